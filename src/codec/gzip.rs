@@ -1,0 +1,45 @@
+//! gzip as Java reads it: every member, and whatever follows the last is ignored.
+
+use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
+
+use super::{InflateError, Output, corrupt};
+
+const MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+const HEADER_BYTES: usize = 10;
+/// Deflate cannot pack more bytes than this into one.
+const MAX_RATIO: usize = 1032;
+
+pub(super) fn inflate(decoder: &mut Decompressor, mut input: &[u8], out: &mut Output) -> Result<(), InflateError> {
+    // The last member ends with its inflated size, which is a good first guess and no more.
+    let stated = input.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize);
+    let mut wanted = stated.min(input.len().saturating_mul(MAX_RATIO)).clamp(1, 8 << 20);
+    loop {
+        let room = out.room(wanted)?;
+        match decoder.gzip_decompress(input, room) {
+            Ok(len) => {
+                // libdeflate does not say where the member ends. Its trailer does.
+                let mut trailer = [0; 8];
+                trailer[..4].copy_from_slice(&crc32fast::hash(&room[..len]).to_le_bytes());
+                trailer[4..].copy_from_slice(&(len as u32).to_le_bytes());
+                out.len += len;
+                let body = &input[HEADER_BYTES + 2..];
+                let end = memchr::memmem::find(body, &trailer).map_or(body.len(), |at| at + trailer.len());
+                input = &body[end..];
+                if !input.starts_with(&MAGIC) {
+                    return Ok(());
+                }
+            }
+            Err(DecompressionError::InsufficientSpace) if room.len() < wanted => return Err(InflateError::TooLarge),
+            Err(DecompressionError::InsufficientSpace) => wanted = wanted.saturating_mul(4).max(4096),
+            Err(_) => return Err(corrupt("the gzip data is corrupt")),
+        }
+    }
+}
+
+pub(super) fn compress(plain: &[u8], out: &mut Vec<u8>) {
+    let mut encoder = Compressor::new(CompressionLvl::default());
+    let start = out.len();
+    out.resize(start + encoder.gzip_compress_bound(plain.len()), 0);
+    let len = encoder.gzip_compress(plain, &mut out[start..]).expect("the bound leaves room");
+    out.truncate(start + len);
+}

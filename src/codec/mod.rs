@@ -1,0 +1,227 @@
+//! gzip, snappy, LZ4 and zstd, in the framings that Kafka reads and writes.
+
+mod gzip;
+mod lz4;
+mod snappy;
+mod zstd;
+
+use std::borrow::Cow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use lz4::HeaderChecksum;
+
+use crate::wire::Malformed;
+
+/// The discriminants are those of a batch's attributes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Codec {
+    #[default]
+    None = 0,
+    Gzip = 1,
+    Snappy = 2,
+    Lz4 = 3,
+    Zstd = 4,
+}
+
+impl Codec {
+    pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
+
+    pub fn name(self) -> &'static str {
+        ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
+    }
+
+    /// Appends `plain` to `out`, compressed.
+    pub fn compress(self, plain: &[u8], checksum: HeaderChecksum, out: &mut Vec<u8>) {
+        match self {
+            Self::None => out.extend_from_slice(plain),
+            Self::Gzip => gzip::compress(plain, out),
+            Self::Snappy => snappy::compress(plain, out),
+            Self::Lz4 => lz4::compress(plain, checksum, out),
+            Self::Zstd => zstd::compress(plain, out),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InflateError {
+    TooLarge,
+    Corrupt(Malformed),
+}
+
+impl From<Malformed> for InflateError {
+    fn from(cause: Malformed) -> Self {
+        Self::Corrupt(cause)
+    }
+}
+
+fn corrupt(cause: &'static str) -> InflateError {
+    Malformed(cause).into()
+}
+
+/// Where a codec puts what it inflates. `buffer` keeps its length between batches, so that it is
+/// not zeroed again for each.
+struct Output<'a> {
+    buffer: &'a mut Vec<u8>,
+    len: usize,
+    limit: usize,
+}
+
+impl Output<'_> {
+    /// Room for `wanted` more bytes, or for as many as the limit leaves.
+    fn room(&mut self, wanted: usize) -> Result<&mut [u8], InflateError> {
+        let end = self.len.saturating_add(wanted).min(self.limit);
+        if end > self.buffer.capacity() {
+            let capacity = end.max(self.buffer.capacity() * 2).min(self.limit);
+            self.buffer.try_reserve_exact(capacity - self.buffer.len()).map_err(|_| InflateError::TooLarge)?;
+        }
+        if end > self.buffer.len() {
+            self.buffer.resize(end, 0);
+        }
+        Ok(&mut self.buffer[self.len..end])
+    }
+
+    fn exactly(&mut self, len: usize) -> Result<&mut [u8], InflateError> {
+        if len > self.limit - self.len { Err(InflateError::TooLarge) } else { self.room(len) }
+    }
+}
+
+/// Each thread may inflate this much on its own. Only one at a time may go beyond.
+pub const OWN_BUDGET_BYTES: usize = 4 << 20;
+static BEYOND_BUDGET: Mutex<()> = Mutex::new(());
+
+/// Inflates one batch after another, reusing its buffer and the codecs' state.
+pub struct Inflater {
+    limit_bytes: usize,
+    buffer: Vec<u8>,
+    decoders: Decoders,
+}
+
+#[derive(Default)]
+struct Decoders {
+    gzip: Option<libdeflater::Decompressor>,
+    zstd: Option<::zstd::zstd_safe::DCtx<'static>>,
+}
+
+/// A batch's plain bytes. While a large one lives, other threads wait to inflate theirs.
+pub struct Inflated<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    _turn: Option<MutexGuard<'static, ()>>,
+}
+
+impl Inflater {
+    pub fn new(limit_bytes: usize) -> Self {
+        Self { limit_bytes, buffer: Vec::new(), decoders: Decoders::default() }
+    }
+
+    #[inline]
+    pub fn inflate<'a>(
+        &'a mut self,
+        codec: Codec,
+        checksum: HeaderChecksum,
+        input: &'a [u8],
+    ) -> Result<Inflated<'a>, InflateError> {
+        if codec == Codec::None {
+            return Ok(Inflated { bytes: input.into(), _turn: None });
+        }
+        let own_limit = self.limit_bytes.min(OWN_BUDGET_BYTES);
+        match self.decoders.run(codec, checksum, input, &mut self.buffer, own_limit) {
+            Err(InflateError::TooLarge) if self.limit_bytes > own_limit => {
+                let turn = BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut bytes = Vec::new();
+                let len = self.decoders.run(codec, checksum, input, &mut bytes, self.limit_bytes)?;
+                bytes.truncate(len);
+                Ok(Inflated { bytes: bytes.into(), _turn: Some(turn) })
+            }
+            result => Ok(Inflated { bytes: self.buffer[..result?].into(), _turn: None }),
+        }
+    }
+}
+
+impl Decoders {
+    fn run(
+        &mut self,
+        codec: Codec,
+        checksum: HeaderChecksum,
+        input: &[u8],
+        buffer: &mut Vec<u8>,
+        limit: usize,
+    ) -> Result<usize, InflateError> {
+        // One byte more than is allowed tells "exactly the limit" from "over it".
+        let mut out = Output { buffer, len: 0, limit: limit.saturating_add(1) };
+        match codec {
+            Codec::None => unreachable!("plain batches are borrowed"),
+            Codec::Gzip => gzip::inflate(self.gzip.get_or_insert_default(), input, &mut out)?,
+            Codec::Snappy => snappy::inflate(input, &mut out)?,
+            Codec::Lz4 => lz4::inflate(input, checksum, &mut out)?,
+            Codec::Zstd => zstd::inflate(self.zstd.get_or_insert_default(), input, &mut out)?,
+        }
+        if out.len > limit { Err(InflateError::TooLarge) } else { Ok(out.len) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packed(codec: Codec, plain: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        codec.compress(plain, HeaderChecksum::Standard, &mut out);
+        out
+    }
+
+    fn inflate(codec: Codec, input: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
+        Inflater::new(limit).inflate(codec, HeaderChecksum::Standard, input).map(|plain| plain.bytes.to_vec())
+    }
+
+    #[test]
+    fn every_codec_reads_back_up_to_the_limit_exactly() {
+        for len in [1, 100_000, OWN_BUDGET_BYTES + 5] {
+            let plain: Vec<u8> = (0..len).map(|n| (n / 1000) as u8).collect();
+            for codec in &Codec::ALL[1..] {
+                let input = packed(*codec, &plain);
+                assert!(inflate(*codec, &input, len) == Ok(plain.clone()), "{codec:?} {len}");
+                assert_eq!(inflate(*codec, &input, len - 1), Err(InflateError::TooLarge), "{codec:?} {len}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_second_frame_is_read_by_all_but_lz4() {
+        for codec in &Codec::ALL[1..] {
+            let want: &[u8] = if *codec == Codec::Lz4 { b"abc" } else { b"abcabc" };
+            assert_eq!(inflate(*codec, &packed(*codec, b"abc").repeat(2), 100).unwrap(), want, "{codec:?}");
+        }
+    }
+
+    #[test]
+    fn junk_after_the_end_is_an_error_for_zstd_and_not_for_gzip() {
+        let with_junk = |codec| inflate(codec, &[packed(codec, b"abc"), vec![0xff; 9]].concat(), 100);
+        assert_eq!(with_junk(Codec::Gzip).unwrap(), b"abc");
+        assert!(matches!(with_junk(Codec::Zstd), Err(InflateError::Corrupt(_))));
+    }
+
+    #[test]
+    fn cut_input_never_gives_the_whole() {
+        let plain = b"a record, a record, and another record";
+        for codec in &Codec::ALL[1..] {
+            let input = packed(*codec, plain);
+            for len in 0..input.len() {
+                assert_ne!(inflate(*codec, &input[..len], 100).unwrap_or_default(), plain, "{codec:?} {len}");
+            }
+        }
+    }
+
+    #[test]
+    fn snappy_without_the_xerial_header_is_one_raw_block() {
+        assert_eq!(inflate(Codec::Snappy, &[3, 8, b'a', b'b', b'c'], 100).unwrap(), b"abc");
+    }
+
+    #[test]
+    fn the_lz4_header_checksum_of_magic_0_passes_only_there() {
+        let mut input = Vec::new();
+        Codec::Lz4.compress(b"abc", HeaderChecksum::Magic0, &mut input);
+        assert_eq!(input[..7], [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x1a]);
+        assert!(inflate(Codec::Lz4, &input, 100).is_err());
+        assert!(Inflater::new(100).inflate(Codec::Lz4, HeaderChecksum::Magic0, &input).is_ok());
+    }
+}

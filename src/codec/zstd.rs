@@ -1,0 +1,33 @@
+//! zstd as Kafka reads it: every frame, and nothing after the last.
+
+use zstd::zstd_safe::{self, DCtx, zstd_sys::ZSTD_ErrorCode};
+
+use super::{InflateError, Output, corrupt};
+
+const KAFKA_LEVEL: i32 = 3;
+const NO_ROOM: usize = (ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize).wrapping_neg();
+
+pub(super) fn inflate(decoder: &mut DCtx, input: &[u8], out: &mut Output) -> Result<(), InflateError> {
+    // Kafka's frames do not state their size. One call into ample room needs no window buffer.
+    let stated = zstd_safe::get_frame_content_size(input).ok().flatten().unwrap_or(0);
+    if stated >= out.limit as u64 {
+        return Err(InflateError::TooLarge);
+    }
+    let mut wanted = input.len().saturating_mul(8).max(out.buffer.len()).max(256 << 10);
+    loop {
+        let room = out.room(wanted)?;
+        match decoder.decompress(room, input) {
+            Ok(len) => {
+                out.len = len;
+                return Ok(());
+            }
+            Err(NO_ROOM) if room.len() < wanted => return Err(InflateError::TooLarge),
+            Err(NO_ROOM) => wanted = wanted.saturating_mul(4),
+            Err(_) => return Err(corrupt("the zstd data is corrupt")),
+        }
+    }
+}
+
+pub(super) fn compress(plain: &[u8], out: &mut Vec<u8>) {
+    out.extend(zstd::bulk::compress(plain, KAFKA_LEVEL).expect("zstd compresses any bytes"));
+}

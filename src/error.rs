@@ -1,0 +1,57 @@
+//! Failures: what keeps work from being done. Damage in a file is a [`crate::finding::Finding`].
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::types::Position;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{}: byte {position}: {cause}", path.display())]
+    Read { path: PathBuf, position: Position, cause: io::Error },
+    #[error("{}: the file shrank while it was being read, from {was} bytes; is a broker running?", path.display())]
+    Shrank { path: PathBuf, was: u64 },
+    #[error(
+        "{}: byte {position}: the batch inflates to more than {limit_bytes} bytes; --max-inflate-bytes raises the limit",
+        path.display()
+    )]
+    Inflates { path: PathBuf, position: Position, limit_bytes: usize },
+    /// The path is not what the command needs, or the command will not do that to it.
+    #[error("{}: {reason}", path.display())]
+    Refused { path: PathBuf, reason: String },
+    #[error("cannot write the output: {0}")]
+    Output(io::Error),
+    /// Work that was started ahead of its turn grew too large to hold. It is done again in turn.
+    #[error("work ahead of its turn was given up")]
+    Abandoned,
+}
+
+impl Error {
+    pub fn refused(path: &Path, reason: impl Into<String>) -> Self {
+        Self::Refused { path: path.into(), reason: reason.into() }
+    }
+
+    /// Whether a running broker's ordinary work explains it.
+    pub fn is_change(&self) -> bool {
+        match self {
+            Self::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
+            Self::Shrank { .. } => true,
+            _ => false,
+        }
+    }
+}
+
+/// Names the file in an I/O error.
+pub trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { path: path.into(), cause: cause.into() })
+    }
+}

@@ -1,0 +1,125 @@
+//! The text checkpoints: a version line (`0`), a count line, then a line for each entry.
+//!
+//! | File | Entry |
+//! |---|---|
+//! | `leader-epoch-checkpoint` | epoch, start offset |
+//! | the four offset checkpoints | topic, partition, offset |
+//!
+//! As strict as Kafka, which takes CRLF and an empty file, but no BOM and no blank line.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use crate::types::{LeaderEpoch, Offset, Position, TopicPartition};
+
+/// Why Kafka refuses a text file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BadText {
+    pub position: Position,
+    pub cause: String,
+}
+
+/// A line as Java's `readLine` gives it.
+pub(super) struct Line<'a> {
+    number: usize,
+    position: Position,
+    pub text: &'a str,
+}
+
+impl Line<'_> {
+    pub fn is_not(&self, wanted: &str) -> BadText {
+        let shown: String = self.text.chars().take(60).collect();
+        let cause = match self.text {
+            "" => format!("line {} is blank, where {wanted} belongs", self.number),
+            text if text.starts_with('\u{feff}') => format!("line {} starts with a byte order mark (BOM)", self.number),
+            _ => format!("line {} is {shown:?}, where {wanted} belongs", self.number),
+        };
+        BadText { position: self.position, cause }
+    }
+}
+
+pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    text.lines().flat_map(|line| line.split('\r')).enumerate().map(|(n, line)| Line {
+        number: n + 1,
+        position: Position((line.as_ptr().addr() - text.as_ptr().addr()) as u64),
+        text: line,
+    })
+}
+
+fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Result<Vec<T>, BadText> {
+    let mut lines = lines(text);
+    let Some(version) = lines.next() else { return Ok(Vec::new()) };
+    if version.text.parse() != Ok(0) {
+        return Err(version.is_not("the version, 0,"));
+    }
+    let Some(count) = lines.next() else { return Ok(Vec::new()) };
+    let stated: usize = count.text.parse().map_err(|_| count.is_not("the number of entries"))?;
+    let entries = lines
+        .map(|line| {
+            let words: Vec<_> = line.text.split_ascii_whitespace().collect();
+            // To Java's `split`, leading space is an empty first word.
+            entry(&words).filter(|_| !line.text.starts_with([' ', '\t'])).ok_or_else(|| line.is_not(shape))
+        })
+        .collect::<Result<Vec<_>, _>>()?;
+    if entries.len() != stated {
+        let cause = format!("line 2 promises {stated} entries, and the file has {}", entries.len());
+        return Err(BadText { position: count.position, cause });
+    }
+    Ok(entries)
+}
+
+pub type Offsets = HashMap<TopicPartition, Offset>;
+
+pub fn parse_offsets(text: &str) -> Result<Offsets, BadText> {
+    let entries = parse(text, "\"topic partition offset\"", |words| {
+        let [topic, partition, offset] = words else { return None };
+        Some((TopicPartition { topic: topic.to_string(), partition: partition.parse().ok()? }, offset.parse().ok()?))
+    });
+    entries.map(Offsets::from_iter)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EpochEntry {
+    pub epoch: LeaderEpoch,
+    pub start_offset: Offset,
+}
+
+pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, BadText> {
+    parse(text, "\"epoch offset\"", |words| {
+        let [epoch, offset] = words else { return None };
+        Some(EpochEntry { epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? })
+    })
+}
+
+pub fn encode_epochs(entries: &[EpochEntry]) -> String {
+    entries.iter().fold(format!("0\n{}\n", entries.len()), |mut text, entry| {
+        let _ = writeln!(text, "{} {}", entry.epoch, entry.start_offset);
+        text
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_what_kafka_takes() {
+        for (text, entries) in [("", 0), ("0\n", 0), ("0\r\n1\r\n3 7\r\n", 1), ("0\r1\r3\t7 ", 1)] {
+            assert_eq!(parse_epochs(text).map(|parsed| parsed.len()), Ok(entries), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn names_the_cause_and_the_byte_of_what_kafka_refuses() {
+        for (text, byte, cause) in [
+            ("\u{feff}0\n0\n", 0, "byte order mark"),
+            ("0\n1\nt 0 5\n\n", 10, "line 4 is blank"),
+            ("0\n2\nt 0 5\n", 2, "promises 2"),
+            ("0\n1\nt 0\n", 4, "line 3 is \"t 0\""),
+            ("\0\0", 0, "\\0\\0"),
+        ] {
+            let bad = parse_offsets(text).unwrap_err();
+            assert!(bad.position == Position(byte) && bad.cause.contains(cause), "{bad:?}");
+        }
+    }
+}

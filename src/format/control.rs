@@ -1,0 +1,59 @@
+//! Control records. The key is a version and a type, each an i16. A transaction marker's value is
+//! a version, i16, and the coordinator's epoch, i32; KRaft's values are in the schema tables.
+
+use super::record::Record;
+use crate::wire::{Malformed, Reader};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ControlType(pub i16);
+
+impl ControlType {
+    pub const ABORT: Self = Self(0);
+    pub const COMMIT: Self = Self(1);
+    pub const SNAPSHOT_HEADER: Self = Self(3);
+    pub const SNAPSHOT_FOOTER: Self = Self(4);
+
+    pub fn of(record: &Record) -> Result<Self, Malformed> {
+        versioned(record.key)?.i16().map(Self)
+    }
+
+    pub fn name(self) -> &'static str {
+        const NAMES: [&str; 7] =
+            ["ABORT", "COMMIT", "LEADER_CHANGE", "SNAPSHOT_HEADER", "SNAPSHOT_FOOTER", "KRAFT_VERSION", "KRAFT_VOTERS"];
+        NAMES.get(self.0 as usize).unwrap_or(&"UNKNOWN")
+    }
+}
+
+fn versioned(bytes: Option<&[u8]>) -> Result<Reader<'_>, Malformed> {
+    let mut input = Reader(bytes.unwrap_or_default());
+    if input.i16()? < 0 { Err(Malformed("a control record's version is negative")) } else { Ok(input) }
+}
+
+/// The end of a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Marker {
+    pub aborts: bool,
+    pub coordinator_epoch: i32,
+}
+
+impl Marker {
+    /// `None` for a control record of another type.
+    pub fn of(record: &Record) -> Result<Option<Self>, Malformed> {
+        let aborts = match ControlType::of(record)? {
+            ControlType::ABORT => true,
+            ControlType::COMMIT => false,
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { aborts, coordinator_epoch: versioned(record.value)?.i32()? }))
+    }
+
+    pub fn control_type(self) -> ControlType {
+        if self.aborts { ControlType::ABORT } else { ControlType::COMMIT }
+    }
+
+    /// Its key and value.
+    pub fn encode(self) -> ([u8; 4], [u8; 6]) {
+        let [a, b, c, d] = self.coordinator_epoch.to_be_bytes();
+        ([0, 0, 0, self.control_type().0 as u8], [0, 0, a, b, c, d])
+    }
+}

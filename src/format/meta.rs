@@ -1,0 +1,120 @@
+//! The small files that say whose data this is: `partition.metadata`, `meta.properties` and
+//! `quorum-state`. Also Java properties, which `server.properties` is too.
+
+use std::collections::BTreeMap;
+
+use super::checkpoint::{BadText, lines};
+use crate::types::{NodeId, Position, Uuid};
+
+fn bad(cause: impl Into<String>) -> BadText {
+    BadText { position: Position::START, cause: cause.into() }
+}
+
+/// The topic id in a `partition.metadata`.
+pub fn parse_partition_metadata(text: &str) -> Result<Uuid, BadText> {
+    fn value(line: &str) -> Option<&str> {
+        line.split_once(':').filter(|(_, value)| value.starts_with([' ', '\t'])).map(|(_, value)| value.trim_start())
+    }
+    let mut lines = lines(text);
+    let version = lines.next().ok_or_else(|| bad("it is empty"))?;
+    value(version.text).and_then(|n| n.parse::<u32>().ok()).ok_or_else(|| version.is_not("\"version: 0\""))?;
+    let line = lines.next().ok_or_else(|| bad("it ends before the topic id"))?;
+    let id = value(line.text).and_then(|id| id.parse().ok());
+    id.filter(|id| *id != Uuid::ZERO).ok_or_else(|| line.is_not("\"topic_id: ID\""))
+}
+
+pub fn encode_partition_metadata(topic_id: Uuid) -> String {
+    format!("version: 0\ntopic_id: {topic_id}")
+}
+
+pub type Properties = BTreeMap<String, String>;
+
+/// Values are trimmed, as Kafka trims its settings.
+pub fn parse_properties(text: &str) -> Result<Properties, BadText> {
+    let mut properties = Properties::new();
+    java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
+        .read_into(|key, value| drop(properties.insert(key, value.trim().into())))
+        .map_err(|error| bad(error.to_string()))?;
+    Ok(properties)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Kraft,
+    Zookeeper,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MetaProperties {
+    pub mode: Mode,
+    pub node_id: Option<NodeId>,
+    pub cluster_id: Option<String>,
+    pub directory_id: Option<Uuid>,
+}
+
+impl MetaProperties {
+    pub fn parse(text: &str) -> Result<Self, BadText> {
+        fn get<T: std::str::FromStr>(properties: &Properties, key: &str) -> Result<Option<T>, BadText> {
+            let parse = |value: &String| value.parse().map_err(|_| bad(format!("{key} cannot be {value:?}")));
+            properties.get(key).map(parse).transpose()
+        }
+        // To Java a BOM is part of the first line, which is a comment when Kafka wrote the file.
+        if text.strip_prefix('\u{feff}').is_some_and(|rest| !rest.starts_with('#')) {
+            return Err(bad("line 1 starts with a byte order mark (BOM), which hides its key"));
+        }
+        let properties = parse_properties(text)?;
+        let (mode, node_key) = match get(&properties, "version")? {
+            None | Some(0) => (Mode::Zookeeper, "broker.id"),
+            Some(1) => (Mode::Kraft, "node.id"),
+            Some(version) => return Err(bad(format!("version {version} is unknown"))),
+        };
+        let meta = Self {
+            mode,
+            node_id: get(&properties, node_key)?,
+            cluster_id: get(&properties, "cluster.id")?,
+            directory_id: get(&properties, "directory.id")?,
+        };
+        match (mode, meta.node_id, &meta.cluster_id) {
+            (Mode::Kraft, None, _) => Err(bad("node.id is missing")),
+            (Mode::Kraft, _, None) => Err(bad("cluster.id is missing")),
+            (Mode::Zookeeper, None, None) => Err(bad("it has no version, broker.id or cluster.id")),
+            _ => Ok(meta),
+        }
+    }
+}
+
+/// Kafka reads the first line of a `quorum-state`, as JSON.
+pub fn check_quorum_state(text: &str) -> Result<(), BadText> {
+    let line = lines(text).next().ok_or_else(|| bad("it is empty"))?;
+    let state: serde_json::Value = serde_json::from_str(line.text).map_err(|_| line.is_not("a JSON object"))?;
+    let version = state["data_version"].as_i64().ok_or_else(|| bad("data_version is missing"))?;
+    if !(0..=1).contains(&version) {
+        return Err(bad(format!("data_version {version} is unknown")));
+    }
+    let missing = ["leaderId", "leaderEpoch", "votedId"].into_iter().find(|key| !state[key].is_i64());
+    missing.map_or(Ok(()), |key| Err(bad(format!("{key} is missing"))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn partition_metadata() {
+        let id = Uuid([7; 16]);
+        let text = encode_partition_metadata(id);
+        assert_eq!(text.len(), 43);
+        assert_eq!(parse_partition_metadata(&(text.replace('\n', "\r\n") + "\r\n")), Ok(id));
+        assert!((0..text.len()).all(|len| parse_partition_metadata(&text[..len]).is_err()));
+        assert!(parse_partition_metadata(&encode_partition_metadata(Uuid::ZERO)).is_err());
+    }
+
+    #[test]
+    fn meta_properties_of_both_modes() {
+        let kraft = MetaProperties::parse("\u{feff}#\r\nnode.id = 3\r\n\r\nversion=1\r\ncluster.id=abc\r\n").unwrap();
+        assert_eq!((kraft.mode, kraft.node_id), (Mode::Kraft, Some(NodeId(3))));
+        assert_eq!(MetaProperties::parse("broker.id=1\n").unwrap().mode, Mode::Zookeeper);
+        assert!(MetaProperties::parse("version=1\ncluster.id=abc\n").is_err());
+    }
+}

@@ -1,0 +1,112 @@
+//! A `.snapshot`: the state of each producer below the offset in the file's name.
+//!
+//! | Bytes | Field |
+//! |---|---|
+//! | 2 | version, 1 |
+//! | 4 | CRC-32C of the rest |
+//! | 4 | count |
+//! | 46 each | producer id i64, epoch i16, last sequence i32, last offset i64, offset delta i32, timestamp i64, coordinator epoch i32, first offset of the open transaction i64 |
+
+use serde::Serialize;
+
+use super::batch::subtract_sequence;
+use super::crc::Crc;
+use crate::types::{Offset, ProducerId, Timestamp};
+use crate::wire::{Malformed, Reader};
+
+const VERSION: i16 = 1;
+const ENTRY_BYTES: usize = 46;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct ProducerState {
+    pub producer_id: ProducerId,
+    pub producer_epoch: i16,
+    pub last_sequence: i32,
+    /// Of its last batch of data, if it has one.
+    pub last_offset: Option<Offset>,
+    pub offset_delta: i32,
+    pub timestamp: Timestamp,
+    pub coordinator_epoch: i32,
+    pub transaction_first_offset: Option<Offset>,
+}
+
+impl ProducerState {
+    pub fn first_sequence(&self) -> i32 {
+        subtract_sequence(self.last_sequence, self.offset_delta)
+    }
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Vec<ProducerState>, Malformed> {
+    let mut input = Reader(bytes);
+    if bytes.len() < 10 {
+        return Err(Malformed("it ends within its header"));
+    }
+    if input.i16()? != VERSION {
+        return Err(Malformed("its version is unknown"));
+    }
+    let crc_matches = input.u32()? == Crc::Castagnoli.of(input.0);
+    let count = input.u32()? as usize;
+    if count > input.0.len() / ENTRY_BYTES {
+        return Err(Malformed("it ends before its last producer"));
+    }
+    if !crc_matches {
+        return Err(Malformed("it fails its CRC"));
+    }
+    let offset = |number| (number >= 0).then_some(Offset(number));
+    (0..count)
+        .map(|_| {
+            Ok(ProducerState {
+                producer_id: ProducerId(input.i64()?),
+                producer_epoch: input.i16()?,
+                last_sequence: input.i32()?,
+                last_offset: offset(input.i64()?),
+                offset_delta: input.i32()?,
+                timestamp: Timestamp(input.i64()?),
+                coordinator_epoch: input.i32()?,
+                transaction_first_offset: offset(input.i64()?),
+            })
+        })
+        .collect()
+}
+
+pub fn encode(producers: &[ProducerState]) -> Vec<u8> {
+    let offset = |offset: Option<Offset>| offset.map_or(-1, |offset| offset.0).to_be_bytes();
+    let mut body = (producers.len() as u32).to_be_bytes().to_vec();
+    for producer in producers {
+        body.extend(producer.producer_id.0.to_be_bytes());
+        body.extend(producer.producer_epoch.to_be_bytes());
+        body.extend(producer.last_sequence.to_be_bytes());
+        body.extend(offset(producer.last_offset));
+        body.extend(producer.offset_delta.to_be_bytes());
+        body.extend(producer.timestamp.0.to_be_bytes());
+        body.extend(producer.coordinator_epoch.to_be_bytes());
+        body.extend(offset(producer.transaction_first_offset));
+    }
+    [&VERSION.to_be_bytes()[..], &Crc::Castagnoli.of(&body).to_be_bytes(), &body].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_back_and_notices_every_cut_and_flip() {
+        let producer = ProducerState {
+            producer_id: ProducerId(7),
+            producer_epoch: 1,
+            last_sequence: 9,
+            last_offset: Some(Offset(20)),
+            offset_delta: 4,
+            timestamp: Timestamp(1000),
+            coordinator_epoch: 2,
+            transaction_first_offset: None,
+        };
+        let bytes = encode(&[producer]);
+        assert_eq!(parse(&bytes), Ok(vec![producer]));
+        for at in 0..bytes.len() {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 0x40;
+            assert!(parse(&flipped).is_err() && parse(&bytes[..at]).is_err(), "byte {at}");
+        }
+    }
+}
