@@ -1,0 +1,118 @@
+//! The flags that several subcommands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum, ValueHint};
+
+use super::values;
+use crate::log::Reading;
+use crate::log::discover::Selection;
+use crate::pipeline::Threads;
+use crate::source::Access;
+use crate::types::{Offset, OffsetRange};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Table,
+    Json,
+    Csv,
+    Junit,
+}
+
+/// Which formats a command has besides text, table and JSON.
+pub const PLAIN: u8 = 0;
+pub const WITH_CSV: u8 = 1;
+pub const WITH_JUNIT: u8 = 2;
+
+fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {
+    let names = ["text", "table", "json"].into_iter().chain([None, Some("csv"), Some("junit")][usize::from(extra)]);
+    PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
+}
+
+#[derive(Args, Debug)]
+pub struct Output<const EXTRA: u8 = PLAIN> {
+    /// The form of the results
+    #[arg(long, default_value = "text", value_parser = formats(EXTRA))]
+    format: Format,
+    /// Short for --format json: one object a line
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl<const EXTRA: u8> Output<EXTRA> {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
+const MOST_DEFAULT_THREADS: usize = 8;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Reading")]
+pub struct Global {
+    /// Threads to use; the output is the same for any number [default: the cores, up to 8]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
+    /// Read .log files instead of mapping them
+    #[arg(long, global = true)]
+    no_mmap: bool,
+    /// Refuse a batch that decompresses to more than this
+    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
+    max_inflate_bytes: u64,
+}
+
+impl Global {
+    pub fn reading(&self) -> Reading {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
+        Reading {
+            access: if self.no_mmap { Access::Read } else { Access::Map },
+            threads: Threads::new(self.threads.map_or_else(cores, usize::from)),
+            inflate_limit_bytes: usize::try_from(self.max_inflate_bytes).unwrap_or(usize::MAX),
+        }
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct Select {
+    /// Only this topic; may be repeated
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    topic: Vec<String>,
+    /// Only this partition number; may be repeated
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    partition: Vec<i32>,
+}
+
+impl Select {
+    pub fn selection(&self) -> Selection {
+        Selection { topics: self.topic.clone(), partitions: self.partition.clone() }
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct Input {
+    /// A segment, a partition, a log directory, or a directory above those
+    #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub select: Select,
+}
+
+#[derive(Args, Debug)]
+pub struct Offsets {
+    /// The first offset wanted
+    #[arg(long, value_name = "N")]
+    from_offset: Option<Offset>,
+    /// The last offset wanted, itself included
+    #[arg(long, value_name = "N")]
+    to_offset: Option<Offset>,
+}
+
+impl Offsets {
+    pub fn range(&self) -> anyhow::Result<OffsetRange> {
+        OffsetRange::new(self.from_offset.unwrap_or(Offset::MIN), self.to_offset.unwrap_or(Offset::MAX))
+            .ok_or_else(|| anyhow::anyhow!("--from-offset is above --to-offset"))
+    }
+}

@@ -1,0 +1,182 @@
+//! `kdump dump`: what it does with each kind of file.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::Dump as Flags;
+use crate::cli::args::Format;
+use crate::cli::index::{name_of_file, print_entries};
+use crate::cli::session::Session;
+use crate::error::Result;
+use crate::finding::Severity;
+use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
+use crate::format::names::{self, FileKind, FileName};
+use crate::inspect::dump::Dump;
+use crate::inspect::index_dump::{Checked, LoneIndex, read_producers};
+use crate::inspect::layout::Layout;
+use crate::log::discover::require_kafka;
+use crate::log::file::LogFile;
+use crate::log::parallel;
+use crate::log::partition::Partition;
+use crate::log::scan::{Cursor, Depth};
+use crate::render::entries::{EntryView, Producer};
+use crate::render::kafka::{self, Contents, KafkaLayout};
+use crate::render::record_json::JsonLayout;
+use crate::render::record_table::TableLayout;
+use crate::render::words::{file_name, or_dash};
+use crate::source::Source;
+use crate::types::{Offset, OffsetRange, Position, TopicPartition};
+
+pub(super) struct Dumper<'a> {
+    pub flags: &'a Flags,
+    pub offsets: OffsetRange,
+    pub session: &'a mut Session,
+}
+
+impl Dumper<'_> {
+    /// One file, or a run of directories.
+    pub fn dump(&mut self, paths: &[PathBuf]) -> Result<()> {
+        if !paths[0].is_dir() {
+            let dumped = self.file(&paths[0]);
+            return self.session.carry_on(dumped).map(drop);
+        }
+        for partition in self.session.discover(paths, &self.flags.select.selection())?.partitions {
+            let wanted = partition.segment_of(self.offsets.first)..=partition.segment_of(self.offsets.last);
+            for number in partition.selected().filter(|number| wanted.contains(number)) {
+                self.announce(&partition.path(number, FileKind::Log))?;
+                let dumped = self.segment(&partition, number);
+                self.session.carry_on(dumped)?;
+            }
+            partition.unloaded_logs().try_for_each(|file| self.dump(&[partition.dir.join(file)]))?;
+        }
+        Ok(())
+    }
+
+    fn heading(&mut self, text: &str) -> Result<()> {
+        if self.session.format == Format::Json { Ok(()) } else { self.session.text(text) }
+    }
+
+    fn announce(&mut self, path: &Path) -> Result<()> {
+        self.heading(&format!("Dumping {}", kafka::java_path(path)))
+    }
+
+    fn file(&mut self, path: &Path) -> Result<()> {
+        let reading = &self.session.reading.clone();
+        self.announce(path)?;
+        if path == Path::new("-") {
+            let log = LogFile::new(Source::from_stream(path, std::io::stdin().lock(), reading.access)?, reading);
+            require_kafka(&log)?;
+            return self.log(&log, None, log.first_sound_offset()?.unwrap_or_default(), Cursor::default());
+        }
+        let name = file_name(path);
+        match FileName::parse(&name).kind {
+            Some(FileKind::OffsetIndex) => self.index::<OffsetEntry>(path),
+            Some(FileKind::TimeIndex) => self.index::<TimeEntry>(path),
+            Some(FileKind::TransactionIndex) => self.index::<AbortedTransaction>(path),
+            Some(FileKind::ProducerSnapshot) => self.producers(path),
+            _ if names::is_text_file(&name) && path.exists() => {
+                self.session
+                    .remark(&format!("{}: passed over: it is text, and `kdump verify` checks it", path.display()));
+                Ok(())
+            }
+            _ => {
+                require_kafka(&LogFile::new(Source::open(path, reading.access)?, reading))?;
+                let partition = Partition::around_file(path, reading)?;
+                self.segment(&partition, partition.selected().start)
+            }
+        }
+    }
+
+    fn segment(&mut self, partition: &Partition, number: usize) -> Result<()> {
+        let log = partition.open(number, &self.session.reading)?;
+        let entrance = partition.enter_at_offset(number, &log, self.offsets.first)?;
+        self.log(&log, partition.topic_partition(), partition.segments[number].base, entrance.cursor)
+    }
+
+    fn log(&mut self, log: &LogFile, name: Option<&TopicPartition>, base: Offset, start: Cursor) -> Result<()> {
+        let (flags, file_name) = (self.flags, file_name(log.path()));
+        let with_contents = flags.print_data_log || flags.decoders.is_chosen();
+        let with_records = with_contents || flags.deep_iteration;
+        let decoder = flags.decoders.for_data(name, FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot));
+        match self.session.format {
+            Format::Json => self.scan(log, name, start, with_records, JsonLayout::new(name, log.path(), decoder)),
+            Format::Table => {
+                let layout = TableLayout { partition: or_dash(name), decoder: with_records.then_some(decoder) };
+                self.session.columns(layout.columns())?;
+                self.scan(log, name, start, with_records, layout)
+            }
+            _ => {
+                self.heading(&kafka::log_heading(&file_name, base))?;
+                let contents = if with_contents { flags.decoders.for_text() } else { Contents::Hidden };
+                let (record_metadata, for_terminal) = (!flags.skip_record_metadata, self.session.is_terminal);
+                self.scan(
+                    log,
+                    name,
+                    start,
+                    with_records,
+                    KafkaLayout { file_name, contents, record_metadata, for_terminal },
+                )
+            }
+        }
+    }
+
+    fn scan(
+        &mut self,
+        log: &LogFile,
+        name: Option<&TopicPartition>,
+        start: Cursor,
+        with_records: bool,
+        layout: impl Layout,
+    ) -> Result<()> {
+        // To Kafka its default, i32::MAX, means no limit even when it is spelled out.
+        let byte_limit = self.flags.max_bytes.filter(|bytes| *bytes != i32::MAX as u64).map(Position);
+        let dump = Dump { layout, with_records, offsets: self.offsets, byte_limit };
+        parallel::scan(log, start, Depth::Checksums, &dump, |part| {
+            self.session.printed(part, name).map(ControlFlow::Continue)
+        })
+    }
+
+    fn index<E: Checked + EntryView>(&mut self, path: &Path) -> Result<()> {
+        let (index, name) = (LoneIndex::<E>::open(path, &self.session.reading)?, name_of_file(path));
+        let (is_text, is_txnindex) = (self.session.format == Format::Text, E::KIND == FileKind::TransactionIndex);
+        let is_empty = E::KIND == FileKind::OffsetIndex && index.file.slots() == 0;
+        if is_empty {
+            self.heading(&format!("{} is empty.", kafka::java_path(path)))?;
+        }
+        let finding = if self.flags.index_sanity_check && !is_txnindex {
+            let finding = index.sanity()?;
+            if finding.is_none() && !is_empty {
+                self.heading(&format!("{} passed sanity check.", kafka::java_path(path)))?;
+            }
+            finding
+        } else {
+            if !self.flags.verify_index_only || is_txnindex {
+                print_entries(&index.file, name.as_ref(), self.offsets, self.session)?;
+                // Kafka prints the first slot of a preallocated index even while it is unused.
+                let shows_blank = E::KIND == FileKind::TimeIndex || index.log_has_data();
+                if is_text
+                    && shows_blank
+                    && index.file.len == 0
+                    && index.file.slots() > 0
+                    && self.offsets == OffsetRange::ALL
+                {
+                    let mut line = Vec::new();
+                    index.file.get(0)?.text(&mut line);
+                    self.session.write(&line)?;
+                }
+            }
+            index.truth(&self.session.reading)?
+        };
+        finding.map_or(Ok(()), |finding| self.session.finding(finding.within(name.as_ref())))
+    }
+
+    fn producers(&mut self, file: &Path) -> Result<()> {
+        let name = name_of_file(file);
+        match read_producers(file)? {
+            Ok(producers) => producers
+                .into_iter()
+                .try_for_each(|state| self.session.report(&Producer { name: name.as_ref(), file, state })),
+            Err(finding) => self.session.finding(finding.rated(Severity::Error).within(name.as_ref())),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! `kdump dump`: its flags, which are kafka-dump-log's and some more.
+
+mod files;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+
+use super::args::{Format, Offsets, Output, Select};
+use super::session::Session;
+use super::{Run, values};
+use crate::render::decoder::{Decoder, Encoding};
+use crate::render::kafka::{Contents, DecoderClass};
+use crate::schema::InternalTopic;
+use crate::types::TopicPartition;
+
+const STRING_DECODER: &str = "org.apache.kafka.tools.api.StringDecoder";
+
+/// Print what is physically in segments, indexes and snapshots, as kafka-dump-log does
+#[derive(Args)]
+#[command(
+    infer_long_args = true,
+    args_override_self = true,
+    version,
+    after_help = "\
+Examples:
+  kdump dump --files 00000000000000000000.log --print-data-log
+  kdump dump /var/lib/kafka/data/orders-0 --from-offset 1000 --to-offset 1010 --print-data-log --json
+  kdump dump --files 00000000000000000000.log --offsets-decoder
+  zcat segment.log.gz | kdump dump -"
+)]
+pub struct Dump {
+    /// A file, a partition, a log directory, a directory above those, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present = "files", value_hint = ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
+    /// The same, separated by commas
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = clap::builder::OsStringValueParser::new(), value_hint = ValueHint::FilePath)]
+    files: Vec<std::ffi::OsString>,
+    /// Print each record with its key and value; every decoder flag implies it
+    #[arg(long)]
+    print_data_log: bool,
+    /// Print each record's offset, time and sizes
+    #[arg(long)]
+    deep_iteration: bool,
+    /// In text, leave out each record's offset, time and sizes, and control records
+    #[arg(long)]
+    skip_record_metadata: bool,
+    /// Only the batches within this many bytes from a file's start
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_bytes: Option<u64>,
+    /// Taken for compatibility: a batch of any size is read
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_message_size: Option<u64>,
+    /// Check an index against its log without printing its entries
+    #[arg(long)]
+    verify_index_only: bool,
+    /// Check only an index's length and order, without printing its entries
+    #[arg(long)]
+    index_sanity_check: bool,
+    #[command(flatten)]
+    offsets: Offsets,
+    #[command(flatten)]
+    select: Select,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    decoders: Decoders,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Decoders")]
+struct Decoders {
+    /// Kafka's StringDecoder, DefaultDecoder, IntegerDecoder or LongDecoder, by its full name
+    #[arg(long, value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    key_decoder_class: Option<DecoderClass>,
+    /// The same, for values
+    #[arg(long, value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    value_decoder_class: Option<DecoderClass>,
+    /// Decode the records of __consumer_offsets
+    #[arg(long)]
+    offsets_decoder: bool,
+    /// Decode the records of __transaction_state
+    #[arg(long)]
+    transaction_log_decoder: bool,
+    /// Decode the records of __cluster_metadata
+    #[arg(long)]
+    cluster_metadata_decoder: bool,
+    /// Decode the records of __remote_log_metadata
+    #[arg(long)]
+    remote_log_metadata_decoder: bool,
+    /// Decode the records of __share_group_state
+    #[arg(long)]
+    share_group_state_decoder: bool,
+    /// In JSON and tables, do not choose a decoder from the partition's name
+    #[arg(long)]
+    no_decode: bool,
+}
+
+impl Decoders {
+    /// Of several flags the first in this order wins, as in Kafka.
+    fn internal(&self) -> Option<InternalTopic> {
+        let flags = [
+            (self.offsets_decoder, InternalTopic::ConsumerOffsets),
+            (self.transaction_log_decoder, InternalTopic::TransactionState),
+            (self.cluster_metadata_decoder, InternalTopic::ClusterMetadata),
+            (self.remote_log_metadata_decoder, InternalTopic::RemoteLogMetadata),
+            (self.share_group_state_decoder, InternalTopic::ShareGroupState),
+        ];
+        flags.into_iter().find_map(|(is_set, topic)| is_set.then_some(topic))
+    }
+
+    fn is_chosen(&self) -> bool {
+        self.internal().is_some() || self.key_decoder_class.or(self.value_decoder_class).is_some()
+    }
+
+    fn for_text(&self) -> Contents {
+        let classes = Contents::Classes {
+            key: self.key_decoder_class.unwrap_or_default(),
+            value: self.value_decoder_class.unwrap_or_default(),
+        };
+        self.internal().map_or(classes, Contents::Internal)
+    }
+
+    fn for_data(&self, name: Option<&TopicPartition>, is_kraft_snapshot: bool) -> Decoder {
+        let encoding = |class: Option<DecoderClass>| match class.unwrap_or_default() {
+            DecoderClass::String => Encoding::String,
+            DecoderClass::Bytes => Encoding::Hex,
+            DecoderClass::Integer => Encoding::Int32,
+            DecoderClass::Long => Encoding::Int64,
+        };
+        let by_name = name
+            .and_then(|name| InternalTopic::named(&name.topic))
+            .or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
+        let plain = Decoder::Plain { key: encoding(self.key_decoder_class), value: encoding(self.value_decoder_class) };
+        self.internal().or(by_name.filter(|_| !self.no_decode && !self.is_chosen())).map_or(plain, Decoder::Internal)
+    }
+}
+
+impl Run for Dump {
+    fn format(&self) -> Format {
+        self.output.format()
+    }
+
+    fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+        session.findings_are_results = true;
+        let mut dumper = files::Dumper { flags: self, offsets: self.offsets.range()?, session };
+        // `ls | tr '\n' ,` leaves a comma at the end.
+        let listed = self.files.iter().filter(|file| !file.is_empty()).map(PathBuf::from);
+        let paths: Vec<_> = listed.chain(self.paths.iter().cloned()).collect();
+        anyhow::ensure!(!paths.is_empty(), "--files names no file");
+        for run in paths.chunk_by(|a, b| a.is_dir() && b.is_dir()) {
+            dumper.dump(run)?;
+        }
+        Ok(())
+    }
+}

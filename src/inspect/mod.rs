@@ -1,0 +1,9 @@
+//! One module for each question that can be asked of a broker's files. Nothing here prints or writes.
+
+pub mod dump;
+pub mod filter;
+pub mod index_check;
+pub mod index_dump;
+pub mod layout;
+pub mod lookup;
+pub mod records;

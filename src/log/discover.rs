@@ -1,0 +1,226 @@
+//! From the paths that a user gives to the partitions and log directories in them.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Reading;
+use super::file::LogFile;
+use super::log_dir::{Listing, LogDir, or_current, parent_of};
+use super::partition::{Partition, Scope, dir_name};
+use crate::error::{At, Error, Result};
+use crate::format::names::{self, DirName, DirState, FileKind, FileName};
+use crate::source::Source;
+use crate::types::TopicPartition;
+
+/// `--topic` and `--partition`. An empty list takes all.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub topics: Vec<String>,
+    pub partitions: Vec<i32>,
+}
+
+impl Selection {
+    pub fn is_all(&self) -> bool {
+        self.topics.is_empty() && self.partitions.is_empty()
+    }
+
+    pub fn takes(&self, name: Option<&TopicPartition>) -> bool {
+        self.is_all()
+            || name.is_some_and(|name| {
+                (self.topics.is_empty() || self.topics.contains(&name.topic))
+                    && (self.partitions.is_empty() || self.partitions.contains(&name.partition))
+            })
+    }
+}
+
+/// A log directory that was asked for as a whole.
+pub struct WholeLogDir {
+    pub log_dir: Arc<LogDir>,
+    /// Every directory in it, whatever its name.
+    pub dirs: Vec<OsString>,
+}
+
+#[derive(Default)]
+pub struct Discovery {
+    /// Those of one directory are ordered by topic and partition.
+    pub partitions: Vec<Partition>,
+    pub log_dirs: Vec<WholeLogDir>,
+    /// What could not be read, and paths with nothing of Kafka's. The rest is still good.
+    pub errors: Vec<Error>,
+    /// Whether the selection left something out.
+    pub is_filtered: bool,
+}
+
+struct Walk<'a> {
+    selection: &'a Selection,
+    reading: &'a Reading,
+    found: Discovery,
+    /// Device and inode of what was entered, against loops and paths given twice.
+    entered: HashSet<(u64, u64)>,
+    /// How much of Kafka's was met, selected or not.
+    met: usize,
+}
+
+pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
+    let mut walk = Walk { selection, reading, found: Discovery::default(), entered: HashSet::new(), met: 0 };
+    for path in paths {
+        let before = (walk.met, walk.found.errors.len());
+        match walk.argument(path) {
+            Err(error) => walk.found.errors.push(error),
+            Ok(()) if before == (walk.met, walk.found.errors.len()) => {
+                walk.found.errors.push(Error::refused(path, "no Kafka segment, partition or log directory is here"));
+            }
+            Ok(()) => {}
+        }
+    }
+    if paths.len() > 1 {
+        walk.found.drop_repeats();
+    }
+    walk.found
+}
+
+/// Fails for a file that has neither a broker's name nor its content.
+pub fn require_kafka(log: &LogFile) -> Result<()> {
+    let name = log.path().file_name().unwrap_or_default().to_string_lossy();
+    let name = FileName::parse(&name);
+    let is_named =
+        name.leading_offset().is_some() && matches!(name.kind, Some(FileKind::Log | FileKind::KraftSnapshot));
+    let is_blank = log.end().0 == 0 && name.kind != Some(FileKind::Log) && log.path() != Path::new("-");
+    if is_named || (!is_blank && log.looks_like_kafka()?) {
+        return Ok(());
+    }
+    let mut head = [0; 4];
+    let hint = match log.source.peek(Default::default(), &mut head)? {
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => "; it is compressed, so unpack it first",
+        _ if name.stem.ends_with("-v1") => "; it is named like one of Redpanda's, which have a format of their own",
+        _ => "",
+    };
+    Err(Error::refused(log.path(), format!("not a Kafka log segment{hint}")))
+}
+
+impl Walk<'_> {
+    fn is_new(&mut self, path: &Path) -> Result<bool> {
+        let metadata = or_current(path).metadata().at(path)?;
+        Ok(self.entered.insert((metadata.dev(), metadata.ino())))
+    }
+
+    fn keep(&mut self, partition: Partition) {
+        self.met += 1;
+        if self.selection.takes(partition.topic_partition()) {
+            self.found.partitions.push(partition);
+        } else {
+            self.found.is_filtered = true;
+        }
+    }
+
+    fn argument(&mut self, path: &Path) -> Result<()> {
+        if !self.is_new(path)? {
+            self.met += 1;
+            return Ok(());
+        }
+        if !path.is_dir() {
+            return self.file(path);
+        }
+        let (listing, above) = (Listing::read(path)?, parent_of(path));
+        if !listing.is_log_dir() && dir_name(path).is_some() && LogDir::exists_at(&above) {
+            self.keep(Partition::from_listing(path, listing, Some(LogDir::read(&above).into()), self.reading));
+            return Ok(());
+        }
+        self.directory(path, listing)
+    }
+
+    /// An index stands for its segment.
+    fn file(&mut self, path: &Path) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = FileName::parse(&name);
+        let path = match name.kind {
+            Some(kind) if FileKind::INDEXES.contains(&kind) => path.with_file_name(name.sibling(FileKind::Log)),
+            Some(FileKind::ProducerSnapshot) => {
+                return Err(Error::refused(path, "a producer snapshot is read by `kdump dump` alone"));
+            }
+            _ => path.into(),
+        };
+        require_kafka(&LogFile::new(Source::open(&path, self.reading.access)?, self.reading))?;
+        self.keep(Partition::around_file(&path, self.reading)?);
+        Ok(())
+    }
+
+    fn directory(&mut self, path: &Path, mut listing: Listing) -> Result<()> {
+        if listing.is_log_dir() {
+            self.log_dir(path, listing.dirs);
+            return Ok(());
+        }
+        let mut dirs = std::mem::take(&mut listing.dirs);
+        let partition = Partition::from_listing(path, listing, None, self.reading);
+        let marks = [names::PARTITION_METADATA, names::EPOCH_CHECKPOINT];
+        let is_marked = partition.others.iter().any(|file| marks.iter().any(|mark| file == mark));
+        if !partition.segments.is_empty() || is_marked || !partition.kraft_snapshots().is_empty() {
+            self.keep(partition);
+        } else {
+            self.odd_logs(&partition);
+        }
+        dirs.retain(|dir| dir.to_str().and_then(DirName::parse).is_none_or(|name| name.state == DirState::Current));
+        dirs.sort_by_cached_key(|dir| dir.to_str().and_then(DirName::parse).map(|name| name.partition));
+        let children = self.reading.threads.map(dirs.iter(), |dir| {
+            let child = path.join(dir);
+            (Listing::read(&child), child)
+        });
+        for (listing, child) in children {
+            let entered = listing.and_then(|listing| {
+                // Only a directory with others in it can lead back to itself.
+                let may_loop = !listing.dirs.is_empty();
+                if may_loop && !self.is_new(&child)? { Ok(()) } else { self.directory(&child, listing) }
+            });
+            self.found.errors.extend(entered.err());
+        }
+        Ok(())
+    }
+
+    /// Segments that were copied to a folder under other names.
+    fn odd_logs(&mut self, folder: &Partition) {
+        for file in folder.unloaded_logs() {
+            let log = Source::open(&folder.dir.join(file), self.reading.access)
+                .map(|source| LogFile::new(source, self.reading));
+            let mut partition = folder.clone();
+            if log.is_ok_and(|log| log.end().0 > 0 && require_kafka(&log).is_ok())
+                && partition.narrow_to(file, self.reading).is_ok()
+            {
+                self.keep(partition);
+            }
+        }
+    }
+
+    fn log_dir(&mut self, path: &Path, dirs: Vec<OsString>) {
+        self.met += 1;
+        let log_dir = Arc::new(LogDir::read(path));
+        let mut names: Vec<_> = dirs.iter().filter_map(|dir| Some((DirName::parse(dir.to_str()?)?, dir))).collect();
+        names.retain(|(name, _)| name.state == DirState::Current);
+        self.found.is_filtered |= !self.selection.is_all();
+        names.retain(|(name, _)| self.selection.takes(Some(&name.partition)));
+        names.sort_by(|a, b| a.0.partition.cmp(&b.0.partition));
+        let read = |(_, dir): &(_, &OsString)| Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading);
+        for partition in self.reading.threads.map(names.iter(), read) {
+            match partition {
+                Ok(partition) => self.found.partitions.push(partition),
+                // A running broker deleted it just now.
+                Err(error) if error.is_change() => {}
+                Err(error) => self.found.errors.push(error),
+            }
+        }
+        self.found.log_dirs.push(WholeLogDir { log_dir, dirs });
+    }
+}
+
+impl Discovery {
+    /// Drops a partition that was named by itself and also lies in a log directory that was named.
+    fn drop_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        self.partitions.retain(|partition| {
+            let id = or_current(&partition.dir).metadata().map(|metadata| (metadata.dev(), metadata.ino()));
+            partition.scope != Scope::Whole || id.map_or(true, |id| seen.insert(id))
+        });
+    }
+}

@@ -1,0 +1,127 @@
+//! An open `.log` (or KRaft snapshot), and what is known of the offsets that it may hold.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::Reading;
+use crate::error::Result;
+use crate::format::batch::{HEADER_BYTES, Header};
+use crate::format::crc::Crc;
+use crate::rules::placement::{Bounds, Misplacement};
+use crate::source::{Source, Window};
+use crate::types::{Offset, Position};
+
+/// Checksums are taken in pieces of this size, so that a false length allocates nothing.
+const PIECE_BYTES: u64 = 256 << 10;
+const BLOCK_BYTES: u64 = 4096;
+
+pub struct LogFile {
+    pub source: Source,
+    pub bounds: Bounds,
+    pub reading: Reading,
+    /// The segment that `bounds.next_base` is from.
+    pub next_path: Option<PathBuf>,
+    /// Whether a broker may have been cut off while appending, so that a torn or zero tail is normal.
+    pub may_be_unfinished: bool,
+    /// The bytes checksummed for batches that then proved false.
+    wasted_bytes: AtomicU64,
+    /// For each kind of CRC, that of the file up to each block.
+    prefix_crcs: [OnceLock<Vec<u32>>; 2],
+}
+
+impl LogFile {
+    /// A file of which nothing is known.
+    pub fn new(source: Source, reading: &Reading) -> Self {
+        Self {
+            source,
+            bounds: Bounds::default(),
+            reading: reading.clone(),
+            next_path: None,
+            may_be_unfinished: true,
+            wasted_bytes: AtomicU64::new(0),
+            prefix_crcs: Default::default(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.source.path()
+    }
+
+    pub fn end(&self) -> Position {
+        self.source.end()
+    }
+
+    /// The header at `at`, read without disturbing any window.
+    pub fn peek_header(&self, at: Position) -> Result<Option<Header>> {
+        Ok(Header::parse(self.source.peek(at, &mut [0; HEADER_BYTES])?))
+    }
+
+    /// Whether an entry at `at` has a possible length, and ends within the file.
+    #[inline]
+    pub fn frames(&self, at: Position, header: &Header) -> bool {
+        header.has_possible_length() && at + header.size() <= self.end()
+    }
+
+    #[inline]
+    pub(super) fn misplacement(&self, batch: &Header, previous: Option<Offset>) -> Option<Misplacement> {
+        match self.bounds.judge(batch, previous)? {
+            // A running cleaner merged the next segment into this one since the directory was listed.
+            Misplacement::InNextSegment { .. } if self.next_path.as_ref().is_some_and(|next| !next.exists()) => None,
+            misplacement => Some(misplacement),
+        }
+    }
+
+    /// Whether the batch at `at` matches its CRC if it ends at `end`.
+    #[inline]
+    pub(super) fn crc_matches(
+        &self,
+        window: &mut Window,
+        at: Position,
+        end: Position,
+        header: &Header,
+    ) -> Result<bool> {
+        let (crc, covered_from) = header.checksum();
+        let from = at + covered_from as u64;
+        // False headers that each claim most of the file would make checking them quadratic.
+        let actual = if end - from > 4 * BLOCK_BYTES && self.wasted_bytes.load(Relaxed) > 2 * self.end().0 {
+            crc.of_suffix(self.prefix_crc(window, crc, end)?, self.prefix_crc(window, crc, from)?, end - from)
+        } else {
+            append_range(window, crc, 0, from, end)?
+        };
+        if actual != header.crc {
+            self.wasted_bytes.fetch_add(end - from, Relaxed);
+        }
+        Ok(actual == header.crc)
+    }
+
+    fn prefix_crc(&self, window: &mut Window, crc: Crc, end: Position) -> Result<u32> {
+        let table = &self.prefix_crcs[crc as usize];
+        if table.get().is_none() {
+            let mut crcs = vec![0];
+            for block in 0..self.end().0 / BLOCK_BYTES {
+                let bytes = window.get(Position(block * BLOCK_BYTES), BLOCK_BYTES as usize)?;
+                crcs.push(crc.append(crcs[block as usize], bytes));
+            }
+            table.get_or_init(|| crcs);
+        }
+        let block = end.0 / BLOCK_BYTES;
+        append_range(
+            &mut Window::new(&self.source),
+            crc,
+            table.wait()[block as usize],
+            Position(block * BLOCK_BYTES),
+            end,
+        )
+    }
+}
+
+#[inline]
+fn append_range(window: &mut Window, crc: Crc, mut value: u32, mut from: Position, to: Position) -> Result<u32> {
+    while from < to {
+        let len = (to - from).min(PIECE_BYTES);
+        value = crc.append(value, window.get(from, len as usize)?);
+        from = from + len;
+    }
+    Ok(value)
+}

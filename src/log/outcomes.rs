@@ -1,0 +1,99 @@
+//! What became of a partition's transactions, learned from its markers. The `.txnindex` may be
+//! gone or wrong, so it is asked only where damage may have taken a marker.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+
+use super::Reading;
+use super::partition::Partition;
+use super::scan::Entry;
+use crate::error::Result;
+use crate::format::batch::Header;
+use crate::format::index::AbortedTransaction;
+use crate::rules::transactions::Tracker;
+use crate::types::{Offset, OffsetRange, ProducerId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Also of a batch that is in no transaction.
+    Committed,
+    Aborted,
+    Open,
+}
+
+/// The fate of the transactions that have batches in some range of offsets.
+pub struct Outcomes {
+    /// For each producer and the last offset of its transaction: the first offset, and the end.
+    unconfirmed: BTreeMap<(ProducerId, Offset), (Offset, Outcome)>,
+}
+
+impl Outcomes {
+    pub fn of(&self, batch: &Header) -> Outcome {
+        let mut later =
+            self.unconfirmed.range((batch.producer_id, batch.base_offset)..=(batch.producer_id, Offset::MAX));
+        later
+            .next()
+            .filter(|(_, (first, _))| batch.is_transactional() && *first <= batch.last_offset())
+            .map_or(Outcome::Committed, |(_, end)| end.1)
+    }
+
+    fn add_abort(&mut self, abort: &AbortedTransaction) {
+        self.unconfirmed.insert((abort.producer_id, abort.last_offset), (abort.first_offset, Outcome::Aborted));
+    }
+}
+
+impl Partition {
+    /// The transactions that are open before `end`, from the last producer snapshot and the log after it.
+    pub fn open_transactions(&self, end: Offset, reading: &Reading) -> Result<Tracker> {
+        let first_base = self.segments.first().map_or(end, |segment| segment.base);
+        let usable = self.snapshots.iter().rev().filter(|offset| (first_base..=end).contains(offset));
+        let snapshot = usable.into_iter().find_map(|offset| Some((*offset, self.producers_at(*offset)?)));
+        let (from, producers) = snapshot.unwrap_or((first_base, Vec::new()));
+        let mut tracker = Tracker::from_snapshot(&producers);
+        if from < end {
+            self.survey_from(from, reading, |_, seen| match &seen.entry {
+                Entry::Sound(batch) if batch.header.base_offset >= end => ControlFlow::Break(()),
+                entry => {
+                    entry.batch().map(|batch| tracker.batch(&batch.header, seen.marker));
+                    ControlFlow::Continue(())
+                }
+            })?;
+        }
+        Ok(tracker)
+    }
+
+    /// Reads on past `range` only until its last transaction ends. `open_at_end` says which never do.
+    pub fn outcomes(&self, range: OffsetRange, open_at_end: &Tracker, reading: &Reading) -> Result<Outcomes> {
+        let mut outcomes = Outcomes { unconfirmed: BTreeMap::new() };
+        let (mut tracker, mut damaged) = (Tracker::default(), BTreeSet::new());
+        let stays_open = |producer, offset| open_at_end.get(producer).is_some_and(|open| open.first_offset <= offset);
+        self.survey_from(range.first, reading, |number, seen| {
+            let batch = seen.entry.batch().map(|batch| &batch.header);
+            if batch.is_none_or(|batch| batch.is_control() && batch.count > 0 && seen.marker.is_none()) {
+                damaged.insert(number);
+            }
+            let Some(batch) = batch else { return ControlFlow::Continue(()) };
+            let is_past = batch.base_offset > range.last && matches!(seen.entry, Entry::Sound(_));
+            if is_past && tracker.open().all(|open| stays_open(open.producer_id, open.first_offset)) {
+                return ControlFlow::Break(());
+            }
+            if !is_past || batch.is_control() {
+                tracker
+                    .batch(batch, seen.marker)
+                    .and_then(|ended| ended.aborted)
+                    .inspect(|abort| outcomes.add_abort(abort));
+            }
+            ControlFlow::Continue(())
+        })?;
+        for open in tracker.open() {
+            outcomes.unconfirmed.insert((open.producer_id, Offset::MAX), (open.first_offset, Outcome::Open));
+        }
+        for number in damaged {
+            let Some(index) = self.index::<AbortedTransaction>(number)? else { continue };
+            for entry in index.entries() {
+                outcomes.add_abort(&entry?.1);
+            }
+        }
+        Ok(outcomes)
+    }
+}

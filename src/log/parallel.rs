@@ -1,0 +1,184 @@
+//! One file scanned on all cores, with the result of a scan from its start.
+//!
+//! The file is cut into stretches. A thread guesses the first batch that starts in its stretch,
+//! leaves that batch to the stretch before, and scans on from the cursor after it. In turn, its
+//! work is kept if the scan so far ended at just that cursor, and is otherwise done again. So a
+//! wrong guess costs time and never changes the result.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use super::file::LogFile;
+use super::scan::{Cursor, Depth, Entry, Scanner};
+use crate::codec::Inflater;
+use crate::error::{Error, Result};
+use crate::types::Position;
+
+const FIRST_STRETCH_BYTES: u64 = 128 << 10;
+const STRETCH_BYTES: (u64, u64) = (16 << 10, 8 << 20);
+/// Stretches grow or shrink to give about this much.
+const PART_TARGET_BYTES: usize = 512 << 10;
+const PART_LIMIT_BYTES: usize = 2 << 20;
+
+/// What a stretch of the file gives.
+pub trait Part: Default + Send {
+    fn held_bytes(&self) -> usize;
+    fn clear(&mut self);
+}
+
+type Consume<'a, P> = &'a mut dyn FnMut(&mut P) -> Result<ControlFlow<()>>;
+
+/// Where a visitor puts what it makes of an entry.
+pub struct Yield<'a, P> {
+    pub part: &'a mut P,
+    /// `None` ahead of the turn.
+    consume: Option<Consume<'a, P>>,
+    stopped: bool,
+}
+
+impl<P: Part> Yield<'_, P> {
+    /// Call it between records, so that no batch needs all its output in memory.
+    #[inline]
+    pub fn spill_if_full(&mut self) -> Result<()> {
+        if self.part.held_bytes() > PART_LIMIT_BYTES { self.spill() } else { Ok(()) }
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let consume = self.consume.as_mut().ok_or(Error::Abandoned)?;
+        self.stopped = self.stopped || consume(self.part)?.is_break();
+        self.part.clear();
+        Ok(())
+    }
+}
+
+/// The work to do on each entry, on whichever thread.
+pub trait Visitor: Sync {
+    type Part: Part;
+
+    /// Break to end the scan after this entry.
+    fn visit(
+        &self,
+        entry: Entry,
+        scanner: &mut Scanner,
+        inflater: &mut Inflater,
+        out: &mut Yield<Self::Part>,
+    ) -> Result<ControlFlow<()>>;
+}
+
+/// Buffers that go round, so that their pages stay mapped and warm.
+struct Tools<P> {
+    part: P,
+    inflater: Inflater,
+}
+
+struct Stretch<P> {
+    until: Position,
+    /// The cursor guessed, the one reached (`None`: the scan is over), and the result.
+    ahead: Option<(Cursor, Option<Cursor>, Tools<P>)>,
+}
+
+struct Scan<'a, V: Visitor> {
+    log: &'a LogFile,
+    depth: Depth,
+    visitor: &'a V,
+    spare: Mutex<Vec<Tools<V::Part>>>,
+    stretch_bytes: AtomicU64,
+}
+
+/// Visits each entry from `start` on, and gives `consume` the parts in the file's order.
+pub fn scan<V: Visitor>(
+    log: &LogFile,
+    start: Cursor,
+    depth: Depth,
+    visitor: &V,
+    mut consume: impl FnMut(&mut V::Part) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let scan =
+        Scan { log, depth, visitor, spare: Mutex::default(), stretch_bytes: AtomicU64::new(FIRST_STRETCH_BYTES) };
+    let mut consume = |part: &mut V::Part| log.source.confirm().and_then(|()| consume(part));
+    // The first stretch is done in turn: most files are no longer, and many scans end there.
+    let mut from = start.position + FIRST_STRETCH_BYTES;
+    let Some(mut cursor) = scan.in_turn(start, from, &mut consume)? else { return Ok(()) };
+    let stretches = std::iter::from_fn(|| {
+        let stretch = (from, from + scan.stretch_bytes.load(Relaxed));
+        from = stretch.1;
+        (stretch.0 < log.end()).then_some(stretch)
+    });
+    let threads = &log.reading.threads;
+    let work = |(from, until)| Stretch { until, ahead: scan.ahead_of_turn(from, until) };
+    threads.ordered(threads.count() + 2, stretches, work, |stretch: Stretch<V::Part>| {
+        let reached = match stretch.ahead {
+            Some((guessed, reached, mut tools)) if guessed == cursor => {
+                let flow = consume(&mut tools.part)?;
+                scan.put_back(tools);
+                reached.filter(|_| flow.is_continue())
+            }
+            _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
+        };
+        cursor = reached.unwrap_or(cursor);
+        Ok(if reached.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })
+}
+
+impl<V: Visitor> Scan<'_, V> {
+    fn tools(&self) -> Tools<V::Part> {
+        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        spare.unwrap_or_else(|| Tools { part: V::Part::default(), inflater: self.log.reading.inflater() })
+    }
+
+    fn put_back(&self, mut tools: Tools<V::Part>) {
+        tools.part.clear();
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(tools);
+    }
+
+    /// Visits up to and with the first entry that starts at or after `until`.
+    fn run(
+        &self,
+        start: Cursor,
+        until: Position,
+        inflater: &mut Inflater,
+        out: &mut Yield<V::Part>,
+    ) -> Result<Option<Cursor>> {
+        let mut scanner = Scanner::new(self.log, start, self.depth);
+        loop {
+            let is_last = scanner.cursor.position >= until;
+            let Some(entry) = scanner.next_entry()? else { return Ok(None) };
+            if self.visitor.visit(entry, &mut scanner, inflater, out)?.is_break() {
+                return Ok(None);
+            }
+            out.spill_if_full()?;
+            if is_last || out.stopped {
+                return Ok(Some(scanner.cursor).filter(|cursor| cursor.position < self.log.end()));
+            }
+        }
+    }
+
+    fn in_turn(&self, start: Cursor, until: Position, consume: Consume<V::Part>) -> Result<Option<Cursor>> {
+        if start.position > until {
+            return Ok(Some(start));
+        }
+        let mut tools = self.tools();
+        let mut out = Yield { part: &mut tools.part, consume: Some(&mut *consume), stopped: false };
+        let reached = self.run(start, until, &mut tools.inflater, &mut out);
+        // What came before a failure is still delivered.
+        let reached = out.spill().and(reached)?.filter(|_| !out.stopped);
+        self.put_back(tools);
+        Ok(reached)
+    }
+
+    fn ahead_of_turn(&self, from: Position, until: Position) -> Option<(Cursor, Option<Cursor>, Tools<V::Part>)> {
+        let first = Scanner::new(self.log, Cursor::at(from), self.depth).guess_batch(from, until).ok()??;
+        if self.log.misplacement(&first.header, None).is_some() {
+            return None;
+        }
+        let (guessed, mut tools) = (Cursor::after(&first), self.tools());
+        let mut out = Yield { part: &mut tools.part, consume: None, stopped: false };
+        let reached = self.run(guessed, until, &mut tools.inflater, &mut out);
+        self.log.source.release(from, until);
+        let fitting = (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
+        let next = fitting.min(4 * (until - from)).max(first.header.size());
+        self.stretch_bytes.store(next.clamp(STRETCH_BYTES.0, STRETCH_BYTES.1), Relaxed);
+        Some((guessed, reached.ok()?, tools))
+    }
+}

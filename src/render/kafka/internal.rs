@@ -1,0 +1,134 @@
+//! What kafka-dump-log's five decoders print for a record of an internal topic.
+
+use std::collections::BTreeMap;
+
+use super::java;
+use crate::format::record::Record;
+use crate::render::buffer::put;
+use crate::render::words::joined;
+use crate::schema::{InternalTopic, Message, Struct, Undecoded, Value};
+use crate::wire::Malformed;
+
+pub(super) fn contents(
+    out: &mut Vec<u8>,
+    topic: InternalTopic,
+    record: &Record,
+    label: impl Fn(&mut Vec<u8>, &str),
+) -> Result<(), Malformed> {
+    let decoded = topic.decode(record.key, record.value);
+    if let Some(failure) = decoded.failure() {
+        label(out, if topic.is_metadata() { " payload: " } else { " key: " });
+        put!(out, failure_text(topic, record, failure).as_str());
+        return decoded.malformed().map_or(Ok(()), Err);
+    }
+    if let Some(Ok(key)) = decoded.key {
+        label(out, " key: ");
+        put!(out, "{\"type\":\"", key.kind.number, "\",");
+        data(out, key);
+    }
+    label(out, " payload: ");
+    match (decoded.value.and_then(Result::ok), topic) {
+        (None, _) => put!(out, "<DELETE>"),
+        (Some(value), InternalTopic::RemoteLogMetadata) => put!(out, remote(&value).as_str()),
+        (Some(value), InternalTopic::ClusterMetadata) => {
+            put!(out, "{\"type\":\"", constant_case(value.kind.name).as_str(), "\",\"version\":", value.version, ",");
+            data(out, value);
+        }
+        (Some(value), _) => {
+            put!(out, "{\"version\":\"", value.version, "\",");
+            data(out, value);
+        }
+    }
+    Ok(())
+}
+
+fn data(out: &mut Vec<u8>, message: Message) {
+    put!(out, "\"data\":");
+    java::json(&Value::Struct(message.data), out);
+    put!(out, "}");
+}
+
+/// Kafka ends these with a Java exception's message. For a malformed record the cause is in our words.
+fn failure_text(topic: InternalTopic, record: &Record, failure: Undecoded) -> String {
+    let offset = record.offset;
+    let cause = match (failure, topic) {
+        (Undecoded::Malformed(cause), _) => cause.to_string(),
+        (Undecoded::UnknownType(number), _) if topic.is_metadata() => {
+            format!("org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id {number}")
+        }
+        (Undecoded::UnknownType(number), _) => {
+            return format!("Unknown record type {number} at offset {offset}, skipping.");
+        }
+        (Undecoded::UnknownVersion { number, .. }, _) if topic.is_metadata() => {
+            format!("Failed to deserialize record with type {number}")
+        }
+        (Undecoded::UnknownVersion { number, version }, _) => {
+            format!("Found an unknown record version {version} for {number} type")
+        }
+    };
+    format!(
+        "Error at {}{offset}, skipping. {cause}",
+        if topic == InternalTopic::ClusterMetadata { "" } else { "offset " }
+    )
+}
+
+fn constant_case(name: &str) -> String {
+    let pieces =
+        name.char_indices().flat_map(|(at, c)| (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c]));
+    pieces.collect::<String>().to_uppercase()
+}
+
+/// Remote log metadata is printed by each class's `toString`: these properties, in this order.
+const REMOTE_CLASSES: [(&str, &str); 4] = [
+    (
+        "RemoteLogSegmentMetadata",
+        "remoteLogSegmentId startOffset endOffset brokerId maxTimestampMs eventTimestampMs segmentLeaderEpochs \
+         segmentSizeInBytes customMetadata state txnIdxEmpty",
+    ),
+    ("RemoteLogSegmentMetadataUpdate", "remoteLogSegmentId customMetadata state eventTimestampMs brokerId"),
+    ("RemotePartitionDeleteMetadata", "topicPartition state eventTimestampMs brokerId"),
+    (
+        "RemoteLogSegmentMetadataSnapshot",
+        "segmentId startOffset endOffset maxTimestampMs segmentLeaderEpochs segmentSizeInBytes customMetadata state txnIdxEmpty",
+    ),
+];
+const SEGMENT_STATES: &[&str] =
+    &["COPY_SEGMENT_STARTED", "COPY_SEGMENT_FINISHED", "DELETE_SEGMENT_STARTED", "DELETE_SEGMENT_FINISHED"];
+const PARTITION_STATES: &[&str] = &["DELETE_PARTITION_MARKED", "DELETE_PARTITION_STARTED", "DELETE_PARTITION_FINISHED"];
+
+fn remote(message: &Message) -> String {
+    let (class, properties) = REMOTE_CLASSES[message.kind.number as usize];
+    let properties = properties.split(' ').map(|name| format!("{name}={}", remote_property(&message.data, name)));
+    format!("{class}{{{}}}", joined(properties, ", "))
+}
+
+fn remote_property(data: &Struct, name: &str) -> String {
+    let partition =
+        |id: &Value| format!("{}:{}-{}", id.get("id").uuid(), id.get("name").text(), id.get("partition").int());
+    let state =
+        |names: &[&'static str], state: &Value| names.get(state.int() as usize).copied().unwrap_or("null").to_string();
+    match (name, data.get(name)) {
+        ("remoteLogSegmentId", id) => {
+            format!(
+                "RemoteLogSegmentId{{topicIdPartition={}, id={}}}",
+                partition(id.get("topicIdPartition")),
+                id.get("id").uuid()
+            )
+        }
+        ("topicPartition", _) => partition(data.get("topicIdPartition")),
+        ("segmentLeaderEpochs", epochs) => {
+            let sorted: BTreeMap<_, _> =
+                epochs.list().iter().map(|entry| (entry.get("leaderEpoch").int(), entry.get("offset").int())).collect();
+            format!("{{{}}}", joined(sorted.iter().map(|(epoch, offset)| format!("{epoch}={offset}")), ", "))
+        }
+        ("customMetadata", Value::Bytes(bytes)) => format!("Optional[CustomMetadata{{{} bytes}}]", bytes.len()),
+        ("customMetadata", _) => "Optional.empty".into(),
+        ("state", _) => match data.get("remoteLogSegmentState") {
+            Value::Null => state(PARTITION_STATES, data.get("remotePartitionDeleteState")),
+            value => state(SEGMENT_STATES, value),
+        },
+        ("txnIdxEmpty", _) => (*data.get("txnIndexEmpty") == Value::Bool(true)).to_string(),
+        (_, Value::Uuid(id)) => id.to_string(),
+        (_, number) => number.int().to_string(),
+    }
+}

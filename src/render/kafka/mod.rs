@@ -1,0 +1,259 @@
+//! The wording of kafka-dump-log 4.4.0, byte for byte. Every quirk of it lives in this folder.
+
+mod internal;
+pub mod java;
+
+use std::path::{Component, Path, PathBuf};
+
+use super::buffer::{Harmless, Hex, put, size_of_field};
+use super::decoder::put_all;
+use crate::format::control::{ControlType, Marker};
+use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
+use crate::format::names::{self, FileName};
+use crate::format::producer_snapshot::ProducerState;
+use crate::format::record::Record;
+use crate::inspect::layout::{Layout, Misfit, Shown};
+use crate::schema::{self, InternalTopic, Value};
+use crate::types::Offset;
+use crate::wire::{Malformed, Reader};
+use java::{JavaString, OptionalLong};
+
+/// The classes that Kafka ships for `--key-decoder-class` and `--value-decoder-class`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DecoderClass {
+    #[default]
+    String,
+    Bytes,
+    Integer,
+    Long,
+}
+
+impl std::str::FromStr for DecoderClass {
+    type Err = &'static str;
+
+    fn from_str(class: &str) -> Result<Self, Self::Err> {
+        match ["org.apache.kafka.tools.api.", "kafka.serializer."]
+            .into_iter()
+            .find_map(|package| class.strip_prefix(package))
+        {
+            Some("StringDecoder") => Ok(Self::String),
+            Some("DefaultDecoder") => Ok(Self::Bytes),
+            Some("IntegerDecoder") => Ok(Self::Integer),
+            Some("LongDecoder") => Ok(Self::Long),
+            _ => Err(
+                "kdump cannot load Java classes. It has StringDecoder, DefaultDecoder, IntegerDecoder and LongDecoder, \
+                of org.apache.kafka.tools.api or kafka.serializer. For another format, decode the exact bytes of --json",
+            ),
+        }
+    }
+}
+
+impl DecoderClass {
+    #[inline]
+    fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
+        let short = |_| Malformed("it is too short for the decoder's number");
+        match self {
+            Self::String => put!(out, JavaString(bytes)),
+            // Java prints the array's address, which differs from run to run. The bytes are of more use.
+            Self::Bytes => put!(out, "[B@", Hex(bytes)),
+            Self::Integer => put!(out, Reader(bytes).i32().map_err(short)?),
+            Self::Long => put!(out, Reader(bytes).i64().map_err(short)?),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Contents {
+    Hidden,
+    Classes { key: DecoderClass, value: DecoderClass },
+    Internal(InternalTopic),
+}
+
+pub struct KafkaLayout {
+    pub file_name: String,
+    pub contents: Contents,
+    pub record_metadata: bool,
+    pub for_terminal: bool,
+}
+
+impl Layout for KafkaLayout {
+    #[inline]
+    fn batch(&self, out: &mut Vec<u8>, Shown { batch, crc_valid, .. }: Shown) {
+        let header = &batch.header;
+        if header.is_legacy() {
+            put!(out, "offset: ", header.last_offset());
+        } else {
+            put!(
+                out,
+                "baseOffset: ",
+                header.base_offset,
+                " lastOffset: ",
+                header.last_offset(),
+                " count: ",
+                header.count
+            );
+            put!(
+                out,
+                " baseSequence: ",
+                header.base_sequence,
+                " lastSequence: ",
+                header.sequence(header.last_offset_delta)
+            );
+            put!(out, " producerId: ", header.producer_id, " producerEpoch: ", header.producer_epoch);
+            put!(out, " partitionLeaderEpoch: ", header.leader_epoch, " isTransactional: ", header.is_transactional());
+            put!(out, " isControl: ", header.is_control(), " deleteHorizonMs: ", OptionalLong(header.delete_horizon()));
+        }
+        put!(out, " position: ", batch.position, " ", header.timestamp_type().name(), ": ", header.max_timestamp);
+        put!(
+            out,
+            " size: ",
+            header.size(),
+            " magic: ",
+            header.magic,
+            " compresscodec: ",
+            header.codec().unwrap_or_default().name()
+        );
+        put!(out, " crc: ", header.crc, " isvalid: ", crc_valid, "\n");
+    }
+
+    #[inline]
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+        let start = out.len();
+        let mut result = if self.record_metadata { metadata(out, shown, record) } else { Ok(()) };
+        if !shown.batch.header.is_control() {
+            result = self.contents(out, record);
+        }
+        if self.for_terminal {
+            let line = out.split_off(start);
+            put!(out, Harmless(&line));
+        }
+        out.push(b'\n');
+        Ok(result?)
+    }
+
+    fn trailing_bytes(&self, out: &mut Vec<u8>, bytes: u64) {
+        put!(out, "Found ", bytes, " invalid bytes at the end of ", Harmless(self.file_name.as_bytes()), "\n");
+    }
+}
+
+impl KafkaLayout {
+    #[inline]
+    fn contents(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
+        let start = out.len();
+        let label = |out: &mut Vec<u8>, label: &str| {
+            if !self.record_metadata && out.len() == start {
+                out.push(b'|');
+            }
+            put!(out, label);
+        };
+        match self.contents {
+            Contents::Hidden => Ok(()),
+            Contents::Internal(topic) => internal::contents(out, topic, record, label),
+            Contents::Classes { key, value } => {
+                let mut field = |name, class: DecoderClass, bytes: Option<&[u8]>| {
+                    let Some(bytes) = bytes else { return Ok(()) };
+                    label(out, name);
+                    class.decode(bytes, out).inspect_err(|_| put!(out, "0x", Hex(bytes)))
+                };
+                field(" key: ", key, record.key).and(field(" payload: ", value, record.value))
+            }
+        }
+    }
+}
+
+#[inline]
+fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malformed> {
+    let header = &shown.batch.header;
+    put!(out, "| offset: ", record.offset, " ", header.timestamp_type().name(), ": ", record.timestamp);
+    put!(out, " keySize: ", size_of_field(record.key), " valueSize: ", size_of_field(record.value));
+    if let Some(crc) = record.crc {
+        put!(out, " isValid: ", crc.matches, " crc: ", crc.value);
+        return Ok(());
+    }
+    put!(out, " sequence: ", record.sequence, " headerKeys: [");
+    put_all(out, ["", "]"], record.headers.clone(), |out, header| put!(out, JavaString(header.key)));
+    if header.is_control() { control(out, record) } else { Ok(()) }
+}
+
+fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
+    const KRAFT_LABELS: [&str; 5] =
+        [" LeaderChange: ", " SnapshotHeader ", " SnapshotFooter ", " KRaftVersion ", " KRaftVoters "];
+    let kind = ControlType::of(record)?;
+    if let Some(marker) = Marker::of(record)? {
+        put!(out, " endTxnMarker: ", kind.name(), " coordinatorEpoch: ", marker.coordinator_epoch);
+    } else if let Some(data) = schema::decode_control(kind, record.value).transpose()? {
+        put!(out, KRAFT_LABELS[kind.0 as usize - 2]);
+        java::json(&Value::Struct(data), out);
+    } else {
+        put!(out, " controlType: UNKNOWN(", kind.0, ")");
+    }
+    Ok(())
+}
+
+/// A path as `java.io.File` prints it: no doubled and no final slash, and dots left alone.
+pub fn java_path(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let root = if path.components().next() == Some(Component::RootDir) { "/" } else { "" };
+    PathBuf::from(root)
+        .join(text.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
+        .display()
+        .to_string()
+}
+
+/// The second line for a file of batches.
+pub fn log_heading(file_name: &str, base: Offset) -> String {
+    let name = FileName::parse(file_name);
+    match name.snapshot_id().filter(|_| name.kind == Some(names::FileKind::KraftSnapshot)) {
+        Some((offset, epoch)) => format!("Snapshot end offset: {offset}, epoch: {epoch}"),
+        None if file_name == names::BOOTSTRAP_SNAPSHOT => "KRaft bootstrap snapshot".into(),
+        None => format!("Log starting offset: {}", name.offset_to_kafka().unwrap_or(base)),
+    }
+}
+
+pub fn offset_entry(out: &mut Vec<u8>, entry: &OffsetEntry) {
+    put!(out, "offset: ", entry.offset, " position: ", entry.position.0 as i32, "\n");
+}
+
+pub fn time_entry(out: &mut Vec<u8>, entry: &TimeEntry) {
+    put!(out, "timestamp: ", entry.timestamp, " offset: ", entry.offset, "\n");
+}
+
+pub fn aborted_transaction(out: &mut Vec<u8>, entry: &AbortedTransaction) {
+    put!(out, "version: ", entry.version, " producerId: ", entry.producer_id, " firstOffset: ", entry.first_offset);
+    put!(out, " lastOffset: ", entry.last_offset, " lastStableOffset: ", entry.last_stable_offset, "\n");
+}
+
+pub fn producer(state: &ProducerState) -> String {
+    let mut line = Vec::new();
+    let out = &mut line;
+    put!(
+        out,
+        "producerId: ",
+        state.producer_id,
+        " producerEpoch: ",
+        state.producer_epoch,
+        " coordinatorEpoch: ",
+        state.coordinator_epoch
+    );
+    put!(
+        out,
+        " currentTxnFirstOffset: ",
+        OptionalLong(state.transaction_first_offset),
+        " lastTimestamp: ",
+        state.timestamp
+    );
+    if let Some(last_offset) = state.last_offset {
+        put!(
+            out,
+            " firstSequence: ",
+            state.first_sequence(),
+            " lastSequence: ",
+            state.last_sequence,
+            " lastOffset: ",
+            last_offset
+        );
+        put!(out, " offsetDelta: ", state.offset_delta, " timestamp: ", state.timestamp);
+    }
+    String::from_utf8_lossy(&line).into_owned()
+}

@@ -1,0 +1,22 @@
+//! Values as text, tables and JSON. Nothing here opens a file or knows a stream.
+
+pub mod buffer;
+pub mod decoder;
+pub mod entries;
+pub mod finding;
+pub mod json;
+pub mod kafka;
+pub mod kcat;
+pub mod lookup;
+pub mod record_json;
+pub mod record_table;
+pub mod table;
+pub mod words;
+
+/// One result of a command, in each of its forms.
+pub trait Report {
+    fn json(&self) -> serde_json::Value;
+    /// The title and the content of each cell of its row.
+    fn cells(&self) -> Vec<(&'static str, String)>;
+    fn text(&self) -> String;
+}

@@ -1,0 +1,112 @@
+//! Batches and records as JSON lines.
+
+use std::path::Path;
+
+use super::buffer::put;
+use super::decoder::{Decoder, Encoding, put_all};
+use super::json::{Exact, line_start};
+use crate::format::batch::TimestampType;
+use crate::format::control::{ControlType, Marker};
+use crate::format::record::Record;
+use crate::inspect::layout::{Layout, Misfit, Shown};
+use crate::log::outcomes::Outcome;
+use crate::schema;
+use crate::types::TopicPartition;
+
+pub struct JsonLayout {
+    batch_start: String,
+    record_start: String,
+    control_start: String,
+    decoder: Decoder,
+}
+
+impl JsonLayout {
+    pub fn new(name: Option<&TopicPartition>, file: &Path, decoder: Decoder) -> Self {
+        let start = |kind| line_start(kind, name, file);
+        Self { batch_start: start("batch"), record_start: start("record"), control_start: start("control"), decoder }
+    }
+
+    fn decoded(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Misfit> {
+        match self.decoder {
+            Decoder::Plain { key, value } => {
+                let mut field = |name, encoding: Encoding, bytes| {
+                    if encoding == Encoding::String {
+                        return Ok(());
+                    }
+                    put!(out, name);
+                    encoding.json(bytes, out)
+                };
+                field(",\"key_decoded\":", key, record.key).and(field(",\"value_decoded\":", value, record.value))
+            }
+            Decoder::Internal(topic) => {
+                let decoded = topic.decode(record.key, record.value);
+                put!(out, ",\"key_decoded\":", decoded.key.as_ref(), ",\"value_decoded\":", decoded.value.as_ref());
+                decoded.malformed().map_or(Ok(()), |cause| Err(cause.into()))
+            }
+        }
+    }
+}
+
+fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Misfit> {
+    let kind = ControlType::of(record)?;
+    put!(out, ",\"control_type\":\"", kind.name().to_lowercase().as_str(), "\",\"control_type_id\":", kind.0);
+    if let Some(marker) = Marker::of(record)? {
+        put!(out, ",\"coordinator_epoch\":", marker.coordinator_epoch);
+    } else if let Some(data) = schema::decode_control(kind, record.value).transpose()? {
+        put!(out, ",\"value_decoded\":", &data);
+    }
+    Ok(())
+}
+
+impl Layout for JsonLayout {
+    fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
+        let header = &batch.header;
+        let (base_offset, count) = log.first_offset_and_count(batch).unzip();
+        put!(out, self.batch_start.as_str(), ",\"position\":", batch.position, ",\"size\":", header.size());
+        put!(out, ",\"base_offset\":", base_offset, ",\"last_offset\":", header.last_offset(), ",\"count\":", count);
+        put!(out, ",\"magic\":", header.magic, ",\"codec\":\"", header.codec().unwrap_or_default().name());
+        put!(out, "\",\"crc\":", header.crc, ",\"crc_valid\":", crc_valid, ",\"attributes\":", header.attributes);
+        let timestamp_type = match header.timestamp_type() {
+            TimestampType::None => "null",
+            TimestampType::CreateTime => "\"create_time\"",
+            TimestampType::LogAppendTime => "\"log_append_time\"",
+        };
+        put!(out, ",\"timestamp_type\":", timestamp_type, ",\"base_timestamp\":", header.base_timestamp);
+        put!(out, ",\"max_timestamp\":", header.max_timestamp, ",\"partition_leader_epoch\":", header.leader_epoch);
+        put!(out, ",\"producer_id\":", header.producer_id, ",\"producer_epoch\":", header.producer_epoch);
+        put!(
+            out,
+            ",\"base_sequence\":",
+            header.base_sequence,
+            ",\"last_sequence\":",
+            header.sequence(header.last_offset_delta)
+        );
+        put!(out, ",\"is_transactional\":", header.is_transactional(), ",\"is_control\":", header.is_control());
+        put!(out, ",\"delete_horizon_ms\":", header.delete_horizon(), "}\n");
+    }
+
+    #[inline]
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+        let header = &shown.batch.header;
+        let start = if header.is_control() { &self.control_start } else { &self.record_start };
+        put!(out, start.as_str(), ",\"offset\":", record.offset, ",\"timestamp\":", record.timestamp);
+        put!(out, ",\"key\":", record.key.map(Exact), ",\"value\":", record.value.map(Exact));
+        put_all(out, [",\"headers\":[", "]"], record.headers.clone(), |out, header| {
+            put!(out, "{\"key\":", Exact(header.key), ",\"value\":", header.value.map(Exact), "}");
+        });
+        if header.producer_id.0 >= 0 {
+            put!(out, ",\"producer_id\":", header.producer_id, ",\"sequence\":", record.sequence);
+        }
+        match shown.outcome {
+            Outcome::Committed => {}
+            Outcome::Aborted => put!(out, ",\"transaction\":\"aborted\""),
+            Outcome::Open => put!(out, ",\"transaction\":\"open\""),
+        }
+        if !shown.crc_valid || record.fails_crc() {
+            put!(out, ",\"crc_valid\":false");
+        }
+        let result = if header.is_control() { control(out, record) } else { self.decoded(out, record) };
+        put!(out, "}\n");
+        result
+    }
+}

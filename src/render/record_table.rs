@@ -1,0 +1,131 @@
+//! Batches and records as rows: a line each, with tabs between harmless cells.
+
+use super::buffer::{Harmless, put};
+use super::decoder::{Decoder, Encoding, put_all};
+use super::words::date;
+use crate::format::control::ControlType;
+use crate::format::record::Record;
+use crate::inspect::layout::{Layout, Misfit, Shown};
+use crate::log::outcomes::Outcome;
+use crate::schema::Decoded;
+
+const BATCH_COLUMNS: &[&str] =
+    &["position", "size", "first", "last", "count", "magic", "codec", "max time (UTC)", "producer", "notes"];
+const RECORD_COLUMNS: &[&str] = &["partition", "offset", "time (UTC)", "key", "value", "headers", "notes"];
+/// One huge value would widen every row of its page.
+const CELL_BYTES: usize = 2000;
+
+pub struct TableLayout {
+    pub partition: String,
+    /// `None` for a table of batches.
+    pub decoder: Option<Decoder>,
+}
+
+impl TableLayout {
+    pub fn columns(&self) -> &'static [&'static str] {
+        if self.decoder.is_some() { RECORD_COLUMNS } else { BATCH_COLUMNS }
+    }
+}
+
+fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+    let mut text = Vec::new();
+    let result = fill(&mut text);
+    let cut = (CELL_BYTES..text.len()).find(|at| text[*at] & 0xc0 != 0x80);
+    put!(out, Harmless(&text[..cut.unwrap_or(text.len())]), if cut.is_some() { "…\t" } else { "\t" });
+    result
+}
+
+fn plain_cell(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misfit> {
+    cell(out, |text| {
+        bytes
+            .map(|bytes| encoding.text(bytes, false, text))
+            .unwrap_or_else(|| Encoding::String.text(b"(null)", false, text))
+    })
+}
+
+fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) -> Result<(), Misfit> {
+    let Some(Ok(message)) = decoded else { return plain_cell(out, Encoding::Hex, bytes) };
+    cell(out, |text| put!(text, message.kind.name, " ", &message.data));
+    Ok(())
+}
+
+fn notes(out: &mut Vec<u8>, notes: &[(bool, &str)]) {
+    put_all(out, ["", "\n"], notes.iter().filter(|(holds, _)| *holds), |out, (_, note)| put!(out, *note));
+}
+
+impl Layout for TableLayout {
+    fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
+        if self.decoder.is_some() {
+            return;
+        }
+        let header = &batch.header;
+        let (first, count) = log.first_offset_and_count(batch).unzip();
+        put!(
+            out,
+            batch.position,
+            "\t",
+            header.size(),
+            "\t",
+            first,
+            "\t",
+            header.last_offset(),
+            "\t",
+            count,
+            "\t",
+            header.magic,
+            "\t"
+        );
+        put!(
+            out,
+            header.codec().unwrap_or_default().name(),
+            "\t",
+            date(header.max_timestamp).as_str(),
+            "\t",
+            header.producer_id,
+            "\t"
+        );
+        notes(
+            out,
+            &[(!crc_valid, "BAD CRC"), (header.is_transactional(), "transactional"), (header.is_control(), "control")],
+        );
+    }
+
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+        put!(
+            out,
+            Harmless(self.partition.as_bytes()),
+            "\t",
+            record.offset,
+            "\t",
+            date(record.timestamp).as_str(),
+            "\t"
+        );
+        let control = shown.batch.header.is_control().then(|| ControlType::of(record));
+        let result = match (control, self.decoder) {
+            (None, Some(Decoder::Plain { key, value })) => {
+                plain_cell(out, key, record.key).and(plain_cell(out, value, record.value))
+            }
+            (None, Some(Decoder::Internal(topic))) => {
+                let decoded = topic.decode(record.key, record.value);
+                decoded_cell(out, decoded.key.as_ref(), record.key)?;
+                decoded_cell(out, decoded.value.as_ref(), record.value)?;
+                decoded.malformed().map_or(Ok(()), |cause| Err(cause.into()))
+            }
+            _ => {
+                put!(out, "\t\t");
+                control.transpose().map(drop).map_err(Misfit::from)
+            }
+        };
+        cell(out, |text| super::kcat::headers(text, record));
+        notes(
+            out,
+            &[
+                (!shown.crc_valid || record.fails_crc(), "BAD CRC"),
+                (shown.outcome == Outcome::Aborted, "aborted"),
+                (shown.outcome == Outcome::Open, "open"),
+                (control.is_some(), control.and_then(Result::ok).map_or("control", ControlType::name)),
+            ],
+        );
+        result
+    }
+}

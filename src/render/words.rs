@@ -1,0 +1,75 @@
+//! Numbers, times and paths for people.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use crate::log::partition::Partition;
+use crate::types::Timestamp;
+
+/// RFC 3339 in UTC. A dash for no time, and for one beyond the calendar.
+pub fn date(time: Timestamp) -> String {
+    let moment = jiff::Timestamp::from_millisecond(time.0).ok().filter(|_| time != Timestamp::NONE);
+    moment.map_or("-".into(), |moment| format!("{moment:.3}"))
+}
+
+pub fn bytes(count: u64) -> String {
+    indicatif::BinaryBytes(count).to_string()
+}
+
+/// The two largest units, as in `3d 4h`.
+pub fn duration(ms: i64) -> String {
+    let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
+    let mut rest = ms.max(0);
+    let parts = units.into_iter().skip_while(|(_, size)| *size > ms.max(1)).take(2).filter_map(|(unit, size)| {
+        let count = rest / size;
+        rest %= size;
+        (count > 0).then(|| format!("{count}{unit}"))
+    });
+    Some(parts.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty()).unwrap_or("0s".into())
+}
+
+/// `1 segment`, `2 segments`, `2 batches`.
+pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    let ending = if count == N::from(1) {
+        ""
+    } else if noun.ends_with("ch") || noun.ends_with('x') {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{count} {noun}{ending}")
+}
+
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// `topic-partition`, or the path if that does not tell.
+pub fn partition_name(partition: &Partition) -> String {
+    partition.topic_partition().map_or_else(|| partition.label().display().to_string(), ToString::to_string)
+}
+
+/// The name that an enum's value has in JSON.
+pub fn name_of(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or("-".into())
+}
+
+pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times() {
+        assert_eq!(date(Timestamp(1_610_629_127_300)), "2021-01-14T12:58:47.300Z");
+        assert_eq!([date(Timestamp::NONE), date(Timestamp(i64::MAX))], ["-", "-"]);
+        assert_eq!([0, 999, 3_600_000, 93_784_000].map(duration), ["0s", "999ms", "1h", "1d 2h"]);
+    }
+}
