@@ -1,0 +1,1 @@
+//! `dump`, `index`, `timeindex`, `lookup` and `cat`.

@@ -1,0 +1,1 @@
+//! `write`, `rebuild-index` and `salvage`.

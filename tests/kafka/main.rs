@@ -1,0 +1,5 @@
+//! kdump held against real Kafka, on loopback.
+
+#[macro_use]
+#[path = "../cli/support.rs"]
+mod support;
