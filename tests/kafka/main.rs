@@ -3,3 +3,9 @@
 #[macro_use]
 #[path = "../cli/support.rs"]
 mod support;
+
+mod answers;
+mod harness;
+mod reading;
+mod verify;
+mod writing;
