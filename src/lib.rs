@@ -18,6 +18,7 @@ mod schema;
 mod source;
 mod types;
 mod wire;
+mod write;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -6,8 +6,10 @@ mod documents;
 mod dump;
 mod index;
 mod lookup;
+mod rebuild;
 mod session;
 mod values;
+mod write;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -76,6 +78,8 @@ commands! {
     Timeindex(index::Timeindex),
     Lookup(lookup::Lookup),
     Cat(cat::Cat),
+    Write(write::Write),
+    RebuildIndex(rebuild::RebuildIndex),
     Explain(documents::Explain),
     Completions(documents::Completions),
     Man(documents::Man),

@@ -39,6 +39,7 @@ pub struct Damage {
 
 /// A batch that ends in this many zeros, with nothing but zeros after it, was not written to its end.
 const TORN_ZEROS: u64 = 8;
+const PAGE_BYTES: u64 = 4096;
 
 impl Scanner<'_> {
     /// Damage from the cursor to `end`, between the batches around it.
@@ -108,7 +109,9 @@ impl Scanner<'_> {
             return Ok(if at_end { Cause::TornTail } else { Cause::Garbage });
         };
         let claimed_end = start + header.size();
-        let is_cut = claimed_end > end || claimed_end >= zeros_start + TORN_ZEROS;
+        // A killed writer stops between pages, however few of the batch's bytes lie in the last one.
+        let lacks_last_page = claimed_end < end && zeros_start.0 <= (claimed_end.0 - 1) / PAGE_BYTES * PAGE_BYTES;
+        let is_cut = claimed_end > end || claimed_end >= zeros_start + TORN_ZEROS || lacks_last_page;
         let header_is_cut = zeros_start - start < HEADER_BYTES as u64 && header.magic == CURRENT_MAGIC;
         Ok(if at_end && is_cut && (header.is_plausible() || header_is_cut) {
             Cause::TornTail

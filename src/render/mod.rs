@@ -8,10 +8,12 @@ pub mod json;
 pub mod kafka;
 pub mod kcat;
 pub mod lookup;
+pub mod rebuild;
 pub mod record_json;
 pub mod record_table;
 pub mod table;
 pub mod words;
+pub mod write;
 
 /// One result of a command, in each of its forms.
 pub trait Report {

@@ -106,3 +106,9 @@ impl Drop for GuardedMap {
         self.slot.start.store(0, SeqCst);
     }
 }
+
+/// Makes a write beyond `ulimit -f` fail as on a full disk, where it would kill the process.
+pub fn survive_file_size_limit() {
+    // SAFETY: ignoring a signal installs no code.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}

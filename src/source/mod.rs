@@ -8,6 +8,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use guard::GuardedMap;
+pub use guard::survive_file_size_limit;
 
 use crate::error::{At, Error, Result};
 use crate::types::Position;
