@@ -4,10 +4,13 @@ mod args;
 mod cat;
 mod documents;
 mod dump;
+mod groups;
 mod index;
 mod lookup;
 mod rebuild;
+mod metadata;
 mod session;
+mod transactions;
 mod values;
 mod write;
 
@@ -80,6 +83,9 @@ commands! {
     Cat(cat::Cat),
     Write(write::Write),
     RebuildIndex(rebuild::RebuildIndex),
+    Groups(groups::Groups),
+    Transactions(transactions::Transactions),
+    Metadata(metadata::Metadata),
     Explain(documents::Explain),
     Completions(documents::Completions),
     Man(documents::Man),

@@ -104,24 +104,23 @@ impl Printed {
     #[inline]
     pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) {
         if let Err(misfit) = layout.record(&mut self.bytes, shown, record) {
-            self.content_trouble(shown, Ok(misfit.finding(shown.log, shown.batch, record)));
+            self.content_trouble(shown, Ok(misfit.finding(shown.log, shown.batch, record.offset)));
         }
     }
 }
 
-fn record_finding(code: Code, log: &LogFile, batch: &Batch, record: &Record, what: &str) -> Finding {
-    let offset = record.offset;
+fn record_finding(code: Code, log: &LogFile, batch: &Batch, offset: Offset, what: &str) -> Finding {
     let finding = Finding::new(code, log.path(), format!("the record at offset {offset} {what}"));
     finding.at(batch.position).covering(OffsetRange { first: offset, last: offset })
 }
 
 impl Misfit {
-    pub fn finding(self, log: &LogFile, batch: &Batch, record: &Record) -> Finding {
-        record_finding(Code::RecordUndecodable, log, batch, record, &format!("does not decode: {}", self.cause))
+    pub fn finding(self, log: &LogFile, batch: &Batch, offset: Offset) -> Finding {
+        record_finding(Code::RecordUndecodable, log, batch, offset, &format!("does not decode: {}", self.cause))
             .rated(self.severity)
     }
 }
 
 pub fn inner_crc_finding(log: &LogFile, batch: &Batch, record: &Record) -> Finding {
-    record_finding(Code::RecordCrcMismatch, log, batch, record, "fails its own CRC")
+    record_finding(Code::RecordCrcMismatch, log, batch, record.offset, "fails its own CRC")
 }

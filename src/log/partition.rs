@@ -192,6 +192,12 @@ impl Partition {
         Ok(())
     }
 
+    /// One of its other files, such as a KRaft snapshot, as a log by itself.
+    pub fn detached(&self, file: &OsStr, reading: &Reading) -> Result<Self> {
+        let mut alone = self.clone();
+        alone.narrow_to(file, reading).map(|()| alone)
+    }
+
     /// The same partition as it is on disk now.
     pub fn read_again(&self, reading: &Reading) -> Result<Self> {
         let mut partition = Self::read(&self.dir, self.log_dir.clone(), reading)?;

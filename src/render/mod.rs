@@ -1,6 +1,8 @@
 //! Values as text, tables and JSON. Nothing here opens a file or knows a stream.
 
 pub mod buffer;
+pub mod cluster;
+pub mod coordinators;
 pub mod decoder;
 pub mod entries;
 pub mod finding;

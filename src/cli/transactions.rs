@@ -1,0 +1,105 @@
+//! `kdump transactions`.
+
+use anyhow::ensure;
+use clap::Args;
+
+use super::args::{Format, Input, Output};
+use super::session::{Session, Status};
+use super::{Run, values};
+use crate::format::names::TRANSACTION_TOPIC;
+use crate::inspect::cluster;
+use crate::inspect::groups::Coverage;
+use crate::inspect::transactions::{Coordinators, Judge, State, aborted_in};
+use crate::log::copies::best_copies;
+use crate::log::discover::Selection;
+use crate::render::coordinators::{AbortedIn, OpenIn, shortfall};
+use crate::types::Timestamp;
+
+/// Print the open transactions, and say which ones hang
+#[derive(Args)]
+#[command(after_help = "\
+A transaction is called hanging only when every partition of __transaction_state is among the paths, none of them \
+knows it, and it has outlived the timeout. The exit status is then 1.
+
+Examples:
+  kdump transactions broker-1 broker-2 broker-3
+  kdump transactions /var/lib/kafka/data --topic payments --aborted --json")]
+pub struct Transactions {
+    #[command(flatten)]
+    input: Input,
+    /// Also print the aborted transactions
+    #[arg(long)]
+    aborted: bool,
+    /// The brokers' transaction.max.timeout.ms
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = values::duration_ms)]
+    timeout: i64,
+    /// How many partitions __transaction_state has, where no metadata log tells
+    #[arg(long, value_name = "N")]
+    state_partitions: Option<usize>,
+    /// Measure ages from this time, such as that of a backup [default: the clock]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
+    now: Option<Timestamp>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Run for Transactions {
+    fn format(&self) -> Format {
+        self.output.format()
+    }
+
+    fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+        let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
+        let partitions = best_copies(session.discover(&self.input.paths, &Selection::default())?.partitions, reading);
+        let selected: Vec<_> =
+            partitions.iter().filter(|partition| selection.takes(partition.topic_partition())).collect();
+        ensure!(!selected.is_empty() || selection.is_all(), "no partition matches --topic and --partition");
+
+        let mut coordinators = Coordinators::default();
+        for source in partitions.iter().filter(|partition| partition.topic() == Some(TRANSACTION_TOPIC)) {
+            coordinators
+                .load(source, reading)
+                .into_iter()
+                .try_for_each(|trouble| session.trouble(trouble, source.topic_partition()))?;
+        }
+        let cluster = cluster::beside(&partitions, reading);
+        let mut coverage = Coverage::of(TRANSACTION_TOPIC, &partitions, cluster.as_ref());
+        coverage.total = self.state_partitions.or(coverage.total);
+        let now = self.now.unwrap_or_else(values::now);
+        let judge = Judge {
+            coordinators,
+            has_all_coordinators: coverage.is_whole(),
+            cluster: cluster.as_ref(),
+            now,
+            timeout_ms: self.timeout,
+        };
+
+        let mut states = Vec::new();
+        for (partition, found) in
+            selected.iter().zip(reading.threads.map(selected.iter(), |partition| judge.open_in(partition, reading)))
+        {
+            let (open, troubles) = session.carry_on(found)?.unwrap_or_default();
+            troubles.into_iter().try_for_each(|trouble| session.trouble(trouble, partition.topic_partition()))?;
+            open.iter().try_for_each(|open| session.report(&OpenIn(partition, open)))?;
+            states.extend(open.iter().map(|open| open.state));
+        }
+        for partition in selected.iter().filter(|_| self.aborted) {
+            let listed = aborted_in(partition, reading, |abort| session.report(&AbortedIn(partition, abort)));
+            session.carry_on(listed)?;
+        }
+        session.flush()?;
+        if states.is_empty() && !selected.is_empty() {
+            session.remark("no transaction is open");
+        } else if let Some(shortfall) =
+            shortfall(TRANSACTION_TOPIC, coverage).filter(|_| states.contains(&State::Unknown))
+        {
+            session.remark(&format!(
+                "note: {shortfall}; add the other brokers' directories to tell whether a transaction hangs"
+            ));
+        }
+        if states.contains(&State::Hanging) {
+            session.raise(Status::No);
+        }
+        Ok(())
+    }
+}
