@@ -23,6 +23,9 @@ pub enum Error {
     /// The path is not what the command needs, or the command will not do that to it.
     #[error("{}: {reason}", path.display())]
     Refused { path: PathBuf, reason: String },
+    /// A failure that is already in words.
+    #[error("{0}")]
+    Worded(String),
     #[error("cannot write the output: {0}")]
     Output(io::Error),
     /// Work that was started ahead of its turn grew too large to hold. It is done again in turn.

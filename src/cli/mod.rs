@@ -7,11 +7,13 @@ mod dump;
 mod groups;
 mod index;
 mod lookup;
-mod rebuild;
 mod metadata;
+mod meter;
+mod rebuild;
 mod session;
 mod transactions;
 mod values;
+mod verify;
 mod write;
 
 use std::ffi::OsString;
@@ -83,6 +85,7 @@ commands! {
     Cat(cat::Cat),
     Write(write::Write),
     RebuildIndex(rebuild::RebuildIndex),
+    Verify(verify::Verify),
     Groups(groups::Groups),
     Transactions(transactions::Transactions),
     Metadata(metadata::Metadata),

@@ -1,5 +1,6 @@
 //! One module for each question that can be asked of a broker's files. Nothing here prints or writes.
 
+pub mod brokers;
 pub mod cluster;
 pub mod dump;
 pub mod filter;
@@ -13,3 +14,4 @@ pub mod records;
 pub mod replay;
 pub mod settings;
 pub mod transactions;
+pub mod verify;

@@ -82,6 +82,18 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
     walk.found
 }
 
+/// Takes each path for a log directory, whatever it holds, as a broker takes its `log.dirs`.
+pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
+    let mut walk = Walk { selection, reading, found: Discovery::default(), entered: HashSet::new(), met: 0 };
+    for path in paths {
+        match Listing::read(path) {
+            Ok(listing) => walk.log_dir(path, listing.dirs),
+            Err(error) => walk.found.errors.push(error),
+        }
+    }
+    walk.found
+}
+
 /// Fails for a file that has neither a broker's name nor its content.
 pub fn require_kafka(log: &LogFile) -> Result<()> {
     let name = log.path().file_name().unwrap_or_default().to_string_lossy();

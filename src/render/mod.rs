@@ -7,6 +7,7 @@ pub mod decoder;
 pub mod entries;
 pub mod finding;
 pub mod json;
+pub mod junit;
 pub mod kafka;
 pub mod kcat;
 pub mod lookup;
@@ -14,6 +15,7 @@ pub mod rebuild;
 pub mod record_json;
 pub mod record_table;
 pub mod table;
+pub mod verdict;
 pub mod words;
 pub mod write;
 

@@ -4,6 +4,7 @@ pub mod epochs;
 pub mod indexing;
 pub mod placement;
 pub mod producers;
+pub mod recovery;
 pub mod retention;
 pub mod rolling;
 pub mod transactions;
