@@ -10,6 +10,7 @@ mod lookup;
 mod metadata;
 mod meter;
 mod rebuild;
+mod salvage;
 mod session;
 mod transactions;
 mod values;
@@ -89,6 +90,7 @@ commands! {
     Groups(groups::Groups),
     Transactions(transactions::Transactions),
     Metadata(metadata::Metadata),
+    Salvage(salvage::Salvage),
     Explain(documents::Explain),
     Completions(documents::Completions),
     Man(documents::Man),

@@ -14,6 +14,7 @@ pub mod lookup;
 pub mod rebuild;
 pub mod record_json;
 pub mod record_table;
+pub mod salvage;
 pub mod table;
 pub mod verdict;
 pub mod words;

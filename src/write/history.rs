@@ -47,8 +47,9 @@ impl History {
     /// A segment starts at `base`, where the broker may have left a snapshot. That counts only
     /// after a loss: the transactions that it lists may since have been compacted away.
     pub fn enter(&mut self, base: Offset, snapshot: Option<&[ProducerState]>) {
-        if base > self.end && !self.is_thinned {
-            (self.gone_before, self.is_partial) = (base, true);
+        if base > self.end {
+            self.gone_before = base;
+            self.is_partial |= !self.is_thinned;
         }
         self.end = self.end.max(base);
         if let Some(snapshot) = snapshot.filter(|_| self.is_partial) {

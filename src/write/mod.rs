@@ -11,6 +11,7 @@ pub mod out_dir;
 pub mod progress;
 pub mod rebuild;
 mod reopen;
+pub mod salvage;
 mod segment;
 pub mod settings;
 pub mod target;

@@ -38,6 +38,18 @@ impl OutDir {
         }
     }
 
+    /// Fails, with `hint`, if its filesystem has less room than this for an ordinary user.
+    pub fn check_room(&self, needed_bytes: u64, hint: &str) -> Result<()> {
+        let known = self.real.ancestors().find(|dir| dir.exists()).unwrap_or(&self.real);
+        let disk = rustix::fs::statvfs(known).at(known)?;
+        let free_bytes = disk.f_bavail.saturating_mul(disk.f_frsize);
+        // Some filesystems do not count their blocks.
+        if disk.f_blocks == 0 || free_bytes >= needed_bytes {
+            return Ok(());
+        }
+        Err(Error::refused(&self.path, format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}")))
+    }
+
     /// Its files wait in a directory beside it, which is renamed at the end. A mount point or the
     /// working directory cannot be replaced, so there they wait inside.
     pub fn stage(&self) -> Result<Staged> {

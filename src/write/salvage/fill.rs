@@ -1,0 +1,156 @@
+//! Filling a gap from another replica, as far as that is provably the same log.
+
+use std::ops::ControlFlow;
+
+use super::collect::survey_runs;
+use super::gaps::Gap;
+use super::piece::{Origin, Run};
+use super::place::Kept;
+use crate::error::Result;
+use crate::format::batch::Header;
+use crate::log::Reading;
+use crate::log::partition::Partition;
+use crate::log::scan::Entry;
+use crate::rules::epochs::Epochs;
+use crate::types::{LeaderEpoch, Offset, OffsetRange};
+
+pub struct Filler<'a> {
+    pub own: &'a Partition,
+    pub epochs: Option<&'a Epochs>,
+    pub is_compacted: bool,
+    pub reading: &'a Reading,
+}
+
+/// What a replica has for a gap.
+#[derive(Default)]
+pub struct Offer {
+    pub runs: Vec<Run>,
+    /// Offsets that its cleaner has removed as well.
+    pub compacted: Vec<OffsetRange>,
+    /// Whether it has batches there that were left, since they are, or may be, of another history.
+    pub has_diverged: bool,
+}
+
+/// How a replica's batch compares with ours at the same offsets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Likeness {
+    Absent,
+    Same,
+    /// Another leader wrote it.
+    Later,
+    Foreign,
+}
+
+fn compare(ours: &Header, theirs: &Header) -> Likeness {
+    // One replica's cleaner may have thinned a batch that the other's has not.
+    let is_thinned = |header: &Header| i64::from(header.count) < header.span() || header.delete_horizon().is_some();
+    let is_same_content =
+        ours.crc == theirs.crc || (ours.producer_id == theirs.producer_id && (is_thinned(ours) || is_thinned(theirs)));
+    if ours.leader_epoch != theirs.leader_epoch {
+        Likeness::Later
+    } else if ours.offsets() == theirs.offsets() && is_same_content {
+        Likeness::Same
+    } else {
+        Likeness::Foreign
+    }
+}
+
+impl Filler<'_> {
+    /// Where the gap's last offset is unknown, `most_bytes` bounds it.
+    pub fn offer(
+        &self,
+        (copy, replica): (usize, &Partition),
+        gap: &Gap,
+        most_bytes: u64,
+        kept: &Kept,
+    ) -> Result<Offer> {
+        let wanted = gap.offsets();
+        let before = kept.range(..gap.first).next_back().map(|(_, run)| run.tail);
+        let after = kept.range(gap.first..).next().map(|(_, run)| run.head);
+        let from = before.map_or(gap.first, |header| header.last_offset());
+        let (mut offer, mut likeness, mut bytes) = (Offer::default(), [Likeness::Absent; 2], 0);
+        let (mut previous_end, mut flow) = (None, ControlFlow::Continue(()));
+        for segment in replica.segment_of(from)..replica.segments.len() {
+            let log = replica.open(segment, self.reading)?;
+            let start = replica.enter_at_offset(segment, &log, from)?.cursor;
+            survey_runs(&log, Origin { copy, segment }, start, |entry, run| {
+                let (Entry::Sound(_), Some(Ok(run))) = (entry, run) else {
+                    previous_end = None;
+                    return Ok(flow);
+                };
+                let skipped =
+                    previous_end.replace(run.end()).and_then(|end| OffsetRange::until(end, run.offsets.first));
+                offer
+                    .compacted
+                    .extend(skipped.and_then(|skipped| skipped.intersect(wanted)).filter(|_| self.is_compacted));
+                for (ours, likeness) in [before, after].iter().zip(&mut likeness) {
+                    if let Some(ours) = ours.filter(|ours| run.offsets.contains(ours.last_offset())) {
+                        *likeness = compare(&ours, &run.head);
+                    }
+                }
+                // The log's start may lie within its first batch.
+                let starts_inside = wanted.contains(run.offsets.first) || before.is_none();
+                if starts_inside && wanted.contains(run.offsets.last) && (gap.last.is_some() || bytes < most_bytes) {
+                    bytes += run.bytes();
+                    self.add(&mut offer.runs, run);
+                } else if run.offsets.last >= after.map_or(gap.first, |after| after.last_offset()) {
+                    flow = ControlFlow::Break(());
+                }
+                Ok(flow)
+            })?;
+            if flow.is_break() {
+                break;
+            }
+        }
+        let is_same_topic = self.own.topic_id().parsed().is_some_and(|id| replica.topic_id().parsed() == Some(id));
+        let is_ours = |run: &&Run| {
+            let ours = |offset| self.epoch_at(offset, before, after);
+            [ours(run.offsets.first), ours(run.offsets.last)] == [Some(run.head.leader_epoch); 2]
+        };
+        let usable = match likeness {
+            [Likeness::Later | Likeness::Foreign, _] | [_, Likeness::Foreign] => 0,
+            // Logs that agree at one offset and epoch agree on all before it.
+            [_, Likeness::Same] => offer.runs.len(),
+            [Likeness::Absent, _] if !is_same_topic => 0,
+            _ => offer.runs.iter().take_while(is_ours).count(),
+        };
+        offer.has_diverged = usable < offer.runs.len();
+        offer.runs.truncate(usable);
+        if likeness[1] != Likeness::Same {
+            offer.compacted.clear();
+        }
+        Ok(offer)
+    }
+
+    /// A run ends where one of our segments does, so that the copy can keep our boundaries.
+    fn add(&self, runs: &mut Vec<Run>, run: Run) {
+        let is_same_segment =
+            |last: &Run| self.own.segment_of(last.offsets.last) == self.own.segment_of(run.offsets.first);
+        if !runs.last_mut().is_some_and(|last| is_same_segment(last) && last.absorb(&run, false)) {
+            runs.push(run);
+        }
+    }
+
+    /// The epoch in which our log got this offset.
+    fn epoch_at(&self, offset: Offset, before: Option<Header>, after: Option<Header>) -> Option<LeaderEpoch> {
+        let [before, after] = [before, after].map(|header| header.map(|header| header.leader_epoch));
+        self.epochs.and_then(|epochs| epochs.at(offset)).or(before.filter(|_| before == after))
+    }
+}
+
+impl Offer {
+    /// What is still missing of a gap.
+    pub fn leaves(&self, gap: &Gap, most_bytes: u64) -> Vec<Gap> {
+        let mut covered: Vec<_> =
+            self.runs.iter().map(|run| run.offsets).chain(self.compacted.iter().copied()).collect();
+        covered.sort_unstable();
+        let (mut left, mut next) = (Vec::new(), gap.first);
+        for offsets in covered {
+            left.extend((next < offsets.first).then(|| Gap { first: next, last: Some(offsets.first - 1), ..*gap }));
+            next = offsets.last + 1;
+        }
+        let is_done = gap.last.map_or(self.runs.iter().map(Run::bytes).sum::<u64>() >= most_bytes, |last| next > last);
+        left.extend((!is_done).then_some(Gap { first: next, ..*gap }));
+        left
+    }
+}
