@@ -2,6 +2,7 @@
 
 mod args;
 mod cat;
+mod diff;
 mod documents;
 mod dump;
 mod groups;
@@ -12,6 +13,7 @@ mod meter;
 mod rebuild;
 mod salvage;
 mod session;
+mod stats;
 mod transactions;
 mod values;
 mod verify;
@@ -87,6 +89,8 @@ commands! {
     Write(write::Write),
     RebuildIndex(rebuild::RebuildIndex),
     Verify(verify::Verify),
+    Diff(diff::Diff),
+    Stats(stats::Stats),
     Groups(groups::Groups),
     Transactions(transactions::Transactions),
     Metadata(metadata::Metadata),

@@ -271,6 +271,12 @@ impl Header {
         self.has(attribute::DELETE_HORIZON).then_some(self.base_timestamp)
     }
 
+    /// Whether the cleaner has left its mark on it.
+    #[inline]
+    pub fn is_thinned(&self) -> bool {
+        i64::from(self.count) < self.span() || self.has(attribute::DELETE_HORIZON)
+    }
+
     /// The sequence number of the record `offset_delta` into the batch.
     #[inline]
     pub fn sequence(&self, offset_delta: i32) -> i32 {

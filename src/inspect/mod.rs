@@ -2,6 +2,7 @@
 
 pub mod brokers;
 pub mod cluster;
+pub mod diff;
 pub mod dump;
 pub mod filter;
 pub mod groups;
@@ -13,5 +14,6 @@ pub mod lookup;
 pub mod records;
 pub mod replay;
 pub mod settings;
+pub mod stats;
 pub mod transactions;
 pub mod verify;

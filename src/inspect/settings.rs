@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::cluster::Cluster;
 use crate::error::{Error, Result};
 use crate::format::meta::{Properties, parse_properties};
-use crate::format::names;
+use crate::format::names::{self, Checkpoint};
+use crate::log::partition::Partition;
 use crate::rules::retention::{DEFAULT_RETENTION_MS, Retention};
 use crate::rules::rolling::DEFAULT_SEGMENT_MS;
 use crate::source::read_whole;
@@ -82,6 +83,22 @@ pub struct TopicSettings {
     pub is_tiered: bool,
 }
 
+impl TopicSettings {
+    /// With the limits that the user gave. Settings that are not `known`, being only Kafka's
+    /// defaults, are no ground for a verdict.
+    pub fn overridden(mut self, ms: Option<Option<i64>>, bytes: Option<Option<u64>>, known: bool) -> Option<Self> {
+        if ms.is_none() && bytes.is_none() {
+            return known.then_some(self);
+        }
+        let rest = if known { self.retention } else { Retention::default() };
+        self.retention = Retention { ms: ms.unwrap_or(rest.ms), bytes: bytes.unwrap_or(rest.bytes) };
+        if ms.is_some() || !known {
+            self.retention_ms_origin = Origin::Flag;
+        }
+        Some(self)
+    }
+}
+
 /// All that is known of one broker's settings.
 #[derive(Clone, Copy, Default)]
 pub struct Settings<'a> {
@@ -138,6 +155,17 @@ impl<'a> Settings<'a> {
                 .find(topic, "remote.storage.enable", &[])
                 .is_some_and(|(value, ..)| value.eq_ignore_ascii_case("true")),
         }
+    }
+
+    /// Whether these copies of a partition may have been compacted. `None` if no setting or checkpoint tells.
+    pub fn is_compacted(&self, copies: &[&Partition]) -> Option<bool> {
+        let mut topics = copies.iter().filter_map(|copy| copy.topic());
+        if topics.clone().any(|topic| self.was_ever_compacted(topic))
+            || copies.iter().any(|copy| copy.checkpoint(Checkpoint::Cleaner).is_some())
+        {
+            return Some(true);
+        }
+        topics.any(|topic| self.cluster.is_some_and(|cluster| cluster.topic(topic).is_some())).then_some(false)
     }
 
     pub fn was_ever_compacted(&self, topic: &str) -> bool {

@@ -126,6 +126,11 @@ impl<'f> Scanner<'f> {
         Self { log, window: Window::new(&log.source), cursor, depth, ahead: None }
     }
 
+    /// Where another scanner can go on.
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
     /// The whole of a batch.
     #[inline]
     pub fn bytes(&mut self, batch: &Batch) -> Result<&[u8]> {

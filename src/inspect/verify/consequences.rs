@@ -29,7 +29,7 @@ impl<'a> Model<'a> {
         for (facts, later) in segments.iter_mut().zip(later) {
             let start = model.findings.len();
             model.log_flaws(facts, later);
-            model.index_faults(facts);
+            model.index_faults(facts, model.findings[start..].iter().any(|finding| finding.lost.is_some()));
             model.clean_start(facts, start);
         }
         model.findings
@@ -87,7 +87,11 @@ impl<'a> Model<'a> {
 
     /// A flaw at which recovery cuts, with the sound offsets that go too.
     fn cut(&self, flaw: Flaw, facts: &Facts, lost: Option<OffsetRange>) -> Finding {
-        if let Some(finding) = self.losing(flaw.finding.clone(), lost) {
+        if let Some(mut finding) = self.losing(flaw.finding.clone(), lost) {
+            finding.message += match facts.treatment {
+                Treatment::Alone => "; the segment has no usable index, so the broker will recover it",
+                _ => "; recovery is due from here on",
+            };
             return finding;
         }
         let first_gone = facts.sound.map_or(self.partition.segments[facts.number].base, |sound| sound.last + 1);
@@ -113,10 +117,11 @@ impl<'a> Model<'a> {
         self.partition.context().is_some() || (self.partition.scope == Scope::Whole && self.circumstances.has_indexes)
     }
 
-    fn index_faults(&mut self, facts: &mut Facts) {
+    /// `is_told` if a finding on the log already says what a missing index costs.
+    fn index_faults(&mut self, facts: &mut Facts, is_told: bool) {
         let (partition, number) = (self.partition, facts.number);
         let segment = &partition.segments[number];
-        if !segment.has(FileKind::OffsetIndex) && facts.size > 0 && self.expects_indexes() {
+        if !segment.has(FileKind::OffsetIndex) && facts.size > 0 && self.expects_indexes() && !is_told {
             let finding = Finding::new(
                 Code::IndexMissing,
                 &partition.path(number, FileKind::OffsetIndex),

@@ -60,8 +60,8 @@ fn wrappers_have_gaps(partition: &Partition, number: usize, reading: &Reading) -
 /// One note for all the holes that compaction may have left. `why` says what points to it.
 pub(super) fn excuse(holes: &[Finding], partition: &Partition, why: &str) -> Option<Finding> {
     let first = holes.first()?;
-    let more = if holes.len() > 1 { format!(" and {} more gaps", holes.len() - 1) } else { String::new() };
-    let message = format!("no segment holds {}{more}; {why}", first.offsets()?);
+    let more = if holes.len() > 1 { format!(", like {} more later", holes.len() - 1) } else { String::new() };
+    let message = format!("a gap lies between two segments{more}; {why}");
     let note =
         Finding::new(Code::OffsetHole, &partition.label(), message).covering(first.offsets()?).rated(Severity::Note);
     Some(note.causing(Consequence::None).advise("Nothing to do if the topic is or was compacted."))

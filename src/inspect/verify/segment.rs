@@ -123,7 +123,7 @@ impl Pass<'_> {
         }
         self.facts.sound.iter_mut().for_each(|sound| sound.last = header.last_offset());
         self.facts.has_wrappers |= header.is_wrapper();
-        self.facts.shows_compaction |= i64::from(header.count) < header.span() || header.delete_horizon().is_some();
+        self.facts.shows_compaction |= header.is_thinned();
         if let Some(defect) = impossible(header) {
             self.flaw(
                 batch.finding(self.log, Code::BatchBadHeader, format!("the batch matches its CRC, but {defect}")),
