@@ -3,5 +3,6 @@
 #[macro_use]
 mod support;
 
+mod diagnosing;
 mod reading;
 mod writing;

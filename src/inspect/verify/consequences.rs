@@ -139,7 +139,8 @@ impl<'a> Model<'a> {
             if !(segment.has(kind) || (self.expects_indexes() && segment.has(FileKind::OffsetIndex))) {
                 continue;
             }
-            let finding = finding.advise(remedies::rebuild(partition, facts.ends_in_damage));
+            let remedy = finding.remedy.clone().unwrap_or_else(|| remedies::rebuild(partition, facts.is_damaged));
+            let finding = finding.advise(remedy);
             let ages_out = self.circumstances.expires_by_time
                 && number == 0
                 && (finding.code, kind) == (Code::IndexPadded, FileKind::TimeIndex);

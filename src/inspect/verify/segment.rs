@@ -49,6 +49,7 @@ pub(super) struct Facts {
     pub index_faults: Vec<Fault>,
     /// The offsets of its sound batches.
     pub sound: Option<OffsetRange>,
+    pub is_damaged: bool,
     pub ends_in_damage: bool,
     pub shows_compaction: bool,
     pub has_wrappers: bool,
@@ -169,6 +170,7 @@ impl Checker<'_> {
             flaws: Vec::new(),
             index_faults: Vec::new(),
             sound: None,
+            is_damaged: false,
             ends_in_damage: false,
             shows_compaction: false,
             has_wrappers: false,
@@ -188,6 +190,7 @@ impl Checker<'_> {
             let ended = seen.track(&mut carried.transactions);
             indexes.see(seen, ended.as_ref())?;
             if let Some(damage) = seen.entry.damage() {
+                pass.facts.is_damaged |= !damage.is_routine(log);
                 pass.flaw(damage.finding(log), obstacle(damage), damage.is_tail());
             }
             pass.facts.ends_in_damage = !matches!(seen.entry, Entry::Sound(_));
@@ -217,8 +220,8 @@ impl Checker<'_> {
         if is_unfinished(partition, number, files.offsets.as_ref())
             || is_unfinished(partition, number, files.times.as_ref())
         {
-            // Only the broker's trust in a clean stop makes what is in these files matter.
-            facts.index_faults.retain(|_| partition.stopped_cleanly());
+            // Their newest entries may be missing or stale. The transaction index is never preallocated.
+            facts.index_faults.retain(|fault| fault.kind == FileKind::TransactionIndex && partition.stopped_cleanly());
             facts.index_faults.extend(padding_despite_marker(partition, &files));
         }
         // The cleaner leaves empty segments, with empty indexes. A file that was cut to nothing has entries left.
@@ -239,8 +242,10 @@ fn padding_despite_marker(partition: &Partition, files: &Indexes) -> Option<Faul
     fn padded<E: IndexEntry>(file: Option<&IndexFile<E>>) -> Option<Fault> {
         let message =
             "the active index is still preallocated although the stop was clean, as after an I/O error at shutdown";
+        let remedy =
+            "The broker starts and serves. If its next roll fails, stop it and delete the clean-shutdown marker.";
         let finding = Finding::new(Code::IndexPadded, file.filter(|file| file.slots() > file.len)?.path(), message);
-        Some(Fault { kind: E::KIND, finding: finding.rated(Severity::Note), outlasts_log: false })
+        Some(Fault { kind: E::KIND, finding: finding.rated(Severity::Note).advise(remedy), outlasts_log: false })
     }
     padded(files.times.as_ref()).or_else(|| padded(files.offsets.as_ref())).filter(|_| partition.stopped_cleanly())
 }

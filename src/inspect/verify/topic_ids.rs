@@ -58,7 +58,7 @@ impl<'a> TopicIds<'a> {
         let (path, right) = (partition.dir.join(names::PARTITION_METADATA), self.right_id(topic));
         let remedy = right.map(|id| {
             format!(
-                "If this is the data of {topic}, give it the topic's id: printf 'version: 0\\ntopic_id: {id}' > {}",
+                "If this is the data of {topic}, give it the topic's id. Run: printf 'version: 0\\ntopic_id: {id}' > {}",
                 shell_path(&path)
             )
         });
