@@ -8,7 +8,7 @@
 //! | key length, key, value length, value |
 //! | header count, then for each: key length, key, value length, value |
 
-use super::batch::{Header, TimestampType};
+use super::batch::{Header, NO_SEQUENCE, TimestampType};
 use crate::types::{Offset, Timestamp};
 use crate::wire::{Malformed, Reader, put_varint, varint_len};
 
@@ -92,7 +92,7 @@ pub(super) fn read<'a>(batch: &Header, input: &mut Reader<'a>) -> Result<Record<
     Ok(Record {
         offset: Offset(batch.base_offset.0.wrapping_add(offset_delta.into())),
         timestamp: if batch.timestamp_type() == TimestampType::LogAppendTime { batch.max_timestamp } else { created },
-        sequence: batch.sequence(offset_delta),
+        sequence: if batch.base_sequence < 0 { NO_SEQUENCE } else { batch.sequence(offset_delta) },
         key,
         value,
         headers,

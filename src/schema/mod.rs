@@ -153,15 +153,32 @@ impl InternalTopic {
 
     fn metadata(self, value: Option<&[u8]>) -> Decoded<'_> {
         let mut input = Reader(value.ok_or(Malformed("its value is null"))?);
-        let mut number =
-            || i16::try_from(input.unsigned_varint()?).map_err(|_| Malformed("its frame has too large a number"));
-        if number()? != 1 {
-            return Err(Malformed("its frame version is not 1").into());
-        }
-        let (number, version) = (number()?, number()?);
+        let (number, version) = frame(&mut input)?;
         let message = self.message(Role::Value, number, version, &mut input)?;
         if input.is_empty() { Ok(message) } else { Err(Malformed("bytes follow its last field").into()) }
     }
+
+    /// Metadata of an unknown version as Kafka reads it: by the fields known so far, if they fill
+    /// it. Only Kafka's nested structs check the version.
+    pub fn guess_metadata(self, value: &[u8]) -> Option<Message<'_>> {
+        let mut input = Reader(value);
+        let (number, version) = frame(&mut input).ok()?;
+        let kind = self.table().get(Role::Value, number)?;
+        let data = read::read(kind, version, &mut input).ok()?;
+        let nests = |value: &Value| matches!(value.list().first().unwrap_or(value), Value::Struct(_));
+        let is_read = input.is_empty() && !data.fields.iter().any(|(_, value)| nests(value));
+        is_read.then_some(Message { kind, version, data })
+    }
+}
+
+/// The type and the version of a metadata record.
+fn frame(input: &mut Reader) -> Result<(i16, i16), Malformed> {
+    let mut number =
+        || i16::try_from(input.unsigned_varint()?).map_err(|_| Malformed("its frame has too large a number"));
+    if number()? != 1 {
+        return Err(Malformed("its frame version is not 1"));
+    }
+    Ok((number()?, number()?))
 }
 
 /// A classic consumer group keeps its members' subscriptions and assignments as bytes of their own format.

@@ -15,7 +15,13 @@ pub(super) fn contents(
     record: &Record,
     label: impl Fn(&mut Vec<u8>, &str),
 ) -> Result<(), Malformed> {
-    let decoded = topic.decode(record.key, record.value);
+    let mut decoded = topic.decode(record.key, record.value);
+    if topic.is_metadata()
+        && let Some(Undecoded::UnknownVersion { .. }) = decoded.failure()
+        && let Some(guess) = record.value.and_then(|value| topic.guess_metadata(value))
+    {
+        decoded.value = Some(Ok(guess));
+    }
     if let Some(failure) = decoded.failure() {
         label(out, if topic.is_metadata() { " payload: " } else { " key: " });
         put!(out, failure_text(topic, record, failure).as_str());
