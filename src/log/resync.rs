@@ -82,15 +82,31 @@ impl Scanner<'_> {
         Ok(None)
     }
 
-    /// Whether entry after entry leads from `at` to exactly `end`.
-    fn leads_to(&self, mut at: Position, end: Position) -> Result<bool> {
-        for _ in 0..CONVINCING_CHAIN {
+    /// Follows lengths from `at` for at most `steps` entries, as far as `end`. Gives where that
+    /// stopped, and whether the steps ran out.
+    fn follow(&self, mut at: Position, end: Position, steps: usize) -> Result<(Position, bool)> {
+        for _ in 0..steps {
             match self.log.peek_header(at)? {
-                Some(header) if at < end && header.has_possible_length() => at = at + header.size(),
-                _ => return Ok(at == end),
+                Some(header) if at < end && header.is_plausible() => at = at + header.size(),
+                _ => return Ok((at, false)),
             }
         }
-        Ok(true)
+        Ok((at, true))
+    }
+
+    /// Whether `batch` is of the log, though it lies within `claim`, which may be torn or have a false length.
+    fn interrupts(&mut self, claim: &Batch, batch: &Batch) -> Result<bool> {
+        if batch.header.base_offset == claim.header.next_offset()
+            || self.log.crc_matches(&mut self.window, claim.position, batch.position, &claim.header)?
+        {
+            return Ok(true);
+        }
+        // The messages in a wrapper that was stored uncompressed have offsets up to its own.
+        if claim.header.is_wrapper() && batch.header.base_offset <= claim.header.base_offset {
+            return Ok(false);
+        }
+        let (reached, is_long) = self.follow(batch.position, claim.end(), CONVINCING_CHAIN)?;
+        Ok(is_long || reached > claim.end() || reached == self.log.end())
     }
 
     /// The first sound batch of the log after the damage at `start`.
@@ -99,26 +115,26 @@ impl Scanner<'_> {
             self.header_at(start)?.filter(Header::has_possible_length).map(|header| Batch { position: start, header });
         let claimed_end = claim.map_or(start, |claim| claim.end());
         let end_is_firm = claim.is_some() && (claimed_end == self.log.end() || self.sound_at(claimed_end)?.is_some());
-        let claim_is_plausible = claim.is_some_and(|claim| claim.header.is_plausible());
         let mut from = start + 1;
         while let Some(batch) = self.next_candidate(from, self.log.end())? {
             from = batch.position + 1;
             if !self.crc_matches(&batch)? {
                 continue;
             }
-            let is_inside = batch.position < claimed_end;
+            from = batch.end();
             let fits = self.log.misplacement(&batch.header, self.cursor.last_offset).is_none();
-            let goes_on = batch.end() == self.log.end() || self.next_follows_on(&batch)?;
-            let is_next = claim.is_some_and(|claim| batch.header.base_offset == claim.header.next_offset());
-            let accepted = match (is_inside, end_is_firm) {
-                (true, true) => self.leads_to(batch.position, claimed_end)?,
-                (true, false) if claim_is_plausible => fits && (goes_on || is_next),
-                _ => fits || goes_on,
+            let accepted = match claim.filter(|_| batch.position < claimed_end) {
+                Some(claim) if end_is_firm => {
+                    let (reached, _) = self.follow(batch.position, claimed_end, usize::MAX)?;
+                    from = reached.min(claimed_end);
+                    reached == claimed_end && (fits || !claim.header.is_plausible())
+                }
+                Some(claim) if claim.header.is_plausible() => fits && self.interrupts(&claim, &batch)?,
+                _ => fits || batch.end() == self.log.end() || self.next_follows_on(&batch)?,
             };
             if accepted {
                 return Ok(Some(batch));
             }
-            from = batch.end();
         }
         Ok(None)
     }
