@@ -38,6 +38,15 @@ impl Error {
         Self::Refused { path: path.into(), reason: reason.into() }
     }
 
+    /// The file at fault.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Io { path, .. } | Self::Read { path, .. } | Self::Shrank { path, .. } => Some(path),
+            Self::Inflates { path, .. } | Self::Refused { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     /// Whether a running broker's ordinary work explains it.
     pub fn is_change(&self) -> bool {
         match self {

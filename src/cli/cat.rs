@@ -1,5 +1,6 @@
 //! `kdump cat`.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::ops::ControlFlow;
 
@@ -198,14 +199,33 @@ impl Cat {
         tally: &mut Tally,
         session: &mut Session,
     ) -> Result<ControlFlow<()>> {
-        let (reading, name) = (&session.reading.clone(), partition.topic_partition());
+        let reading = &session.reading.clone();
         for file in partition.unloaded_logs() {
             session.remark(&format!(
                 "note: {} is not read, as a broker would not; name it to read it",
                 partition.dir.join(file).display()
             ));
         }
-        let mut consumer = Consumer::new(partition, query, reading)?;
+        let mut readable = Cow::Borrowed(partition);
+        loop {
+            let error = match Consumer::new(&readable, query, reading) {
+                Ok(consumer) => return self.consume(consumer, &readable, tally, session),
+                Err(error) => error,
+            };
+            let Some(rest) = readable.without_unreadable(&error) else { return Err(error) };
+            session.carry_on::<()>(Err(error))?;
+            readable = Cow::Owned(rest);
+        }
+    }
+
+    fn consume(
+        &self,
+        mut consumer: Consumer,
+        partition: &Partition,
+        tally: &mut Tally,
+        session: &mut Session,
+    ) -> Result<ControlFlow<()>> {
+        let name = partition.topic_partition();
         self.matching.tail.map_or(Ok(()), |count| consumer.keep_last(count))?;
         let (key, value) = (encoding(self.key_as), encoding(self.value_as));
         let internal = partition

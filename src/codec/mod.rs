@@ -6,6 +6,7 @@ mod snappy;
 mod zstd;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use lz4::HeaderChecksum;
@@ -88,6 +89,26 @@ impl Output<'_> {
 /// Each thread may inflate this much on its own. Only one at a time may go beyond.
 pub const OWN_BUDGET_BYTES: usize = 4 << 20;
 static BEYOND_BUDGET: Mutex<()> = Mutex::new(());
+thread_local!(static HAS_TURN: Cell<bool> = const { Cell::new(false) });
+
+/// A thread's turn to go beyond the budget.
+struct Turn {
+    _held: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    /// `None` if this thread has the turn already, and would wait for itself.
+    fn take() -> Option<Self> {
+        let wait = || Self { _held: BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner) };
+        (!HAS_TURN.replace(true)).then(wait)
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        HAS_TURN.set(false);
+    }
+}
 
 /// Inflates one batch after another, reusing its buffer and the codecs' state.
 pub struct Inflater {
@@ -105,7 +126,7 @@ struct Decoders {
 /// A batch's plain bytes. While a large one lives, other threads wait to inflate theirs.
 pub struct Inflated<'a> {
     pub bytes: Cow<'a, [u8]>,
-    _turn: Option<MutexGuard<'static, ()>>,
+    _turn: Option<Turn>,
 }
 
 impl Inflater {
@@ -126,11 +147,11 @@ impl Inflater {
         let own_limit = self.limit_bytes.min(OWN_BUDGET_BYTES);
         match self.decoders.run(codec, checksum, input, &mut self.buffer, own_limit) {
             Err(InflateError::TooLarge) if self.limit_bytes > own_limit => {
-                let turn = BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner);
+                let turn = Turn::take();
                 let mut bytes = Vec::new();
                 let len = self.decoders.run(codec, checksum, input, &mut bytes, self.limit_bytes)?;
                 bytes.truncate(len);
-                Ok(Inflated { bytes: bytes.into(), _turn: Some(turn) })
+                Ok(Inflated { bytes: bytes.into(), _turn: turn })
             }
             result => Ok(Inflated { bytes: self.buffer[..result?].into(), _turn: None }),
         }

@@ -31,7 +31,7 @@ impl Reading {
         Inflater::new(self.inflate_limit_bytes)
     }
 
-    /// One that never waits for the shared budget, for use while a large batch may be held.
+    /// For control batches, which are tiny unless they are hostile.
     fn small_inflater(&self) -> Inflater {
         Inflater::new(self.inflate_limit_bytes.min(OWN_BUDGET_BYTES))
     }

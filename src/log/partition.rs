@@ -10,7 +10,7 @@ use super::file::LogFile;
 use super::index_file::IndexFile;
 use super::log_dir::{Found, Listing, LogDir, or_current, parent_of};
 use super::scan::{Cursor, Depth, Entry, Scanner};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::checkpoint;
 use crate::format::index::IndexEntry;
 use crate::format::meta;
@@ -211,6 +211,14 @@ impl Partition {
     pub fn without_indexes(&self) -> Self {
         let segments = self.segments.iter().map(|segment| Segment { indexes: 0, ..segment.clone() }).collect();
         Self { segments, ..self.clone() }
+    }
+
+    /// The rest of a whole log, without the segment that `error` is about.
+    pub fn without_unreadable(&self, error: &Error) -> Option<Self> {
+        let number = self.selected().find(|number| error.path() == Some(&self.path(*number, FileKind::Log)))?;
+        let mut rest = (self.scope == Scope::Whole).then(|| self.clone())?;
+        rest.segments.remove(number);
+        Some(rest)
     }
 
     pub fn topic_partition(&self) -> Option<&TopicPartition> {

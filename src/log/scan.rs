@@ -286,7 +286,7 @@ impl LogFile {
         if !batch.header.is_wrapper() {
             return Some((batch.header.base_offset, batch.header.count));
         }
-        let (mut window, mut inflater) = (Window::new(&self.source), self.reading.small_inflater());
+        let (mut window, mut inflater) = (Window::new(&self.source), self.reading.inflater());
         let bytes = window.get(batch.position, batch.header.size() as usize).ok()?;
         let payload = Payload::open(&batch.header, bytes, &mut inflater).ok()?;
         let mut records = payload.records();

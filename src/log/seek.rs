@@ -7,7 +7,7 @@ use super::file::LogFile;
 use super::partition::Partition;
 use super::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use super::survey::Seen;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::finding::{Code, Finding, Severity};
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::{Checkpoint, FileKind};
@@ -59,13 +59,19 @@ impl Partition {
         }
     }
 
+    fn unreadable_index(&self, number: usize, kind: FileKind, code: Code, error: &Error) -> Entrance {
+        self.doubt(number, kind, code, None, format!("the index cannot be read ({error})"))
+    }
+
     /// A place at or before the first batch that reaches `target`.
     pub fn enter_at_offset(&self, number: usize, log: &LogFile, target: Offset) -> Result<Entrance> {
         if target <= self.segments[number].base {
             return Ok(Entrance::default());
         }
-        let Some(index) = self.index::<OffsetEntry>(number)? else {
-            return Ok(self.without_index(number, log, FileKind::OffsetIndex, Code::IndexMissing));
+        let index = match self.index::<OffsetEntry>(number) {
+            Ok(Some(index)) => index,
+            Ok(None) => return Ok(self.without_index(number, log, FileKind::OffsetIndex, Code::IndexMissing)),
+            Err(error) => return Ok(self.unreadable_index(number, FileKind::OffsetIndex, Code::IndexMissing, &error)),
         };
         let Some((at, entry)) = index.last_where(|entry| entry.offset <= target)? else {
             return Ok(Entrance::default());
@@ -73,7 +79,7 @@ impl Partition {
         let batch = Scanner::new(log, Cursor::default(), Depth::Checksums).sound_at(entry.position)?;
         let is_true = |batch: &Batch| {
             log.misplacement(&batch.header, None).is_none()
-                && log.first_offset(batch).is_some_and(|first| first <= entry.offset)
+                && log.first_offset(batch).unwrap_or(batch.header.base_offset) <= entry.offset
         };
         if batch.as_ref().is_some_and(is_true) {
             return Ok(Entrance {
@@ -92,7 +98,13 @@ impl Partition {
 
     /// A place at or before the first batch that reaches both `target` and the offset `floor`.
     pub fn enter_at_time(&self, number: usize, log: &LogFile, target: Timestamp, floor: Offset) -> Result<Entrance> {
-        let Some(index) = self.index::<TimeEntry>(number)? else {
+        let index = match self.index::<TimeEntry>(number) {
+            Ok(index) => index,
+            Err(error) => {
+                return Ok(self.unreadable_index(number, FileKind::TimeIndex, Code::TimeindexIncomplete, &error));
+            }
+        };
+        let Some(index) = index else {
             let has_times = log.peek_header(Position::START)?.is_some_and(|header| header.magic > 0);
             let entrance = self.without_index(number, log, FileKind::TimeIndex, Code::TimeindexIncomplete);
             return Ok(if has_times { entrance } else { Entrance::default() });

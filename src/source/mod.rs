@@ -57,12 +57,12 @@ impl Source {
             let mut bytes = vec![0; len as usize];
             read_exact(&file, path, len, Position::START, &mut bytes)?;
             Backing::Memory(bytes)
-        } else if access == Access::Map {
-            let advice =
-                |cause| Error::refused(path, format!("cannot map the file: {cause}; --no-mmap reads it instead"));
-            let map = GuardedMap::new(&file, len).map_err(advice)?;
+        } else if access == Access::Map
+            && let Ok(map) = GuardedMap::new(&file, len)
+        {
             Backing::Map(file, map)
         } else {
+            // Also where the file system or a limit on address space allows no map.
             Backing::File(file)
         };
         Ok(Self { path: path.into(), len, backing })
