@@ -9,6 +9,9 @@ mod codec;
 mod error;
 mod finding;
 mod format;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod inspect;
 mod log;
 mod pipeline;

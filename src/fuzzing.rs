@@ -1,0 +1,206 @@
+//! What the targets in `fuzz/` call. Each function takes any bytes, and panics only on a bug.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use crate::codec::{Codec, HeaderChecksum};
+use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
+use crate::format::crc::Crc;
+use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
+use crate::format::names::{DirName, FileKind, FileName};
+use crate::format::record::{Headers, Record};
+use crate::format::{checkpoint, meta, producer_snapshot};
+use crate::inspect::dump::Dump;
+use crate::inspect::index_dump::{Checked, LoneIndex};
+use crate::inspect::layout::{Layout, Shown};
+use crate::inspect::lookup::{Target, lookup};
+use crate::log::file::LogFile;
+use crate::log::outcomes::Outcome;
+use crate::log::partition::Partition;
+use crate::log::scan::{Batch, Cursor, Depth, Scanner};
+use crate::log::{Reading, parallel};
+use crate::pipeline::Threads;
+use crate::render::decoder::{Decoder, Encoding};
+use crate::render::kafka::{self, Contents, DecoderClass, KafkaLayout};
+use crate::render::record_json::JsonLayout;
+use crate::render::record_table::TableLayout;
+use crate::schema::InternalTopic;
+use crate::source::{Access, Source};
+use crate::types::{Offset, OffsetRange, Position, Timestamp};
+
+fn reading() -> Reading {
+    Reading { access: Access::Read, threads: Threads::new(1), inflate_limit_bytes: 256 << 10 }
+}
+
+fn log_of(bytes: Vec<u8>) -> LogFile {
+    LogFile::new(Source::from_bytes(Path::new("fuzz.log"), bytes), &reading())
+}
+
+/// Gives each entry the CRC that it needs, which a fuzzer would never find.
+fn reseal(mut rest: &mut [u8]) {
+    while let Some(header) = Header::parse(rest).filter(Header::has_possible_length)
+        && let Some(entry) = rest.split_off_mut(..header.size() as usize)
+    {
+        let (crc, from) = header.checksum();
+        let value = crc.of(&entry[from..]);
+        entry[header.checksum_field()].copy_from_slice(&value.to_be_bytes());
+    }
+}
+
+fn dumped(log: &LogFile, layout: impl Layout) -> Vec<u8> {
+    let (dump, mut out) =
+        (Dump { layout, with_records: true, offsets: OffsetRange::ALL, byte_limit: None }, Vec::new());
+    let scanned = parallel::scan(log, Cursor::default(), Depth::Checksums, &dump, |part| {
+        out.extend_from_slice(&part.bytes);
+        Ok(ControlFlow::Continue(()))
+    });
+    scanned.map(|()| out).unwrap()
+}
+
+fn assert_json_lines(bytes: &[u8]) {
+    for line in str::from_utf8(bytes).unwrap().lines() {
+        serde_json::from_str::<&serde_json::value::RawValue>(line).expect(line);
+    }
+}
+
+fn text_layout(contents: Contents) -> KafkaLayout {
+    KafkaLayout { file_name: "fuzz.log".into(), contents, record_metadata: true, for_terminal: false }
+}
+
+fn dump_every_way(log: &LogFile) {
+    let decoder = Decoder::Plain { key: Encoding::Int32, value: Encoding::Json };
+    let text = dumped(log, text_layout(Contents::Classes { key: DecoderClass::Long, value: DecoderClass::String }));
+    str::from_utf8(&text).unwrap();
+    assert_json_lines(&dumped(log, JsonLayout::new(None, log.path(), decoder)));
+    dumped(log, TableLayout { partition: "-".into(), decoder: Some(decoder) });
+}
+
+/// Batches and the scanner: every byte of a file belongs to exactly one batch or one damage.
+pub fn segment(data: &[u8]) {
+    let mut sealed = data.to_vec();
+    reseal(&mut sealed);
+    for log in [log_of(data.into()), log_of(sealed)] {
+        for depth in [Depth::Headers, Depth::Checksums] {
+            let (mut scanner, mut reached) = (Scanner::new(&log, Cursor::default(), depth), Position::START);
+            while let Some(entry) = scanner.next_entry().unwrap() {
+                let damage = entry.damage().map(|damage| (damage.finding(&log).position.unwrap(), damage.end));
+                let (start, end) = entry.batch().map(|batch| (batch.position, batch.end())).or(damage).unwrap();
+                assert!(start == reached && end > start);
+                reached = end;
+            }
+            assert_eq!(reached, log.end());
+        }
+        dump_every_way(&log);
+    }
+}
+
+/// Any bytes as the inner messages of a wrapper of magic 0 and of magic 1.
+pub fn legacy(data: &[u8]) {
+    for magic in [0, 1] {
+        let mut value = Vec::new();
+        Codec::Snappy.compress(data, HeaderChecksum::Standard, &mut value);
+        let mut wrapper = [&1000_i64.to_be_bytes()[..], &[0; 8], &[magic, Codec::Snappy as u8]].concat();
+        wrapper.extend(&[7; 8][..8 * usize::from(magic)]);
+        wrapper.extend([&(-1_i32).to_be_bytes()[..], &(value.len() as u32).to_be_bytes(), &value].concat());
+        let length = wrapper.len() as u32 - 12;
+        wrapper[8..MAGIC_AT - 4].copy_from_slice(&length.to_be_bytes());
+        reseal(&mut wrapper);
+        dump_every_way(&log_of(wrapper));
+    }
+}
+
+/// The codecs' framings: nothing inflates past the limit, and what we compress reads back.
+pub fn codec(data: &[u8]) {
+    let (reading, mut packed) = (reading(), Vec::new());
+    let mut inflater = reading.inflater();
+    for codec in &Codec::ALL[1..] {
+        for checksum in [HeaderChecksum::Standard, HeaderChecksum::Magic0] {
+            let len = inflater.inflate(*codec, checksum, data).map_or(0, |plain| plain.bytes.len());
+            assert!(len <= reading.inflate_limit_bytes);
+        }
+    }
+    let codec = Codec::ALL[data.len() % Codec::ALL.len()];
+    codec.compress(data, HeaderChecksum::Standard, &mut packed);
+    assert_eq!(inflater.inflate(codec, HeaderChecksum::Standard, &packed).unwrap().bytes, data);
+}
+
+/// Any bytes as each index of a sound segment: a lookup by offset still equals a scan.
+pub fn index(data: &[u8]) {
+    const BASE: Offset = Offset(1256);
+    static DIR: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+        let dir = tempfile::tempdir().unwrap();
+        let log = include_bytes!("../fixtures/kraft/accounts-0/00000000000000001256.log");
+        std::fs::write(dir.path().join(FileKind::Log.file_name(BASE)), log).unwrap();
+        dir
+    });
+    fn check<E: Checked>(partition: &Partition) {
+        LoneIndex::<E>::all_of(partition).for_each(|index| drop(index.unwrap().truth(&reading()).unwrap()));
+    }
+    for kind in FileKind::INDEXES {
+        std::fs::write(DIR.path().join(kind.file_name(BASE)), data).unwrap();
+    }
+    let partition = Partition::read(DIR.path(), None, &reading()).unwrap();
+    check::<OffsetEntry>(&partition);
+    check::<TimeEntry>(&partition);
+    check::<AbortedTransaction>(&partition);
+    let find = |target, use_indexes| lookup(&partition, target, use_indexes, &reading()).unwrap().offset;
+    let target = Target::Offset(BASE + i64::from(data.last().copied().unwrap_or(0)));
+    assert_eq!(find(target, true), find(target, false));
+    find(Target::MaxTime, true);
+}
+
+/// A producer snapshot, given its CRC: what parses, encodes and parses to the same.
+pub fn producers(data: &[u8]) {
+    let _ = producer_snapshot::parse(data);
+    let mut sealed = data.to_vec();
+    if let Some((head, body)) = sealed.split_at_mut_checked(6) {
+        head[2..].copy_from_slice(&Crc::Castagnoli.of(body).to_be_bytes());
+    }
+    let Ok(states) = producer_snapshot::parse(&sealed) else { return };
+    let again = producer_snapshot::parse(&producer_snapshot::encode(&states)).unwrap();
+    assert!(states.iter().map(kafka::producer).eq(again.iter().map(kafka::producer)));
+}
+
+/// Checkpoints, the meta files, and the names of files and directories.
+pub fn text_files(data: &[u8]) {
+    let text = &String::from_utf8_lossy(data);
+    let _ = (checkpoint::parse_offsets(text), meta::MetaProperties::parse(text), meta::check_quorum_state(text));
+    if let Ok(entries) = checkpoint::parse_epochs(text) {
+        assert_eq!(checkpoint::parse_epochs(&checkpoint::encode_epochs(&entries)).ok(), Some(entries));
+    }
+    if let Ok(id) = meta::parse_partition_metadata(text) {
+        assert_eq!(meta::parse_partition_metadata(&meta::encode_partition_metadata(id)).ok(), Some(id));
+    }
+    let name = FileName::parse(text);
+    let _ = (name.any_offset(), name.tiered_offset(), name.offset_to_kafka(), name.snapshot_id(), name.stops_broker());
+    let _ = (DirName::parse(text), DirName::parse_tiered(text));
+}
+
+/// A byte for the key's length, the key and the value, through each internal topic's decoder.
+pub fn internal_record(data: &[u8]) {
+    use InternalTopic::*;
+    let Some((key, value)) = data.split_first().and_then(|(len, rest)| rest.split_at_checked((*len).into())) else {
+        return;
+    };
+    let record = Record {
+        offset: Offset(0),
+        timestamp: Timestamp(0),
+        sequence: 0,
+        key: Some(key),
+        value: Some(value),
+        headers: Headers::NONE,
+        crc: None,
+    };
+    let log = &log_of(vec![0; HEADER_BYTES]);
+    let batch = &Batch { position: Position::START, header: Header::BLANK };
+    let shown = Shown { log, batch, crc_valid: true, outcome: Outcome::Committed };
+    for topic in [ConsumerOffsets, TransactionState, ShareGroupState, ClusterMetadata, RemoteLogMetadata] {
+        let (mut text, mut json, decoder) = (Vec::new(), Vec::new(), Decoder::Internal(topic));
+        let _ = text_layout(Contents::Internal(topic)).record(&mut text, shown, &record);
+        let _ = TableLayout { partition: "-".into(), decoder: Some(decoder) }.record(&mut text, shown, &record);
+        let _ = JsonLayout::new(None, log.path(), decoder).record(&mut json, shown, &record);
+        str::from_utf8(&text).unwrap();
+        assert_json_lines(&json);
+    }
+}
