@@ -1,4 +1,4 @@
-//! What kdump reads, held against what Kafka reads.
+//! What `cat` reads, held against what a consumer gets.
 
 use serde_json::{Value, json};
 
