@@ -17,7 +17,8 @@ use crate::wire::Malformed;
 
 /// Repairs are looked for in this much of a damaged stretch.
 const STRETCH_LIMIT_BYTES: u64 = 64 << 20;
-/// So many gaps between undamaged batches are a cleaner's work.
+/// So many gaps between undamaged batches are a cleaner's work. In legacy data, where it leaves
+/// no other trace, one is enough.
 const GAPS_OF_COMPACTION: usize = 1000;
 
 #[derive(Default)]
@@ -80,7 +81,7 @@ impl Collection {
         let header = &run.head;
         self.is_compacted |= i64::from(header.count) < header.span()
             || header.delete_horizon().is_some()
-            || self.inner_gaps >= GAPS_OF_COMPACTION;
+            || self.inner_gaps >= if header.is_legacy() { 1 } else { GAPS_OF_COMPACTION };
         // A segment's first batch may start below the segment's name, but not within the one before.
         let is_placed = is_in_place && self.end.is_none_or(|end| end <= run.offsets.first);
         if is_placed {

@@ -147,7 +147,8 @@ impl Copier<'_> {
         let (own, base) = (self.plan.own(), segment.base);
         self.note_losses(base);
         self.history.enter(base, own.producers_at(base).as_deref());
-        if own.producers_at(base).is_some() || !(is_first || own.snapshots.is_empty()) {
+        let is_new = own.segments.binary_search_by_key(&base, |segment| segment.base).is_err();
+        if own.producers_at(base).is_some() || (!is_first && (own.snapshots.contains(&base) || is_new)) {
             self.snapshot(base)?;
         }
         let name = FileKind::Log.file_name(base);

@@ -12,7 +12,7 @@ use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::log::scan::Entry;
 use crate::rules::epochs::Epochs;
-use crate::types::{LeaderEpoch, Offset, OffsetRange};
+use crate::types::{LeaderEpoch, Offset, OffsetRange, Position};
 
 pub struct Filler<'a> {
     pub own: &'a Partition,
@@ -55,6 +55,37 @@ fn compare(ours: &Header, theirs: &Header) -> Likeness {
     }
 }
 
+/// Our batches on either side of a gap, nearest first. There are several, since the replica may be
+/// damaged or compacted at the nearest.
+struct Anchors {
+    before: Vec<Header>,
+    after: Vec<Header>,
+    /// Of the nearest on each side that the replica has.
+    likeness: [Likeness; 2],
+}
+
+impl Anchors {
+    fn around(gap: &Gap, kept: &Kept) -> Self {
+        let before = kept.range(..gap.first).rev().take(2).flat_map(|(_, run)| [run.tail, run.head]);
+        let after = kept.range(gap.first..).take(2).flat_map(|(_, run)| [run.head, run.tail]);
+        Self { before: before.take(3).collect(), after: after.take(3).collect(), likeness: [Likeness::Absent; 2] }
+    }
+
+    /// Takes the replica's next batch, and says whether later ones can add nothing.
+    fn see(&mut self, theirs: &Run) -> bool {
+        let judge = |anchors: &[Header]| {
+            anchors
+                .iter()
+                .find(|ours| theirs.offsets.contains(ours.last_offset()))
+                .map(|ours| compare(ours, &theirs.head))
+        };
+        self.likeness =
+            [judge(&self.before).unwrap_or(self.likeness[0]), judge(&self.after).unwrap_or(Likeness::Absent)];
+        self.likeness[1] != Likeness::Absent
+            || self.after.last().is_none_or(|last| theirs.offsets.last >= last.last_offset())
+    }
+}
+
 impl Filler<'_> {
     /// Where the gap's last offset is unknown, `most_bytes` bounds it.
     pub fn offer(
@@ -64,36 +95,32 @@ impl Filler<'_> {
         most_bytes: u64,
         kept: &Kept,
     ) -> Result<Offer> {
-        let wanted = gap.offsets();
-        let before = kept.range(..gap.first).next_back().map(|(_, run)| run.tail);
-        let after = kept.range(gap.first..).next().map(|(_, run)| run.head);
-        let from = before.map_or(gap.first, |header| header.last_offset());
-        let (mut offer, mut likeness, mut bytes) = (Offer::default(), [Likeness::Absent; 2], 0);
+        let (wanted, mut anchors) = (gap.offsets(), Anchors::around(gap, kept));
+        let (before, after) = (anchors.before.first().copied(), anchors.after.first().copied());
+        let from = anchors.before.last().map_or(gap.first, Header::last_offset);
+        let (mut offer, mut bytes) = (Offer::default(), 0);
         let (mut previous_end, mut flow) = (None, ControlFlow::Continue(()));
         for segment in replica.segment_of(from)..replica.segments.len() {
             let log = replica.open(segment, self.reading)?;
             let start = replica.enter_at_offset(segment, &log, from)?.cursor;
+            previous_end =
+                previous_end.or((start.position == Position::START).then_some(replica.segments[segment].base));
             survey_runs(&log, Origin { copy, segment }, start, |entry, run| {
                 let (Entry::Sound(_), Some(Ok(run))) = (entry, run) else {
                     previous_end = None;
                     return Ok(flow);
                 };
-                let skipped =
-                    previous_end.replace(run.end()).and_then(|end| OffsetRange::until(end, run.offsets.first));
+                let end = previous_end.replace(run.end()).filter(|_| self.is_compacted || run.head.is_legacy());
                 offer
                     .compacted
-                    .extend(skipped.and_then(|skipped| skipped.intersect(wanted)).filter(|_| self.is_compacted));
-                for (ours, likeness) in [before, after].iter().zip(&mut likeness) {
-                    if let Some(ours) = ours.filter(|ours| run.offsets.contains(ours.last_offset())) {
-                        *likeness = compare(&ours, &run.head);
-                    }
-                }
+                    .extend(end.and_then(|end| OffsetRange::until(end, run.offsets.first)?.intersect(wanted)));
+                let is_settled = anchors.see(&run);
                 // The log's start may lie within its first batch.
                 let starts_inside = wanted.contains(run.offsets.first) || before.is_none();
                 if starts_inside && wanted.contains(run.offsets.last) && (gap.last.is_some() || bytes < most_bytes) {
                     bytes += run.bytes();
                     self.add(&mut offer.runs, run);
-                } else if run.offsets.last >= after.map_or(gap.first, |after| after.last_offset()) {
+                } else if is_settled && run.offsets.last >= gap.first {
                     flow = ControlFlow::Break(());
                 }
                 Ok(flow)
@@ -102,10 +129,13 @@ impl Filler<'_> {
                 break;
             }
         }
+        let likeness = anchors.likeness;
         let is_same_topic = self.own.topic_id().parsed().is_some_and(|id| replica.topic_id().parsed() == Some(id));
         let is_ours = |run: &&Run| {
             let ours = |offset| self.epoch_at(offset, before, after);
-            [ours(run.offsets.first), ours(run.offsets.last)] == [Some(run.head.leader_epoch); 2]
+            // Legacy messages have no epoch to show a divergence by.
+            run.head.is_legacy()
+                || [ours(run.offsets.first), ours(run.offsets.last)] == [Some(run.head.leader_epoch); 2]
         };
         let usable = match likeness {
             [Likeness::Later | Likeness::Foreign, _] | [_, Likeness::Foreign] => 0,
@@ -122,11 +152,13 @@ impl Filler<'_> {
         Ok(offer)
     }
 
-    /// A run ends where one of our segments does, so that the copy can keep our boundaries.
+    /// A run ends where one of our segments or epochs does, so that each part can go its own way.
     fn add(&self, runs: &mut Vec<Run>, run: Run) {
-        let is_same_segment =
-            |last: &Run| self.own.segment_of(last.offsets.last) == self.own.segment_of(run.offsets.first);
-        if !runs.last_mut().is_some_and(|last| is_same_segment(last) && last.absorb(&run, false)) {
+        let place = |offset| (self.own.segment_of(offset), self.epochs.and_then(|epochs| epochs.at(offset)));
+        if !runs
+            .last_mut()
+            .is_some_and(|last| place(last.offsets.first) == place(run.offsets.last) && last.absorb(&run, false))
+        {
             runs.push(run);
         }
     }

@@ -3,6 +3,7 @@
 use super::collect::Collection;
 use super::piece::ScrapKind;
 use super::place::{Kept, Scar};
+use crate::format::index::TimeEntry;
 use crate::format::names::{Checkpoint, FileKind, FileName, Stage};
 use crate::log::partition::Partition;
 use crate::types::{Offset, OffsetRange};
@@ -43,6 +44,12 @@ pub fn find(partition: &Partition, found: &Collection, kept: &Kept, scars: &[Sca
         name.exact_offset().filter(|_| (name.kind, name.stage) == (Some(FileKind::OffsetIndex), Stage::Live))
     };
     let orphans: Vec<_> = partition.others.iter().filter_map(orphan).collect();
+    // The cleaner leaves no index entry for what it removed.
+    let was_indexed = |offsets: OffsetRange| {
+        let index = |number| partition.index::<TimeEntry>(number).ok()??.last().ok()?;
+        let numbers = partition.segment_of(offsets.first)..=partition.segment_of(offsets.last);
+        numbers.filter_map(index).any(|entry| offsets.contains(entry.offset))
+    };
     let is_thinned = found.is_compacted || found.inner_gaps > 0;
     let loss = |offsets: OffsetRange| {
         // The scars are in the log's order.
@@ -52,7 +59,8 @@ pub fn find(partition: &Partition, found: &Collection, kept: &Kept, scars: &[Sca
         if scars.get(scar).is_some_and(|scar| scar.between.first <= offsets.last) {
             Some(Loss::Damage(scar))
         } else {
-            let is_gone = (spans_files && !is_thinned) || orphans.iter().any(|base| offsets.contains(*base));
+            let is_gone = (spans_files && (!is_thinned || was_indexed(offsets)))
+                || orphans.iter().any(|base| offsets.contains(*base));
             is_gone.then_some(Loss::Missing)
         }
     };

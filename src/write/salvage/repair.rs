@@ -12,6 +12,8 @@ use crate::wire::Reader;
 const FLIP_LIMIT_BYTES: usize = (1 << 20) + PREFIX_BYTES;
 /// A batch may end in this many zeros of its own, before those of a preallocated file.
 const OWN_ZEROS: usize = 16;
+/// Each size that is tried is one more chance in 2^32 of a false match.
+const GUESSES: usize = 4;
 
 pub struct Mended {
     /// From the stretch's start.
@@ -111,10 +113,19 @@ impl Search<'_> {
             sizes = Vec::from_iter(legacy_size(bytes, header.magic));
         } else if !header.has_plausible_fields() && header.base_offset.0 >= 0 {
             return None;
-        } else if let Some(next) = self.next_header(bytes, |next| next.base_offset > header.last_offset()) {
-            sizes.push(next);
         } else {
-            sizes.extend((zeros_start..=zeros_start + OWN_ZEROS).chain([bytes.len()]));
+            let next = self.next_header(bytes, |next| {
+                let distance = next.base_offset - header.last_offset();
+                (1..=i32::MAX.into()).contains(&distance)
+            });
+            // The next batch may be damaged too, and still start with the offset that follows.
+            let body = bytes.get(HEADER_BYTES..next.unwrap_or(bytes.len())).unwrap_or_default();
+            let follower = header.next_offset().0.to_be_bytes();
+            sizes.extend(
+                memchr::memmem::find_iter(body, &follower).take(GUESSES).map(|at| HEADER_BYTES + at).chain(next),
+            );
+            let is_confirmed = next.is_some_and(|at| bytes[at..].starts_with(&follower));
+            sizes.extend((zeros_start..=zeros_start + OWN_ZEROS).chain([bytes.len()]).filter(|_| !is_confirmed));
         }
         sizes.retain(|size| (legacy::least_size(header.magic)..=bytes.len()).contains(size));
         sizes.sort_unstable();
