@@ -187,9 +187,10 @@ impl BatchFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Generated records")]
+#[group(conflicts_with = "raw")]
 pub struct GenerateFlags {
     /// Make up this many records, the same each time, and read no input
-    #[arg(long, value_name = "N", conflicts_with = "raw")]
+    #[arg(long, value_name = "N")]
     generate: Option<u64>,
     /// Another seed gives other keys and values
     #[arg(long, value_name = "N", default_value_t = 0, requires = "generate")]

@@ -42,6 +42,17 @@ pub fn lay_out(
                 is_due.then(|| named.copied().filter(|_| !follows_loss).unwrap_or(previous.end()))
             }
         };
+        // A segment that the cleaner emptied stays as it is.
+        let floor = segments.last().and_then(|segment| segment.runs.last()).map_or(Offset::MIN, Run::end);
+        let passed = bases.partition_point(|base| *base < floor)..bases.partition_point(|base| *base <= first);
+        let emptied = passed.start..passed.end.max(passed.start + 1) - 1;
+        let is_intact = lost.get(lost.partition_point(|gap| gap.first < floor)).is_none_or(|gap| gap.first >= first);
+        let base = if !emptied.is_empty() && is_intact && lengths[emptied.clone()].iter().all(|end| end.0 == 0) {
+            segments.extend(bases[emptied.clone()].iter().copied().map(empty));
+            Some(bases[emptied.end])
+        } else {
+            base
+        };
         segments.extend(base.map(|base| empty(Some(base).filter(holds).unwrap_or(first))));
         if let Some(segment) = segments.last_mut() {
             segment.bytes += run.bytes();
