@@ -14,7 +14,7 @@ use crate::types::{Offset, Position};
 
 /// Checksums are taken in pieces of this size, so that a false length allocates nothing.
 const PIECE_BYTES: u64 = 256 << 10;
-const BLOCK_BYTES: u64 = 4096;
+const BLOCK_BYTES: u64 = 1024;
 
 pub struct LogFile {
     pub source: Source,
@@ -84,7 +84,7 @@ impl LogFile {
         let (crc, covered_from) = header.checksum();
         let from = at + covered_from as u64;
         // False headers that each claim most of the file would make checking them quadratic.
-        let actual = if end - from > 4 * BLOCK_BYTES && self.wasted_bytes.load(Relaxed) > 2 * self.end().0 {
+        let actual = if end - from > 2 * BLOCK_BYTES && self.wasted_bytes.load(Relaxed) > 2 * self.end().0 {
             crc.of_suffix(self.prefix_crc(window, crc, end)?, self.prefix_crc(window, crc, from)?, end - from)
         } else {
             append_range(window, crc, 0, from, end)?
@@ -100,6 +100,7 @@ impl LogFile {
         if table.get().is_none() {
             let mut crcs = vec![0];
             for block in 0..self.end().0 / BLOCK_BYTES {
+                window.leave_behind(Position(block * BLOCK_BYTES));
                 let bytes = window.get(Position(block * BLOCK_BYTES), BLOCK_BYTES as usize)?;
                 crcs.push(crc.append(crcs[block as usize], bytes));
             }
@@ -122,6 +123,9 @@ fn append_range(window: &mut Window, crc: Crc, mut value: u32, mut from: Positio
         let len = (to - from).min(PIECE_BYTES);
         value = crc.append(value, window.get(from, len as usize)?);
         from = from + len;
+        if from < to {
+            window.leave_behind(from);
+        }
     }
     Ok(value)
 }

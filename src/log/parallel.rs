@@ -106,7 +106,12 @@ pub fn scan<V: Visitor>(
         (stretch.0 < log.end()).then_some(stretch)
     });
     let threads = &log.reading.threads;
-    let work = |(from, until)| Stretch { until, ahead: scan.ahead_of_turn(from, until) };
+    // The search after damage may already have gone far beyond a stretch.
+    let passed = AtomicU64::new(cursor.position.0);
+    let work = |(from, until): (Position, Position)| {
+        let is_needed = until.0 >= passed.load(Relaxed);
+        Stretch { until, ahead: is_needed.then(|| scan.ahead_of_turn(from, until)).flatten() }
+    };
     threads.ordered(threads.count() + 2, stretches, work, |stretch: Stretch<V::Part>| {
         let reached = match stretch.ahead {
             Some((guessed, reached, mut tools)) if guessed == cursor => {
@@ -117,6 +122,7 @@ pub fn scan<V: Visitor>(
             _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
         };
         cursor = reached.unwrap_or(cursor);
+        passed.store(cursor.position.0, Relaxed);
         Ok(if reached.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     })
 }
@@ -168,10 +174,11 @@ impl<V: Visitor> Scan<'_, V> {
     }
 
     fn ahead_of_turn(&self, from: Position, until: Position) -> Option<(Cursor, Option<Cursor>, Tools<V::Part>)> {
-        let first = Scanner::new(self.log, Cursor::at(from), self.depth).guess_batch(from, until).ok()??;
-        if self.log.misplacement(&first.header, None).is_some() {
+        let guess = Scanner::new(self.log, Cursor::at(from), self.depth).guess_batch(from, until).ok().flatten();
+        let Some(first) = guess.filter(|first| self.log.misplacement(&first.header, None).is_none()) else {
+            self.log.source.release(from, until);
             return None;
-        }
+        };
         let (guessed, mut tools) = (Cursor::after(&first), self.tools());
         let mut out = Yield { part: &mut tools.part, consume: None, stopped: false };
         let reached = self.run(guessed, until, &mut tools.inflater, &mut out);

@@ -13,6 +13,8 @@ use crate::wire::{Reader, leading_zeros};
 const STEP_BYTES: usize = 64 << 10;
 /// A chain of this many batches is taken for the log, wherever it leads.
 const CONVINCING_CHAIN: usize = 64;
+/// A guess only saves time, so it may not cost much.
+const MOST_GUESSES: usize = 64;
 
 /// The first place in `bytes`, before `limit`, where a plausible header that fits in `room` stands.
 fn first_header(bytes: &[u8], limit: usize, room: u64) -> Option<(usize, Header)> {
@@ -22,6 +24,12 @@ fn first_header(bytes: &[u8], limit: usize, room: u64) -> Option<(usize, Header)
         let zeros = leading_zeros(&bytes[at + LENGTH_AT..]);
         if zeros >= PREFIX_BYTES - LENGTH_AT {
             at += zeros - 3;
+            continue;
+        }
+        // One byte over and over can look like a legacy header at every place.
+        let run = bytes[at..].iter().take_while(|byte| **byte == bytes[at]).count();
+        if run >= HEADER_BYTES {
+            at += run - HEADER_BYTES + 1;
             continue;
         }
         let header =
@@ -38,6 +46,7 @@ impl Scanner<'_> {
     /// The first plausible header that starts in `from..to`. No checksum is taken.
     fn next_candidate(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
         while from < to {
+            self.window.leave_behind(from);
             let (limit, room) = ((to - from).min(STEP_BYTES as u64) as usize, self.log.end() - from);
             let Some((at, header)) = first_header(self.window.get(from, limit + HEADER_BYTES)?, limit, room) else {
                 from = from + limit as u64;
@@ -73,7 +82,8 @@ impl Scanner<'_> {
 
     /// A cheap guess at the first batch that starts in `from..to`, for work ahead of its turn.
     pub(super) fn guess_batch(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
-        while let Some(batch) = self.next_candidate(from, to)? {
+        for _ in 0..MOST_GUESSES {
+            let Some(batch) = self.next_candidate(from, to)? else { break };
             if batch.end() == self.log.end() || self.next_follows_on(&batch)? {
                 return Ok(Some(batch));
             }
@@ -143,6 +153,7 @@ impl Scanner<'_> {
     pub(super) fn trailing_zeros_start(&mut self, from: Position, mut to: Position) -> Result<Position> {
         while to > from {
             let start = from.max(to - STEP_BYTES as u64);
+            self.window.leave_behind(to);
             let bytes = self.window.get(start, (to - start) as usize)?;
             if leading_zeros(bytes) < bytes.len() {
                 return Ok(start + bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last as u64 + 1));

@@ -22,6 +22,7 @@ pub enum Access {
 /// Up to this size, one `read` costs less than a map.
 const SMALL_FILE_BYTES: u64 = 64 << 10;
 const READ_AHEAD_BYTES: usize = 256 << 10;
+const RELEASE_BYTES: u64 = 8 << 20;
 /// A stream longer than this waits in a temporary file.
 const STREAM_MEMORY_BYTES: u64 = 16 << 20;
 /// The most that is read of a file that is parsed in one piece, such as a checkpoint.
@@ -148,11 +149,13 @@ pub struct Window<'s> {
     source: &'s Source,
     buffer: Vec<u8>,
     start: Position,
+    /// Where a long search last let go of mapped pages.
+    released: Option<Position>,
 }
 
 impl<'s> Window<'s> {
     pub fn new(source: &'s Source) -> Self {
-        Self { source, buffer: Vec::new(), start: Position::START }
+        Self { source, buffer: Vec::new(), start: Position::START, released: None }
     }
 
     /// `len` bytes from `at`, or as many as the file has there.
@@ -178,6 +181,16 @@ impl<'s> Window<'s> {
         self.start = at;
         let filled = self.source.peek(at, &mut self.buffer).map(drop);
         filled.inspect_err(|_| self.buffer.clear())
+    }
+
+    /// Says how far a long search has come, either way, so that the pages it passed do not stay resident.
+    #[inline]
+    pub fn leave_behind(&mut self, at: Position) {
+        let before = *self.released.get_or_insert(at);
+        if at.0.abs_diff(before.0) >= RELEASE_BYTES {
+            self.source.release(at.min(before), at.max(before));
+            self.released = Some(at);
+        }
     }
 
     /// Gets the bytes again from the file when next asked.

@@ -69,6 +69,14 @@ fn false_headers_that_each_claim_half_the_file_are_passed() {
 }
 
 #[test]
+fn a_long_run_of_one_byte_is_passed() {
+    for byte in [0, 1, 2, 0xff] {
+        let log = [vec![byte; 20 << 20], batch(9, b"real")].concat();
+        assert_eq!(capped(&log, "cat").exits(1).text(), "real\n");
+    }
+}
+
+#[test]
 fn an_unreadable_segment_or_index_costs_only_itself() {
     for (victim, lost) in [(1, 581), (6, 479)] {
         for make in ["mkfifo", "ln -s absent"] {
