@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 
 use crate::codec::{Codec, HeaderChecksum};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
+use crate::format::builder::BatchBuilder;
 use crate::format::crc::Crc;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::names::{DirName, FileKind, FileName};
-use crate::format::record::{Headers, Record};
+use crate::format::payload::Payload;
+use crate::format::record::{Content, Headers, Record, RecordHeader};
 use crate::format::{checkpoint, meta, producer_snapshot};
 use crate::inspect::dump::Dump;
 use crate::inspect::index_dump::{Checked, LoneIndex};
@@ -28,6 +30,7 @@ use crate::render::record_table::TableLayout;
 use crate::schema::InternalTopic;
 use crate::source::{Access, Source};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
+use crate::write::input::json;
 
 fn reading() -> Reading {
     Reading { access: Access::Read, threads: Threads::new(1), inflate_limit_bytes: 256 << 10 }
@@ -202,5 +205,27 @@ pub fn internal_record(data: &[u8]) {
         let _ = JsonLayout::new(None, log.path(), decoder).record(&mut json, shown, &record);
         str::from_utf8(&text).unwrap();
         assert_json_lines(&json);
+    }
+}
+
+/// The writer's JSON lines: a record that parses is read back from its batch with the same bytes.
+pub fn writer_input(data: &[u8]) {
+    fn plain<'a>(bytes: &'a Option<json::Bytes>) -> Option<&'a [u8]> {
+        bytes.as_ref().map(|bytes| &*bytes.0)
+    }
+    let mut inflater = reading().inflater();
+    for line in data.split(|byte| *byte == b'\n') {
+        let Ok(json::Line::Record(line)) = json::parse(line) else { continue };
+        let headers = line.headers.iter().flatten();
+        let headers: Vec<_> =
+            headers.map(|header| RecordHeader { key: &header.key.0, value: plain(&header.value) }).collect();
+        let content = Content { key: plain(&line.key), value: plain(&line.value), headers: &headers };
+        let (mut builder, mut batch, time) = (BatchBuilder::default(), Vec::new(), line.timestamp.unwrap_or_default());
+        builder.push(&Header::BLANK, Offset(0), time, &content);
+        let header = builder.finish(&mut batch).unwrap();
+        let payload = Payload::open(&header, &batch, &mut inflater).unwrap();
+        let record = payload.records().next().unwrap().unwrap();
+        assert_eq!((record.key, record.value, record.timestamp), (content.key, content.value, time));
+        assert!(record.headers.eq(headers.iter().copied()));
     }
 }
