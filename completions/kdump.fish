@@ -34,6 +34,15 @@ complete -c kdump -n "__fish_kdump_needs_command" -f -a "index" -d 'Print the en
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "timeindex" -d 'Print the entries of time indexes'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "write" -d 'Append records to a partition directory, as a broker does'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "stats" -d 'Say what a directory holds, and why so much of it'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "groups" -d 'Print the offsets that consumer groups have committed, and their lag'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "metadata" -d 'Print the cluster\'s state from a KRaft metadata log, without secrets'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "explain" -d 'Say what a finding\'s code means, and what to do'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "completions" -d 'Print the completions for a shell'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "man" -d 'Write the man pages, one for each subcommand'
@@ -140,6 +149,212 @@ complete -c kdump -n "__fish_kdump_using_subcommand cat" -l raw -d 'Copy whole b
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-decode -d 'In JSON and tables, do not decode the records of internal topics'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-input-bytes -d 'Refuse a line, a raw batch or a generated value longer than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l base-offset -d 'The offset of the first record [default: where the partition ends, or 0]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l topic-id -d 'Write partition.metadata with this topic id, which a KRaft broker needs' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-bytes -d 'Roll before a segment passes this size' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-ms -d 'Roll when a batch is this much later than the segment\'s first' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-index-bytes -d 'Roll when an index of this size is full' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l index-interval-bytes -d 'Add an index entry after this many bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-bytes -d 'Delete the oldest segments while the rest holds this much [default: off]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-ms -d 'Delete the oldest segments once their newest record is this old [default: off]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l flush-messages -d 'Sync after this many offsets [default: at each roll, and at the end]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l now -d 'Stop the clock at this time: for retention, append times, and records without a time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l codec -d 'The compression' -r -f -a "none\t''
+gzip\t''
+snappy\t''
+lz4\t''
+zstd\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-bytes -d 'End a batch before it passes this size uncompressed, or half a segment' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-records -d 'End a batch after this many records [default: no limit]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l magic -d 'The record format: 0 and 1 are those of Kafka before 0.11' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l leader-epoch -d 'The batches\' leader epoch [default: the partition\'s latest, or 0]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l producer-id -d 'Write as this idempotent producer, going on from its last sequence' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l transactions -d 'Write transactions that end like this, in turn; after an open one, the next producer id goes on' -r -f -a "commit\t''
+abort\t''
+open\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l transaction-records -d 'The records in each transaction' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l generate -d 'Make up this many records, the same each time, and read no input' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l seed -d 'Another seed gives other keys and values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l record-bytes -d 'The size of each value' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l keys -d 'How many different keys to draw from; 0 makes them null' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l start-time -d 'The first record\'s time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l time-step-ms -d 'The time from each record to the next' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l raw -d 'Read whole batches, and append them unchanged, offsets included'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l append -d 'Add to a partition that has data'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l in-log-dir -d 'Write inside a stopped broker\'s log directory'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l preallocate -d 'Extend the active .log to --segment-bytes while it is written'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l keep-offsets -d 'Take each record\'s offset from its line, gaps included'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-mixed-partitions -d 'Take records of more than one topic or partition'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-uncommitted -d 'Take records of aborted and open transactions, as ordinary records'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-corrupt -d 'Take records that are marked "crc_valid":false'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l log-append-time -d 'Stamp batches with the clock\'s time, as LogAppendTime'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l out -d 'Write all the indexes to this new or empty directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l in-place -d 'Replace the indexes that are wrong or missing; the broker must be stopped'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l force -d 'With --in-place, replace them all'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l out -d 'The new or empty directory that becomes the copy, outside every log directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l from -d 'Fill what is lost from this copy of the partition; may be repeated' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l keep-unreadable -d 'Save the bytes that are left out in this new or empty directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l damaged-only -d 'Write only the files that replace damaged ones'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l dry-run -d 'Print the plan, and write nothing'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l fail-on -d 'The least severity that makes the exit status 1' -r -f -a "error\t''
+warning\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l ignore -d 'Leave out the findings of this code; may be repeated. The verdict still counts them' -r -f -a "batch-crc-mismatch\t''
+batch-bad-length\t''
+batch-bad-magic\t''
+batch-bad-header\t''
+zeroed-bytes\t''
+unreadable-bytes\t''
+torn-tail\t''
+zero-tail\t''
+offset-out-of-order\t''
+offset-outside-segment\t''
+offset-overflow\t''
+segment-too-large\t''
+batch-undecodable\t''
+record-crc-mismatch\t''
+record-offset-order\t''
+batch-timestamp-mismatch\t''
+record-undecodable\t''
+leader-epoch-mismatch\t''
+index-wrong-entry\t''
+timeindex-wrong-entry\t''
+timeindex-incomplete\t''
+txnindex-wrong-entry\t''
+txnindex-missing-abort\t''
+index-bad-length\t''
+index-padded\t''
+index-missing\t''
+index-orphaned\t''
+offset-hole\t''
+producer-snapshot-corrupt\t''
+checkpoint-malformed\t''
+checkpoint-beyond-log\t''
+log-start-beyond-end\t''
+cleaner-checkpoint-conflict\t''
+partition-metadata-missing\t''
+partition-metadata-malformed\t''
+topic-id-mismatch\t''
+partition-not-assigned\t''
+partition-missing\t''
+duplicate-partition\t''
+bad-directory-name\t''
+bad-file-name\t''
+meta-properties-missing\t''
+meta-properties-malformed\t''
+meta-properties-mismatch\t''
+kraft-snapshot-corrupt\t''
+kraft-snapshot-missing\t''
+quorum-state-malformed\t''
+metadata-log-misplaced\t''
+leftover\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-bytes-per-second -d 'Read no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''
+junit\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l deep -d 'Also decompress and parse every record'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l all -d 'In text, show every finding in full, however many are alike'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also exit with 1 for a partition in this state; may be repeated' -r -f -a "behind\t''
+missing\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-ms -d 'Take this for every topic\'s retention.ms; -1 is none' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-bytes -d 'Take this for every topic\'s retention.bytes; -1 is none' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its default retention' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l now -d 'Judge ages from this time [default: the clock]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l segments -d 'Also print each segment'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l deep -d 'Also read the records, for compression ratios, record sizes and tombstones'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l group -d 'Only this group; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''
+csv\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l timeout -d 'The brokers\' transaction.max.timeout.ms' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l state-partitions -d 'How many partitions __transaction_state has, where no metadata log tells' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l now -d 'Measure ages from this time, such as that of a backup [default: the clock]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l aborted -d 'Also print the aborted transactions'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -156,12 +371,21 @@ complete -c kdump -n "__fish_kdump_using_subcommand man" -l threads -d 'Threads 
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "explain" -d 'Say what a finding\'s code means, and what to do'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "stats" -d 'Say what a directory holds, and why so much of it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "groups" -d 'Print the offsets that consumer groups have committed, and their lag'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "metadata" -d 'Print the cluster\'s state from a KRaft metadata log, without secrets'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "explain" -d 'Say what a finding\'s code means, and what to do'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

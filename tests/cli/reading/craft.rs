@@ -89,8 +89,9 @@ pub fn control(offset: i64, producer: i64, kind: u8, value: &[u8]) -> Vec<u8> {
     head.around(&record(0, Some(&[0, 0, 0, kind]), Some(value), &[]))
 }
 
+/// A short input is stored as it is.
 pub fn gzip(plain: &[u8]) -> Vec<u8> {
-    let mut encoder = libdeflater::Compressor::new(libdeflater::CompressionLvl::fastest());
+    let mut encoder = libdeflater::Compressor::new(libdeflater::CompressionLvl::new(1).unwrap());
     let mut out = vec![0; encoder.gzip_compress_bound(plain.len())];
     let len = encoder.gzip_compress(plain, &mut out).unwrap();
     out[..len].to_vec()
