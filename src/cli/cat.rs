@@ -166,6 +166,8 @@ impl Run for Cat {
             IsolationFlag::None => Isolation::None,
         };
         let query = Query { offsets: self.offsets.range()?, isolation, filter: self.matching.filter(), raw: self.raw };
+        let times = self.matching.since.zip(self.matching.until);
+        ensure!(times.is_none_or(|(since, until)| since <= until), "--since is after --until");
         let found = session.discover(&self.input.paths, &self.input.select.selection())?;
         let partitions = best_copies(found.partitions, &session.reading);
         let is_one_log = partitions.windows(2).all(|pair| pair[0].dir == pair[1].dir);

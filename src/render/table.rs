@@ -42,6 +42,8 @@ impl Pager {
             if self.rows.iter().all(|row| row.get(number).is_none_or(is_number)) {
                 column.set_cell_alignment(CellAlignment::Right);
                 column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
+            } else if self.columns.get(number).is_some_and(|title| title.ends_with("(UTC)")) {
+                column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
             }
         }
         if let Some(width) = self.width {
@@ -49,5 +51,20 @@ impl Pager {
         }
         self.held_bytes = 0;
         Some(table.add_rows(self.rows.drain(..)).to_string() + "\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_terminal_wraps_text_and_not_times() {
+        let (time, value) = ("2021-01-14T12:58:47.000Z", "x".repeat(100));
+        let mut pager = Pager { width: Some(45), ..Pager::default() };
+        pager.set_columns(&["time (UTC)", "value"]);
+        pager.push([time, &value].into_iter());
+        let page = pager.take_page().unwrap();
+        assert!(page.contains(time) && page.lines().all(|line| line.chars().count() <= 45), "{page}");
     }
 }

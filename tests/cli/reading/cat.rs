@@ -94,6 +94,11 @@ fn headers_producers_and_anchored_patterns() {
 }
 
 #[test]
+fn times_in_the_wrong_order_are_refused() {
+    cat(ORDERS, "--since -1h --until -2h").exits(2).remarks("--since is after --until");
+}
+
+#[test]
 fn tail_counts_in_each_partition_and_max_records_over_all() {
     let both = "--topic orders --topic trimmed --json";
     assert_eq!(cat("fixtures/kraft", &format!("{both} --tail 2")).record_offsets(), [3993, 3994, 1498, 1499]);
