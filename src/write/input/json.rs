@@ -51,7 +51,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Bytes<'a> {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, PartialEq, Deserialize)]
 #[serde(expecting = r#"a header: {"key":...,"value":...}"#)]
 pub struct HeaderField<'a> {
     #[serde(borrow)]
@@ -59,10 +59,10 @@ pub struct HeaderField<'a> {
     pub value: Option<Bytes<'a>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 pub struct RecordLine<'a> {
     #[serde(rename = "type", borrow)]
-    kind: Option<Bytes<'a>>,
+    pub(super) kind: Option<Bytes<'a>>,
     pub topic: Option<Bytes<'a>>,
     pub partition: Option<i32>,
     pub offset: Option<Offset>,
@@ -101,6 +101,9 @@ pub fn parse(line: &[u8]) -> Result<Line<'_>, String> {
     let text = simdutf8::compat::from_utf8(line).map_err(|cause| {
         format!("column {}: the text is not UTF-8; for Kafka's own batches give --raw", cause.valid_up_to() + 1)
     })?;
+    if let Some(record) = super::quick::record(text) {
+        return Ok(Line::Record(record));
+    }
     let text = text.trim_start_matches('\u{feff}');
     match text.trim_ascii_start().as_bytes().first() {
         None => return Ok(Line::Blank),

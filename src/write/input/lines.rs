@@ -45,11 +45,12 @@ fn pieces(lines: &[u8]) -> Vec<&[u8]> {
 
 /// Each line's length, and what it says.
 fn parse_piece(piece: &[u8]) -> Vec<(usize, Result<Line<'_>, String>)> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', piece).chain([piece.len()]);
-    ends.map(|end| &piece[std::mem::replace(&mut start, end + 1)..end])
-        .map(|line| (line.len(), json::parse(line)))
-        .collect()
+    let (mut lines, mut start) = (Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count() + 1), 0);
+    for end in memchr::memchr_iter(b'\n', piece).chain([piece.len()]) {
+        lines.push((end - start, json::parse(&piece[start..end])));
+        start = end + 1;
+    }
+    lines
 }
 
 fn plain<'a>(bytes: &'a Option<Bytes>) -> Option<&'a [u8]> {

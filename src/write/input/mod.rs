@@ -3,6 +3,7 @@
 pub mod generate;
 pub mod json;
 pub mod lines;
+mod quick;
 pub mod raw;
 
 use std::fmt;

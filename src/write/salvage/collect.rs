@@ -95,7 +95,7 @@ impl Collection {
                 }
             }
             (Some(Piece::Stray(last)), false) => {
-                if last.absorb(&run, false) {
+                if last.absorb(&run, self.is_compacted) {
                     return;
                 }
             }
