@@ -87,21 +87,17 @@ impl Collection {
         if is_placed {
             self.end = Some(run.end());
         }
-        match (self.pieces.last_mut(), is_placed) {
+        let is_absorbed = match (self.pieces.last_mut(), is_placed) {
             (Some(Piece::Placed(last)), true) => {
                 self.inner_gaps += usize::from(last.origin == run.origin && last.end() < run.offsets.first);
-                if last.absorb(&run, self.is_compacted) {
-                    return;
-                }
+                last.absorb(&run, self.is_compacted)
             }
-            (Some(Piece::Stray(last)), false) => {
-                if last.absorb(&run, self.is_compacted) {
-                    return;
-                }
-            }
-            _ => {}
+            (Some(Piece::Stray(last)), false) => last.absorb(&run, self.is_compacted),
+            _ => false,
+        };
+        if !is_absorbed {
+            self.pieces.push(if is_placed { Piece::Placed(run) } else { Piece::Stray(run) });
         }
-        self.pieces.push(if is_placed { Piece::Placed(run) } else { Piece::Stray(run) });
     }
 
     fn undecodable(&mut self, log: &LogFile, origin: Origin, batch: &Batch, cause: Malformed) {

@@ -70,7 +70,9 @@ impl Placer<'_> {
             let touches_end = chains[number + 1..].iter().all(is_tail);
             let touching = Sides { start: sides.start.filter(|_| number == 0), end: sides.end.filter(|_| touches_end) };
             let runs = self.renumbered(&runs, touching, touches_end && sides.end.is_none())?.unwrap_or(runs);
-            runs.into_iter().try_for_each(|run| self.stray(run, between))?;
+            // So many rising offsets, gaps or not, are those of a compacted segment under a wrong name.
+            let is_ordered = runs.len() > 2 && runs.is_sorted_by(|a, b| a.end() <= b.offsets.first);
+            runs.into_iter().try_for_each(|run| self.stray(run, between, is_ordered))?;
         }
         Ok(())
     }
@@ -142,8 +144,8 @@ impl Placer<'_> {
         Ok(false)
     }
 
-    fn stray(&mut self, run: Run, between: OffsetRange) -> Result<()> {
-        let is_in_order = between.contains(run.offsets.first) && between.contains(run.offsets.last);
+    fn stray(&mut self, run: Run, between: OffsetRange, is_ordered: bool) -> Result<()> {
+        let is_in_order = is_ordered || (between.contains(run.offsets.first) && between.contains(run.offsets.last));
         if self.is_free(run.offsets) && (is_in_order || !run.is_single() || self.sides_met(run.offsets) > 0) {
             self.kept.insert(run.offsets.first, run);
             return Ok(());
