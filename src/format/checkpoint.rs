@@ -87,7 +87,8 @@ pub struct EpochEntry {
 pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, BadText> {
     parse(text, "\"epoch offset\"", |words| {
         let [epoch, offset] = words else { return None };
-        Some(EpochEntry { epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? })
+        let entry = EpochEntry { epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? };
+        (entry.epoch.0 >= 0 && entry.start_offset.0 >= 0).then_some(entry)
     })
 }
 

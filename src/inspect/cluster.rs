@@ -209,8 +209,7 @@ impl Replay {
 
 /// `log` is `__cluster_metadata-0`, or one of its files. With any trouble the state may be partial.
 pub fn load(log: &Partition, reading: &Reading) -> (Cluster, Vec<Trouble>) {
-    let name = log.label().to_string_lossy().into_owned();
-    if log.scope == Scope::Detached && FileName::parse(&name).kind == Some(FileKind::KraftSnapshot) {
+    if log.is_kraft_snapshot() {
         let (replay, troubles) = Replay::of_snapshot(log, reading);
         return (replay.cluster, troubles);
     }

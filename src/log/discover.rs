@@ -175,6 +175,8 @@ impl Walk<'_> {
             self.odd_logs(&partition);
         }
         dirs.retain(|dir| dir.to_str().and_then(DirName::parse).is_none_or(|name| name.state == DirState::Current));
+        // The file system's own, and readable by root alone.
+        dirs.retain(|dir| dir != "lost+found");
         dirs.sort_by_cached_key(|dir| dir.to_str().and_then(DirName::parse).map(|name| name.partition));
         let children = self.reading.threads.map(dirs.iter(), |dir| {
             let child = path.join(dir);

@@ -233,6 +233,12 @@ impl Partition {
         self.topic() == Some(names::METADATA_TOPIC)
     }
 
+    /// Whether it is one KRaft snapshot, named by itself.
+    pub fn is_kraft_snapshot(&self) -> bool {
+        self.scope == Scope::Detached
+            && FileName::parse(&self.label().to_string_lossy()).kind == Some(FileKind::KraftSnapshot)
+    }
+
     /// The path that stands for it in messages.
     pub fn label(&self) -> PathBuf {
         if self.scope == Scope::Whole {
@@ -330,6 +336,10 @@ impl Partition {
         } else {
             Found::Absent
         }
+    }
+
+    pub fn epoch_entries(&self) -> Found<Vec<checkpoint::EpochEntry>> {
+        self.small_file(names::EPOCH_CHECKPOINT, checkpoint::parse_epochs)
     }
 
     pub fn epochs(&self) -> Found<Epochs> {

@@ -268,7 +268,9 @@ impl Report for Item<'_> {
             Self::Broker(broker, totals) => {
                 let (partitions, segments) =
                     (counted(broker.partitions.len(), "partition"), counted(totals.segments, "segment"));
-                format!("{}\n{} in {partitions} and {segments}.", broker_title(broker), bytes(totals.bytes))
+                let ids = broker.log_dirs.iter().filter_map(|log_dir| log_dir.meta.parsed()?.directory_id);
+                let ids = joined(ids.map(|id| format!(" Directory id {id}.")), "");
+                format!("{}\n{} in {partitions} and {segments}.{ids}", broker_title(broker), bytes(totals.bytes))
             }
             Self::Topic(topic, partitions, totals, _) => {
                 format!(

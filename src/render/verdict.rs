@@ -34,6 +34,7 @@ pub fn broker_fields(broker: &Broker) -> Value {
         "type": "broker",
         "node_id": broker.node_id(),
         "cluster_id": broker.cluster_id(),
+        "directory_ids": broker.log_dirs.iter().map(|log_dir| log_dir.meta.parsed()?.directory_id).collect::<Vec<_>>(),
         "mode": broker.mode(),
         "log_dirs": broker.log_dirs.iter().map(|log_dir| path(&log_dir.path)).collect::<Vec<_>>(),
         "running": broker.is_live,

@@ -4,5 +4,6 @@
 mod support;
 
 mod diagnosing;
+mod docs;
 mod reading;
 mod writing;

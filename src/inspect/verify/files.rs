@@ -39,14 +39,6 @@ impl Checked {
 /// Gives the leader epochs that the checkpoint lists.
 pub(super) fn check(partition: &Partition, is_live: bool, reading: &Reading, checked: &mut Checked) -> Epochs {
     if partition.scope != Scope::Whole {
-        let name = partition.label();
-        if FileName::parse(&name.to_string_lossy()).kind == Some(FileKind::KraftSnapshot) {
-            // The scan of its batches reports their damage. This is for its header and footer.
-            let whole = partition
-                .open(0, reading)
-                .and_then(|log| Ok(kraft_snapshot::check(&log)?.filter(|found| found.message.contains("snapshot"))));
-            checked.findings.extend(whole.unwrap_or_default());
-        }
         return partition.epochs().parsed().cloned().unwrap_or_default();
     }
     names_of_files(partition, checked);
@@ -59,7 +51,19 @@ pub(super) fn check(partition: &Partition, is_live: bool, reading: &Reading, che
     let path = partition.dir.join(names::EPOCH_CHECKPOINT);
     let remedy = "Correct the line, or empty the file, which Kafka accepts. Without its epochs this replica may truncate wrongly \
         when the leader changes; `kdump salvage` writes a copy with the epochs of the batches.";
-    checked.parsed(partition.epochs(), Code::CheckpointMalformed, &path, Some(remedy.into())).unwrap_or_default()
+    let entries = checked
+        .parsed(partition.epoch_entries(), Code::CheckpointMalformed, &path, Some(remedy.into()))
+        .unwrap_or_default();
+    // Brokers up to 2.0 could list two epochs at one offset.
+    if let Some(pair) =
+        entries.windows(2).find(|pair| pair[0].epoch >= pair[1].epoch || pair[0].start_offset > pair[1].start_offset)
+    {
+        let message =
+            format!("the entry for epoch {} does not rise above the one before, which the broker drops", pair[1].epoch);
+        checked.findings.push(Finding::new(Code::LeaderEpochMismatch, &path, message).causing(Consequence::None));
+        return Epochs::default();
+    }
+    Epochs::load(entries)
 }
 
 fn names_of_files(partition: &Partition, checked: &mut Checked) {

@@ -1,5 +1,6 @@
 //! Offsets that are missing between one segment and the next.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use super::partition::Checked;
@@ -10,11 +11,16 @@ use crate::format::names::FileKind;
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::log::scan::{Cursor, Depth};
+use crate::rules::recovery::Obstacle;
 use crate::types::{OffsetRange, Position};
 
 pub(super) fn find(partition: &Partition, segments: &mut [Facts], reading: &Reading, checked: &mut Checked) {
     checked.shows_compaction = segments.iter().any(|facts| facts.shows_compaction);
-    for facts in segments.iter_mut().filter(|facts| !facts.ends_in_damage) {
+    // A segment that was renamed upwards holds what seems to be missing before it.
+    let is_misnamed =
+        |facts: &&Facts| facts.flaws.first().is_some_and(|flaw| flaw.obstacle == Some(Obstacle::BelowBase));
+    let misnamed: HashSet<_> = segments.iter().filter(is_misnamed).map(|facts| facts.number).collect();
+    for facts in segments.iter_mut().filter(|facts| !facts.ends_in_damage && !misnamed.contains(&(facts.number + 1))) {
         let Some(next) = partition.segments.get(facts.number + 1) else { continue };
         let end = facts.sound.map_or(partition.segments[facts.number].base, |sound| sound.last + 1);
         let Some(hole) = OffsetRange::until(end.max(partition.log_start()), next.base) else { continue };

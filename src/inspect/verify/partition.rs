@@ -123,6 +123,10 @@ impl Checker<'_> {
                 Err(error) => carried.errors.push(error),
             }
         }
+        if partition.is_kraft_snapshot() && segments.iter().all(|facts| facts.flaws.is_empty()) {
+            files::snapshot(&partition.label(), true, self.reading, &mut checked);
+            checked.bytes = 0;
+        }
         checked.errors.append(&mut carried.errors);
         checked.segments = segments.len();
         checked.bytes += segments.iter().map(|facts| facts.size).sum::<u64>();
@@ -135,6 +139,7 @@ impl Checker<'_> {
         checked.findings.extend(
             segments.last_mut().filter(|_| !is_live).and_then(|last| against_checkpoints(partition, last, sound)),
         );
+        checked.findings.extend(emptied(partition));
         let topic = settings.of(partition.topic().unwrap_or_default());
         let circumstances = Circumstances {
             is_live,
@@ -145,6 +150,21 @@ impl Checker<'_> {
         checked.findings.extend(carried.epochs.finish().map(|finding| finding.causing(Consequence::None)));
         checked
     }
+}
+
+/// A partition's directory without a single segment, where the checkpoints show records.
+fn emptied(partition: &Partition) -> Option<Finding> {
+    let reached =
+        partition.checkpoint(Checkpoint::HighWatermark).min(partition.checkpoint(Checkpoint::RecoveryPoint))?;
+    let missing = OffsetRange::until(partition.log_start(), reached)
+        .filter(|_| partition.segments.is_empty() && partition.stopped_cleanly())?;
+    let message =
+        format!("no segment is here, and the checkpoints show that the log had reached offset {}", missing.last);
+    Some(
+        Finding::new(Code::CheckpointBeyondLog, &partition.dir, message)
+            .rated(Severity::Error)
+            .causing(Consequence::FailsReads),
+    )
 }
 
 /// The log's end, against what the log directory's checkpoints say it had reached.

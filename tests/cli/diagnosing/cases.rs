@@ -217,6 +217,13 @@ pub const CASES: &[Case] = &[
     proved("a zeroed epoch checkpoint", ["checkpoint-malformed", "error", REFUSES], |d| {
         d.write("orders-0/leader-epoch-checkpoint", [0; 8])
     }),
+    proved("a negative epoch", ["checkpoint-malformed", "error", REFUSES], |d| {
+        d.write("orders-0/leader-epoch-checkpoint", "0\n1\n-1 0\n")
+    }),
+    proved("epochs that fall", ["leader-epoch-mismatch", "warning", "none"], |d| {
+        d.write("orders-0/leader-epoch-checkpoint", "0\n2\n3 0\n0 9\n")
+    }),
+    case("every segment gone", ["checkpoint-beyond-log", "error", READS], |d| (0..7).for_each(|_| d.remove_segment(0))),
     proved("a checkpoint with a BOM", ["checkpoint-malformed", "error", REFUSES], |d| {
         d.write("recovery-point-offset-checkpoint", "\u{feff}0\n0\n")
     }),

@@ -1,0 +1,116 @@
+//! The documentation is true: its commands run, and what is generated is current.
+//!
+//! An `sh` block must run without a failure. In a `console` block, the lines after each `$ `
+//! command are what its output starts with, and ` ...` cuts a line short. Other blocks are not run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{BINARY, copy_tree, files, fixture};
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn pages() -> Vec<PathBuf> {
+    [vec![root().join("README.md")], files(&root().join("docs"), "md")].concat()
+}
+
+/// jq is not needed to build kdump, so without it only the part before it runs.
+fn shell(script: &str, dir: &Path) -> (Option<i32>, String) {
+    let has_jq = Command::new("jq").arg("--version").output().is_ok();
+    let lines: Vec<_> =
+        script.lines().map(|line| if has_jq { line } else { line.split(" | jq ").next().unwrap() }).collect();
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let output = Command::new("bash")
+        .args(["-eo", "pipefail", "-c", &lines.join("\n")])
+        .current_dir(dir)
+        .env("PATH", path)
+        .output()
+        .unwrap();
+    (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+#[test]
+fn the_commands_run_on_the_fixtures() {
+    let mut blocks = 0;
+    for page in pages() {
+        let scratch = tempfile::tempdir().unwrap();
+        copy_tree(&fixture("kraft"), &scratch.path().join("data"));
+        for block in fs::read_to_string(&page).unwrap().split("```").skip(1).step_by(2) {
+            if let Some(script) = block.strip_prefix("sh\n") {
+                let (status, output) = shell(script, scratch.path());
+                assert_eq!(
+                    status,
+                    Some(0),
+                    "{}: {script}\n{}",
+                    page.display(),
+                    output.lines().last().unwrap_or_default()
+                );
+                blocks += 1;
+            }
+            for session in block.strip_prefix("console").into_iter().flat_map(|block| block.split("\n$ ").skip(1)) {
+                let mut lines = session.lines();
+                let (_, output) = shell(lines.next().unwrap(), scratch.path());
+                for (want, got) in lines.zip(output.lines().chain(std::iter::repeat(""))) {
+                    let matches = want.strip_suffix(" ...").map_or(got == want, |start| got.starts_with(start));
+                    assert!(matches, "{}:\nwant {want}\n got {got}", page.display());
+                }
+            }
+        }
+    }
+    assert!(blocks > 15, "{blocks}");
+}
+
+#[test]
+fn the_page_of_findings_is_the_table_in_the_code() {
+    let intro = "# Findings\n\n`kdump explain CODE` prints these. A code never changes its name. The circumstances can raise or lower a\n\
+        finding's severity, and `verify` words the remedy for the case at hand.\n\n";
+    let (page, want) =
+        (root().join("docs/findings.md"), format!("{intro}{}\n", kdump!("explain").exits(0).text().trim_end()));
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&page, &want).unwrap();
+    }
+    assert!(fs::read_to_string(page).unwrap() == want, "run: UPDATE=1 cargo test");
+}
+
+#[test]
+fn the_json_reference_has_every_type_and_field_that_is_printed() {
+    let reference = fs::read_to_string(root().join("docs/json.md")).unwrap();
+    let commands = [
+        "dump fixtures/kraft/payments-0 fixtures/kraft/__cluster_metadata-0 --print-data-log",
+        "dump fixtures/kraft/payments-0/00000000000000000576.snapshot fixtures/kraft/payments-0/00000000000000000576.txnindex",
+        "index fixtures/kraft/payments-0",
+        "timeindex fixtures/kraft/payments-0",
+        "cat fixtures/kraft/payments-0 --isolation none",
+        "lookup fixtures/kraft/payments-0 --offset 5",
+        "verify fixtures/kraft",
+        "diff fixtures/kraft/payments-0 fixtures/kraft/payments-0",
+        "stats fixtures/kraft --segments --deep",
+        "groups fixtures/kraft",
+        "transactions fixtures/kraft --aborted",
+        "metadata fixtures/kraft",
+        "explain",
+    ];
+    let mut names = std::collections::BTreeSet::new();
+    for command in commands {
+        let arguments: Vec<_> = command.split(' ').chain(["--json"]).map(AsRef::as_ref).collect();
+        for line in crate::support::run(&arguments, &[]).exits(0).text().lines() {
+            let line: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+            names.extend(line.keys().cloned().chain([line["type"].as_str().unwrap().into()]));
+        }
+    }
+    names.retain(|name| !reference.contains(&format!("`{name}`")));
+    assert!(names.is_empty(), "{names:?}");
+}
+
+#[test]
+fn links_lead_somewhere() {
+    for page in pages() {
+        for link in fs::read_to_string(&page).unwrap().split("](").skip(1) {
+            let target = link.split([')', '#']).next().unwrap();
+            assert!(target.is_empty() || page.with_file_name(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}
