@@ -16,10 +16,12 @@ use crate::error::{Error, Result};
 use crate::types::Position;
 
 const FIRST_STRETCH_BYTES: u64 = 128 << 10;
-const STRETCH_BYTES: (u64, u64) = (16 << 10, 8 << 20);
+const STRETCH_BYTES: (u64, u64) = (16 << 10, 4 << 20);
 /// Stretches grow or shrink to give about this much.
 const PART_TARGET_BYTES: usize = 512 << 10;
 const PART_LIMIT_BYTES: usize = 2 << 20;
+/// Pages are unmapped in whole huge pages, and only once no thread can touch them again.
+const RELEASE_STEP_BYTES: u64 = 4 << 20;
 
 /// What a stretch of the file gives.
 pub trait Part: Default + Send {
@@ -105,7 +107,7 @@ pub fn scan<V: Visitor>(
         from = stretch.1;
         (stretch.0 < log.end()).then_some(stretch)
     });
-    let threads = &log.reading.threads;
+    let (threads, mut released) = (&log.reading.threads, Position::START);
     // The search after damage may already have gone far beyond a stretch.
     let passed = AtomicU64::new(cursor.position.0);
     let work = |(from, until): (Position, Position)| {
@@ -123,6 +125,10 @@ pub fn scan<V: Visitor>(
         };
         cursor = reached.unwrap_or(cursor);
         passed.store(cursor.position.0, Relaxed);
+        let behind = Position(cursor.position.0 / RELEASE_STEP_BYTES * RELEASE_STEP_BYTES);
+        if behind > released {
+            log.source.release(std::mem::replace(&mut released, behind), behind);
+        }
         Ok(if reached.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     })
 }
@@ -182,7 +188,6 @@ impl<V: Visitor> Scan<'_, V> {
         let (guessed, mut tools) = (Cursor::after(&first), self.tools());
         let mut out = Yield { part: &mut tools.part, consume: None, stopped: false };
         let reached = self.run(guessed, until, &mut tools.inflater, &mut out);
-        self.log.source.release(from, until);
         let fitting = (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
         let next = fitting.min(4 * (until - from)).max(first.header.size());
         self.stretch_bytes.store(next.clamp(STRETCH_BYTES.0, STRETCH_BYTES.1), Relaxed);

@@ -64,6 +64,20 @@ macro_rules! numbers {
 }
 numbers!(i8, i16, i32, u32, i64, u64; Offset, Position, Timestamp, ProducerId, LeaderEpoch);
 
+/// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one overlapping.
+#[inline(always)]
+pub fn all_bytes(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    fn blocks<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+        let whole = |block: &[u8; N]| block.iter().fold(true, |all, byte| all & test(*byte));
+        bytes.as_chunks().0.iter().all(whole) && bytes.last_chunk().is_some_and(whole)
+    }
+    match bytes.len() {
+        32.. => blocks::<32>(bytes, test),
+        8.. => blocks::<8>(bytes, test),
+        _ => bytes.iter().all(|byte| test(*byte)),
+    }
+}
+
 /// The length of a key or a value, as Kafka and kcat give it: -1 for null.
 #[inline]
 pub fn size_of_field(bytes: Option<&[u8]>) -> i32 {

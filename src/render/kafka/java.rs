@@ -1,6 +1,6 @@
 //! How Java and Jackson print strings, numbers and JSON.
 
-use crate::render::buffer::{Base64, Piece, put};
+use crate::render::buffer::{Base64, Piece, all_bytes, put};
 use crate::render::decoder::put_all;
 use crate::schema::Value;
 
@@ -10,7 +10,7 @@ pub struct JavaString<'a>(pub &'a [u8]);
 impl Piece for JavaString<'_> {
     #[inline]
     fn put(self, out: &mut Vec<u8>) {
-        if self.0.is_ascii() || simdutf8::basic::from_utf8(self.0).is_ok() {
+        if all_bytes(self.0, |byte| byte.is_ascii()) || simdutf8::basic::from_utf8(self.0).is_ok() {
             return put!(out, self.0);
         }
         let mut rest = self.0;
