@@ -46,8 +46,19 @@ impl<'a> Reader<'a> {
     }
 
     /// Like Kafka, accepts padding and drops the bits that overflow.
-    #[inline]
+    #[inline(always)]
     fn base128(&mut self, max_bytes: u32) -> Result<u64, Malformed> {
+        let (value, rest) = match self.0 {
+            [only @ ..0x80, rest @ ..] => (u64::from(*only), rest),
+            [low, high @ ..0x80, rest @ ..] => (u64::from(low & 0x7f) | u64::from(*high) << 7, rest),
+            _ => return self.long_base128(max_bytes),
+        };
+        self.0 = rest;
+        Ok(value)
+    }
+
+    #[inline]
+    fn long_base128(&mut self, max_bytes: u32) -> Result<u64, Malformed> {
         let mut value = 0;
         for n in 0..max_bytes {
             let byte = self.u8()?;
@@ -59,17 +70,17 @@ impl<'a> Reader<'a> {
         Err(Malformed("a varint is too long"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unsigned_varint(&mut self) -> Result<u32, Malformed> {
         self.base128(5).map(|n| n as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<i32, Malformed> {
         self.unsigned_varint().map(|n| (n >> 1) as i32 ^ -((n & 1) as i32))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn varlong(&mut self) -> Result<i64, Malformed> {
         self.base128(10).map(|n| (n >> 1) as i64 ^ -((n & 1) as i64))
     }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::ops::ControlFlow;
 
 use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use super::args::{Format, Input, Offsets, Output};
@@ -38,16 +39,6 @@ enum IsolationFlag {
     None,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum EncodingFlag {
-    String,
-    Json,
-    Hex,
-    Base64,
-    Int32,
-    Int64,
-}
-
 /// Print the records of partitions as a consumer would get them
 #[derive(Args)]
 #[command(after_help = "\
@@ -76,11 +67,11 @@ pub struct Cat {
     #[arg(long, conflicts_with_all = ["Matching", "template", "format", "json", "count", "key_as", "value_as"])]
     raw: bool,
     /// Show keys as this; in JSON, as key_decoded
-    #[arg(long, value_name = "TYPE")]
-    key_as: Option<EncodingFlag>,
+    #[arg(long, value_name = "TYPE", value_parser = encoding())]
+    key_as: Option<Encoding>,
     /// Show values as this; in JSON, as value_decoded
-    #[arg(long, value_name = "TYPE")]
-    value_as: Option<EncodingFlag>,
+    #[arg(long, value_name = "TYPE", value_parser = encoding())]
+    value_as: Option<Encoding>,
     /// In JSON and tables, do not decode the records of internal topics
     #[arg(long)]
     no_decode: bool,
@@ -136,15 +127,9 @@ impl Matching {
     }
 }
 
-fn encoding(flag: Option<EncodingFlag>) -> Encoding {
-    match flag {
-        None | Some(EncodingFlag::String) => Encoding::String,
-        Some(EncodingFlag::Json) => Encoding::Json,
-        Some(EncodingFlag::Hex) => Encoding::Hex,
-        Some(EncodingFlag::Base64) => Encoding::Base64,
-        Some(EncodingFlag::Int32) => Encoding::Int32,
-        Some(EncodingFlag::Int64) => Encoding::Int64,
-    }
+fn encoding() -> impl TypedValueParser<Value = Encoding> {
+    let named = |name: String| Encoding::ALL.into_iter().find(|encoding| encoding.name() == name).ok_or("unknown type");
+    PossibleValuesParser::new(Encoding::ALL.map(Encoding::name)).try_map(named)
 }
 
 /// What a run has met so far.
@@ -229,7 +214,7 @@ impl Cat {
     ) -> Result<ControlFlow<()>> {
         let name = partition.topic_partition();
         self.matching.tail.map_or(Ok(()), |count| consumer.keep_last(count))?;
-        let (key, value) = (encoding(self.key_as), encoding(self.value_as));
+        let (key, value) = (self.key_as.unwrap_or_default(), self.value_as.unwrap_or_default());
         let internal = partition
             .topic()
             .and_then(InternalTopic::named)

@@ -92,13 +92,13 @@ impl Header {
     };
 
     /// `None` if `bytes` ends within the header. As in Kafka, a magic above 2 reads as 2.
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         if (*bytes.get(MAGIC_AT)? as i8) < CURRENT_MAGIC { legacy::header(bytes) } else { Self::parse_current(bytes) }
     }
 
     /// Reads the layout of magic 2, whatever the magic byte says.
-    #[inline]
+    #[inline(always)]
     pub fn parse_current(bytes: &[u8]) -> Option<Self> {
         let bytes = bytes.first_chunk::<HEADER_BYTES>()?;
         Some(Self {

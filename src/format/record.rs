@@ -61,7 +61,7 @@ impl<'a> Iterator for Headers<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_bytes<'a>(input: &mut Reader<'a>) -> Result<Option<&'a [u8]>, Malformed> {
     let len = input.varint()?;
     input.nullable(len)

@@ -60,7 +60,7 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
     }
 
     /// Takes the next entry if it is due, and gives it with the one before.
-    #[inline]
+    #[inline(always)]
     fn take_if(&mut self, is_due: impl Fn(&E) -> bool) -> Result<Option<(E, Option<E>)>> {
         let Some(due) = self.next.filter(|(_, entry)| is_due(entry)) else { return Ok(None) };
         self.next = self.entries.as_mut().and_then(Iterator::next).transpose()?;
@@ -168,7 +168,7 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn offset_entries(&mut self, batch: &Batch) -> Result<()> {
         while let Some((entry, previous)) = self.offsets.take_if(|entry| entry.position < batch.end())? {
             let clash = if entry.position != batch.position {
@@ -189,7 +189,7 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn time_entries(&mut self, batch: &Batch) -> Result<()> {
         let header = &batch.header;
         while let Some((entry, previous)) = self.times.take_if(|entry| entry.offset <= header.last_offset())? {

@@ -63,7 +63,7 @@ impl LogFile {
         header.has_possible_length() && at + header.size() <= self.end()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn misplacement(&self, batch: &Header, previous: Option<Offset>) -> Option<Misplacement> {
         match self.bounds.judge(batch, previous)? {
             // A running cleaner merged the next segment into this one since the directory was listed.
@@ -73,7 +73,7 @@ impl LogFile {
     }
 
     /// Whether the batch at `at` matches its CRC if it ends at `end`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn crc_matches(
         &self,
         window: &mut Window,
@@ -117,7 +117,7 @@ impl LogFile {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn append_range(window: &mut Window, crc: Crc, mut value: u32, mut from: Position, to: Position) -> Result<u32> {
     while from < to {
         let len = (to - from).min(PIECE_BYTES);

@@ -132,29 +132,29 @@ impl<'f> Scanner<'f> {
     }
 
     /// The whole of a batch.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self, batch: &Batch) -> Result<&[u8]> {
         self.window.get(batch.position, batch.header.size() as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn header_at(&mut self, at: Position) -> Result<Option<Header>> {
         Ok(Header::parse(self.window.get(at, HEADER_BYTES)?))
     }
 
     /// The batch at `at` as Kafka's reader frames it, whatever its CRC.
-    #[inline]
+    #[inline(always)]
     pub fn framed_at(&mut self, position: Position) -> Result<Option<Batch>> {
         let header = self.header_at(position)?.filter(|header| self.log.frames(position, header));
         Ok(header.map(|header| Batch { position, header }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn crc_matches(&mut self, batch: &Batch) -> Result<bool> {
         self.log.crc_matches(&mut self.window, batch.position, batch.end(), &batch.header)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sound_at(&mut self, position: Position) -> Result<Option<Batch>> {
         let Some(batch) = self.framed_at(position)? else { return Ok(None) };
         let is_sound = batch.header.has_known_magic() && batch.header.defect().is_none() && self.crc_matches(&batch)?;
@@ -179,7 +179,7 @@ impl<'f> Scanner<'f> {
         Ok(self.ahead.map(|_| batch))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_entry(&mut self) -> Result<Option<Entry>> {
         let position = self.cursor.position;
         if position >= self.log.end() {
@@ -295,6 +295,16 @@ impl LogFile {
 
     pub fn first_offset(&self, batch: &Batch) -> Option<Offset> {
         self.first_offset_and_count(batch).map(|(first, _)| first)
+    }
+
+    pub fn first_sound_offset(&self) -> Result<Option<Offset>> {
+        let mut scanner = Scanner::new(self, Cursor::default(), Depth::Checksums);
+        while let Some(entry) = scanner.next_entry()? {
+            if let Entry::Sound(batch) = entry {
+                return Ok(self.first_offset(&batch).or(Some(batch.header.base_offset)));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether anything in it looks like Kafka's: for files that have no broker's name.

@@ -44,7 +44,7 @@ struct Survey<F>(F);
 impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync> Visitor for Survey<F> {
     type Part = Vec<Seen<T>>;
 
-    #[inline]
+    #[inline(always)]
     fn visit(
         &self,
         entry: Entry,

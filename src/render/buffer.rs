@@ -51,7 +51,12 @@ macro_rules! numbers {
         $(impl Piece for $kind {
             #[inline]
             fn put(self, out: &mut Vec<u8>) {
-                itoa::Buffer::new().format(self).put(out);
+                // Most numbers in a log are -1 or one digit, and a copy of unknown length is a call.
+                match i128::from(self) {
+                    -1 => "-1".put(out),
+                    digit @ 0..10 => out.push(b'0' + digit as u8),
+                    _ => itoa::Buffer::new().format(self).put(out),
+                }
             }
         })*
         $(impl Piece for $newtype {

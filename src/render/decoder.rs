@@ -33,6 +33,12 @@ fn misfit(cause: &'static str) -> Misfit {
 }
 
 impl Encoding {
+    pub const ALL: [Self; 6] = [Self::String, Self::Json, Self::Hex, Self::Base64, Self::Int32, Self::Int64];
+
+    pub fn name(self) -> &'static str {
+        ["string", "json", "hex", "base64", "int32", "int64"][self as usize]
+    }
+
     /// Appends the text form. On a misfit nothing is appended.
     fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
         match self {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::buffer::{Base64, Piece, all_bytes, is_harmful, put};
+use super::buffer::{Base64, Piece, is_harmful, put};
 use crate::types::TopicPartition;
 
 /// The exact bytes: a string if they are UTF-8, else `{"base64":"..."}`.
@@ -13,33 +13,13 @@ pub struct Exact<'a>(pub &'a [u8]);
 impl Piece for Exact<'_> {
     #[inline]
     fn put(self, out: &mut Vec<u8>) {
-        if all_bytes(self.0, |byte| (b' '..0x80).contains(&byte)) {
-            return quote_printable(self.0, out);
-        }
         match simdutf8::basic::from_utf8(self.0) {
+            // The fast one reserves six times the text, which a huge value must not cost.
+            Ok(text) if text.len() < 64 << 10 => json_escape_simd::escape_into(text, out),
             Ok(text) => serde_json::to_writer(out, text).expect("a Vec takes any bytes"),
             Err(_) => put!(out, "{\"base64\":\"", Base64(self.0), "\"}"),
         }
     }
-}
-
-/// Records are often JSON themselves, with a quote every few bytes. Escaping those without a
-/// branch is several times as fast as copying the runs between them.
-#[inline]
-fn quote_printable(bytes: &[u8], out: &mut Vec<u8>) {
-    out.push(b'"');
-    let mut escaped = [0; 256];
-    for chunk in bytes.chunks(127) {
-        let mut len = 0u8;
-        for &byte in chunk {
-            escaped[usize::from(len)] = b'\\';
-            len += u8::from((byte == b'"') | (byte == b'\\'));
-            escaped[usize::from(len)] = byte;
-            len += 1;
-        }
-        out.extend_from_slice(&escaped[..len.into()]);
-    }
-    out.push(b'"');
 }
 
 pub fn path(path: &Path) -> Value {

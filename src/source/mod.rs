@@ -159,7 +159,7 @@ impl<'s> Window<'s> {
     }
 
     /// `len` bytes from `at`, or as many as the file has there.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, at: Position, len: usize) -> Result<&[u8]> {
         let len = (self.source.end() - at).min(len as u64) as usize;
         if let Some(bytes) = self.source.in_memory() {

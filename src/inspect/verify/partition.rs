@@ -82,7 +82,8 @@ impl Checker<'_> {
             let has_changed = (&now.segments, &now.snapshots, &now.others)
                 != (&before.segments, &before.snapshots, &before.others)
                 || checked.errors.iter().any(|error| matches!(error, Error::Shrank { .. }));
-            if !has_changed && !(is_locked && reading == 1) {
+            let is_worth_reading = has_changed || (is_locked && reading == 1);
+            if !is_worth_reading {
                 break;
             }
             let mut again = self.read_partition(&now, settings, true);

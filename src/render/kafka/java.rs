@@ -8,7 +8,7 @@ use crate::schema::Value;
 pub struct JavaString<'a>(pub &'a [u8]);
 
 impl Piece for JavaString<'_> {
-    #[inline]
+    #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
         if all_bytes(self.0, |byte| byte.is_ascii()) || simdutf8::basic::from_utf8(self.0).is_ok() {
             return put!(out, self.0);
@@ -33,7 +33,7 @@ impl Piece for JavaString<'_> {
 pub struct OptionalLong<T>(pub Option<T>);
 
 impl<T: Piece> Piece for OptionalLong<T> {
-    #[inline]
+    #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
         match self.0 {
             Some(number) => put!(out, "OptionalLong[", number, "]"),

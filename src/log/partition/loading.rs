@@ -1,0 +1,155 @@
+//! From a directory's listing to the segments that a broker would load.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Partition, Scope, Segment, dir_name};
+use crate::error::Result;
+use crate::format::names::{FileKind, FileName, Stage};
+use crate::log::Reading;
+use crate::log::file::LogFile;
+use crate::log::log_dir::{Listing, LogDir, parent_of};
+use crate::log::scan::{Cursor, Depth, Scanner};
+use crate::source::Source;
+use crate::types::{Offset, Position};
+
+impl Partition {
+    pub fn read(dir: &Path, log_dir: Option<Arc<LogDir>>, reading: &Reading) -> Result<Self> {
+        Ok(Self::from_listing(dir, Listing::read(dir)?, log_dir, reading))
+    }
+
+    pub(in crate::log) fn from_listing(
+        dir: &Path,
+        listing: Listing,
+        log_dir: Option<Arc<LogDir>>,
+        reading: &Reading,
+    ) -> Self {
+        let mut partition = Self {
+            dir: dir.into(),
+            name: dir_name(dir),
+            log_dir,
+            scope: Scope::Whole,
+            segments: Vec::new(),
+            snapshots: Vec::new(),
+            others: Vec::new(),
+        };
+        partition.take_segments(&listing.files);
+        partition.install_swaps(&listing.files, reading);
+        listing.files.into_iter().for_each(|file| partition.take_other(file));
+        partition
+    }
+
+    /// The offset of a file that belongs to the log. Tiered storage's names count outside a log directory.
+    fn offset_of(&self, name: &FileName) -> Option<Offset> {
+        name.exact_offset().or_else(|| name.tiered_offset().filter(|_| self.log_dir.is_none()))
+    }
+
+    fn take_segments(&mut self, files: &[OsString]) {
+        for file in files {
+            let name = FileName::parse(file.to_str().unwrap_or_default());
+            if let (Some(FileKind::Log), Stage::Live, Some(base)) = (name.kind, name.stage, self.offset_of(&name))
+                && self.segments.last().is_none_or(|last| last.base != base)
+            {
+                let odd_name = name.exact_offset().is_none().then(|| file.as_os_str().into());
+                self.segments.push(Segment { base, odd_name, indexes: 0 });
+            }
+        }
+    }
+
+    /// A `.swap` that the cleaner finished replaces the segments that it covers, as at a broker's start.
+    fn install_swaps(&mut self, files: &[OsString], reading: &Reading) {
+        let staged = |stage: Stage| {
+            let named = files.iter().filter(move |file| file.as_encoded_bytes().ends_with(stage.suffix().as_bytes()));
+            named.filter_map(|file| Some((file, FileName::parse(file.to_str()?))))
+        };
+        let unfinished =
+            staged(Stage::Cleaned).filter_map(|(_, name)| name.exact_offset()).min().unwrap_or(Offset::MAX);
+        for (file, name) in staged(Stage::Swap).filter(|(_, name)| name.kind == Some(FileKind::Log)) {
+            let Some(base) = name.exact_offset().filter(|base| *base < unfinished) else { continue };
+            let Ok(last) = last_offset_in(&self.dir.join(file), reading) else { continue };
+            self.segments.retain(|segment| segment.base < base || segment.base > last.unwrap_or(base));
+            let number = self.segments.partition_point(|segment| segment.base < base);
+            self.segments.insert(number, Segment { base, odd_name: Some(file.as_os_str().into()), indexes: 0 });
+        }
+    }
+
+    fn take_other(&mut self, file: OsString) {
+        let name = FileName::parse(file.to_str().unwrap_or_default());
+        if let (Some(kind), Some(offset)) = (name.kind, self.offset_of(&name)) {
+            if kind == FileKind::ProducerSnapshot && name.stage == Stage::Live && name.exact_offset().is_some() {
+                return self.snapshots.push(offset);
+            }
+            if let Ok(number) = self.segments.binary_search_by_key(&offset, |segment| segment.base)
+                && kind < FileKind::ProducerSnapshot
+            {
+                let segment = &mut self.segments[number];
+                let is_plain = segment.odd_name.is_none() && name.stage == Stage::Live && name.exact_offset().is_some();
+                if is_plain || segment.file_name(kind) == file {
+                    segment.indexes |= 1 << kind as u8;
+                    return;
+                }
+            }
+        }
+        self.others.push(file);
+    }
+
+    /// A file named by itself: a segment of its directory if a broker would load it, else on its own.
+    pub fn around_file(path: &Path, reading: &Reading) -> Result<Self> {
+        let (dir, file) = (parent_of(path), path.file_name().unwrap_or_default());
+        let above = parent_of(&dir);
+        let log_dir = (dir_name(&dir).is_some() && LogDir::exists_at(&above)).then(|| Arc::new(LogDir::read(&above)));
+        // A file can be readable in a directory that cannot be listed.
+        let mut partition = Self::from_listing(&dir, Listing::read(&dir).unwrap_or_default(), log_dir, reading);
+        partition.narrow_to(file, reading)?;
+        Ok(partition)
+    }
+
+    pub(in crate::log) fn narrow_to(&mut self, file: &OsStr, reading: &Reading) -> Result<()> {
+        let text = file.to_string_lossy();
+        let name = FileName::parse(&text);
+        let number = name
+            .leading_offset()
+            .and_then(|base| self.segments.binary_search_by_key(&base, |segment| segment.base).ok());
+        if let Some(number) = number.filter(|number| self.segments[*number].file_name(FileKind::Log) == file) {
+            self.scope = Scope::Segment(number);
+            return Ok(());
+        }
+        let base = match name.leading_offset() {
+            _ if name.kind == Some(FileKind::KraftSnapshot) => Offset(0),
+            Some(base) => base,
+            None => LogFile::new(Source::open(&self.dir.join(file), reading.access)?, reading)
+                .first_sound_offset()?
+                .unwrap_or_default(),
+        };
+        let mut segment = Segment { base, odd_name: Some(file.into()), indexes: 0 };
+        for kind in FileKind::INDEXES {
+            segment.indexes |= u8::from(self.dir.join(segment.file_name(kind)).exists()) << kind as u8;
+        }
+        (self.scope, self.segments, self.snapshots, self.others) =
+            (Scope::Detached, vec![segment], Vec::new(), Vec::new());
+        Ok(())
+    }
+
+    /// One of its other files, such as a KRaft snapshot, as a log by itself.
+    pub fn detached(&self, file: &OsStr, reading: &Reading) -> Result<Self> {
+        let mut alone = self.clone();
+        alone.narrow_to(file, reading).map(|()| alone)
+    }
+
+    /// The same partition as it is on disk now.
+    pub fn read_again(&self, reading: &Reading) -> Result<Self> {
+        let mut partition = Self::read(&self.dir, self.log_dir.clone(), reading)?;
+        if self.scope != Scope::Whole {
+            partition.narrow_to(&self.segments[self.selected().start].file_name(FileKind::Log), reading)?;
+        }
+        Ok(partition)
+    }
+}
+
+fn last_offset_in(path: &Path, reading: &Reading) -> Result<Option<Offset>> {
+    let log = LogFile::new(Source::open(path, reading.access)?, reading);
+    let mut scanner = Scanner::new(&log, Cursor::at(Position::START), Depth::Headers);
+    while scanner.next_entry()?.is_some() {}
+    Ok(scanner.cursor.last_offset)
+}
