@@ -234,7 +234,7 @@ impl Cat {
             _ => consumer.read(|_| TemplateLayout { template, name, key, value, for_terminal }, deliver),
         }?;
         if flow.is_continue() {
-            tell_hidden(&partition_name(partition), &consumer.hidden, session);
+            tell_hidden(&partition_name(partition), &consumer.hidden(), session);
         }
         Ok(flow)
     }

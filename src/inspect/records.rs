@@ -44,8 +44,11 @@ pub struct Consumer<'a> {
     query: &'a Query,
     reading: &'a Reading,
     extent: Extent,
+    /// Where the isolation level ends the log, transactions aside.
+    confirmed: Offset,
     visible: Option<OffsetRange>,
-    pub hidden: Hidden,
+    /// Where the oldest transaction starts that is open at `confirmed`.
+    unstable: OnceLock<Option<Offset>>,
     open_at_end: OnceLock<Tracker>,
 }
 
@@ -58,29 +61,55 @@ impl<'a> Consumer<'a> {
     pub fn new(partition: &'a Partition, query: &'a Query, reading: &'a Reading) -> Result<Self> {
         let extent = partition.extent(reading)?;
         let confirmed = if query.isolation == Isolation::None { extent.end } else { extent.high_watermark };
-        let stable = match query.isolation {
-            Isolation::ReadCommitted => partition.open_transactions(confirmed, reading)?.first_unstable_offset(),
-            _ => None,
-        };
-        let stable = stable.map_or(confirmed, |offset| offset.clamp(extent.start, confirmed));
         // Where nothing is held back there is no bound, so that misplaced batches are still read.
         let is_trimmed = partition.segments.first().is_some_and(|segment| extent.start > segment.base);
+        let is_limited = extent.high_watermark_is_checkpointed && query.isolation != Isolation::None;
         let first = if is_trimmed { extent.start } else { Offset::MIN };
-        let is_limited =
-            stable < extent.end || (extent.high_watermark_is_checkpointed && query.isolation != Isolation::None);
-        let visible = OffsetRange::new(first, if is_limited { stable - 1 } else { Offset::MAX });
-        let asked =
-            |range: Option<OffsetRange>| range?.intersect(query.offsets)?.intersect(partition.selected_offsets());
-        let hidden = Hidden {
-            behind_open_transaction: asked(OffsetRange::until(stable, confirmed)),
-            above_high_watermark: asked(OffsetRange::until(confirmed, extent.end)),
-        };
+        let visible = OffsetRange::new(first, if is_limited { confirmed - 1 } else { Offset::MAX });
         let visible = visible.and_then(|visible| visible.intersect(query.offsets));
-        Ok(Self { partition, query, reading, extent, visible, hidden, open_at_end: OnceLock::new() })
+        let (unstable, open_at_end) = Default::default();
+        let mut consumer = Self { partition, query, reading, extent, confirmed, visible, unstable, open_at_end };
+        // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
+        // reads all of it anyway can leave that until a transaction turns up.
+        let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
+        if !(reads_all && partition.snapshots.is_empty() && partition.selected().start == 0) {
+            consumer.stop_at_last_stable_offset()?;
+        }
+        Ok(consumer)
+    }
+
+    fn first_unstable_offset(&self) -> Result<Option<Offset>> {
+        if self.query.isolation != Isolation::ReadCommitted {
+            return Ok(None);
+        }
+        let open = || self.partition.open_transactions(self.confirmed, self.reading);
+        let first = once(&self.unstable, || Ok(open()?.first_unstable_offset()))?;
+        Ok(first.map(|offset| offset.clamp(self.extent.start, self.confirmed)))
+    }
+
+    fn stop_at_last_stable_offset(&mut self) -> Result<()> {
+        if let Some((visible, unstable)) = self.visible.zip(self.first_unstable_offset()?) {
+            self.visible = OffsetRange::new(visible.first, visible.last.min(unstable - 1));
+        }
+        Ok(())
+    }
+
+    /// Ask after reading.
+    pub fn hidden(&self) -> Hidden {
+        let unstable =
+            self.unstable.get().copied().flatten().map_or(self.confirmed, |first| first.max(self.extent.start));
+        let asked = |from, end| {
+            OffsetRange::until(from, end)?.intersect(self.query.offsets)?.intersect(self.partition.selected_offsets())
+        };
+        Hidden {
+            behind_open_transaction: asked(unstable, self.confirmed),
+            above_high_watermark: asked(self.confirmed, self.extent.end),
+        }
     }
 
     /// Narrows what is read to the last `count` records that match, going back in growing steps.
     pub fn keep_last(&mut self, count: usize) -> Result<()> {
+        self.stop_at_last_stable_offset()?;
         let Some(visible) = self.visible else { return Ok(()) };
         let mut last = visible.last.min(self.extent.end - 1).min(self.partition.selected_offsets().last);
         let (mut needed, mut step) = (count, i64::try_from(count).unwrap_or(i64::MAX).max(16));
@@ -134,7 +163,8 @@ impl<'a> Consumer<'a> {
                 Err(error) => drop(deliver(&mut Printed { troubles: vec![(0, Err(error))], ..Printed::default() })?),
                 Ok(()) => {}
             }
-            if flow.is_break() {
+            let next_base = partition.segments.get(number + 1).map_or(Offset::MAX, |next| next.base);
+            if flow.is_break() || self.unstable.get().copied().flatten().is_some_and(|unstable| unstable < next_base) {
                 break;
             }
         }
@@ -243,10 +273,15 @@ impl<L: Layout> Visitor for Segment<'_, L> {
         if let Some(damage) = entry.damage().filter(|damage| damage.may_touch(reach) && !damage.is_routine(log)) {
             out.part.trouble(Ok(damage.finding(log)));
         }
-        match entry.batch() {
-            Some(batch) if batch.starts_after(log, self.range.last) && matches!(entry, Entry::Sound(_)) => {
+        if let Entry::Sound(batch) = &entry {
+            let unstable = if batch.header.is_transactional() { self.consumer.first_unstable_offset()? } else { None };
+            if batch.starts_after(log, self.range.last)
+                || unstable.is_some_and(|first| first <= batch.header.base_offset)
+            {
                 return Ok(ControlFlow::Break(()));
             }
+        }
+        match entry.batch() {
             Some(batch) if batch.header.last_offset() < self.range.first => {}
             Some(batch) if self.consumer.query.raw => out.part.bytes.extend_from_slice(scanner.bytes(batch)?),
             Some(batch) => self.records(batch, scanner, inflater, out)?,

@@ -158,3 +158,18 @@ fn keys_and_values_as_other_types() {
     assert_eq!(json!(run.column("record", "value_decoded")), json!([{"a": [1]}, null, null, null]));
     assert_eq!(run.column("record", "value")[1], "not JSON");
 }
+
+#[test]
+fn an_open_transaction_hides_the_rest_with_or_without_producer_snapshots() {
+    let (_scratch, partition) = crate::support::copy_of("kraft/payments-0");
+    let read = || {
+        let run = kdump!("cat", partition, "-f", "%o\n").exits(0);
+        (run.text(), run.stderr)
+    };
+    // A later segment of plain records lies behind the open transaction too.
+    kdump_with!("{\"value\":\"late\"}"; "write", partition, "--append", "--segment-bytes", "1000").exits(0);
+    let with_snapshots = read();
+    assert!(with_snapshots.1.contains("4 offsets hidden (942 to 945)"), "{}", with_snapshots.1);
+    crate::support::files(&partition, "snapshot").iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    assert_eq!(read(), with_snapshots);
+}
