@@ -223,8 +223,8 @@ codes! {
     "If this is the topic's data, write the right id into partition.metadata. If it is from an earlier topic of that name, move it away.";
 
     PartitionNotAssigned "partition-not-assigned" Note
-    "The metadata log does not give this broker the partition: its topic was deleted or it was moved. The broker sets the \
-     directory aside. It is an error where the cluster never knew the topic, as with data restored into another cluster."
+    "The metadata log does not give this broker the partition: its topic was deleted or it was moved. Data restored into \
+     a cluster that lacks the topic looks the same. The broker does not serve it, and as a rule renames it to -stray."
     "Nothing, if the data is not wanted. Otherwise create the topic, and write its id into partition.metadata.";
 
     PartitionMissing "partition-missing" Note

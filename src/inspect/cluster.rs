@@ -258,14 +258,13 @@ pub fn beside(partitions: &[Partition], reading: &Reading) -> Option<Cluster> {
     first_whole(best_copies(logs, reading), reading).map(|(_, cluster)| cluster)
 }
 
-/// The ids of the topics that the metadata log shows being created or deleted, and whether it
-/// reaches back to the cluster's beginning.
-pub fn topic_history(log: &Partition, reading: &Reading) -> (BTreeSet<Uuid>, bool) {
+/// The ids of all topics that the metadata log still mentions, deleted ones too.
+pub fn topic_history(log: &Partition, reading: &Reading) -> BTreeSet<Uuid> {
     let mut ids = BTreeSet::new();
-    let troubles = replay(log, log.log_start(), InternalTopic::ClusterMetadata, reading, |event| {
+    replay(log, log.log_start(), InternalTopic::ClusterMetadata, reading, |event| {
         if let Event::Record { record: DecodedRecord { value: Some(Ok(message)), .. }, .. } = event {
             ids.insert(message.data.get("topicId").uuid());
         }
     });
-    (ids, troubles.is_empty() && log.log_start() == Offset(0))
+    ids
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::buffer::{Base64, Piece, is_harmful, put};
+use crate::log::log_dir::or_current;
 use crate::types::TopicPartition;
 
 /// The exact bytes: a string if they are UTF-8, else `{"base64":"..."}`.
@@ -23,7 +24,7 @@ impl Piece for Exact<'_> {
 }
 
 pub fn path(path: &Path) -> Value {
-    path.to_string_lossy().into()
+    or_current(path).to_string_lossy().into()
 }
 
 /// The fields of each object in turn, as one object.

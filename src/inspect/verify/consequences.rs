@@ -35,9 +35,10 @@ impl<'a> Model<'a> {
         model.findings
     }
 
-    /// Records below the log's start are no loss.
+    /// Records below the log's start are no loss, nor those that a KRaft snapshot covers.
     fn losing(&self, finding: Finding, lost: Option<OffsetRange>) -> Option<Finding> {
-        let lost = OffsetRange::new(lost?.first.max(self.partition.log_start()), lost?.last)?;
+        let covered = self.partition.kraft_snapshots().last().map(|(end, _)| *end).unwrap_or_default();
+        let lost = OffsetRange::new(lost?.first.max(self.partition.log_start()).max(covered), lost?.last)?;
         Some(Finding { lost: Some(lost), ..finding.rated(Severity::Error).causing(Consequence::LosesData) })
     }
 
@@ -112,16 +113,19 @@ impl<'a> Model<'a> {
         finding.causing(Consequence::SelfHeals)
     }
 
-    /// Files that were left behind when a segment was copied off a broker are not missing.
-    fn expects_indexes(&self) -> bool {
-        self.partition.context().is_some() || (self.partition.scope == Scope::Whole && self.circumstances.has_indexes)
+    /// Files that were left behind when a segment was copied off a broker are not missing, nor
+    /// are those that the cleaner has yet to rename.
+    fn expects_indexes(&self, number: usize) -> bool {
+        let is_whole = self.partition.context().is_some()
+            || (self.partition.scope == Scope::Whole && self.circumstances.has_indexes);
+        is_whole && !self.partition.is_being_swapped(number)
     }
 
     /// `is_told` if a finding on the log already says what a missing index costs.
     fn index_faults(&mut self, facts: &mut Facts, is_told: bool) {
         let (partition, number) = (self.partition, facts.number);
         let segment = &partition.segments[number];
-        if !segment.has(FileKind::OffsetIndex) && facts.size > 0 && self.expects_indexes() && !is_told {
+        if !segment.has(FileKind::OffsetIndex) && facts.size > 0 && self.expects_indexes(number) && !is_told {
             let finding = Finding::new(
                 Code::IndexMissing,
                 &partition.path(number, FileKind::OffsetIndex),
@@ -136,7 +140,7 @@ impl<'a> Model<'a> {
             );
         }
         for Fault { kind, finding, .. } in std::mem::take(&mut facts.index_faults) {
-            if !(segment.has(kind) || (self.expects_indexes() && segment.has(FileKind::OffsetIndex))) {
+            if !(segment.has(kind) || (self.expects_indexes(number) && segment.has(FileKind::OffsetIndex))) {
                 continue;
             }
             let remedy = finding.remedy.clone().unwrap_or_else(|| remedies::rebuild(partition, facts.is_damaged));

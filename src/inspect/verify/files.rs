@@ -81,6 +81,11 @@ fn names_of_files(partition: &Partition, checked: &mut Checked) {
                     .causing(Consequence::RefusesToStart)
                     .advise(remedy)
             }
+            // A finished .swap replaces it.
+            Stage::Live if name.kind == Some(FileKind::Log) && name.exact_offset().is_some() => {
+                pending.push(path());
+                continue;
+            }
             Stage::Live if name.kind == Some(FileKind::Log) && partition.name.is_some() => {
                 let finding = Finding::new(Code::BadFileName, &path(), "a broker does not load a segment of this name");
                 finding.rated(Severity::Warning).causing(Consequence::None)

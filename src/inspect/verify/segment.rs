@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Code, Finding, Severity};
 use crate::format::batch::{CURRENT_MAGIC, Header};
 use crate::format::index::{AbortedTransaction, IndexEntry};
-use crate::format::names::{Checkpoint, FileKind};
+use crate::format::names::{Checkpoint, FileKind, Stage};
 use crate::inspect::index_check::{Fault, IndexCheck, Indexes, is_unfinished};
 use crate::log::damage::{Cause, Damage};
 use crate::log::file::LogFile;
@@ -172,7 +172,10 @@ impl Checker<'_> {
             sound: None,
             is_damaged: false,
             ends_in_damage: false,
-            shows_compaction: false,
+            shows_compaction: segment
+                .file_name(FileKind::Log)
+                .as_encoded_bytes()
+                .ends_with(Stage::Swap.suffix().as_bytes()),
             has_wrappers: false,
             has_unknown_txnindex,
             clean_start: None,

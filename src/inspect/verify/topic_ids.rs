@@ -17,7 +17,7 @@ pub(super) struct TopicIds<'a> {
     reading: &'a Reading,
     /// How many partitions of each topic have each id.
     votes: HashMap<&'a str, HashMap<Uuid, usize>>,
-    history: OnceCell<(BTreeSet<Uuid>, bool)>,
+    history: OnceCell<BTreeSet<Uuid>>,
 }
 
 fn sets_aside(finding: Finding, checked: &Checked) -> Finding {
@@ -103,39 +103,38 @@ impl<'a> TopicIds<'a> {
         checked: &Checked,
     ) -> Option<Finding> {
         let (name, path) = (partition.topic_partition()?, partition.dir.join(names::PARTITION_METADATA));
-        let note = |why: &str| {
-            Some(Finding::new(Code::PartitionNotAssigned, &partition.dir, why).causing(Consequence::SelfHeals))
+        let note =
+            |why: &str| Some(Finding::new(Code::PartitionNotAssigned, &partition.dir, why).causing(Consequence::None));
+        let is_assigned = cluster
+            .topics
+            .get(&id)
+            .and_then(|topic| topic.partitions.get(&name.partition))
+            .is_some_and(|assignment| self.broker.node_id().is_none_or(|node| assignment.replicas.contains(&node)));
+        let right = match cluster.topic_ids.get(&name.topic) {
+            Some(right) if *right == id && is_assigned => return None,
+            Some(right) if *right == id => {
+                return note("the partition is not assigned to this broker, which will set it aside");
+            }
+            // On a running broker the metadata log and this file are not of one moment.
+            _ if self.broker.is_live => return None,
+            None => return note("the cluster has no topic of this name, so the broker will not serve it"),
+            Some(right) => right,
         };
-        if let Some(topic) = cluster.topics.get(&id) {
-            let replicas = topic.partitions.get(&name.partition).map(|assignment| &assignment.replicas);
-            let is_assigned =
-                replicas.is_some_and(|replicas| self.broker.node_id().is_none_or(|node| replicas.contains(&node)));
-            let of_another =
-                || Finding::new(Code::TopicIdMismatch, &path, format!("the topic id, {id}, is that of {}", topic.name));
-            return match (topic.name == name.topic, is_assigned) {
-                (true, true) => None,
-                (true, false) => note("the partition is not assigned to this broker"),
-                (false, true) => Some(of_another().causing(Consequence::FailsReads)),
-                (false, false) => Some(sets_aside(of_another(), checked)),
-            };
+        let finding = Finding::new(
+            Code::TopicIdMismatch,
+            &path,
+            format!("the topic id is {id}, and the metadata log has {right}"),
+        );
+        if is_assigned {
+            // The broker keeps it for the other topic's sake, and then cannot open it under its name.
+            return Some(finding.causing(Consequence::FailsReads));
         }
-        // On a running broker the metadata log and this file are not of one moment.
-        let (log, _) = self.broker.metadata.as_ref().filter(|_| !self.broker.is_live)?;
-        let (known, is_whole) = self.history.get_or_init(|| topic_history(log, self.reading));
-        let finding = match cluster.topic_ids.get(&name.topic) {
-            _ if known.contains(&id) => return note("its topic was deleted"),
-            Some(right) => Finding::new(
-                Code::TopicIdMismatch,
-                &path,
-                format!("the topic id is {id}, and the metadata log has {right}"),
-            ),
-            None if *is_whole && partition.stopped_cleanly() => Finding::new(
-                Code::PartitionNotAssigned,
-                &partition.dir,
-                format!("this cluster never had the topic {} or its id", name.topic),
-            ),
-            None => return note("the metadata log does not have its topic, which was probably deleted"),
-        };
+        let (log, _) = self.broker.metadata.as_ref()?;
+        if !cluster.topics.contains_key(&id)
+            && self.history.get_or_init(|| topic_history(log, self.reading)).contains(&id)
+        {
+            return note("it is of an earlier topic of this name, which was deleted; the broker will set it aside");
+        }
         Some(sets_aside(finding, checked))
     }
 }

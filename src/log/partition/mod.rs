@@ -159,6 +159,19 @@ impl Partition {
         self.is_active(number) && !self.stopped_cleanly()
     }
 
+    /// Whether the cleaner has written this segment anew, and not yet given all its files their names.
+    pub fn is_being_swapped(&self, number: usize) -> bool {
+        let segment = &self.segments[number];
+        let swaps =
+            self.others.iter().filter(|file| file.as_encoded_bytes().ends_with(Stage::Swap.suffix().as_bytes()));
+        let mut names = swaps
+            .map(OsString::as_os_str)
+            .chain(segment.odd_name.as_deref())
+            .filter_map(OsStr::to_str)
+            .map(FileName::parse);
+        names.any(|name| name.stage == Stage::Swap && name.exact_offset() == Some(segment.base))
+    }
+
     pub fn path(&self, number: usize, kind: FileKind) -> PathBuf {
         self.dir.join(self.segments[number].file_name(kind))
     }

@@ -243,11 +243,14 @@ pub const CASES: &[Case] = &[
     proved("another cluster's topic id", ["topic-id-mismatch", "error", LOSES], |d| {
         d.write("orders-0/partition.metadata", FOREIGN_ID)
     }),
-    case("another cluster's topic", ["partition-not-assigned", "error", LOSES], |d| {
+    proved("another topic's id", ["topic-id-mismatch", "error", READS], |d| {
+        copy_tree(&d.at("accounts-0/partition.metadata"), &d.at("orders-0/partition.metadata"))
+    }),
+    case("another cluster's topic", ["partition-not-assigned", "note", "none"], |d| {
         copy_tree(&d.at("orders-0"), &d.at("restored-0"));
         d.write("restored-0/partition.metadata", FOREIGN_ID);
     }),
-    case("a partition that is not this broker's", ["partition-not-assigned", "note", HEALS], |d| {
+    case("a partition that is not this broker's", ["partition-not-assigned", "note", "none"], |d| {
         copy_tree(&d.at("orders-0"), &d.at("orders-9"))
     }),
     case("a partition gone", ["partition-missing", "note", "none"], |d| fs::remove_dir_all(d.at("orders-0")).unwrap()),

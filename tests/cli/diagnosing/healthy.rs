@@ -74,6 +74,21 @@ fn a_swap_file_may_be_the_only_copy() {
 }
 
 #[test]
+fn each_step_of_a_swap_is_quiet() {
+    let (_scratch, dir) = copy_of("kraft");
+    let log = dir.join("payments-0/00000000000000000000.log");
+    let swap = |extension: &str| (log.with_extension(extension), log.with_extension(format!("{extension}.swap")));
+    copy_tree(&log, &swap("log").1);
+    is_quiet(&dir);
+    let all = ["log", "index", "timeindex", "txnindex"].map(swap);
+    all.iter().for_each(|(plain, swap)| fs::rename(plain, swap).unwrap());
+    for (plain, swap) in all {
+        fs::rename(swap, plain).unwrap();
+        is_quiet(&dir);
+    }
+}
+
+#[test]
 fn what_real_directories_hold_is_quiet() {
     let (_scratch, dir) = copy_of("zookeeper");
     for name in [

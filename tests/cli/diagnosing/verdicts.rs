@@ -41,6 +41,16 @@ fn the_same_bad_batch_costs_more_the_more_is_recovered() {
 }
 
 #[test]
+fn damage_in_the_metadata_log_costs_what_no_snapshot_covers_even_after_a_clean_stop() {
+    let (_scratch, dir) = copy_of("kraft");
+    let log = dir.join("__cluster_metadata-0/00000000000000000000.log");
+    flip(&log, frames(&log)[5].position + 65, 1);
+    let run = kdump!("verify", dir, "--ignore", "offset-hole,partition-missing", "--json").exits(1);
+    let names = ["code", "consequence", "lost_first_offset", "lost_last_offset"];
+    assert_eq!(fields(&run, "finding", &names), json!([["batch-crc-mismatch", "loses_data", 271, 302]]));
+}
+
+#[test]
 fn the_configuration_gives_directories_ids_and_policies() {
     let (scratch, dir) = copy_of("zookeeper");
     let config = scratch.path().join("server.properties");
