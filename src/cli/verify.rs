@@ -106,7 +106,8 @@ impl Run for Verify {
             .collect();
         suites.iter().try_for_each(|suite| self.show(suite, session))?;
         for (broker, verified) in brokers.iter().zip(results) {
-            let is_partial = is_filtered || broker.whole.len() < broker.log_dirs.len();
+            let has_gaps = session.status == Status::Failed || verified.all().any(|checked| !checked.errors.is_empty());
+            let is_partial = is_filtered || has_gaps || broker.whole.len() < broker.log_dirs.len();
             let verdict =
                 BrokerVerdict { broker, verdict: verified.verdict(broker), is_partial, has_config: config.is_some() };
             let verdict = Some(verdict).filter(|_| !broker.log_dirs.is_empty());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Report;
 use super::buffer::harmless;
 use super::json::{Place, line};
-use super::words::{date, duration, name_of, or_dash, partition_name};
+use super::words::{counted, date, duration, name_of, or_dash, partition_name};
 use crate::finding::shell_word;
 use crate::format::index::AbortedTransaction;
 use crate::inspect::groups::{Commit, Coverage, GroupPartition};
@@ -64,8 +64,12 @@ impl Report for GroupOffset<'_> {
 
 /// `None` if all of the topic is there.
 pub fn shortfall(topic: &str, coverage: Coverage) -> Option<String> {
-    let total = coverage.total.map_or("an unknown number of (usually 50)".into(), |total| total.to_string());
-    (!coverage.is_whole()).then(|| format!("the paths hold {} of {total} partitions of {topic}", coverage.present))
+    (!coverage.is_whole()).then(|| match coverage.total {
+        Some(total) => format!("the paths hold {} of {total} partitions of {topic}", coverage.present),
+        None => {
+            format!("the paths hold only {} of {topic}, which usually has 50", counted(coverage.present, "partition"))
+        }
+    })
 }
 
 pub struct OpenIn<'a>(pub &'a Partition, pub &'a Open);

@@ -90,6 +90,7 @@ fn what_cannot_be_read_makes_the_summary_incomplete() {
     let (scratch, dir) = copy_of("kraft");
     let run = kdump!("verify", dir, scratch.path().join("absent"), "--json").exits(2);
     assert_eq!(fields(&run, "summary", &["complete", "partitions"]), json!([[false, 17]]));
+    assert_eq!(fields(&run, "broker", &["partial"]), json!([[true]]));
     kdump!("verify", dir, "--topic", "absent").exits(2);
 }
 
