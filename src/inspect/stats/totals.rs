@@ -95,7 +95,7 @@ impl Totals {
         self.segments += other.segments;
         self.bytes += other.bytes;
         self.batches += other.batches;
-        self.records += other.records;
+        self.records = self.records.saturating_add(other.records);
         self.records_are_estimated |= other.records_are_estimated;
         self.has_transactions |= other.has_transactions;
         self.offsets = span(self.offsets, other.offsets);
@@ -132,11 +132,8 @@ impl Totals {
             self.codecs[header.codec().unwrap_or_default() as usize] = true;
             self.batches += 1;
             self.records_are_estimated |= header.is_wrapper() && counted.is_none();
-            self.records += counted.unwrap_or(if header.is_wrapper() {
-                (header.next_offset() - first) as u64
-            } else {
-                header.count as u64
-            });
+            let stated = if header.is_wrapper() { header.next_offset() - first } else { header.count.into() };
+            self.records = self.records.saturating_add(counted.unwrap_or(stated.unsigned_abs()));
         }
     }
 

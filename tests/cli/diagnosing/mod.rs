@@ -4,6 +4,7 @@ mod cases;
 mod coordinators;
 mod diff;
 mod healthy;
+mod noise;
 mod stats;
 mod verdicts;
 mod verify;
