@@ -44,12 +44,12 @@ impl<'a> Model<'a> {
 
     /// Whether offsets from here on had been flushed or confirmed. On a running broker the
     /// checkpoints and the log are not of one moment.
-    fn was_safe(&self, first: Option<Offset>) -> bool {
+    fn was_safe(&self, first: Offset) -> bool {
         let safe = self
             .partition
             .checkpoint(Checkpoint::HighWatermark)
             .max(self.partition.checkpoint(Checkpoint::RecoveryPoint));
-        !self.circumstances.is_live && first.zip(safe).is_some_and(|(first, safe)| first < safe)
+        !self.circumstances.is_live && safe.is_some_and(|safe| first < safe)
     }
 
     fn log_flaws(&mut self, facts: &mut Facts, later: Option<OffsetRange>) {
@@ -95,11 +95,11 @@ impl<'a> Model<'a> {
             };
             return finding;
         }
-        let first_gone = facts.sound.map_or(self.partition.segments[facts.number].base, |sound| sound.last + 1);
+        let first_gone = facts.end(self.partition);
         let is_active = self.partition.is_active(facts.number);
         let mut finding = flaw.finding;
         finding.severity = match flaw.is_tail {
-            _ if self.was_safe(Some(first_gone)) && (is_active || finding.offsets().is_some()) => Severity::Error,
+            _ if self.was_safe(first_gone) && (is_active || finding.offsets().is_some()) => Severity::Error,
             true if is_active && !self.partition.stopped_cleanly() => Severity::Note,
             _ if finding.offsets().is_some() && self.partition.checkpoint(Checkpoint::HighWatermark).is_none() => {
                 Severity::Error

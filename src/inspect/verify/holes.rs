@@ -22,7 +22,7 @@ pub(super) fn find(partition: &Partition, segments: &mut [Facts], reading: &Read
     let misnamed: HashSet<_> = segments.iter().filter(is_misnamed).map(|facts| facts.number).collect();
     for facts in segments.iter_mut().filter(|facts| !facts.ends_in_damage && !misnamed.contains(&(facts.number + 1))) {
         let Some(next) = partition.segments.get(facts.number + 1) else { continue };
-        let end = facts.sound.map_or(partition.segments[facts.number].base, |sound| sound.last + 1);
+        let end = facts.end(partition);
         let Some(hole) = OffsetRange::until(end.max(partition.log_start()), next.base) else { continue };
         let log = partition.path(facts.number, FileKind::Log);
         if facts.index_faults.iter().any(|fault| fault.outlasts_log && fault.kind == FileKind::TimeIndex) {

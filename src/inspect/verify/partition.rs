@@ -172,7 +172,7 @@ fn emptied(partition: &Partition) -> Option<Finding> {
 fn against_checkpoints(partition: &Partition, last: &mut Facts, sound: Option<OffsetRange>) -> Option<Finding> {
     let log_dir =
         partition.context().filter(|_| partition.scope == Scope::Whole && partition.is_active(last.number))?;
-    let end = last.sound.map_or(partition.segments[last.number].base, |sound| sound.last + 1);
+    let end = last.end(partition);
     let beyond = |kind| partition.checkpoint(kind).filter(|offset| *offset > end && !last.ends_in_damage);
     if let Some((start, sound)) = beyond(Checkpoint::LogStart).zip(sound) {
         let message =

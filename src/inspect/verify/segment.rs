@@ -58,6 +58,13 @@ pub(super) struct Facts {
     pub clean_start: Option<clean_start::Outcome>,
 }
 
+impl Facts {
+    /// The offset after its last sound batch, or its base if it has none.
+    pub fn end(&self, partition: &Partition) -> Offset {
+        self.sound.map_or(partition.segments[self.number].base, |sound| sound.last + 1)
+    }
+}
+
 /// What carries over from one segment to the next.
 pub(super) struct Continuity {
     pub transactions: Tracker,

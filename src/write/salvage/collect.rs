@@ -79,9 +79,8 @@ pub fn collect(partition: &Partition, reading: &Reading) -> Result<Collection> {
 impl Collection {
     fn batch(&mut self, run: Run, is_in_place: bool) {
         let header = &run.head;
-        self.is_compacted |= i64::from(header.count) < header.span()
-            || header.delete_horizon().is_some()
-            || self.inner_gaps >= if header.is_legacy() { 1 } else { GAPS_OF_COMPACTION };
+        self.is_compacted |=
+            header.is_thinned() || self.inner_gaps >= if header.is_legacy() { 1 } else { GAPS_OF_COMPACTION };
         // A segment's first batch may start below the segment's name, but not within the one before.
         let is_placed = is_in_place && self.end.is_none_or(|end| end <= run.offsets.first);
         if is_placed {

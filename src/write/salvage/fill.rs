@@ -43,9 +43,8 @@ enum Likeness {
 
 fn compare(ours: &Header, theirs: &Header) -> Likeness {
     // One replica's cleaner may have thinned a batch that the other's has not.
-    let is_thinned = |header: &Header| i64::from(header.count) < header.span() || header.delete_horizon().is_some();
-    let is_same_content =
-        ours.crc == theirs.crc || (ours.producer_id == theirs.producer_id && (is_thinned(ours) || is_thinned(theirs)));
+    let is_same_content = ours.crc == theirs.crc
+        || (ours.producer_id == theirs.producer_id && (ours.is_thinned() || theirs.is_thinned()));
     if ours.leader_epoch != theirs.leader_epoch {
         Likeness::Later
     } else if ours.offsets() == theirs.offsets() && is_same_content {
