@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod agreeing;
 mod diagnosing;
 mod docs;
 mod reading;
