@@ -380,7 +380,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__explain)
-            opts="-h --format --json --threads --no-mmap --max-inflate-bytes --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover"
+            opts="-h --format --json --threads --no-mmap --max-inflate-bytes --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -938,12 +938,27 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__stats)
-            opts="-h --topic --partition --segments --deep --retention-ms --retention-bytes --config --now --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -958,21 +973,6 @@ _kdump() {
                     ;;
                 --retention-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --config)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
                     return 0
                     ;;
                 --now)
@@ -1079,7 +1079,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__verify)
-            opts="-h --deep --config --fail-on --ignore --all --max-bytes-per-second --topic --partition --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --deep --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1100,23 +1100,23 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                --fail-on)
-                    COMPREPLY=($(compgen -W "error warning" -- "${cur}"))
-                    return 0
-                    ;;
-                --ignore)
-                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover" -- "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --fail-on)
+                    COMPREPLY=($(compgen -W "error warning" -- "${cur}"))
+                    return 0
+                    ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover" -- "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -225,10 +225,12 @@ complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l dry-run -d 'Prin
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l fail-on -d 'The least severity that makes the exit status 1' -r -f -a "error\t''
 warning\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l ignore -d 'Leave out the findings of this code; may be repeated. The verdict still counts them' -r -f -a "batch-crc-mismatch\t''
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l ignore -d 'Leave out the problems of this code; may be repeated. The verdict still counts them' -r -f -a "batch-crc-mismatch\t''
 batch-bad-length\t''
 batch-bad-magic\t''
 batch-bad-header\t''
@@ -238,6 +240,7 @@ torn-tail\t''
 zero-tail\t''
 offset-out-of-order\t''
 offset-outside-segment\t''
+segment-unloadable\t''
 offset-overflow\t''
 segment-too-large\t''
 batch-undecodable\t''
@@ -278,8 +281,6 @@ quorum-state-malformed\t''
 metadata-log-misplaced\t''
 leftover\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-bytes-per-second -d 'Read no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''
@@ -303,11 +304,11 @@ complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-ms -d 'Take this for every topic\'s retention.ms; -1 is none' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-bytes -d 'Take this for every topic\'s retention.bytes; -1 is none' -r
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its default retention' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l now -d 'Judge ages from this time [default: the clock]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''

@@ -1,4 +1,5 @@
-//! Failures: what keeps work from being done. Damage in a file is a [`crate::finding::Finding`].
+//! An [`Error`] is a failure: something kept kdump from doing its work. Damage in a file is no
+//! failure, and is reported as a `Problem`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ pub enum Error {
     Io { path: PathBuf, cause: io::Error },
     #[error("{}: byte {position}: {cause}", path.display())]
     Read { path: PathBuf, position: Position, cause: io::Error },
-    #[error("{}: the file shrank while it was being read, from {was} bytes; is a broker running?", path.display())]
-    Shrank { path: PathBuf, was: u64 },
+    #[error("{}: the file changed while it was being read; is a broker or a copy at work on it?", path.display())]
+    Changed { path: PathBuf },
     #[error(
         "{}: byte {position}: the batch inflates to more than {limit_bytes} bytes; --max-inflate-bytes raises the limit",
         path.display()
@@ -41,19 +42,19 @@ impl Error {
     /// The file at fault.
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::Io { path, .. } | Self::Read { path, .. } | Self::Shrank { path, .. } => Some(path),
+            Self::Io { path, .. } | Self::Read { path, .. } | Self::Changed { path } => Some(path),
             Self::Inflates { path, .. } | Self::Refused { path, .. } => Some(path),
             _ => None,
         }
     }
 
-    /// Whether a running broker's ordinary work explains it.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+
+    /// Whether the ordinary work of a running broker could explain it.
     pub fn is_change(&self) -> bool {
-        match self {
-            Self::Io { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
-            Self::Shrank { .. } => true,
-            _ => false,
-        }
+        self.is_not_found() || matches!(self, Self::Changed { .. })
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use crate::append::input::json;
 use crate::codec::{Codec, HeaderChecksum};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
 use crate::format::builder::BatchBuilder;
@@ -13,30 +14,29 @@ use crate::format::names::{DirName, FileKind, FileName};
 use crate::format::payload::Payload;
 use crate::format::record::{Content, Headers, Record, RecordHeader};
 use crate::format::{checkpoint, meta, producer_snapshot};
-use crate::inspect::dump::Dump;
-use crate::inspect::index_dump::{Checked, LoneIndex};
-use crate::inspect::layout::{Layout, Shown};
-use crate::inspect::lookup::{Target, lookup};
+use crate::internal_topics::InternalTopic;
 use crate::log::file::LogFile;
 use crate::log::outcomes::Outcome;
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Scanner};
 use crate::log::{Reading, parallel};
 use crate::pipeline::Threads;
+use crate::query::dump::Dump;
+use crate::query::layout::{Layout, Shown};
+use crate::query::lookup::{Target, lookup};
 use crate::render::decoder::{Decoder, Encoding};
-use crate::render::kafka::{self, Contents, DecoderClass, KafkaLayout};
+use crate::render::kafka::{
+    Contents, DecoderClass, KafkaLayout, {self},
+};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
-use crate::schema::InternalTopic;
-use crate::source::{Access, Source};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
-use crate::write::input::json;
 
 fn reading() -> Reading {
-    Reading { access: Access::Read, threads: Threads::new(1), inflate_limit_bytes: 256 << 10 }
+    Reading { store: Store::in_memory::<&str>([]), threads: Threads::new(1), inflate_limit_bytes: 256 << 10 }
 }
 
-fn log_of(bytes: Vec<u8>) -> LogFile {
+fn log_of(bytes: Vec<u8>) -> LogFile<'static> {
     LogFile::new(Source::from_bytes(Path::new("fuzz.log"), bytes), &reading())
 }
 
@@ -85,14 +85,17 @@ pub fn segment(data: &[u8]) {
     reseal(&mut sealed);
     for log in [log_of(data.into()), log_of(sealed)] {
         for depth in [Depth::Headers, Depth::Checksums] {
-            let (mut scanner, mut reached) = (Scanner::new(&log, Cursor::default(), depth), Position::START);
-            while let Some(entry) = scanner.next_entry().unwrap() {
-                let damage = entry.damage().map(|damage| (damage.finding(&log).position.unwrap(), damage.end));
-                let (start, end) = entry.batch().map(|batch| (batch.position, batch.end())).or(damage).unwrap();
-                assert!(start == reached && end > start);
-                reached = end;
-            }
-            assert_eq!(reached, log.end());
+            let mut reached = Position::START;
+            let scanned = log.scan(Cursor::default(), depth, |scanner| {
+                while let Some(entry) = scanner.next_entry()? {
+                    let skipped = entry.skipped().map(|skipped| (skipped.problem(&log).position.unwrap(), skipped.end));
+                    let (start, end) = entry.batch().map(|batch| (batch.position, batch.end())).or(skipped).unwrap();
+                    assert!(start == reached && end > start);
+                    reached = end;
+                }
+                Ok(reached)
+            });
+            assert_eq!(scanned.unwrap(), log.end());
         }
         dump_every_way(&log);
     }
@@ -131,19 +134,14 @@ pub fn codec(data: &[u8]) {
 /// Any bytes as each index of a sound segment: a lookup by offset still equals a scan.
 pub fn index(data: &[u8]) {
     const BASE: Offset = Offset(1256);
-    static DIR: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
-        let dir = tempfile::tempdir().unwrap();
-        let log = include_bytes!("../fixtures/kraft/accounts-0/00000000000000001256.log");
-        std::fs::write(dir.path().join(FileKind::Log.file_name(BASE)), log).unwrap();
-        dir
-    });
-    fn check<E: Checked>(partition: &Partition) {
+    let log = include_bytes!("../fixtures/kraft/accounts-0/00000000000000001256.log");
+    fn check<E: Checkable>(partition: &Partition) {
         LoneIndex::<E>::all_of(partition).for_each(|index| drop(index.unwrap().truth(&reading()).unwrap()));
     }
-    for kind in FileKind::INDEXES {
-        std::fs::write(DIR.path().join(kind.file_name(BASE)), data).unwrap();
-    }
-    let partition = Partition::read(DIR.path(), None, &reading()).unwrap();
+    let files = FileKind::INDEXES.map(|kind| (kind, data)).into_iter().chain([(FileKind::Log, &log[..])]);
+    let store =
+        Store::in_memory(files.map(|(kind, bytes)| (Path::new("t-0").join(kind.file_name(BASE)), bytes.to_vec())));
+    let partition = Partition::read(Path::new("t-0"), None, &Reading { store, ..reading() }).unwrap();
     check::<OffsetEntry>(&partition);
     check::<TimeEntry>(&partition);
     check::<AbortedTransaction>(&partition);
@@ -168,7 +166,7 @@ pub fn producers(data: &[u8]) {
 /// Checkpoints, the meta files, and the names of files and directories.
 pub fn text_files(data: &[u8]) {
     let text = &String::from_utf8_lossy(data);
-    let _ = (checkpoint::parse_offsets(text), meta::MetaProperties::parse(text), meta::check_quorum_state(text));
+    let _ = (checkpoint::parse_offsets(text), meta::MetaProperties::parse(data), meta::check_quorum_state(text));
     if let Ok(entries) = checkpoint::parse_epochs(text) {
         assert_eq!(checkpoint::parse_epochs(&checkpoint::encode_epochs(&entries)).ok(), Some(entries));
     }

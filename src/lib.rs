@@ -4,24 +4,28 @@
 
 #![deny(unsafe_code)]
 
+mod append;
+mod broker;
 mod cli;
 mod codec;
+mod diagnose;
+mod disk;
 mod error;
-mod finding;
 mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
-mod inspect;
+mod internal_topics;
 mod log;
 mod pipeline;
+mod problem;
+mod query;
 mod render;
+mod repair;
 mod rules;
-mod schema;
-mod source;
+mod store;
 mod types;
 mod wire;
-mod write;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -150,6 +150,11 @@ impl OffsetRange {
         self.first <= offset && offset <= self.last
     }
 
+    /// The least range that holds both.
+    pub fn hull(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        a.zip(b).map(|(a, b)| Self { first: a.first.min(b.first), last: a.last.max(b.last) }).or(a).or(b)
+    }
+
     pub fn intersect(self, other: Self) -> Option<Self> {
         Self::new(self.first.max(other.first), self.last.min(other.last))
     }

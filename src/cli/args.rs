@@ -7,10 +7,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::values;
+use crate::broker::Brokers;
+use crate::broker::config::ServerConfig;
 use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::pipeline::Threads;
-use crate::source::Access;
+use crate::store::{Access, Store};
 use crate::types::{Offset, OffsetRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -68,7 +70,7 @@ impl Global {
     pub fn reading(&self) -> Reading {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
         Reading {
-            access: if self.no_mmap { Access::Read } else { Access::Map },
+            store: Store::local(if self.no_mmap { Access::Read } else { Access::Map }),
             threads: Threads::new(self.threads.map_or_else(cores, usize::from)),
             inflate_limit_bytes: usize::try_from(self.max_inflate_bytes).unwrap_or(usize::MAX),
         }
@@ -98,6 +100,26 @@ pub struct Input {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub select: Select,
+}
+
+/// The input of a command that can take a whole broker from its configuration.
+#[derive(Args, Debug)]
+pub struct BrokerInput {
+    /// A segment, a partition, a log directory, or a directory above those [default: the log directories of --config]
+    #[arg(value_name = "PATH", required_unless_present = "config", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// The broker's server.properties, for its directories and the settings that no data file holds
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub select: Select,
+}
+
+impl BrokerInput {
+    pub fn brokers(&self, reading: &Reading) -> crate::error::Result<Brokers> {
+        let config = self.config.as_deref().map(|path| ServerConfig::read(path, &reading.store)).transpose()?;
+        Ok(Brokers::find(&self.paths, &self.select.selection(), config, reading))
+    }
 }
 
 #[derive(Args, Debug)]

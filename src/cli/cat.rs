@@ -12,20 +12,19 @@ use super::args::{Format, Input, Offsets, Output};
 use super::session::Session;
 use super::{Run, values};
 use crate::error::Result;
-use crate::finding::{Code, Severity};
 use crate::format::names::FileKind;
-use crate::inspect::filter::{Filter, HeaderFilter, Pattern};
-use crate::inspect::layout::{NoLayout, Printed};
-use crate::inspect::records::{Consumer, Hidden, Isolation, Query};
-use crate::log::copies::best_copies;
+use crate::internal_topics::InternalTopic;
 use crate::log::partition::Partition;
+use crate::problem::Kind;
+use crate::query::filter::{Filter, HeaderFilter, Pattern};
+use crate::query::layout::{NoLayout, Printed};
+use crate::query::records::{Consumer, Hidden, Isolation, Query};
 use crate::render::decoder::{Decoder, Encoding};
 use crate::render::entries::Count;
 use crate::render::kcat::{Template, TemplateLayout};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
 use crate::render::words::{counted, partition_name};
-use crate::schema::InternalTopic;
 use crate::types::{ProducerId, Timestamp};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -153,8 +152,7 @@ impl Run for Cat {
         let query = Query { offsets: self.offsets.range()?, isolation, filter: self.matching.filter(), raw: self.raw };
         let times = self.matching.since.zip(self.matching.until);
         ensure!(times.is_none_or(|(since, until)| since <= until), "--since is after --until");
-        let found = session.discover(&self.input.paths, &self.input.select.selection())?;
-        let partitions = best_copies(found.partitions, &session.reading);
+        let partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
         let is_one_log = partitions.windows(2).all(|pair| pair[0].dir == pair[1].dir);
         ensure!(!self.raw || is_one_log, "--raw copies from one partition; choose it with --topic and --partition");
         ensure!(!self.raw || !session.is_terminal, "--raw writes binary data; redirect it to a file or a pipe");
@@ -193,6 +191,7 @@ impl Cat {
                 partition.dir.join(file).display()
             ));
         }
+        partition.missing_log().map_or(Ok(()), |problem| session.met(Ok(problem), partition.topic_partition()))?;
         let mut readable = Cow::Borrowed(partition);
         loop {
             let error = match Consumer::new(&readable, query, reading) {
@@ -252,15 +251,12 @@ impl Cat {
             let end = part.records.last().map_or(0, |(_, end)| *end);
             part.bytes.truncate(end);
             let last = part.records.last().map(|(offset, _)| *offset);
-            part.troubles
-                .retain(|(at, trouble)| *at <= end && !trouble.as_ref().is_ok_and(|found| found.first_offset > last));
+            part.problems.retain(|(at, met)| *at <= end && !met.as_ref().is_ok_and(|found| found.first_offset > last));
         }
         tally.records += part.records.len();
         // One example of a wrong --value-as is enough.
-        part.troubles.retain(|(_, trouble)| {
-            let is_misfit = trouble
-                .as_ref()
-                .is_ok_and(|found| (found.code, found.severity) == (Code::RecordUndecodable, Severity::Note));
+        part.problems.retain(|(_, met)| {
+            let is_misfit = met.as_ref().is_ok_and(|found| matches!(found.kind, Kind::RecordOfAnotherType { .. }));
             tally.misfits += usize::from(is_misfit);
             !is_misfit || tally.misfits == 1
         });

@@ -10,12 +10,11 @@ use clap::{Args, ValueEnum, ValueHint};
 use super::Run;
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
+use crate::broker::Brokers;
 use crate::error::Result;
-use crate::inspect::cluster;
-use crate::inspect::diff::{Comparison, State, compare};
-use crate::inspect::settings::Settings;
-use crate::log::discover::discover;
+use crate::log::discover::{Discovery, discover};
 use crate::log::partition::Partition;
+use crate::query::diff::{Comparison, State, compare};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum FailOn {
@@ -56,20 +55,22 @@ impl Run for Diff {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, selection) = (&session.reading.clone(), self.select.selection());
-        let (mut partitions, mut are_all_named) = (Vec::new(), true);
+        // Each path is searched by itself, so that a copy can also be compared with itself.
+        let (mut all, mut are_all_named) = (Discovery::default(), true);
         for path in &self.paths {
             let mut found = discover(std::slice::from_ref(path), &selection, reading);
-            found.errors.into_iter().try_for_each(|error| session.carry_on::<()>(Err(error)).map(drop))?;
             are_all_named &= matches!(&found.partitions[..], [only] if only.label() == *path);
-            partitions.append(&mut found.partitions);
+            all.errors.append(&mut found.errors);
+            all.partitions.append(&mut found.partitions);
         }
+        let mut brokers = Brokers::join(all, false, None, reading);
+        session.report_errors(&mut brokers)?;
+        let partitions: Vec<_> = brokers.all.into_iter().flat_map(|broker| broker.partitions).collect();
         let mut groups = BTreeMap::<_, Vec<&Partition>>::new();
         for partition in &partitions {
             groups.entry(partition.topic_partition().filter(|_| !are_all_named)).or_default().push(partition);
         }
-        let cluster = cluster::beside(&partitions, reading);
-        let settings = Settings { cluster: cluster.as_ref(), ..Settings::default() };
-        let work = |copies: &'_ Vec<_>| compare(copies, settings.is_compacted(copies), reading);
+        let work = |copies: &'_ Vec<_>| compare(copies, reading);
         reading.threads.ordered(64, groups.values(), work, |comparison| {
             let shown = comparison.and_then(|comparison| self.show(comparison, session));
             session.carry_on(shown).map(|_| ControlFlow::Continue(()))
@@ -83,7 +84,7 @@ impl Run for Diff {
 impl Diff {
     fn show(&self, mut comparison: Comparison, session: &mut Session) -> Result<()> {
         let name = comparison.copies[0].partition.topic_partition();
-        std::mem::take(&mut comparison.troubles).into_iter().try_for_each(|trouble| session.trouble(trouble, name))?;
+        std::mem::take(&mut comparison.problems).into_iter().try_for_each(|met| session.met(met, name))?;
         let fails = match comparison.state {
             State::Identical => false,
             State::Behind => self.fail_on.contains(&FailOn::Behind),

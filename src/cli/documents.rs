@@ -9,7 +9,7 @@ use clap::{Args, CommandFactory, ValueHint};
 use super::args::{Format, Output};
 use super::session::Session;
 use super::{Cli, Run};
-use crate::finding::Code;
+use crate::problem::Code;
 
 pub fn code() -> impl TypedValueParser<Value = Code> {
     PossibleValuesParser::new(Code::ALL.iter().map(|code| code.name()))
@@ -81,8 +81,7 @@ impl Run for Man {
     }
 
     fn run(&self, _: &mut Session) -> anyhow::Result<()> {
-        let written =
-            std::fs::create_dir_all(&self.dir).and_then(|()| clap_mangen::generate_to(Cli::command(), &self.dir));
-        written.with_context(|| self.dir.display().to_string())
+        crate::disk::make_dirs(&self.dir)?;
+        clap_mangen::generate_to(Cli::command(), &self.dir).with_context(|| self.dir.display().to_string())
     }
 }

@@ -9,11 +9,9 @@ use super::Run;
 use super::args::{Format, Input, Output, WITH_CSV};
 use super::session::Session;
 use crate::format::names::OFFSETS_TOPIC;
-use crate::inspect::cluster;
-use crate::inspect::groups::{Commits, Coverage, committed};
-use crate::log::copies::best_copies;
 use crate::log::discover::Selection;
 use crate::log::partition::Scope;
+use crate::query::groups::{Commits, Coverage, committed};
 use crate::render::coordinators::{GroupOffset, shortfall};
 
 /// Print the offsets that consumer groups have committed, and their lag
@@ -42,7 +40,8 @@ impl Run for Groups {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let reading = &session.reading.clone();
         // --topic and --partition choose among the commits, not among the logs that hold them.
-        let partitions = best_copies(session.discover(&self.input.paths, &Selection::default())?.partitions, reading);
+        let mut brokers = session.brokers(&self.input.paths, &Selection::default())?;
+        let partitions = brokers.take_best_copies(reading);
         let sources: Vec<_> = partitions
             .iter()
             .filter(|partition| partition.topic().is_none_or(|topic| topic == OFFSETS_TOPIC))
@@ -50,8 +49,8 @@ impl Run for Groups {
         ensure!(!sources.is_empty(), "the paths hold no partition of {OFFSETS_TOPIC}");
         let mut commits = Commits::new();
         for source in sources {
-            let (mut found, troubles) = committed(source, &self.group, reading);
-            troubles.into_iter().try_for_each(|trouble| session.trouble(trouble, source.topic_partition()))?;
+            let (mut found, problems) = committed(source, &self.group, reading);
+            problems.into_iter().try_for_each(|met| session.met(met, source.topic_partition()))?;
             commits.append(&mut found);
         }
         let selection = self.input.select.selection();
@@ -84,7 +83,7 @@ impl Run for Groups {
             session.report(&GroupOffset { key, commit, extent: extent.and_then(|(extent, _)| *extent) })?;
         }
         session.flush()?;
-        let coverage = Coverage::of(OFFSETS_TOPIC, &partitions, cluster::beside(&partitions, reading).as_ref());
+        let coverage = Coverage::of(OFFSETS_TOPIC, &partitions, brokers.cluster());
         if let Some(shortfall) = shortfall(OFFSETS_TOPIC, coverage) {
             session.remark(&format!("note: {shortfall}; add the other brokers' directories to see every group"));
         }

@@ -7,15 +7,15 @@ use clap::Args;
 use super::Run;
 use super::args::{Format, Input, Output};
 use super::session::Session;
+use crate::diagnose::lone_index::{Checkable, LoneIndex};
 use crate::error::{Error, Result};
 use crate::format::index::{IndexEntry, OffsetEntry, TimeEntry};
 use crate::format::names::{FileKind, FileName};
-use crate::inspect::index_dump::{Checked, LoneIndex};
 use crate::log::index_file::IndexFile;
-use crate::log::log_dir::parent_of;
 use crate::log::partition::dir_name;
 use crate::render::entries::EntryView;
 use crate::render::json::line_start;
+use crate::store::{Store, parent_of};
 use crate::types::{OffsetRange, TopicPartition};
 
 /// Print the entries of offset indexes
@@ -64,22 +64,23 @@ impl Run for Timeindex {
     }
 }
 
-pub fn name_of_file(path: &Path) -> Option<TopicPartition> {
-    dir_name(&parent_of(path)).map(|name| name.partition)
+pub fn name_of_file(path: &Path, store: &Store) -> Option<TopicPartition> {
+    dir_name(&parent_of(path), store).map(|name| name.partition)
 }
 
-fn list<E: Checked + EntryView>(input: &Input, session: &mut Session) -> Result<()> {
-    session.findings_are_results = true;
-    let (dirs, files): (Vec<_>, Vec<_>) = input.paths.iter().cloned().partition(|path| path.is_dir());
+fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Result<()> {
+    session.problems_are_results = true;
+    let (dirs, files): (Vec<_>, Vec<_>) =
+        input.paths.iter().cloned().partition(|path| session.reading.store.is_dir(path));
     let is_titled = session.format != Format::Json && (files.len() > 1 || !dirs.is_empty());
     let show = |session: &mut Session, index: Result<LoneIndex<E>>| {
         let shown = index.and_then(|index| {
-            let name = name_of_file(index.file.path());
+            let name = name_of_file(index.file.path(), &session.reading.store);
             if is_titled {
                 session.text(&format!("{}:", index.file.path().display()))?;
             }
             print_entries(&index.file, name.as_ref(), OffsetRange::ALL, session)?;
-            index.sanity()?.map_or(Ok(()), |finding| session.finding(finding.within(name.as_ref())))
+            index.sanity()?.map_or(Ok(()), |problem| session.problem(problem.within(name.as_ref())))
         });
         session.carry_on(shown).map(drop)
     };

@@ -8,9 +8,8 @@ use super::args::{Format, Input, Output, WITH_CSV};
 use super::session::{Session, Status};
 use super::{Run, values};
 use crate::error::{Error, Result};
-use crate::inspect::lookup::{Answer, Target, lookup};
-use crate::log::copies::best_copies;
 use crate::log::partition::Partition;
+use crate::query::lookup::{Answer, Target, lookup};
 use crate::render;
 use crate::types::Offset;
 
@@ -45,8 +44,7 @@ impl Run for Lookup {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let target = self.timestamp.unwrap_or(Target::Offset(self.offset.unwrap_or_default()));
         let reading = &session.reading.clone();
-        let partitions =
-            best_copies(session.discover(&self.input.paths, &self.input.select.selection())?.partitions, reading);
+        let partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
         let mut is_answered = false;
         let work = |partition| (partition, lookup(partition, target, !self.scan, reading));
         reading.threads.ordered(64, partitions.iter(), work, |(partition, answer)| {
@@ -62,8 +60,8 @@ impl Run for Lookup {
 }
 
 fn show(partition: &Partition, mut answer: Answer, session: &mut Session) -> Result<()> {
-    for trouble in std::mem::take(&mut answer.troubles) {
-        session.trouble(trouble, partition.topic_partition())?;
+    for met in std::mem::take(&mut answer.problems) {
+        session.met(met, partition.topic_partition())?;
     }
     if session.format != Format::Csv {
         return session.report(&render::lookup::Lookup(partition, &answer));

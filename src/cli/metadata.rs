@@ -8,7 +8,7 @@ use clap::{Args, ValueHint};
 use super::Run;
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
-use crate::inspect::cluster;
+use crate::broker::cluster;
 use crate::log::copies::best_copies;
 use crate::log::discover::Selection;
 use crate::log::partition::Scope;
@@ -49,8 +49,8 @@ impl Run for Metadata {
         let log = logs.first().with_context(|| {
             format!("{}: no __cluster_metadata-0 is here; a ZooKeeper cluster has none", self.path.display())
         })?;
-        let (cluster, troubles) = cluster::load(log, &session.reading);
-        troubles.into_iter().try_for_each(|trouble| session.trouble(trouble, log.topic_partition()))?;
+        let (cluster, problems) = cluster::load(log, &session.reading);
+        problems.into_iter().try_for_each(|met| session.met(met, log.topic_partition()))?;
 
         let (label, selection) = (log.label(), self.select.selection());
         let mut items = Vec::new();

@@ -1,37 +1,33 @@
-//! A progress bar on a terminal, and a brake on the rate of reading.
+//! A progress bar on a terminal.
 
 use std::io::IsTerminal;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
-pub struct Meter {
-    bar: Option<ProgressBar>,
-    bytes_per_second: Option<u64>,
-    bytes: AtomicU64,
-    started: Instant,
-}
+use crate::format::names::FileKind;
+use crate::log::partition::Partition;
+use crate::store::Store;
+
+/// The bar leaves the screen when this is dropped.
+pub struct Meter(Option<ProgressBar>);
 
 impl Meter {
-    /// `total_bytes` is asked only if there is a terminal to show it on.
-    pub fn new(bytes_per_second: Option<u64>, total_bytes: impl FnOnce() -> u64) -> Self {
-        let bar = std::io::stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template(
-                "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left",
-            );
-            ProgressBar::new(total_bytes())
-                .with_style(style.expect("the template is fixed"))
-                .with_finish(ProgressFinish::AndClear)
-        });
-        Self { bar, bytes_per_second, bytes: AtomicU64::new(0), started: Instant::now() }
+    /// Shows how much of these partitions the store has read, if there is a terminal to show it on.
+    pub fn over<'a>(partitions: impl Iterator<Item = &'a Partition>, store: &Store) -> Self {
+        Self(std::io::stderr().is_terminal().then(|| {
+            let logs = partitions.flat_map(|it| it.selected().map(|number| it.path(number, FileKind::Log)));
+            let template = "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
+            let style = ProgressStyle::with_template(template).expect("the template is fixed");
+            let bar = ProgressBar::new(logs.map(|log| store.len_of(&log)).sum()).with_style(style);
+            let shown = bar.clone();
+            store.pace().watch(move |bytes| shown.inc(bytes));
+            bar
+        }))
     }
+}
 
-    pub fn count(&self, bytes: u64) {
-        self.bar.iter().for_each(|bar| bar.inc(bytes));
-        if let Some(rate) = self.bytes_per_second {
-            let due = Duration::from_secs_f64((self.bytes.fetch_add(bytes, Relaxed) + bytes) as f64 / rate as f64);
-            std::thread::sleep(due.saturating_sub(self.started.elapsed()));
-        }
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
     }
 }

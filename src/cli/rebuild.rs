@@ -7,14 +7,15 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
+use crate::broker::Brokers;
+use crate::disk::{Locks, OutDir};
 use crate::error::Result;
-use crate::finding::{Severity, shell_path};
 use crate::log::partition::Partition;
+use crate::problem::{Severity, shell_path};
 use crate::render::rebuild::{IndexLine, Totals};
+use crate::repair::rebuild;
+use crate::repair::rebuild::{Rebuilder, Rebuilt, State};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::write::lock::Locks;
-use crate::write::out_dir::OutDir;
-use crate::write::rebuild::{self, Rebuilder, Rebuilt, State};
 
 /// Regenerate .index, .timeindex and .txnindex files from the data
 ///
@@ -55,12 +56,14 @@ impl Run for RebuildIndex {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        session.findings_are_results = true;
-        let partitions = session.discover(&self.input.paths, &self.input.select.selection())?.partitions;
+        session.problems_are_results = true;
+        let found = session.discover(&self.input.paths, &self.input.select.selection())?;
+        let brokers = Brokers::join(found, false, None, &session.reading).all;
+        let partitions: Vec<_> = brokers.into_iter().flat_map(|broker| broker.partitions).collect();
         if partitions.is_empty() && session.status == Status::Failed {
             return Ok(());
         }
-        crate::source::survive_file_size_limit();
+        crate::store::survive_file_size_limit();
         let mut totals = Totals::default();
         if let Some(out) = &self.out {
             self.elsewhere(out, &partitions, &mut totals, session)?;
@@ -127,9 +130,9 @@ impl RebuildIndex {
                 totals.refused_segments += 1;
                 continue;
             };
-            if let Some(damage) = outcome.damage {
-                let is_refused = damage.severity == Severity::Error;
-                session.finding(damage)?;
+            if let Some(skipped) = outcome.skipped {
+                let is_refused = skipped.severity == Severity::Error;
+                session.problem(skipped)?;
                 if is_refused {
                     let command = format!("kdump salvage {} --out NEW_DIR", shell_path(&partition.dir));
                     session.remark(&format!(

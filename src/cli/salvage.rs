@@ -8,16 +8,17 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
+use crate::broker::Brokers;
+use crate::disk::OutDir;
 use crate::error::{Error, Result};
 use crate::format::meta::Mode;
 use crate::log::Reading;
-use crate::log::discover::{Selection, discover};
+use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
 use crate::render::salvage::{Step, Summary};
+use crate::repair::salvage::Plan;
+use crate::repair::salvage::copy::{Copied, Options};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::write::out_dir::OutDir;
-use crate::write::salvage::Plan;
-use crate::write::salvage::copy::{Copied, Options};
 
 /// Write a sound copy of a damaged partition
 ///
@@ -55,10 +56,11 @@ pub struct Salvage {
     output: Output,
 }
 
-fn one_partition(dir: &Path, reading: &Reading) -> Result<Partition> {
-    let mut found = discover(&[dir.into()], &Selection::default(), reading);
-    found.errors.pop().map_or(Ok(()), Err)?;
-    let first = found.partitions.into_iter().next();
+fn one_partition(dir: &Path, session: &mut Session) -> Result<Partition> {
+    let mut brokers = Brokers::find(&[dir.into()], &Selection::default(), None, &session.reading);
+    brokers.errors.pop().map_or(Ok(()), Err)?;
+    session.report_errors(&mut brokers)?;
+    let first = brokers.all.into_iter().flat_map(|broker| broker.partitions).next();
     first
         .filter(|partition| partition.scope == Scope::Whole && partition.dir == dir)
         .ok_or_else(|| Error::refused(dir, "not a partition's directory; salvage takes one, such as orders-0"))
@@ -76,12 +78,12 @@ impl Run for Salvage {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, inputs) =
             (&session.reading.clone(), || [&self.dir].into_iter().chain(&self.from).map(PathBuf::as_path));
-        let copies = inputs().map(|dir| one_partition(dir, reading)).collect::<Result<Vec<_>>>()?;
+        let copies = inputs().map(|dir| one_partition(dir, session)).collect::<Result<Vec<_>>>()?;
         let check = |dir: &Option<PathBuf>, other: &Option<PathBuf>| {
             dir.as_ref().map(|dir| OutDir::check(dir, inputs().chain(other.as_deref()))).transpose()
         };
         let (aside, out) = (check(&self.keep_unreadable, &self.out)?, check(&self.out, &self.keep_unreadable)?);
-        if copies[0].log_dir.as_ref().is_some_and(|dir| dir.is_locked()) {
+        if copies[0].is_live() {
             session.remark(
                 "warning: a broker is running on this partition; what it appends from now on is not in the copy",
             );
@@ -97,12 +99,22 @@ impl Run for Salvage {
         };
         self.show(&plan, &copied, session)?;
         let (out, is_written, damaged_only) = (self.out.as_deref(), !self.dry_run, self.damaged_only);
-        Ok(session.report(&Summary { plan: &plan, copied: &copied, out, needed_bytes, is_written, damaged_only })?)
+        let dir =
+            &if self.dir.file_name().is_some() { self.dir.clone() } else { reading.store.real_path(&self.dir)? };
+        Ok(session.report(&Summary {
+            plan: &plan,
+            dir,
+            copied: &copied,
+            out,
+            needed_bytes,
+            is_written,
+            damaged_only,
+        })?)
     }
 }
 
 fn write(plan: &Plan, options: Options, out: &OutDir, aside: Option<&OutDir>, reading: &Reading) -> Result<Copied> {
-    crate::source::survive_file_size_limit();
+    crate::store::survive_file_size_limit();
     let mut staged = out.stage()?;
     let copied = plan.copy(options, Some(&mut staged), reading)?;
     if let Some(aside) = aside {
@@ -115,6 +127,7 @@ fn write(plan: &Plan, options: Options, out: &OutDir, aside: Option<&OutDir>, re
 
 impl Salvage {
     fn show(&self, plan: &Plan, copied: &Copied, session: &mut Session) -> Result<()> {
+        plan.unexplained.iter().try_for_each(|gap| session.met(Ok(gap.clone()), plan.own().topic_partition()))?;
         for run in plan.runs() {
             run.repairs.iter().try_for_each(|repair| session.report(&Step::repaired(plan, run, *repair)))?;
         }

@@ -1,20 +1,26 @@
 //! The standard streams and the exit status of one run.
 
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{
+    BufWriter, IsTerminal, StdoutLock, Write, {self},
+};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 
 use super::args::Format;
+use crate::broker::Brokers;
 use crate::error::{Error, Result};
-use crate::finding::{Finding, Severity};
-use crate::inspect::layout::{Printed, Trouble};
 use crate::log::Reading;
 use crate::log::discover::{Discovery, Selection, discover};
+use crate::log::partition::Partition;
+use crate::problem::{Problem, Severity};
+use crate::query::layout::Printed;
 use crate::render::buffer::harmless;
 use crate::render::table::Pager;
-use crate::render::{self, Report};
+use crate::render::{
+    Report, {self},
+};
 use crate::types::TopicPartition;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,9 +47,10 @@ pub struct Session {
     pub reading: Reading,
     pub format: Format,
     pub is_terminal: bool,
+    has_colour: bool,
     pub status: Status,
-    /// Whether findings are results, and go to stdout among the JSON lines.
-    pub findings_are_results: bool,
+    /// Whether problems are results, and go to stdout among the JSON lines.
+    pub problems_are_results: bool,
     out: BufWriter<StdoutLock<'static>>,
     pager: Pager,
 }
@@ -57,7 +64,8 @@ impl Session {
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20);
         let (is_terminal, out) = (stdout.is_terminal(), BufWriter::with_capacity(32 << 10, stdout.lock()));
-        Self { reading, format, is_terminal, status: Status::Done, findings_are_results: false, out, pager }
+        let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+        Self { reading, format, is_terminal, has_colour, status: Status::Done, problems_are_results: false, out, pager }
     }
 
     pub fn raise(&mut self, status: Status) {
@@ -83,7 +91,7 @@ impl Session {
         }
     }
 
-    /// Finds what is in the paths, and reports those that hold nothing.
+    /// Finds what is physically in the paths, and reports those that hold nothing.
     pub fn discover(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Discovery> {
         let mut found = discover(paths, selection, &self.reading);
         for error in std::mem::take(&mut found.errors) {
@@ -96,19 +104,36 @@ impl Session {
         Ok(found)
     }
 
-    pub fn finding(&mut self, finding: Finding) -> Result<()> {
-        if finding.severity == Severity::Error {
+    /// Finds the brokers in the paths, for a command whose answers rest on their settings and checkpoints.
+    pub fn brokers(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Brokers> {
+        let mut brokers = Brokers::find(paths, selection, None, &self.reading);
+        self.report_errors(&mut brokers).map(|()| brokers)
+    }
+
+    pub fn report_errors(&mut self, brokers: &mut Brokers) -> Result<()> {
+        let log_dirs = brokers.all.iter().flat_map(|broker| &broker.node.log_dirs);
+        let mut errors = brokers.errors.drain(..).chain(log_dirs.flat_map(|log_dir| log_dir.unusable_checkpoints()));
+        errors.try_for_each(|error| self.carry_on::<()>(Err(error)).map(drop))
+    }
+
+    /// One copy of each partition in the paths.
+    pub fn best_copies(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Vec<Partition>> {
+        Ok(self.brokers(paths, selection)?.take_best_copies(&self.reading))
+    }
+
+    pub fn problem(&mut self, problem: Problem) -> Result<()> {
+        if problem.severity == Severity::Error {
             self.raise(Status::No);
         }
-        if self.findings_are_results && self.format == Format::Json {
-            return self.report(&finding);
+        if self.problems_are_results && self.format == Format::Json {
+            return self.report(&problem);
         }
-        self.remark(&format!("{} {}", finding.severity.name(), render::finding::one_line(&finding)));
+        self.remark(&format!("{} {}", problem.severity.name(), render::problem::one_line(&problem)));
         Ok(())
     }
 
-    pub fn trouble(&mut self, trouble: Trouble, name: Option<&TopicPartition>) -> Result<()> {
-        self.carry_on(trouble)?.map_or(Ok(()), |finding| self.finding(finding.within(name)))
+    pub fn met(&mut self, met: Result<Problem>, name: Option<&TopicPartition>) -> Result<()> {
+        self.carry_on(met)?.map_or(Ok(()), |problem| self.problem(problem.within(name)))
     }
 
     /// Bytes as they are.
@@ -128,12 +153,12 @@ impl Session {
         }
     }
 
-    /// The output of a stretch, with each trouble in its place.
+    /// The output of a stretch, with each problem in its place.
     pub fn printed(&mut self, part: &mut Printed, name: Option<&TopicPartition>) -> Result<()> {
         let mut from = 0;
-        for (at, trouble) in part.troubles.drain(..).take_while(|(at, _)| *at <= part.bytes.len()) {
+        for (at, met) in part.problems.drain(..).take_while(|(at, _)| *at <= part.bytes.len()) {
             self.laid_out(&part.bytes[from..at])?;
-            self.trouble(trouble, name)?;
+            self.met(met, name)?;
             from = at;
         }
         self.laid_out(&part.bytes[from..])
@@ -153,10 +178,10 @@ impl Session {
         let page = self.pager.take_page();
         self.page(page)?;
         for line in text.split('\n') {
-            let written = if self.is_terminal {
-                writeln!(self.out, "{}", coloured(&harmless(line)))
-            } else {
-                writeln!(self.out, "{line}")
+            let written = match (self.is_terminal, self.has_colour) {
+                (true, true) => writeln!(self.out, "{}", coloured(&harmless(line))),
+                (true, false) => writeln!(self.out, "{}", harmless(line)),
+                (false, _) => writeln!(self.out, "{line}"),
             };
             written.map_err(Error::Output)?;
         }
@@ -189,11 +214,11 @@ impl Session {
     }
 }
 
-/// Colours the severity that starts a finding.
+/// Colours the severity that starts a problem.
 fn coloured(line: &str) -> String {
     let colours = [("error [", AnsiColor::Red), ("warning [", AnsiColor::Yellow), ("note [", AnsiColor::Cyan)];
-    let is_wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    match (colours.into_iter().find(|(start, _)| is_wanted && line.starts_with(start)), line.split_once(' ')) {
+
+    match (colours.into_iter().find(|(start, _)| line.starts_with(start)), line.split_once(' ')) {
         (Some((_, colour)), Some((word, rest))) => {
             let style = Style::new().bold().fg_color(Some(colour.into()));
             format!("{style}{word}{style:#} {rest}")

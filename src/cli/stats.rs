@@ -2,20 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use clap::{Args, ValueHint};
+use clap::Args;
 
-use super::args::{Format, Input, Output};
+use super::args::{Format, Output};
 use super::session::Session;
-use super::values::Limit;
 use super::{Run, values};
+use crate::broker::Broker;
+use crate::cli::args::BrokerInput;
 use crate::error::Result;
-use crate::inspect::brokers::{Broker, brokers};
-use crate::inspect::settings::{ServerConfig, TopicSettings};
-use crate::inspect::stats::totals::Totals;
-use crate::inspect::stats::{self, Stats as PartitionStats};
+use crate::query::stats::totals::Totals;
+use crate::query::stats::{
+    Stats as PartitionStats, {self},
+};
 use crate::render::stats::Item;
+use crate::rules::settings::{Limit, Origin, Policy, TopicSettings};
 use crate::types::Timestamp;
 
 /// Say what a directory holds, and why so much of it
@@ -29,7 +30,7 @@ Examples:
   kdump stats /var/lib/kafka/data --deep --json")]
 pub struct Stats {
     #[command(flatten)]
-    input: Input,
+    input: BrokerInput,
     /// Also print each segment
     #[arg(long)]
     segments: bool,
@@ -42,9 +43,7 @@ pub struct Stats {
     /// Take this for every topic's retention.bytes; -1 is none
     #[arg(long, value_name = "SIZE", allow_negative_numbers = true, value_parser = values::size_limit)]
     retention_bytes: Option<Limit<u64>>,
-    /// The broker's server.properties, for its default retention
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    config: Option<PathBuf>,
+
     /// Judge ages from this time [default: the clock]
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
     now: Option<Timestamp>,
@@ -58,24 +57,15 @@ impl Run for Stats {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let config = self.config.as_deref().map(ServerConfig::read).transpose()?;
-        let found = session.discover(&self.input.paths, &self.input.select.selection())?;
+        let mut brokers = self.input.brokers(&session.reading)?;
+        session.report_errors(&mut brokers)?;
         let (reading, now) = (&session.reading.clone(), self.now.unwrap_or_else(values::now));
-        for broker in brokers(found, false, reading) {
+        for broker in brokers.all {
             let mut all = reading.threads.map(broker.partitions.iter(), |partition| {
-                stats::of(
-                    partition,
-                    self.settings(&broker, config.as_ref(), partition.topic()),
-                    self.deep,
-                    now,
-                    reading,
-                )
+                stats::of(partition, self.overriding(partition.settings()), self.deep, now, reading)
             });
             for stats in &mut all {
-                stats
-                    .troubles
-                    .drain(..)
-                    .try_for_each(|trouble| session.trouble(trouble, stats.partition.topic_partition()))?;
+                stats.problems.drain(..).try_for_each(|met| session.met(met, stats.partition.topic_partition()))?;
             }
             all.sort_by_key(|stats| Reverse(stats.totals.bytes));
             self.show(&broker, &all, session)?;
@@ -91,10 +81,15 @@ fn sum<'a>(partitions: impl IntoIterator<Item = &'a PartitionStats<'a>>) -> Tota
 }
 
 impl Stats {
-    fn settings(&self, broker: &Broker, config: Option<&ServerConfig>, topic: Option<&str>) -> Option<TopicSettings> {
-        let is_known = broker.cluster().is_some() || config.is_some();
-        let settings = broker.settings(config).of(topic.unwrap_or_default());
-        settings.overridden(self.retention_ms.map(|limit| limit.0), self.retention_bytes.map(|limit| limit.0), is_known)
+    /// One who gives a limit for a topic whose policy is unknown says that it deletes.
+    fn overriding(&self, known: TopicSettings) -> TopicSettings {
+        let is_given = self.retention_ms.is_some() || self.retention_bytes.is_some();
+        TopicSettings {
+            policy: known.policy.or(is_given.then_some(Policy { compacts: false, deletes: true })),
+            retention_ms: self.retention_ms.map(|limit| (limit, Origin::Flag)).or(known.retention_ms),
+            retention_bytes: self.retention_bytes.or(known.retention_bytes),
+            ..known
+        }
     }
 
     fn show(&self, broker: &Broker, all: &[PartitionStats], session: &mut Session) -> Result<()> {
@@ -110,8 +105,9 @@ impl Stats {
         let largest_segment =
             all.iter().flat_map(|stats| &stats.segments).map(|segment| segment.totals.bytes).max().unwrap_or(0);
 
-        let (totals, selection, leftovers) = (sum(all), self.input.select.selection(), stats::leftovers(broker));
-        let mut items = Vec::from_iter((!broker.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
+        let (totals, selection, leftovers) =
+            (sum(all), self.input.select.selection(), stats::leftovers(broker, &session.reading.store));
+        let mut items = Vec::from_iter((!broker.node.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
         for (name, totals, partitions) in topics {
             items.push(Item::Topic(name, partitions.len(), totals, largest_topic));
             for stats in partitions {

@@ -7,11 +7,9 @@ use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
 use crate::format::names::TRANSACTION_TOPIC;
-use crate::inspect::cluster;
-use crate::inspect::groups::Coverage;
-use crate::inspect::transactions::{Coordinators, Judge, State, aborted_in};
-use crate::log::copies::best_copies;
 use crate::log::discover::Selection;
+use crate::query::groups::Coverage;
+use crate::query::transactions::{Coordinators, Judge, State, aborted_in};
 use crate::render::coordinators::{AbortedIn, OpenIn, shortfall};
 use crate::types::Timestamp;
 
@@ -50,7 +48,8 @@ impl Run for Transactions {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
-        let partitions = best_copies(session.discover(&self.input.paths, &Selection::default())?.partitions, reading);
+        let mut brokers = session.brokers(&self.input.paths, &Selection::default())?;
+        let partitions = brokers.take_best_copies(reading);
         let selected: Vec<_> =
             partitions.iter().filter(|partition| selection.takes(partition.topic_partition())).collect();
         ensure!(!selected.is_empty() || selection.is_all(), "no partition matches --topic and --partition");
@@ -60,26 +59,21 @@ impl Run for Transactions {
             coordinators
                 .load(source, reading)
                 .into_iter()
-                .try_for_each(|trouble| session.trouble(trouble, source.topic_partition()))?;
+                .try_for_each(|met| session.met(met, source.topic_partition()))?;
         }
-        let cluster = cluster::beside(&partitions, reading);
-        let mut coverage = Coverage::of(TRANSACTION_TOPIC, &partitions, cluster.as_ref());
+        let cluster = brokers.cluster();
+        let mut coverage = Coverage::of(TRANSACTION_TOPIC, &partitions, cluster);
         coverage.total = self.state_partitions.or(coverage.total);
         let now = self.now.unwrap_or_else(values::now);
-        let judge = Judge {
-            coordinators,
-            has_all_coordinators: coverage.is_whole(),
-            cluster: cluster.as_ref(),
-            now,
-            timeout_ms: self.timeout,
-        };
+        let judge =
+            Judge { coordinators, has_all_coordinators: coverage.is_whole(), cluster, now, timeout_ms: self.timeout };
 
         let mut states = Vec::new();
         for (partition, found) in
             selected.iter().zip(reading.threads.map(selected.iter(), |partition| judge.open_in(partition, reading)))
         {
-            let (open, troubles) = session.carry_on(found)?.unwrap_or_default();
-            troubles.into_iter().try_for_each(|trouble| session.trouble(trouble, partition.topic_partition()))?;
+            let (open, problems) = session.carry_on(found)?.unwrap_or_default();
+            problems.into_iter().try_for_each(|met| session.met(met, partition.topic_partition()))?;
             open.iter().try_for_each(|open| session.report(&OpenIn(partition, open)))?;
             states.extend(open.iter().map(|open| open.state));
         }

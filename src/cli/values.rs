@@ -4,8 +4,9 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
-use crate::inspect::lookup::Target;
+use crate::query::lookup::Target;
 use crate::render::words::date;
+use crate::rules::settings::Limit;
 use crate::types::Timestamp;
 
 pub fn now() -> Timestamp {
@@ -32,10 +33,6 @@ pub fn duration_ms(text: &str) -> Result<i64, String> {
     };
     text.parse().ok().or_else(of_span).ok_or_else(|| "a duration is milliseconds, or like 90s, 15m, 2h, 7d".into())
 }
-
-/// A setting that Kafka turns off with -1.
-#[derive(Clone, Copy, Debug)]
-pub struct Limit<T>(pub Option<T>);
 
 pub fn size_limit(text: &str) -> Result<Limit<u64>, String> {
     (text != "-1").then(|| size(text)).transpose().map(Limit)

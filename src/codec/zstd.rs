@@ -1,6 +1,9 @@
 //! zstd as Kafka reads it: every frame, and nothing after the last.
 
-use zstd::zstd_safe::{self, DCtx, zstd_sys::ZSTD_ErrorCode};
+use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
+use zstd::zstd_safe::{
+    DCtx, {self},
+};
 
 use super::{InflateError, Output, corrupt};
 

@@ -28,6 +28,8 @@ const ATTRIBUTES_AT: usize = 21;
 pub const HEADER_BYTES: usize = 61;
 pub const CURRENT_MAGIC: i8 = 2;
 pub const NO_SEQUENCE: i32 = -1;
+/// The cleaner's empty batches have -1 here, and no reader looks at it when there are no records.
+const FILLER_BASE_TIMESTAMP: Timestamp = Timestamp(0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimestampType {
@@ -44,6 +46,18 @@ impl TimestampType {
             Self::LogAppendTime => "LogAppendTime",
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Impossibility {
+    #[error("its codec is unknown")]
+    UnknownCodec,
+    #[error("its number of records does not fit its offsets")]
+    CountDoesNotFit,
+    #[error("it is transactional and has no producer")]
+    TransactionWithoutProducer,
+    #[error("it is too short for its format")]
+    TooShort,
 }
 
 pub mod attribute {
@@ -169,15 +183,15 @@ impl Header {
         (0..=CURRENT_MAGIC).contains(&self.magic)
     }
 
-    /// What, given a matching CRC, still keeps a reader from the records.
+    /// Why no broker would have let this header into a log, even though its CRC matches.
     #[inline]
-    pub fn defect(&self) -> Option<&'static str> {
+    pub fn impossibility(&self) -> Option<Impossibility> {
         if self.codec().is_none() {
-            Some("its codec is unknown")
-        } else if self.count < 0 {
-            Some("its record count is negative")
+            Some(Impossibility::UnknownCodec)
+        } else if self.count < 0 || i64::from(self.count) > self.span() {
+            Some(Impossibility::CountDoesNotFit)
         } else {
-            None
+            (self.is_transactional() && self.producer_id.0 < 0).then_some(Impossibility::TransactionWithoutProducer)
         }
     }
 
@@ -187,8 +201,7 @@ impl Header {
         let known_attributes = if self.is_legacy() { 0x0f } else { 0x7f };
         self.has_known_magic()
             && self.attributes & !known_attributes == 0
-            && self.defect().is_none()
-            && i64::from(self.count) <= self.span()
+            && self.impossibility().is_none()
             && self.base_offset.0 >= 0
             && self.producer_id >= ProducerId::NONE
             && self.producer_epoch >= -1
@@ -274,7 +287,28 @@ impl Header {
     /// Whether the cleaner has left its mark on it.
     #[inline]
     pub fn is_thinned(&self) -> bool {
-        i64::from(self.count) < self.span() || self.has(attribute::DELETE_HORIZON)
+        (i64::from(self.count) < self.span() && !self.is_filler()) || self.has(attribute::DELETE_HORIZON)
+    }
+
+    /// An empty batch that stands for lost offsets. Consumers pass over it, as they do over the empty
+    /// batches of the cleaner, and its offsets are not given out again.
+    pub fn filler(offsets: OffsetRange, leader_epoch: LeaderEpoch, max_timestamp: Timestamp) -> Option<Self> {
+        let last_offset_delta = offsets.last.relative_to(offsets.first)?.0;
+        let (base_offset, base_timestamp) = (offsets.first, FILLER_BASE_TIMESTAMP);
+        Some(Self {
+            base_offset,
+            last_offset_delta,
+            leader_epoch,
+            base_timestamp,
+            max_timestamp,
+            count: 0,
+            ..Self::BLANK
+        })
+    }
+
+    #[inline]
+    pub fn is_filler(&self) -> bool {
+        self.count == 0 && self.base_timestamp == FILLER_BASE_TIMESTAMP && self.producer_id == ProducerId::NONE
     }
 
     /// The sequence number of the record `offset_delta` into the batch.

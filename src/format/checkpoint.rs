@@ -14,7 +14,7 @@ use crate::types::{LeaderEpoch, Offset, Position, TopicPartition};
 
 /// Why Kafka refuses a text file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BadText {
+pub struct MalformedText {
     pub position: Position,
     pub cause: String,
 }
@@ -27,14 +27,14 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
-    pub fn is_not(&self, wanted: &str) -> BadText {
+    pub fn is_not(&self, wanted: &str) -> MalformedText {
         let shown: String = self.text.chars().take(60).collect();
         let cause = match self.text {
             "" => format!("line {} is blank, where {wanted} belongs", self.number),
             text if text.starts_with('\u{feff}') => format!("line {} starts with a byte order mark (BOM)", self.number),
             _ => format!("line {} is {shown:?}, where {wanted} belongs", self.number),
         };
-        BadText { position: self.position, cause }
+        MalformedText { position: self.position, cause }
     }
 }
 
@@ -46,7 +46,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
-fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Result<Vec<T>, BadText> {
+fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Result<Vec<T>, MalformedText> {
     let mut lines = lines(text);
     let Some(version) = lines.next() else { return Ok(Vec::new()) };
     if version.text.parse() != Ok(0) {
@@ -63,14 +63,14 @@ fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Re
         .collect::<Result<Vec<_>, _>>()?;
     if entries.len() != stated {
         let cause = format!("line 2 promises {stated} entries, and the file has {}", entries.len());
-        return Err(BadText { position: count.position, cause });
+        return Err(MalformedText { position: count.position, cause });
     }
     Ok(entries)
 }
 
 pub type Offsets = HashMap<TopicPartition, Offset>;
 
-pub fn parse_offsets(text: &str) -> Result<Offsets, BadText> {
+pub fn parse_offsets(text: &str) -> Result<Offsets, MalformedText> {
     let entries = parse(text, "\"topic partition offset\"", |words| {
         let [topic, partition, offset] = words else { return None };
         Some((TopicPartition { topic: topic.to_string(), partition: partition.parse().ok()? }, offset.parse().ok()?))
@@ -84,7 +84,7 @@ pub struct EpochEntry {
     pub start_offset: Offset,
 }
 
-pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, BadText> {
+pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, MalformedText> {
     parse(text, "\"epoch offset\"", |words| {
         let [epoch, offset] = words else { return None };
         let entry = EpochEntry { epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? };

@@ -6,6 +6,8 @@
 //! | `.timeindex` | timestamp i64, relative offset i32 |
 //! | `.txnindex` | version i16 (0), producer id, first offset, last offset, last stable offset, each i64 |
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::names::FileKind;
@@ -39,6 +41,12 @@ pub struct OffsetEntry {
     pub position: Position,
 }
 
+impl fmt::Display for OffsetEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "This entry puts offset {} at byte {} of the log", self.offset, self.position)
+    }
+}
+
 impl IndexEntry for OffsetEntry {
     const KIND: FileKind = FileKind::OffsetIndex;
     const BYTES: usize = 8;
@@ -58,6 +66,12 @@ impl IndexEntry for OffsetEntry {
 pub struct TimeEntry {
     pub timestamp: Timestamp,
     pub offset: Offset,
+}
+
+impl fmt::Display for TimeEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "This entry puts time {} at offset {}", self.timestamp, self.offset)
+    }
 }
 
 impl IndexEntry for TimeEntry {
@@ -90,6 +104,13 @@ impl AbortedTransaction {
 
     pub fn offsets(&self) -> OffsetRange {
         OffsetRange { first: self.first_offset.min(self.last_offset), last: self.last_offset }
+    }
+}
+
+impl fmt::Display for AbortedTransaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { producer_id, first_offset, last_offset, .. } = self;
+        write!(f, "This entry says that producer {producer_id} aborted offsets {first_offset} to {last_offset}")
     }
 }
 

@@ -3,15 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::checkpoint::{BadText, lines};
+use super::checkpoint::{MalformedText, lines};
 use crate::types::{NodeId, Position, Uuid};
 
-fn bad(cause: impl Into<String>) -> BadText {
-    BadText { position: Position::START, cause: cause.into() }
+fn bad(cause: impl Into<String>) -> MalformedText {
+    MalformedText { position: Position::START, cause: cause.into() }
 }
 
 /// The topic id in a `partition.metadata`.
-pub fn parse_partition_metadata(text: &str) -> Result<Uuid, BadText> {
+pub fn parse_partition_metadata(text: &str) -> Result<Uuid, MalformedText> {
     fn value(line: &str) -> Option<&str> {
         line.split_once(':').filter(|(_, value)| value.starts_with([' ', '\t'])).map(|(_, value)| value.trim_start())
     }
@@ -29,13 +29,9 @@ pub fn encode_partition_metadata(topic_id: Uuid) -> String {
 
 pub type Properties = BTreeMap<String, String>;
 
-/// Values are trimmed, as Kafka trims its settings.
-pub fn parse_properties(text: &str) -> Result<Properties, BadText> {
-    let mut properties = Properties::new();
-    java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
-        .read_into(|key, value| drop(properties.insert(key, value.trim().into())))
-        .map_err(|error| bad(error.to_string()))?;
-    Ok(properties)
+/// Reads a properties file as Java does: in ISO-8859-1, and with the spaces that end a value.
+pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
+    java_properties::read(bytes).map(Properties::from_iter).map_err(|error| bad(error.to_string()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -54,16 +50,16 @@ pub struct MetaProperties {
 }
 
 impl MetaProperties {
-    pub fn parse(text: &str) -> Result<Self, BadText> {
-        fn get<T: std::str::FromStr>(properties: &Properties, key: &str) -> Result<Option<T>, BadText> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, MalformedText> {
+        fn get<T: std::str::FromStr>(properties: &Properties, key: &str) -> Result<Option<T>, MalformedText> {
             let parse = |value: &String| value.parse().map_err(|_| bad(format!("{key} cannot be {value:?}")));
             properties.get(key).map(parse).transpose()
         }
         // To Java a BOM is part of the first line, which is a comment when Kafka wrote the file.
-        if text.strip_prefix('\u{feff}').is_some_and(|rest| !rest.starts_with('#')) {
+        if bytes.strip_prefix("\u{feff}".as_bytes()).is_some_and(|rest| !rest.starts_with(b"#")) {
             return Err(bad("line 1 starts with a byte order mark (BOM), which hides its key"));
         }
-        let properties = parse_properties(text)?;
+        let properties = parse_properties(bytes)?;
         let (mode, node_key) = match get(&properties, "version")? {
             None | Some(0) => (Mode::Zookeeper, "broker.id"),
             Some(1) => (Mode::Kraft, "node.id"),
@@ -85,7 +81,7 @@ impl MetaProperties {
 }
 
 /// Kafka reads the first line of a `quorum-state`, as JSON.
-pub fn check_quorum_state(text: &str) -> Result<(), BadText> {
+pub fn check_quorum_state(text: &str) -> Result<(), MalformedText> {
     let line = lines(text).next().ok_or_else(|| bad("it is empty"))?;
     let state: serde_json::Value = serde_json::from_str(line.text).map_err(|_| line.is_not("a JSON object"))?;
     let version = state["data_version"].as_i64().ok_or_else(|| bad("data_version is missing"))?;
@@ -112,9 +108,10 @@ mod tests {
 
     #[test]
     fn meta_properties_of_both_modes() {
-        let kraft = MetaProperties::parse("\u{feff}#\r\nnode.id = 3\r\n\r\nversion=1\r\ncluster.id=abc\r\n").unwrap();
+        let kraft = MetaProperties::parse("\u{feff}#\r\nnode.id = 3\r\n\r\nversion=1\r\ncluster.id=abc\r\n".as_bytes())
+            .unwrap();
         assert_eq!((kraft.mode, kraft.node_id), (Mode::Kraft, Some(NodeId(3))));
-        assert_eq!(MetaProperties::parse("broker.id=1\n").unwrap().mode, Mode::Zookeeper);
-        assert!(MetaProperties::parse("version=1\ncluster.id=abc\n").is_err());
+        assert_eq!(MetaProperties::parse("broker.id=1\n".as_bytes()).unwrap().mode, Mode::Zookeeper);
+        assert!(MetaProperties::parse("version=1\ncluster.id=abc\n".as_bytes()).is_err());
     }
 }

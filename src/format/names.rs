@@ -12,6 +12,7 @@ pub const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
 pub const QUORUM_STATE: &str = "quorum-state";
 
 pub const METADATA_TOPIC: &str = "__cluster_metadata";
+pub const METADATA_LOG_DIR: &str = "__cluster_metadata-0";
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub const TRANSACTION_TOPIC: &str = "__transaction_state";
 pub const SHARE_TOPIC: &str = "__share_group_state";

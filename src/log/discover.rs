@@ -1,18 +1,19 @@
 //! From the paths that a user gives to the partitions and log directories in them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Reading;
 use super::file::LogFile;
-use super::log_dir::{Listing, LogDir, or_current, parent_of};
+use super::log_dir::LogDir;
 use super::partition::{Partition, Scope, dir_name};
-use crate::error::{At, Error, Result};
-use crate::format::names::{self, DirName, DirState, FileKind, FileName};
-use crate::source::Source;
+use crate::error::{Error, Result};
+use crate::format::names::{
+    DirName, DirState, FileKind, FileName, {self},
+};
+use crate::store::{Identity, Listing, parent_of};
 use crate::types::TopicPartition;
 
 /// `--topic` and `--partition`. An empty list takes all.
@@ -58,14 +59,23 @@ struct Walk<'a> {
     selection: &'a Selection,
     reading: &'a Reading,
     found: Discovery,
-    /// Device and inode of what was entered, against loops and paths given twice.
-    entered: HashSet<(u64, u64)>,
+    /// What was entered, against loops and paths that are given twice.
+    entered: HashSet<Identity>,
     /// How much of Kafka's was met, selected or not.
     met: usize,
+    /// The log directories around partitions that were named by themselves.
+    contexts: HashMap<PathBuf, Arc<LogDir>>,
 }
 
 pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
-    let mut walk = Walk { selection, reading, found: Discovery::default(), entered: HashSet::new(), met: 0 };
+    let mut walk = Walk {
+        selection,
+        reading,
+        found: Discovery::default(),
+        entered: HashSet::new(),
+        met: 0,
+        contexts: HashMap::new(),
+    };
     for path in paths {
         let before = (walk.met, walk.found.errors.len());
         match walk.argument(path) {
@@ -84,9 +94,16 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
 
 /// Takes each path for a log directory, whatever it holds, as a broker takes its `log.dirs`.
 pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
-    let mut walk = Walk { selection, reading, found: Discovery::default(), entered: HashSet::new(), met: 0 };
+    let mut walk = Walk {
+        selection,
+        reading,
+        found: Discovery::default(),
+        entered: HashSet::new(),
+        met: 0,
+        contexts: HashMap::new(),
+    };
     for path in paths {
-        match Listing::read(path) {
+        match reading.store.list(path) {
             Ok(listing) => walk.log_dir(path, listing.dirs),
             Err(error) => walk.found.errors.push(error),
         }
@@ -115,8 +132,7 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
 
 impl Walk<'_> {
     fn is_new(&mut self, path: &Path) -> Result<bool> {
-        let metadata = or_current(path).metadata().at(path)?;
-        Ok(self.entered.insert((metadata.dev(), metadata.ino())))
+        Ok(self.entered.insert(self.reading.store.stat(path)?.identity))
     }
 
     fn keep(&mut self, partition: Partition) {
@@ -133,12 +149,15 @@ impl Walk<'_> {
             self.met += 1;
             return Ok(());
         }
-        if !path.is_dir() {
+        let store = &self.reading.store;
+        if !store.is_dir(path) {
             return self.file(path);
         }
-        let (listing, above) = (Listing::read(path)?, parent_of(path));
-        if !listing.is_log_dir() && dir_name(path).is_some() && LogDir::exists_at(&above) {
-            self.keep(Partition::from_listing(path, listing, Some(LogDir::read(&above).into()), self.reading));
+        let (listing, above) = (store.list(path)?, parent_of(path));
+        if !LogDir::is_listed_in(&listing) && dir_name(path, store).is_some() && LogDir::exists_at(&above, store) {
+            let log_dir =
+                self.contexts.entry(above).or_insert_with_key(|path| LogDir::read(path, store).into()).clone();
+            self.keep(Partition::from_listing(path, listing, Some(log_dir), self.reading));
             return Ok(());
         }
         self.directory(path, listing)
@@ -155,13 +174,13 @@ impl Walk<'_> {
             }
             _ => path.into(),
         };
-        require_kafka(&LogFile::new(Source::open(&path, self.reading.access)?, self.reading))?;
+        require_kafka(&LogFile::new(self.reading.store.open(&path)?, self.reading))?;
         self.keep(Partition::around_file(&path, self.reading)?);
         Ok(())
     }
 
     fn directory(&mut self, path: &Path, mut listing: Listing) -> Result<()> {
-        if listing.is_log_dir() {
+        if LogDir::is_listed_in(&listing) {
             self.log_dir(path, listing.dirs);
             return Ok(());
         }
@@ -180,7 +199,7 @@ impl Walk<'_> {
         dirs.sort_by_cached_key(|dir| dir.to_str().and_then(DirName::parse).map(|name| name.partition));
         let children = self.reading.threads.map(dirs.iter(), |dir| {
             let child = path.join(dir);
-            (Listing::read(&child), child)
+            (self.reading.store.list(&child), child)
         });
         for (listing, child) in children {
             let entered = listing.and_then(|listing| {
@@ -196,8 +215,7 @@ impl Walk<'_> {
     /// Segments that were copied to a folder under other names.
     fn odd_logs(&mut self, folder: &Partition) {
         for file in folder.unloaded_logs() {
-            let log = Source::open(&folder.dir.join(file), self.reading.access)
-                .map(|source| LogFile::new(source, self.reading));
+            let log = self.reading.store.open(&folder.dir.join(file)).map(|source| LogFile::new(source, self.reading));
             let mut partition = folder.clone();
             if log.is_ok_and(|log| log.end().0 > 0 && require_kafka(&log).is_ok())
                 && partition.narrow_to(file, self.reading).is_ok()
@@ -209,7 +227,7 @@ impl Walk<'_> {
 
     fn log_dir(&mut self, path: &Path, dirs: Vec<OsString>) {
         self.met += 1;
-        let log_dir = Arc::new(LogDir::read(path));
+        let log_dir = Arc::new(LogDir::read(path, &self.reading.store));
         let mut names: Vec<_> = dirs.iter().filter_map(|dir| Some((DirName::parse(dir.to_str()?)?, dir))).collect();
         names.retain(|(name, _)| name.state == DirState::Current);
         self.found.is_filtered |= !self.selection.is_all();
@@ -233,7 +251,7 @@ impl Discovery {
     fn drop_repeats(&mut self) {
         let mut seen = HashSet::new();
         self.partitions.retain(|partition| {
-            let id = or_current(&partition.dir).metadata().map(|metadata| (metadata.dev(), metadata.ino()));
+            let id = partition.store.stat(&partition.dir).map(|stat| stat.identity);
             partition.scope != Scope::Whole || id.map_or(true, |id| seen.insert(id))
         });
     }

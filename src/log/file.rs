@@ -1,43 +1,51 @@
 //! An open `.log` (or KRaft snapshot), and what is known of the offsets that it may hold.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Reading;
 use crate::error::Result;
 use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::crc::Crc;
+use crate::log::partition::Partition;
 use crate::rules::placement::{Bounds, Misplacement};
-use crate::source::{Source, Window};
+use crate::store::{Source, Window};
 use crate::types::{Offset, Position};
 
 /// Checksums are taken in pieces of this size, so that a false length allocates nothing.
 const PIECE_BYTES: u64 = 256 << 10;
 const BLOCK_BYTES: u64 = 1024;
 
-pub struct LogFile {
+pub struct LogFile<'p> {
     pub source: Source,
     pub bounds: Bounds,
     pub reading: Reading,
-    /// The segment that `bounds.next_base` is from.
-    pub next_path: Option<PathBuf>,
+    /// Its partition and its number there.
+    pub(super) segment: Option<(&'p Partition, usize)>,
+    /// Whether a scan also reports the offsets that are missing. Some readers want only the bytes.
+    pub(super) minds_gaps: bool,
     /// Whether a broker may have been cut off while appending, so that a torn or zero tail is normal.
     pub may_be_unfinished: bool,
+    /// Whether the offset index was made for a longer file than this one.
+    pub(super) has_shrunk: OnceLock<bool>,
     /// The bytes checksummed for batches that then proved false.
     wasted_bytes: AtomicU64,
     /// For each kind of CRC, that of the file up to each block.
     prefix_crcs: [OnceLock<Vec<u32>>; 2],
 }
 
-impl LogFile {
+impl LogFile<'_> {
     /// A file of which nothing is known.
     pub fn new(source: Source, reading: &Reading) -> Self {
         Self {
             source,
             bounds: Bounds::default(),
             reading: reading.clone(),
-            next_path: None,
+            segment: None,
+            minds_gaps: false,
+            has_shrunk: OnceLock::new(),
             may_be_unfinished: true,
             wasted_bytes: AtomicU64::new(0),
             prefix_crcs: Default::default(),
@@ -67,7 +75,11 @@ impl LogFile {
     pub(super) fn misplacement(&self, batch: &Header, previous: Option<Offset>) -> Option<Misplacement> {
         match self.bounds.judge(batch, previous)? {
             // A running cleaner merged the next segment into this one since the directory was listed.
-            Misplacement::InNextSegment { .. } if self.next_path.as_ref().is_some_and(|next| !next.exists()) => None,
+            Misplacement::InNextSegment { .. }
+                if self.segment.is_some_and(|(partition, number)| partition.is_gone(number + 1)) =>
+            {
+                None
+            }
             misplacement => Some(misplacement),
         }
     }
@@ -107,13 +119,7 @@ impl LogFile {
             table.get_or_init(|| crcs);
         }
         let block = end.0 / BLOCK_BYTES;
-        append_range(
-            &mut Window::new(&self.source),
-            crc,
-            table.wait()[block as usize],
-            Position(block * BLOCK_BYTES),
-            end,
-        )
+        append_range(&mut self.source.buffered(), crc, table.wait()[block as usize], Position(block * BLOCK_BYTES), end)
     }
 }
 

@@ -1,12 +1,11 @@
 //! An index on disk: its real entries, without the zeros of preallocation.
 
-use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::index::{AbortedTransaction, IndexEntry};
-use crate::source::{Access, Source, Window};
+use crate::store::{Source, Store, Window};
 use crate::types::{Offset, Position};
 use crate::wire::leading_zeros;
 
@@ -21,9 +20,8 @@ pub struct IndexFile<E> {
 }
 
 impl<E: IndexEntry> IndexFile<E> {
-    pub fn open(path: &Path, base: Offset) -> Result<Self> {
-        // Never mapped: a broker trims these files at every roll.
-        let source = Source::open(path, Access::Read)?;
+    pub fn open(path: &Path, base: Offset, store: &Store) -> Result<Self> {
+        let source = store.open_unmapped(path)?;
         let mut index = Self { len: source.end().0 / E::BYTES as u64, source, base, entries: PhantomData };
         if E::PREALLOCATED && index.len > 0 && index.is_blank(index.len - 1)? {
             // A lone blank slot is a real time entry: timestamp 0, at the base offset.
@@ -35,14 +33,6 @@ impl<E: IndexEntry> IndexFile<E> {
             };
         }
         Ok(index)
-    }
-
-    /// `None` if there is no such file.
-    pub fn open_if_present(path: &Path, base: Offset) -> Result<Option<Self>> {
-        match Self::open(path, base) {
-            Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
-            result => result.map(Some),
-        }
     }
 
     pub fn path(&self) -> &Path {
@@ -100,7 +90,7 @@ impl<E: IndexEntry> IndexFile<E> {
     }
 
     pub fn entries(&self) -> Entries<'_, E> {
-        Entries { index: self, window: Window::new(&self.source), slot: 0 }
+        Entries { index: self, window: self.source.buffered(), slot: 0 }
     }
 }
 

@@ -1,16 +1,17 @@
 //! A log directory: one of a broker's `log.dirs`, with the files that speak for all its partitions.
 
-use std::ffi::OsString;
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rustix::process::{Flock, FlockType, fcntl_getlk};
-
-use crate::error::{At, Error, Result};
-use crate::format::checkpoint::{self, BadText, Offsets};
+use crate::error::Error;
+use crate::format::checkpoint::{
+    MalformedText, Offsets, {self},
+};
 use crate::format::meta::{MetaProperties, Mode};
-use crate::format::names::{self, Checkpoint};
-use crate::source::read_text;
+use crate::format::names::{
+    Checkpoint, {self},
+};
+use crate::store::{Listing, Store};
 use crate::types::{Offset, TopicPartition};
 
 /// A small text file as it was found.
@@ -18,60 +19,25 @@ use crate::types::{Offset, TopicPartition};
 pub enum Found<T> {
     Absent,
     Unreadable(Error),
-    Malformed(BadText),
+    Malformed(MalformedText),
     Parsed(T),
 }
 
 impl<T> Found<T> {
-    pub fn read(path: &Path, parse: impl FnOnce(&str) -> Result<T, BadText>) -> Self {
-        match read_text(path) {
-            Ok(Some(text)) => parse(&text).map_or_else(Self::Malformed, Self::Parsed),
-            Ok(None) => Self::Absent,
+    fn from_bytes(store: &Store, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, MalformedText>) -> Self {
+        match store.read_whole(path) {
+            Ok(bytes) => parse(&bytes).map_or_else(Self::Malformed, Self::Parsed),
+            Err(error) if error.is_not_found() => Self::Absent,
             Err(error) => Self::Unreadable(error),
         }
     }
 
+    pub fn read(store: &Store, path: &Path, parse: impl FnOnce(&str) -> Result<T, MalformedText>) -> Self {
+        Self::from_bytes(store, path, |bytes| parse(&String::from_utf8_lossy(bytes)))
+    }
+
     pub fn parsed(&self) -> Option<&T> {
         if let Self::Parsed(value) = self { Some(value) } else { None }
-    }
-}
-
-/// A directory's entries, sorted. Symbolic links count as what they lead to, as they do for Java.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Listing {
-    pub files: Vec<OsString>,
-    pub dirs: Vec<OsString>,
-}
-
-impl Listing {
-    pub fn read(dir: &Path) -> Result<Self> {
-        let mut listing = Self::default();
-        for entry in fs::read_dir(or_current(dir)).at(dir)? {
-            let entry = entry.at(dir)?;
-            let is_dir =
-                entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
-            if is_dir { &mut listing.dirs } else { &mut listing.files }.push(entry.file_name());
-        }
-        listing.files.sort_unstable();
-        listing.dirs.sort_unstable();
-        Ok(listing)
-    }
-
-    pub fn is_log_dir(&self) -> bool {
-        self.files.iter().any(|name| name.to_str().is_some_and(names::marks_log_dir))
-    }
-}
-
-/// The parent of a bare file name is the empty path, which system calls do not take.
-pub fn or_current(dir: &Path) -> &Path {
-    if dir.as_os_str().is_empty() { Path::new(".") } else { dir }
-}
-
-/// The directory above, as reached from `path`.
-pub fn parent_of(path: &Path) -> PathBuf {
-    match path.file_name().and(path.parent()) {
-        Some(parent) => parent.into(),
-        None => path.join(".."),
     }
 }
 
@@ -81,23 +47,34 @@ pub struct LogDir {
     pub meta: Found<MetaProperties>,
     /// Whether the clean-shutdown marker is there.
     pub stopped_cleanly: bool,
+    /// Whether a running broker holds the directory's lock.
+    pub is_live: bool,
     checkpoints: [Found<Offsets>; 4],
+    cleaned_topics: HashSet<String>,
 }
 
 impl LogDir {
-    pub fn read(path: &Path) -> Self {
+    pub fn read(path: &Path, store: &Store) -> Self {
+        let checkpoints =
+            Checkpoint::ALL.map(|kind| Found::read(store, &path.join(kind.file_name()), checkpoint::parse_offsets));
+        let cleaned = checkpoints[Checkpoint::Cleaner as usize].parsed().into_iter().flatten();
         Self {
             path: path.into(),
-            meta: Found::read(&path.join(names::META_PROPERTIES), MetaProperties::parse),
-            stopped_cleanly: path.join(names::CLEAN_SHUTDOWN).exists(),
-            checkpoints: Checkpoint::ALL
-                .map(|kind| Found::read(&path.join(kind.file_name()), checkpoint::parse_offsets)),
+            meta: Found::from_bytes(store, &path.join(names::META_PROPERTIES), MetaProperties::parse),
+            stopped_cleanly: store.exists(&path.join(names::CLEAN_SHUTDOWN)),
+            is_live: store.is_locked(&path.join(names::LOCK)),
+            cleaned_topics: cleaned.map(|(name, _)| name.topic.clone()).collect(),
+            checkpoints,
         }
     }
 
-    pub fn exists_at(path: &Path) -> bool {
+    pub fn exists_at(path: &Path, store: &Store) -> bool {
         let marks = Checkpoint::ALL.map(Checkpoint::file_name).into_iter().chain([names::META_PROPERTIES]);
-        marks.into_iter().any(|name| path.join(name).exists())
+        marks.into_iter().any(|name| store.exists(&path.join(name)))
+    }
+
+    pub fn is_listed_in(listing: &Listing) -> bool {
+        listing.files.iter().any(|name| name.to_str().is_some_and(names::marks_log_dir))
     }
 
     pub fn checkpoint(&self, kind: Checkpoint) -> &Found<Offsets> {
@@ -112,10 +89,24 @@ impl LogDir {
         self.meta.parsed().map(|meta| meta.mode)
     }
 
-    /// Whether another process holds the directory's lock. Asks without taking it.
-    pub fn is_locked(&self) -> bool {
-        let path = self.path.join(names::LOCK);
-        let lock = path.is_file().then(|| fs::File::open(path).ok()).flatten();
-        lock.is_some_and(|lock| matches!(fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock)), Ok(Some(_))))
+    /// Whether the cleaner has finished a round on any partition of the topic here. `None` if its
+    /// checkpoint cannot be read.
+    pub fn has_cleaned(&self, topic: &str) -> Option<bool> {
+        let is_known = matches!(self.checkpoint(Checkpoint::Cleaner), Found::Parsed(_) | Found::Absent);
+        is_known.then(|| self.cleaned_topics.contains(topic))
+    }
+
+    /// The checkpoints that are there and cannot be used. Whoever reads on without one may show
+    /// records that were deleted or never confirmed, so that is a failure and not a detail.
+    pub fn unusable_checkpoints(&self) -> impl Iterator<Item = Error> {
+        Checkpoint::ALL.into_iter().filter_map(|kind| {
+            let file = self.path.join(kind.file_name());
+            let cause = match self.checkpoint(kind) {
+                Found::Unreadable(error) => error.to_string(),
+                Found::Malformed(malformed) => format!("{}: {}", file.display(), malformed.cause),
+                Found::Absent | Found::Parsed(_) => return None,
+            };
+            Some(Error::Worded(format!("{cause}. Without this checkpoint, the results may be wrong")))
+        })
     }
 }

@@ -1,27 +1,29 @@
 //! Segments, partitions and log directories: finding them, and reading their batches.
 
 pub mod copies;
-pub mod damage;
 pub mod discover;
 pub mod file;
 pub mod index_file;
+pub mod kraft_snapshot;
 pub mod log_dir;
+mod missing;
 pub mod outcomes;
 pub mod parallel;
 pub mod partition;
 mod resync;
 pub mod scan;
 pub mod seek;
+pub mod skipped;
 pub mod survey;
 
 use crate::codec::{Inflater, OWN_BUDGET_BYTES};
 use crate::pipeline::Threads;
-use crate::source::Access;
+use crate::store::Store;
 
 /// How a run reads.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub access: Access,
+    pub store: Store,
     pub threads: Threads,
     pub inflate_limit_bytes: usize,
 }

@@ -6,13 +6,15 @@
 //! wrong guess costs time and never changes the result.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use super::file::LogFile;
 use super::scan::{Cursor, Depth, Entry, Scanner};
 use crate::codec::Inflater;
 use crate::error::{Error, Result};
+use crate::store::Source;
 use crate::types::Position;
 
 const FIRST_STRETCH_BYTES: u64 = 128 << 10;
@@ -36,6 +38,7 @@ pub struct Yield<'a, P> {
     pub part: &'a mut P,
     /// `None` ahead of the turn.
     consume: Option<Consume<'a, P>>,
+    source: &'a Source,
     stopped: bool,
 }
 
@@ -43,7 +46,7 @@ impl<P: Part> Yield<'_, P> {
     /// Call it between records, so that no batch needs all its output in memory.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        if self.part.held_bytes() > PART_LIMIT_BYTES { self.spill() } else { Ok(()) }
+        if self.part.held_bytes() > PART_LIMIT_BYTES { self.source.vouch().and_then(|()| self.spill()) } else { Ok(()) }
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -81,7 +84,7 @@ struct Stretch<P> {
 }
 
 struct Scan<'a, V: Visitor> {
-    log: &'a LogFile,
+    log: &'a LogFile<'a>,
     depth: Depth,
     visitor: &'a V,
     spare: Mutex<Vec<Tools<V::Part>>>,
@@ -98,10 +101,13 @@ pub fn scan<V: Visitor>(
 ) -> Result<()> {
     let scan =
         Scan { log, depth, visitor, spare: Mutex::default(), stretch_bytes: AtomicU64::new(FIRST_STRETCH_BYTES) };
-    let mut consume = |part: &mut V::Part| log.source.confirm().and_then(|()| consume(part));
+
     // The first stretch is done in turn: most files are no longer, and many scans end there.
     let mut from = start.position + FIRST_STRETCH_BYTES;
-    let Some(mut cursor) = scan.in_turn(start, from, &mut consume)? else { return Ok(()) };
+    let reached = scan.in_turn(start, from, &mut consume)?;
+    let pace = log.reading.store.pace();
+    pace.passed(reached.map_or(from.min(log.end()), |cursor| cursor.position) - start.position);
+    let Some(mut cursor) = reached else { return Ok(()) };
     let stretches = std::iter::from_fn(|| {
         let stretch = (from, from + scan.stretch_bytes.load(Relaxed));
         from = stretch.1;
@@ -123,6 +129,7 @@ pub fn scan<V: Visitor>(
             }
             _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
         };
+        pace.passed(reached.map_or(stretch.until.min(log.end()), |reached| reached.position) - cursor.position);
         cursor = reached.unwrap_or(cursor);
         passed.store(cursor.position.0, Relaxed);
         let behind = Position(cursor.position.0 / RELEASE_STEP_BYTES * RELEASE_STEP_BYTES);
@@ -152,18 +159,21 @@ impl<V: Visitor> Scan<'_, V> {
         inflater: &mut Inflater,
         out: &mut Yield<V::Part>,
     ) -> Result<Option<Cursor>> {
-        let mut scanner = Scanner::new(self.log, start, self.depth);
-        loop {
-            let is_last = scanner.cursor.position >= until;
-            let Some(entry) = scanner.next_entry()? else { return Ok(None) };
-            if self.visitor.visit(entry, &mut scanner, inflater, out)?.is_break() {
-                return Ok(None);
+        self.log.scan(start, self.depth, |scanner| {
+            loop {
+                let before = scanner.cursor.position;
+                let Some(entry) = scanner.next_entry()? else { return Ok(None) };
+                if self.visitor.visit(entry, scanner, inflater, out)?.is_break() {
+                    return Ok(None);
+                }
+                out.spill_if_full()?;
+                // A gap takes no bytes. It belongs with the batch after it, or with the end of the file.
+                let after = scanner.cursor.position;
+                if out.stopped || (before >= until && before < after && after < self.log.end()) {
+                    return Ok(Some(scanner.cursor));
+                }
             }
-            out.spill_if_full()?;
-            if is_last || out.stopped {
-                return Ok(Some(scanner.cursor).filter(|cursor| cursor.position < self.log.end()));
-            }
-        }
+        })
     }
 
     fn in_turn(&self, start: Cursor, until: Position, consume: Consume<V::Part>) -> Result<Option<Cursor>> {
@@ -171,22 +181,29 @@ impl<V: Visitor> Scan<'_, V> {
             return Ok(Some(start));
         }
         let mut tools = self.tools();
-        let mut out = Yield { part: &mut tools.part, consume: Some(&mut *consume), stopped: false };
+        let mut out =
+            Yield { part: &mut tools.part, consume: Some(&mut *consume), source: &self.log.source, stopped: false };
         let reached = self.run(start, until, &mut tools.inflater, &mut out);
-        // What came before a failure is still delivered.
+        if let Err(error @ (Error::Changed { .. } | Error::Read { .. })) = reached {
+            return Err(error);
+        }
+        // What came before any other failure is true, and is still delivered.
         let reached = out.spill().and(reached)?.filter(|_| !out.stopped);
         self.put_back(tools);
         Ok(reached)
     }
 
     fn ahead_of_turn(&self, from: Position, until: Position) -> Option<(Cursor, Option<Cursor>, Tools<V::Part>)> {
-        let guess = Scanner::new(self.log, Cursor::at(from), self.depth).guess_batch(from, until).ok().flatten();
-        let Some(first) = guess.filter(|first| self.log.misplacement(&first.header, None).is_none()) else {
+        let guess =
+            self.log.scan(Cursor::at(from), self.depth, |scanner| scanner.guess_batch(from, until)).ok().flatten();
+        let Some(first) =
+            guess.filter(|first| first.end() < self.log.end() && self.log.misplacement(&first.header, None).is_none())
+        else {
             self.log.source.release(from, until);
             return None;
         };
         let (guessed, mut tools) = (Cursor::after(&first), self.tools());
-        let mut out = Yield { part: &mut tools.part, consume: None, stopped: false };
+        let mut out = Yield { part: &mut tools.part, consume: None, source: &self.log.source, stopped: false };
         let reached = self.run(guessed, until, &mut tools.inflater, &mut out);
         let fitting = (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
         let next = fitting.min(4 * (until - from)).max(first.header.size());

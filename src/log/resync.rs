@@ -42,7 +42,7 @@ fn first_header(bytes: &[u8], limit: usize, room: u64) -> Option<(usize, Header)
     None
 }
 
-impl Scanner<'_> {
+impl Scanner<'_, '_> {
     /// The first plausible header that starts in `from..to`. No checksum is taken.
     fn next_candidate(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
         while from < to {
@@ -107,7 +107,7 @@ impl Scanner<'_> {
     /// Whether `batch` is of the log, though it lies within `claim`, which may be torn or have a false length.
     fn interrupts(&mut self, claim: &Batch, batch: &Batch) -> Result<bool> {
         if batch.header.base_offset == claim.header.next_offset()
-            || self.log.crc_matches(&mut self.window, claim.position, batch.position, &claim.header)?
+            || self.log.crc_matches(self.window, claim.position, batch.position, &claim.header)?
         {
             return Ok(true);
         }

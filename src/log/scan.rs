@@ -1,16 +1,18 @@
-//! The one batch scanner. It goes on after damage, at the next sound batch.
+//! The one batch scanner. It reports the bytes that it has to skip and the offsets that are missing,
+//! and goes on at the next sound batch.
 
-use super::damage::{Cause, Damage};
 use super::file::LogFile;
+use super::skipped::{Cause, Skipped};
 use crate::codec::InflateError;
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding};
 use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::control::Marker;
 use crate::format::payload::Payload;
+use crate::log::partition::Partition;
+use crate::problem::{Kind, Problem};
 use crate::rules::placement::{Misplacement, has_jumped};
-use crate::source::Window;
-use crate::types::{Offset, Position};
+use crate::store::Window;
+use crate::types::{Offset, OffsetRange, Position};
 use crate::wire::Malformed;
 
 /// How much of each batch is read.
@@ -29,6 +31,8 @@ pub struct Cursor {
     pub last_offset: Option<Offset>,
     /// Of the last batch, if that was misplaced.
     stray_offset: Option<Offset>,
+    /// Whether the offsets between the last batch in place and the next one have been reported.
+    is_accounted_for: bool,
 }
 
 impl Cursor {
@@ -37,7 +41,7 @@ impl Cursor {
     }
 
     pub(super) fn after(batch: &Batch) -> Self {
-        Self { position: batch.end(), last_offset: Some(batch.header.last_offset()), stray_offset: None }
+        Self { position: batch.end(), last_offset: Some(batch.header.last_offset()), ..Self::default() }
     }
 }
 
@@ -58,19 +62,24 @@ impl Batch {
         self.header.base_offset > offset && log.first_offset(self).is_some_and(|first| first > offset)
     }
 
-    /// A finding about this batch's content.
-    pub fn finding(&self, log: &LogFile, code: Code, message: String) -> Finding {
+    /// A problem with this batch's content.
+    pub fn problem(&self, log: &LogFile, kind: Kind) -> Problem {
         let mut offsets = self.header.offsets();
         offsets.first = log.first_offset(self).unwrap_or(offsets.first);
-        Finding::new(code, log.path(), message).at(self.position).covering(offsets)
+        Problem::new(kind, log.path()).at(self.position).covering(offsets)
     }
 
-    pub fn undecodable(&self, log: &LogFile, cause: Malformed) -> Finding {
-        self.finding(log, Code::BatchUndecodable, format!("the batch's records cannot be read: {cause}"))
+    /// A problem with the one record at `offset`.
+    pub fn record_problem(&self, log: &LogFile, offset: Offset, kind: Kind) -> Problem {
+        Problem::new(kind, log.path()).at(self.position).covering(OffsetRange { first: offset, last: offset })
     }
 
-    /// Corruption is a finding. A batch that is only too large for us is a failure.
-    pub fn uninflatable(&self, log: &LogFile, error: InflateError) -> Result<Finding> {
+    pub fn undecodable(&self, log: &LogFile, cause: Malformed) -> Problem {
+        self.problem(log, Kind::BatchUndecodable { cause })
+    }
+
+    /// Corruption is a problem of the file's. A batch that is only too large for us is a failure of ours.
+    pub fn uninflatable(&self, log: &LogFile, error: InflateError) -> Result<Problem> {
         match error {
             InflateError::Corrupt(cause) => Ok(self.undecodable(log, cause)),
             InflateError::TooLarge => Err(Error::Inflates {
@@ -86,25 +95,32 @@ impl Batch {
 pub enum Entry {
     Sound(Batch),
     /// Its content is sound and its offsets do not fit. The first of a run carries the damage.
-    Misplaced(Batch, Option<Box<Damage>>),
-    Damaged(Box<Damage>),
+    Misplaced(Batch, Option<Box<Skipped>>),
+    Skipped(Box<Skipped>),
 }
 
 impl Entry {
+    /// What to tell one who wants these offsets. The routine tail of a running or crashed broker is no news.
+    #[inline]
+    pub fn problem(&self, log: &LogFile, wanted: OffsetRange) -> Option<Problem> {
+        let skipped = self.skipped().filter(|skipped| skipped.may_touch(wanted) && !skipped.is_routine)?;
+        Some(skipped.problem(log))
+    }
+
     #[inline]
     pub fn batch(&self) -> Option<&Batch> {
         match self {
             Self::Sound(batch) | Self::Misplaced(batch, _) => Some(batch),
-            Self::Damaged(_) => None,
+            Self::Skipped(_) => None,
         }
     }
 
     #[inline]
-    pub fn damage(&self) -> Option<&Damage> {
+    pub fn skipped(&self) -> Option<&Skipped> {
         match self {
             Self::Sound(_) => None,
-            Self::Misplaced(_, damage) => damage.as_deref(),
-            Self::Damaged(damage) => Some(damage),
+            Self::Misplaced(_, skipped) => skipped.as_deref(),
+            Self::Skipped(skipped) => Some(skipped),
         }
     }
 }
@@ -112,20 +128,16 @@ impl Entry {
 /// From this size on, reading only the next header by a system call beats touching its page.
 const SPARSE_BATCH_BYTES: u64 = 8192;
 
-pub struct Scanner<'f> {
-    pub log: &'f LogFile,
-    pub(super) window: Window<'f>,
+pub struct Scanner<'w, 'f> {
+    pub log: &'f LogFile<'f>,
+    pub(super) window: &'w mut Window<'f>,
     pub(super) cursor: Cursor,
     depth: Depth,
     /// The header at the cursor, where looking ahead has read it.
     ahead: Option<Header>,
 }
 
-impl<'f> Scanner<'f> {
-    pub fn new(log: &'f LogFile, cursor: Cursor, depth: Depth) -> Self {
-        Self { log, window: Window::new(&log.source), cursor, depth, ahead: None }
-    }
-
+impl Scanner<'_, '_> {
     /// Where another scanner can go on.
     pub fn cursor(&self) -> Cursor {
         self.cursor
@@ -151,13 +163,14 @@ impl<'f> Scanner<'f> {
 
     #[inline(always)]
     pub fn crc_matches(&mut self, batch: &Batch) -> Result<bool> {
-        self.log.crc_matches(&mut self.window, batch.position, batch.end(), &batch.header)
+        self.log.crc_matches(self.window, batch.position, batch.end(), &batch.header)
     }
 
     #[inline(always)]
     pub fn sound_at(&mut self, position: Position) -> Result<Option<Batch>> {
         let Some(batch) = self.framed_at(position)? else { return Ok(None) };
-        let is_sound = batch.header.has_known_magic() && batch.header.defect().is_none() && self.crc_matches(&batch)?;
+        let is_sound =
+            batch.header.has_known_magic() && batch.header.impossibility().is_none() && self.crc_matches(&batch)?;
         Ok(is_sound.then_some(batch))
     }
 
@@ -183,7 +196,7 @@ impl<'f> Scanner<'f> {
     pub fn next_entry(&mut self) -> Result<Option<Entry>> {
         let position = self.cursor.position;
         if position >= self.log.end() {
-            return Ok(None);
+            return Ok(self.gap_at_end());
         }
         let believed = if self.depth == Depth::Headers { self.believable()? } else { None };
         let Some(batch) = (if believed.is_some() { believed } else { self.sound_at(position)? }) else {
@@ -206,10 +219,9 @@ impl<'f> Scanner<'f> {
         if let Some(batch) = self.sound_at(start)? {
             return self.place(batch).map(Some);
         }
-        let damage = self.describe(start, resume)?;
-        self.log.source.confirm()?;
-        self.cursor.position = damage.end;
-        Ok(Some(Entry::Damaged(damage.into())))
+        let skipped = self.describe(start, resume)?;
+        (self.cursor.position, self.cursor.is_accounted_for) = (skipped.end, true);
+        Ok(Some(Entry::Skipped(skipped.into())))
     }
 
     /// The offset that the next batch should have, were there no gaps.
@@ -239,19 +251,60 @@ impl<'f> Scanner<'f> {
         Ok(jumped.then_some(Misplacement::Ahead { next: next.header.base_offset }))
     }
 
+    /// The partition to ask about a gap at the cursor, unless the gap has been reported.
+    fn judge_of_gaps(&self) -> Option<(&Partition, usize)> {
+        self.log.segment.filter(|_| self.log.minds_gaps && !self.cursor.is_accounted_for)
+    }
+
+    fn gap(&mut self, cause: Cause, offsets: OffsetRange) -> Option<Entry> {
+        self.cursor.is_accounted_for = true;
+        Some(Entry::Skipped(Skipped::gap(cause, self.cursor.position, offsets).into()))
+    }
+
+    #[cold]
+    fn gap_before(&mut self, batch: &Batch) -> Option<Entry> {
+        let (partition, number) = self.judge_of_gaps()?;
+        let is_first = (number, batch.position) == (0, Position::START);
+        if let Some(head) = is_first.then(|| partition.missing_head()).flatten() {
+            return self.gap(Cause::Missing, head);
+        }
+        // Only inflating a legacy wrapper would tell where it starts, which is too dear for each one.
+        let expected = self.expected_offset().filter(|_| !batch.header.is_wrapper())?;
+        let offsets = OffsetRange::until(expected.max(partition.log_start()), batch.header.base_offset)?;
+        self.gap(partition.cause_of_gap(offsets, self.log, number, batch.position)?, offsets)
+    }
+
+    #[cold]
+    fn gap_at_end(&mut self) -> Option<Entry> {
+        let ((partition, number), end) = (self.judge_of_gaps()?, self.expected_offset()?);
+        let first = end.max(partition.log_start());
+        let Some(next) = partition.segments.get(number + 1) else {
+            let offsets = OffsetRange::until(first, partition.witnesses().reached_beyond(end)?)?;
+            return self.gap(Cause::EndMissing, offsets);
+        };
+        let offsets = OffsetRange::until(first, next.base)?;
+        self.gap(partition.cause_of_gap(offsets, self.log, number, self.log.end())?, offsets)
+    }
+
     /// Judges a batch that does not simply follow on from the last.
     fn place(&mut self, batch: Batch) -> Result<Entry> {
         let Some(misplacement) = self.misplacement(&batch)? else {
+            if let Some(gap) = self.gap_before(&batch) {
+                // The batch is read again, as the next entry.
+                self.ahead = None;
+                return Ok(gap);
+            }
             self.cursor = Cursor::after(&batch);
             return Ok(Entry::Sound(batch));
         };
         let continues_run = self.cursor.stray_offset.is_some_and(|stray| batch.header.base_offset > stray);
-        let damage = if continues_run { None } else { Some(self.describe_run(batch, misplacement)?.into()) };
-        self.cursor = Cursor { position: batch.end(), stray_offset: Some(batch.header.last_offset()), ..self.cursor };
-        Ok(Entry::Misplaced(batch, damage))
+        let skipped = if continues_run { None } else { Some(self.describe_run(batch, misplacement)?.into()) };
+        let stray_offset = Some(batch.header.last_offset());
+        self.cursor = Cursor { position: batch.end(), stray_offset, is_accounted_for: true, ..self.cursor };
+        Ok(Entry::Misplaced(batch, skipped))
     }
 
-    fn describe_run(&mut self, first: Batch, misplacement: Misplacement) -> Result<Damage> {
+    fn describe_run(&mut self, first: Batch, misplacement: Misplacement) -> Result<Skipped> {
         let mut last = first;
         let resume = loop {
             match self.plausible_at(last.end())? {
@@ -262,12 +315,12 @@ impl<'f> Scanner<'f> {
                 _ => break None,
             }
         };
-        let mut damage = self.bracket(Cause::Misplaced(misplacement, first.header.offsets()), last.end(), resume);
-        if damage.last_offset.is_none() && resume.is_none() {
-            damage.last_offset =
-                damage.first_offset.map(|offset| offset + (last.header.last_offset() - first.header.base_offset));
+        let mut skipped = self.bracket(Cause::Misplaced(misplacement, first.header.offsets()), last.end(), resume);
+        if skipped.last_offset.is_none() && resume.is_none() {
+            skipped.last_offset =
+                skipped.first_offset.map(|offset| offset + (last.header.last_offset() - first.header.base_offset));
         }
-        Ok(damage)
+        Ok(skipped)
     }
 
     /// The marker in a control batch. `None` if it is empty, of another type, or unreadable.
@@ -278,7 +331,13 @@ impl<'f> Scanner<'f> {
     }
 }
 
-impl LogFile {
+impl LogFile<'_> {
+    /// Lends `reader` a scanner. Its result comes back only if the file did not change meanwhile.
+    #[inline]
+    pub fn scan<T>(&self, cursor: Cursor, depth: Depth, reader: impl FnOnce(&mut Scanner) -> Result<T>) -> Result<T> {
+        self.source.read(|window| reader(&mut Scanner { log: self, window, cursor, depth, ahead: None }))
+    }
+
     /// A batch's first offset and its number of records. A legacy wrapper must be inflated for
     /// them, and may not tell.
     #[inline]
@@ -286,9 +345,9 @@ impl LogFile {
         if !batch.header.is_wrapper() {
             return Some((batch.header.base_offset, batch.header.count));
         }
-        let (mut window, mut inflater) = (Window::new(&self.source), self.reading.inflater());
-        let bytes = window.get(batch.position, batch.header.size() as usize).ok()?;
-        let payload = Payload::open(&batch.header, bytes, &mut inflater).ok()?;
+        let (bytes, mut inflater) =
+            (self.source.copy(batch.position, batch.header.size() as usize).ok()?, self.reading.inflater());
+        let payload = Payload::open(&batch.header, &bytes, &mut inflater).ok()?;
         let mut records = payload.records();
         Some((records.next()?.ok()?.offset, 1 + records.count() as i32))
     }
@@ -298,23 +357,25 @@ impl LogFile {
     }
 
     pub fn first_sound_offset(&self) -> Result<Option<Offset>> {
-        let mut scanner = Scanner::new(self, Cursor::default(), Depth::Checksums);
-        while let Some(entry) = scanner.next_entry()? {
-            if let Entry::Sound(batch) = entry {
-                return Ok(self.first_offset(&batch).or(Some(batch.header.base_offset)));
+        self.scan(Cursor::default(), Depth::Checksums, |scanner| {
+            while let Some(entry) = scanner.next_entry()? {
+                if let Entry::Sound(batch) = entry {
+                    return Ok(self.first_offset(&batch).or(Some(batch.header.base_offset)));
+                }
             }
-        }
-        Ok(None)
+            Ok(None)
+        })
     }
 
     /// Whether anything in it looks like Kafka's: for files that have no broker's name.
     pub fn looks_like_kafka(&self) -> Result<bool> {
         let starts_well =
             self.peek_header(Position::START)?.is_some_and(|header| header.is_plausible() && !header.is_legacy());
-        let mut scanner = Scanner::new(self, Cursor::default(), Depth::Checksums);
-        Ok(starts_well
-            || self.end() == Position::START
-            || scanner.sound_at(Position::START)?.is_some()
-            || scanner.find_resumption(Position::START)?.is_some())
+        self.scan(Cursor::default(), Depth::Checksums, |scanner| {
+            Ok(starts_well
+                || self.end() == Position::START
+                || scanner.sound_at(Position::START)?.is_some()
+                || scanner.find_resumption(Position::START)?.is_some())
+        })
     }
 }

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use super::Reading;
 use super::file::LogFile;
 use super::partition::Partition;
-use super::scan::{Batch, Cursor, Depth, Entry, Scanner};
+use super::scan::{Batch, Cursor, Depth, Entry};
 use super::survey::Seen;
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding, Severity};
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::{Checkpoint, FileKind};
+use crate::problem::{Kind, Problem};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::types::{LeaderEpoch, Offset, Position, Timestamp};
 
@@ -21,7 +21,7 @@ pub struct Entrance {
     pub time_entry: Option<TimeEntry>,
     pub offset_entry: Option<OffsetEntry>,
     /// An index that was missing or wrong. The cursor is then at the segment's start.
-    pub doubt: Option<Finding>,
+    pub problem: Option<Problem>,
 }
 
 /// The offsets at which a partition's log starts, is confirmed, and ends.
@@ -41,26 +41,16 @@ impl Extent {
     }
 }
 
+/// A segment shorter than one index interval has no entries, and a file under another name has no index.
+fn needs_index(log: &LogFile) -> bool {
+    log.end().0 > DEFAULT_INTERVAL_BYTES && log.bounds.base.is_some()
+}
+
 impl Partition {
-    fn doubt(&self, number: usize, kind: FileKind, code: Code, at: Option<Position>, what: String) -> Entrance {
-        let finding = Finding::new(code, &self.path(number, kind), format!("{what}; scanning the segment instead"));
-        Entrance {
-            doubt: Some(Finding { position: at, ..finding.within(self.topic_partition()).rated(Severity::Warning) }),
-            ..Entrance::default()
-        }
-    }
-
-    fn without_index(&self, number: usize, log: &LogFile, kind: FileKind, code: Code) -> Entrance {
-        let is_needless = log.end().0 <= DEFAULT_INTERVAL_BYTES || log.bounds.base.is_none();
-        if is_needless {
-            Entrance::default()
-        } else {
-            self.doubt(number, kind, code, None, "the index is missing".into())
-        }
-    }
-
-    fn unreadable_index(&self, number: usize, kind: FileKind, code: Code, error: &Error) -> Entrance {
-        self.doubt(number, kind, code, None, format!("the index cannot be read ({error})"))
+    /// The segment's start, for want of an index that can be believed.
+    fn without_index(&self, number: usize, index: FileKind, kind: Kind, at: Option<Position>) -> Entrance {
+        let problem = Problem::new(kind, &self.path(number, index)).within(self.topic_partition());
+        Entrance { problem: Some(Problem { position: at, ..problem }), ..Entrance::default() }
     }
 
     /// A place at or before the first batch that reaches `target`.
@@ -70,13 +60,13 @@ impl Partition {
         }
         let index = match self.index::<OffsetEntry>(number) {
             Ok(Some(index)) => index,
-            Ok(None) => return Ok(self.without_index(number, log, FileKind::OffsetIndex, Code::IndexMissing)),
-            Err(error) => return Ok(self.unreadable_index(number, FileKind::OffsetIndex, Code::IndexMissing, &error)),
+            Ok(None) if !needs_index(log) => return Ok(Entrance::default()),
+            _ => return Ok(self.without_index(number, FileKind::OffsetIndex, Kind::IndexMissing, None)),
         };
         let Some((at, entry)) = index.last_where(|entry| entry.offset <= target)? else {
             return Ok(Entrance::default());
         };
-        let batch = Scanner::new(log, Cursor::default(), Depth::Checksums).sound_at(entry.position)?;
+        let batch = log.scan(Cursor::default(), Depth::Checksums, |scanner| scanner.sound_at(entry.position))?;
         let is_true = |batch: &Batch| {
             log.misplacement(&batch.header, None).is_none()
                 && log.first_offset(batch).unwrap_or(batch.header.base_offset) <= entry.offset
@@ -92,59 +82,53 @@ impl Partition {
         if entry.position >= log.end() && log.may_be_unfinished {
             return Ok(Entrance::default());
         }
-        let what = format!("no sound batch for offset {} starts at byte {} of the log", entry.offset, entry.position);
-        Ok(self.doubt(number, FileKind::OffsetIndex, Code::IndexWrongEntry, Some(at), what))
+        Ok(self.without_index(number, FileKind::OffsetIndex, Kind::EntryMisleads { entry }, Some(at)))
     }
 
     /// A place at or before the first batch that reaches both `target` and the offset `floor`.
     pub fn enter_at_time(&self, number: usize, log: &LogFile, target: Timestamp, floor: Offset) -> Result<Entrance> {
+        let has_times = || Ok::<_, Error>(log.peek_header(Position::START)?.is_some_and(|header| header.magic > 0));
         let index = match self.index::<TimeEntry>(number) {
-            Ok(index) => index,
-            Err(error) => {
-                return Ok(self.unreadable_index(number, FileKind::TimeIndex, Code::TimeindexIncomplete, &error));
-            }
-        };
-        let Some(index) = index else {
-            let has_times = log.peek_header(Position::START)?.is_some_and(|header| header.magic > 0);
-            let entrance = self.without_index(number, log, FileKind::TimeIndex, Code::TimeindexIncomplete);
-            return Ok(if has_times { entrance } else { Entrance::default() });
+            Ok(Some(index)) => index,
+            Ok(None) if !needs_index(log) || !has_times()? => return Ok(Entrance::default()),
+            _ => return Ok(self.without_index(number, FileKind::TimeIndex, Kind::TimeIndexMissing, None)),
         };
         let found = index.last_where(|entry| entry.timestamp <= target)?;
         let Some((at, entry)) = found.filter(|(_, entry)| entry.offset >= floor) else {
             return self.enter_at_offset(number, log, floor);
         };
         let entrance = self.enter_at_offset(number, log, entry.offset)?;
-        if entrance.doubt.is_some() {
+        if entrance.problem.is_some() {
             return Ok(entrance);
         }
-        let mut scanner = Scanner::new(log, entrance.cursor, Depth::Headers);
-        while let Some(found) = scanner.next_entry()? {
-            // Damage hides whether the entry is true, and magic 0 stores no time to hold it against.
-            let Entry::Sound(Batch { header, .. }) = found else { return Ok(Entrance::default()) };
-            let holds_entry = header.last_offset() >= entry.offset;
-            if holds_entry && header.magic == 0 {
-                return Ok(Entrance::default());
-            } else if holds_entry && header.max_timestamp == entry.timestamp {
-                return Ok(Entrance { time_entry: Some(entry), ..entrance });
-            } else if holds_entry || header.max_timestamp >= entry.timestamp {
-                break;
+        log.scan(entrance.cursor, Depth::Headers, |scanner| {
+            while let Some(found) = scanner.next_entry()? {
+                // Damage hides whether the entry is true, and magic 0 stores no time to hold it against.
+                let Entry::Sound(Batch { header, .. }) = found else { return Ok(Entrance::default()) };
+                let holds_entry = header.last_offset() >= entry.offset;
+                if holds_entry && header.magic == 0 {
+                    return Ok(Entrance::default());
+                } else if holds_entry && header.max_timestamp == entry.timestamp {
+                    return Ok(Entrance { time_entry: Some(entry), ..entrance });
+                } else if holds_entry || header.max_timestamp >= entry.timestamp {
+                    break;
+                }
             }
-        }
-        let what = format!("time {} is not first reached at offset {}", entry.timestamp, entry.offset);
-        Ok(self.doubt(number, FileKind::TimeIndex, Code::TimeindexWrongEntry, Some(at), what))
+            Ok(self.without_index(number, FileKind::TimeIndex, Kind::TimeMisleads { entry }, Some(at)))
+        })
     }
 
     /// The last batch in place, if any, and the offset after the segment. Damage at the end counts
     /// with the offsets that it is known to hold, unless recovery would cut it off.
     fn tail(&self, number: usize, reading: &Reading) -> Result<(Option<Batch>, Offset)> {
-        let log = self.open(number, reading)?;
+        let log = self.open_bare(number, reading)?;
         let (mut last, mut end) = (None, self.segments[number].base);
         log.survey(self.enter_at_offset(number, &log, Offset::MAX)?.cursor, Depth::Headers, |seen| {
             match &seen.entry {
                 Entry::Sound(batch) => (last, end) = (Some(*batch), batch.header.next_offset()),
                 entry => {
-                    let damage = entry.damage().filter(|damage| !damage.is_tail());
-                    end = damage.and_then(|damage| damage.last_offset).map_or(end, |last| end.max(last + 1));
+                    let skipped = entry.skipped().filter(|skipped| !skipped.is_tail());
+                    end = skipped.and_then(|skipped| skipped.last_offset).map_or(end, |last| end.max(last + 1));
                 }
             }
             Ok(ControlFlow::Continue(()))

@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 
 use super::file::LogFile;
-use super::parallel::{self, Part, Visitor, Yield};
+use super::parallel::{
+    Part, Visitor, Yield, {self},
+};
 use super::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::codec::Inflater;
 use crate::error::Result;
@@ -18,6 +20,12 @@ pub struct Seen<T = ()> {
 }
 
 impl<T> Seen<T> {
+    /// Checks the CRC of a batch that a scan of headers has only believed.
+    pub fn has_valid_crc(&self, log: &LogFile) -> bool {
+        let check = |batch| log.scan(Cursor::default(), Depth::Checksums, |scanner| scanner.crc_matches(batch));
+        self.entry.batch().is_some_and(|batch| check(batch).unwrap_or(false))
+    }
+
     /// Shows the entry to a tracker. Damage may have taken any marker, so it starts anew there.
     #[inline]
     pub fn track(&self, tracker: &mut Tracker) -> Option<EndedTransaction> {
@@ -65,7 +73,7 @@ impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + 
     }
 }
 
-impl LogFile {
+impl LogFile<'_> {
     pub fn survey(
         &self,
         start: Cursor,

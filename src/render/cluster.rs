@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{Place, line, merged, path};
 use super::words::{counted, joined, or_dash};
+use crate::broker::cluster::{Assignment, Cluster, Registration, Topic};
+use crate::broker::settings::is_public;
 use crate::format::meta::Properties;
-use crate::inspect::cluster::{Assignment, Cluster, Node, Topic};
-use crate::inspect::settings::is_public;
 use crate::types::{NodeId, TopicPartition, Uuid};
 
 pub enum Item<'a> {
     Cluster(&'a Path, &'a Cluster),
     Feature(&'a str, i64),
-    Node { role: &'static str, id: NodeId, node: &'a Node, settings: Option<&'a Properties> },
+    Node { role: &'static str, id: NodeId, node: &'a Registration, settings: Option<&'a Properties> },
     Topic { id: Uuid, topic: &'a Topic, settings: Option<&'a Properties> },
     Partition(&'a Path, TopicPartition, &'a Assignment),
 }

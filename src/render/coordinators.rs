@@ -6,12 +6,12 @@ use super::Report;
 use super::buffer::harmless;
 use super::json::{Place, line};
 use super::words::{counted, date, duration, name_of, or_dash, partition_name};
-use crate::finding::shell_word;
 use crate::format::index::AbortedTransaction;
-use crate::inspect::groups::{Commit, Coverage, GroupPartition};
-use crate::inspect::transactions::{Open, State};
 use crate::log::partition::Partition;
 use crate::log::seek::Extent;
+use crate::problem::shell_word;
+use crate::query::groups::{Commit, Coverage, GroupPartition};
+use crate::query::transactions::{Open, State};
 
 pub struct GroupOffset<'a> {
     pub key: &'a GroupPartition,

@@ -2,9 +2,8 @@
 
 use super::buffer::{Base64, Harmless, Hex, Piece, put};
 use super::json::Exact;
-use crate::finding::Severity;
-use crate::inspect::layout::Misfit;
-use crate::schema::{Decoded, InternalTopic, Struct, Undecoded, Value};
+use crate::internal_topics::{Decoded, InternalTopic, Struct, Undecoded, Value};
+use crate::query::layout::Misread;
 use crate::wire::Malformed;
 
 /// How the user says that a key or a value is encoded.
@@ -28,8 +27,8 @@ pub enum Decoder {
 /// jq stops at 256 levels, and serde_json at 128.
 const SURELY_SHALLOW_BRACKETS: usize = 127;
 
-fn misfit(cause: &'static str) -> Misfit {
-    Misfit { cause: Malformed(cause), severity: Severity::Note }
+fn misfit(cause: &'static str) -> Misread {
+    Misread { cause: Malformed(cause), is_guess: true }
 }
 
 impl Encoding {
@@ -40,7 +39,7 @@ impl Encoding {
     }
 
     /// Appends the text form. On a misfit nothing is appended.
-    fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
+    fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Misread> {
         match self {
             Self::String => put!(out, bytes),
             Self::Hex => put!(out, Hex(bytes)),
@@ -64,7 +63,7 @@ impl Encoding {
 
     /// Bytes that do not fit are shown as they are.
     #[inline]
-    pub fn text(self, bytes: &[u8], harmless: bool, out: &mut Vec<u8>) -> Result<(), Misfit> {
+    pub fn text(self, bytes: &[u8], harmless: bool, out: &mut Vec<u8>) -> Result<(), Misread> {
         if harmless {
             let mut text = Vec::new();
             let result = self.text(bytes, false, &mut text);
@@ -75,7 +74,7 @@ impl Encoding {
     }
 
     /// Bytes that do not fit are null.
-    pub fn json(self, bytes: Option<&[u8]>, out: &mut Vec<u8>) -> Result<(), Misfit> {
+    pub fn json(self, bytes: Option<&[u8]>, out: &mut Vec<u8>) -> Result<(), Misread> {
         let quote = if matches!(self, Self::Hex | Self::Base64) { "\"" } else { "" };
         let Some(bytes) = bytes else {
             put!(out, "null");

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{Place, line, path};
 use super::words::{counted, joined, name_of, or_dash, partition_name};
-use crate::finding::shell_path;
-use crate::inspect::diff::{Comparison, Copy, State};
+use crate::problem::shell_path;
+use crate::query::diff::{Comparison, Copy, State};
 use crate::types::LeaderEpoch;
 
 fn last_epoch(copy: &Copy) -> Option<LeaderEpoch> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::buffer::{Base64, Piece, is_harmful, put};
-use crate::log::log_dir::or_current;
+use crate::store::or_current;
 use crate::types::TopicPartition;
 
 /// The exact bytes: a string if they are UTF-8, else `{"base64":"..."}`.

@@ -1,12 +1,15 @@
-//! `verify` as a JUnit report: a suite for each broker, a test case for each partition.
+//! `verify` as a JUnit report: a suite for each broker, and a test case for each partition.
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::Report;
 use super::buffer::harmless;
-use crate::finding::{Finding, Severity};
+use super::words::joined;
+use crate::problem::{Problem, Severity};
 
 pub struct Case {
     pub name: String,
-    pub findings: Vec<Finding>,
+    pub problems: Vec<Problem>,
     /// What kept it from being checked in full.
     pub errors: Vec<String>,
 }
@@ -17,61 +20,35 @@ pub struct Suite {
     pub verdict: String,
 }
 
-/// XML 1.0 has no way to write control characters, so those are spelled out first.
-fn escape(text: &str) -> String {
-    let lines: Vec<_> = text.split('\n').map(harmless).collect();
-    let entities = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-        ('\u{fffe}', "\\u{fffe}"),
-        ('\u{ffff}', "\\u{ffff}"),
-    ];
-    entities.into_iter().fold(lines.join("\n"), |text, (c, entity)| text.replace(c, entity))
+/// XML has no way to write control characters, so they are spelled out and not dropped.
+fn spelled(text: &str) -> String {
+    joined(text.split('\n').map(harmless), "\n").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-fn texts(findings: &[&Finding]) -> String {
-    escape(&findings.iter().map(|finding| finding.text()).collect::<Vec<_>>().join("\n\n"))
+fn test_case(suite: &str, case: &Case, fail_on: Severity) -> TestCase {
+    let texts = |problems: &[&Problem]| spelled(&joined(problems.iter().map(|problem| problem.text()), "\n\n"));
+    let (failing, passing): (Vec<_>, Vec<_>) = case.problems.iter().partition(|problem| problem.severity >= fail_on);
+    let mut status = TestCaseStatus::success();
+    if let Some(first) = failing.first() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(first.code().name()).set_message(spelled(&first.message())).set_description(texts(&failing));
+    } else if let Some(first) = case.errors.first() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(spelled(first));
+    }
+    let mut test = TestCase::new(spelled(&case.name), status);
+    test.set_classname(spelled(suite));
+    test.system_out = (!passing.is_empty()).then(|| texts(&passing).into());
+    test.system_err = (!case.errors.is_empty()).then(|| spelled(&case.errors.join("\n")).into());
+    test
 }
 
 pub fn report(suites: &[Suite], fail_on: Severity) -> String {
-    let counts = |cases: &[&Case]| {
-        let failures =
-            cases.iter().filter(|case| case.findings.iter().any(|finding| finding.severity >= fail_on)).count();
-        format!(
-            "tests=\"{}\" failures=\"{failures}\" errors=\"{}\"",
-            cases.len(),
-            cases.iter().filter(|case| !case.errors.is_empty()).count()
-        )
-    };
-    let all: Vec<_> = suites.iter().flat_map(|suite| &suite.cases).collect();
-    let mut lines = vec![
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>".into(),
-        format!("<testsuites name=\"kdump verify\" {}>", counts(&all)),
-    ];
-    for suite in suites {
-        let name = escape(&suite.name);
-        lines.push(format!("  <testsuite name=\"{name}\" {}>", counts(&suite.cases.iter().collect::<Vec<_>>())));
-        for case in &suite.cases {
-            let (failing, passing): (Vec<_>, Vec<_>) =
-                case.findings.iter().partition(|finding| finding.severity >= fail_on);
-            lines.push(format!("    <testcase classname=\"{name}\" name=\"{}\">", escape(&case.name)));
-            lines.extend(failing.first().map(|first| {
-                format!(
-                    "      <failure type=\"{}\" message=\"{}\">{}</failure>",
-                    first.code.name(),
-                    escape(&first.message),
-                    texts(&failing)
-                )
-            }));
-            lines.extend(case.errors.first().map(|first| {
-                format!("      <error message=\"{}\">{}</error>", escape(first), escape(&case.errors.join("\n")))
-            }));
-            lines.extend((!passing.is_empty()).then(|| format!("      <system-out>{}</system-out>", texts(&passing))));
-            lines.push("    </testcase>".into());
-        }
-        lines.push(format!("    <system-out>{}</system-out>\n  </testsuite>", escape(&suite.verdict)));
+    let mut report = quick_junit::Report::new("kdump verify");
+    for Suite { name, cases, verdict } in suites {
+        let mut suite = TestSuite::new(spelled(name));
+        suite.add_test_cases(cases.iter().map(|case| test_case(name, case, fail_on))).set_system_out(spelled(verdict));
+        report.add_test_suite(suite);
     }
-    lines.join("\n") + "\n</testsuites>"
+    report.to_string().expect("a String takes any text").trim_end().into()
 }

@@ -3,7 +3,7 @@
 use super::buffer::{put, size_of_field};
 use super::decoder::{Encoding, put_all};
 use crate::format::record::Record;
-use crate::inspect::layout::{Layout, Misfit, Shown};
+use crate::query::layout::{Layout, Misread, Shown};
 use crate::types::TopicPartition;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +92,7 @@ pub struct TemplateLayout<'a> {
 
 impl Layout for TemplateLayout<'_> {
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misfit> {
+    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
         let mut result = Ok(());
         let mut text = |out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>| {
             result = result.and(bytes.map_or(Ok(()), |bytes| encoding.text(bytes, self.for_terminal, out)));

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{Place, line, path};
 use super::words::{date, file_name, joined, name_of, or_dash, partition_name};
-use crate::inspect::lookup::{Answer, Reason, Target};
 use crate::log::partition::Partition;
+use crate::query::lookup::{Answer, Reason, Target};
 
 pub struct Lookup<'a>(pub &'a Partition, pub &'a Answer);
 

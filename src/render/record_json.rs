@@ -8,9 +8,8 @@ use super::json::{Exact, line_start};
 use crate::format::batch::TimestampType;
 use crate::format::control::{ControlType, Marker};
 use crate::format::record::Record;
-use crate::inspect::layout::{Layout, Misfit, Shown};
 use crate::log::outcomes::Outcome;
-use crate::schema;
+use crate::query::layout::{Layout, Misread, Shown};
 use crate::types::TopicPartition;
 
 pub struct JsonLayout {
@@ -26,7 +25,7 @@ impl JsonLayout {
         Self { batch_start: start("batch"), record_start: start("record"), control_start: start("control"), decoder }
     }
 
-    fn decoded(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Misfit> {
+    fn decoded(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
         match self.decoder {
             Decoder::Plain { key, value } => {
                 let mut field = |name, encoding: Encoding, bytes| {
@@ -47,12 +46,12 @@ impl JsonLayout {
     }
 }
 
-fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Misfit> {
+fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
     let kind = ControlType::of(record)?;
     put!(out, ",\"control_type\":\"", kind.name().to_lowercase().as_str(), "\",\"control_type_id\":", kind.0);
     if let Some(marker) = Marker::of(record)? {
         put!(out, ",\"coordinator_epoch\":", marker.coordinator_epoch);
-    } else if let Some(data) = schema::decode_control(kind, record.value).transpose()? {
+    } else if let Some(data) = crate::internal_topics::decode_control(kind, record.value).transpose()? {
         put!(out, ",\"value_decoded\":", &data);
     }
     Ok(())
@@ -86,7 +85,7 @@ impl Layout for JsonLayout {
     }
 
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         let header = &shown.batch.header;
         let start = if header.is_control() { &self.control_start } else { &self.record_start };
         put!(out, start.as_str(), ",\"offset\":", record.offset, ",\"timestamp\":", record.timestamp);

@@ -5,9 +5,9 @@ use super::decoder::{Decoder, Encoding, put_all};
 use super::words::date;
 use crate::format::control::ControlType;
 use crate::format::record::Record;
-use crate::inspect::layout::{Layout, Misfit, Shown};
+use crate::internal_topics::Decoded;
 use crate::log::outcomes::Outcome;
-use crate::schema::Decoded;
+use crate::query::layout::{Layout, Misread, Shown};
 
 const BATCH_COLUMNS: &[&str] =
     &["position", "size", "first", "last", "count", "magic", "codec", "max time (UTC)", "producer", "notes"];
@@ -35,7 +35,7 @@ fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>) -> T) -> T {
     result
 }
 
-fn plain_cell(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misfit> {
+fn plain_cell(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misread> {
     cell(out, |text| {
         bytes
             .map(|bytes| encoding.text(bytes, false, text))
@@ -43,7 +43,7 @@ fn plain_cell(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Re
     })
 }
 
-fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) -> Result<(), Misfit> {
+fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) -> Result<(), Misread> {
     let Some(Ok(message)) = decoded else { return plain_cell(out, Encoding::Hex, bytes) };
     cell(out, |text| put!(text, message.kind.name, " ", &message.data));
     Ok(())
@@ -90,7 +90,7 @@ impl Layout for TableLayout {
         );
     }
 
-    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         put!(
             out,
             Harmless(self.partition.as_bytes()),
@@ -113,7 +113,7 @@ impl Layout for TableLayout {
             }
             _ => {
                 put!(out, "\t\t");
-                control.transpose().map(drop).map_err(Misfit::from)
+                control.transpose().map(drop).map_err(Misread::from)
             }
         };
         cell(out, |text| super::kcat::headers(text, record));

@@ -8,14 +8,14 @@ use super::Report;
 use super::buffer::harmless;
 use super::json::{Place, line, merged, path};
 use super::words::{bytes, counted, file_name, joined, or_dash, partition_name};
-use crate::finding::shell_path;
-use crate::log::log_dir::or_current;
 use crate::log::partition::Partition;
+use crate::problem::shell_path;
+use crate::repair::salvage::Plan;
+use crate::repair::salvage::copy::Copied;
+use crate::repair::salvage::gaps::{Gap, Loss};
+use crate::repair::salvage::piece::{Repair, Run, Scrap};
+use crate::store::or_current;
 use crate::types::{OffsetRange, Position, ProducerId};
-use crate::write::salvage::Plan;
-use crate::write::salvage::copy::Copied;
-use crate::write::salvage::gaps::{Gap, Loss};
-use crate::write::salvage::piece::{Repair, Run, Scrap};
 
 /// One line of the plan.
 pub struct Step<'a> {
@@ -82,7 +82,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn lost(plan: &Plan<'a>, gap: &Gap, open: &[ProducerId]) -> Self {
-        let scrap = if let Some(Loss::Damage(number)) = gap.loss { plan.scraps.get(number) } else { None };
+        let scrap = if let Some(Loss::Unreadable(number)) = gap.loss { plan.scraps.get(number) } else { None };
         let mut message = String::from(if scrap.is_some() { "in the dropped bytes" } else { "no file holds them" });
         if !open.is_empty() {
             message += &format!(
@@ -125,6 +125,8 @@ impl Report for Step<'_> {
 pub struct Summary<'a> {
     pub plan: &'a Plan<'a>,
     pub copied: &'a Copied,
+    /// The damaged partition's directory, by a path that ends in its name.
+    pub dir: &'a Path,
     pub out: Option<&'a Path>,
     pub needed_bytes: u64,
     pub is_written: bool,
@@ -143,11 +145,9 @@ impl Summary<'_> {
     /// The shell command that puts the copy in place. The original goes beside it, out of the log directory.
     fn command(&self, out: &Path) -> Option<String> {
         let absolute = |path: &Path| -> PathBuf {
-            let path = or_current(path);
-            let real = if path.file_name().is_some() { std::path::absolute(path) } else { path.canonicalize() };
-            real.as_deref().unwrap_or(path).components().collect()
+            std::path::absolute(or_current(path)).unwrap_or(path.into()).components().collect()
         };
-        let (dir, out) = (absolute(&self.plan.own().dir), absolute(out));
+        let (dir, out) = (absolute(self.dir), absolute(out));
         let mut aside = out.clone();
         aside.as_mut_os_string().push(".original");
         let [dir_word, out_word, aside] = [&dir, &out, &aside].map(|path| shell_path(path));

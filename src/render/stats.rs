@@ -8,12 +8,12 @@ use super::Report;
 use super::json::{Place, line, merged};
 use super::verdict::{broker_fields, broker_title};
 use super::words::{bytes, counted, date, duration, file_name, joined, name_of, or_dash, partition_name};
+use crate::broker::Broker;
 use crate::format::names::FileKind;
-use crate::inspect::brokers::Broker;
-use crate::inspect::settings::{Origin, TopicSettings};
-use crate::inspect::stats::holds::{Cause, Hold};
-use crate::inspect::stats::totals::Totals;
-use crate::inspect::stats::{Leftover, SegmentStats, Stats};
+use crate::query::stats::holds::{Cause, Hold};
+use crate::query::stats::totals::Totals;
+use crate::query::stats::{Leftover, SegmentStats, Stats};
+use crate::rules::settings::{Policy, TopicSettings};
 use crate::types::Timestamp;
 
 const BAR_CELLS: u64 = 10;
@@ -113,13 +113,12 @@ fn totals_text(totals: &Totals) -> String {
 }
 
 fn policy(settings: &TopicSettings) -> String {
-    let assumed = if settings.retention_ms_origin == Origin::Default { " (Kafka's default, assumed)" } else { "" };
-    let limits = [settings.retention.ms.map(|ms| duration(ms) + assumed), settings.retention.bytes.map(bytes)];
-    let limits =
-        limits.into_iter().flatten().filter(|_| settings.deletes).reduce(|time, size| format!("{time} or {size}"));
-    let tiered = settings.is_tiered.then(|| "tiered, so deletion waits for uploads".into());
-    let parts =
-        [settings.compacts.then(|| "compacted".into()), limits.map(|limits| format!("retention {limits}")), tiered];
+    let Some(Policy { compacts, deletes }) = settings.policy else { return "settings unknown".into() };
+    let time = settings.retention_ms.map_or(Some("unknown".into()), |(limit, _)| limit.0.map(duration));
+    let limits = [time, settings.retention_bytes.and_then(|limit| limit.0.map(bytes))];
+    let limits = limits.into_iter().flatten().filter(|_| deletes).reduce(|time, size| format!("{time} or {size}"));
+    let tiered = (settings.is_tiered == Some(true)).then(|| "tiered, so deletion waits for uploads".into());
+    let parts = [compacts.then(|| "compacted".into()), limits.map(|limits| format!("retention {limits}")), tiered];
     parts.into_iter().flatten().reduce(|a: String, b| format!("{a}, {b}")).unwrap_or("kept for ever".into())
 }
 
@@ -146,10 +145,8 @@ fn hold_text(stats: &Stats, hold: &Hold) -> String {
             "offset {offset}{producer} has the time {time}{unit}; such records count as from 1970, and go early"
         ),
         Cause::SegmentNotRolled => {
-            let roll = stats
-                .settings
-                .map(|settings| format!("; segment.ms is {}", duration(settings.segment_ms)))
-                .unwrap_or_default();
+            let roll =
+                stats.settings.segment_ms.map(|ms| format!("; segment.ms is {}", duration(ms))).unwrap_or_default();
             format!(
                 "offset {offset} has expired, but its segment of {held} has not rolled, and stays for its newest record{roll}"
             )
@@ -193,18 +190,18 @@ impl Report for Item<'_> {
             }
             Self::Partition(stats, _) => {
                 let (settings, (segments, bytes, next)) = (stats.settings, deletable(stats));
-                let retention = settings.filter(|settings| settings.deletes).map(|settings| settings.retention);
+                let deletes = settings.policy.is_some_and(|policy| policy.deletes);
                 let fields = json!({
                     "log_start_offset": stats.extent.start,
                     "high_watermark": stats.extent.high_watermark,
                     "high_watermark_source": stats.extent.high_watermark_source(),
                     "log_end_offset": stats.extent.end,
-                    "compacted": settings.map(|settings| settings.compacts),
-                    "retention_ms": retention.and_then(|retention| retention.ms),
-                    "retention_ms_source": settings.map(|settings| settings.retention_ms_origin),
-                    "retention_bytes": retention.and_then(|retention| retention.bytes),
-                    "deletable_segments": settings.map(|_| segments),
-                    "deletable_bytes": settings.map(|_| bytes),
+                    "compacted": settings.policy.map(|policy| policy.compacts),
+                "retention_ms": settings.retention_ms.and_then(|(limit, _)| limit.0).filter(|_| deletes),
+                "retention_ms_source": settings.retention_ms.map(|(_, origin)| origin),
+                "retention_bytes": settings.retention_bytes.and_then(|limit| limit.0).filter(|_| deletes),
+                "deletable_segments": settings.retention().map(|_| segments),
+                "deletable_bytes": settings.retention().map(|_| bytes),
                     "next_deletable_at": next,
                 });
                 about("partition", stats, merged([totals_json(&stats.totals), fields]))
@@ -245,7 +242,7 @@ impl Report for Item<'_> {
                 let own = vec![
                     ("segments", stats.totals.segments.to_string()),
                     ("offsets", format!("{}..{}", stats.extent.start, stats.extent.end)),
-                    ("deletable", or_dash(stats.settings.map(|_| bytes(deletable(stats).1)))),
+                    ("deletable", or_dash(stats.settings.retention().map(|_| bytes(deletable(stats).1)))),
                 ];
                 [totals_cells(("partition", partition_name(stats.partition)), &stats.totals, *whole), own].concat()
             }
@@ -268,7 +265,7 @@ impl Report for Item<'_> {
             Self::Broker(broker, totals) => {
                 let (partitions, segments) =
                     (counted(broker.partitions.len(), "partition"), counted(totals.segments, "segment"));
-                let ids = broker.log_dirs.iter().filter_map(|log_dir| log_dir.meta.parsed()?.directory_id);
+                let ids = broker.node.log_dirs.iter().filter_map(|log_dir| log_dir.meta.parsed()?.directory_id);
                 let ids = joined(ids.map(|id| format!(" Directory id {id}.")), "");
                 format!("{}\n{} in {partitions} and {segments}.{ids}", broker_title(broker), bytes(totals.bytes))
             }
@@ -288,7 +285,7 @@ impl Report for Item<'_> {
                     counted(stats.totals.segments, "segment"),
                     extent.high_watermark
                 )];
-                parts.extend(stats.settings.as_ref().map(policy));
+                parts.push(policy(&stats.settings));
                 parts.extend(
                     (segments > 0).then(|| {
                         format!("a broker would now delete {}, {}", counted(segments, "segment"), bytes(freed))

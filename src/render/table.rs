@@ -48,7 +48,11 @@ impl Pager {
     }
 
     fn content_width(&self, column: usize) -> usize {
-        self.cells(column).chain([self.columns[column]]).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        self.cells(column)
+            .chain([self.columns[column]])
+            .map(|cell| unicode_width::UnicodeWidthStr::width(cell))
+            .max()
+            .unwrap_or(0)
     }
 
     /// The columns of each table. What a terminal cannot hold side by side goes in another table

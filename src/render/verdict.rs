@@ -1,4 +1,4 @@
-//! The closing lines of `verify`, and its findings summed up for people.
+//! The closing lines of `verify`, and its problems summed up for people.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -7,37 +7,42 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Report;
-use super::finding::one_line;
 use super::json::{merged, path};
+use super::problem::one_line;
 use super::words::{bytes, counted, joined, or_dash};
-use crate::finding::{Finding, Severity};
+use crate::broker::Broker;
+use crate::diagnose::Verdict;
 use crate::format::meta::Mode;
-use crate::inspect::brokers::Broker;
-use crate::inspect::verify::Verdict;
-use crate::log::log_dir::or_current;
+use crate::problem::{Problem, Severity};
+use crate::store::or_current;
 
 /// The first line about a broker, for `verify` and `stats`.
 pub fn broker_title(broker: &Broker) -> String {
-    let mode = broker.mode().map_or("mode unknown", |mode| if mode == Mode::Kraft { "KRaft" } else { "ZooKeeper" });
-    let state = match (broker.is_live, broker.stopped_cleanly()) {
+    let mode =
+        broker.node.mode().map_or("mode unknown", |mode| if mode == Mode::Kraft { "KRaft" } else { "ZooKeeper" });
+    let state = match (broker.node.is_live(), broker.stopped_cleanly()) {
         (true, _) => "is running",
         (_, true) => "stopped cleanly",
         _ if broker.partitions.iter().all(|partition| partition.is_metadata_log()) => "holds no topics",
         _ => "was not stopped cleanly",
     };
-    let dirs = joined(broker.log_dirs.iter().map(|log_dir| or_current(&log_dir.path).display()), ", ");
-    format!("Node {} ({mode}, cluster {}) in {dirs} {state}.", or_dash(broker.node_id()), or_dash(broker.cluster_id()))
+    let dirs = joined(broker.node.log_dirs.iter().map(|log_dir| or_current(&log_dir.path).display()), ", ");
+    format!(
+        "Node {} ({mode}, cluster {}) in {dirs} {state}.",
+        or_dash(broker.node.id()),
+        or_dash(broker.node.cluster_id())
+    )
 }
 
 pub fn broker_fields(broker: &Broker) -> Value {
     json!({
         "type": "broker",
-        "node_id": broker.node_id(),
-        "cluster_id": broker.cluster_id(),
-        "directory_ids": broker.log_dirs.iter().map(|log_dir| log_dir.meta.parsed()?.directory_id).collect::<Vec<_>>(),
-        "mode": broker.mode(),
-        "log_dirs": broker.log_dirs.iter().map(|log_dir| path(&log_dir.path)).collect::<Vec<_>>(),
-        "running": broker.is_live,
+        "node_id": broker.node.id(),
+        "cluster_id": broker.node.cluster_id(),
+        "directory_ids": broker.node.log_dirs.iter().map(|log_dir| log_dir.meta.parsed()?.directory_id).collect::<Vec<_>>(),
+        "mode": broker.node.mode(),
+        "log_dirs": broker.node.log_dirs.iter().map(|log_dir| path(&log_dir.path)).collect::<Vec<_>>(),
+        "running": broker.node.is_live(),
         "clean_shutdown": broker.stopped_cleanly(),
     })
 }
@@ -52,10 +57,10 @@ pub struct BrokerVerdict<'a> {
 
 impl BrokerVerdict<'_> {
     fn assumptions(&self) -> Vec<&'static str> {
-        let settings = if self.broker.cluster().is_some() {
-            "Kafka's defaults where the metadata log has no setting"
+        let settings = if self.broker.node.cluster().is_some() {
+            "Kafka's default index settings, and no retention, where the metadata log has no setting"
         } else {
-            "Kafka's defaults for all topics, as no whole metadata log is here"
+            "Kafka's default index settings, and no retention, as no whole metadata log is here"
         };
         let directories = (!self.is_partial).then_some("that these are all of its log directories");
         directories.into_iter().chain([settings]).filter(|_| !self.has_config).collect()
@@ -139,11 +144,12 @@ impl Report for Summary {
 }
 
 /// The worst first. Of many alike, the first few in full and a count of the rest; notes take a line each.
-pub fn digest(findings: &[&Finding], in_full: bool) -> Vec<String> {
-    let mut sorted = findings.to_vec();
-    sorted.sort_by_key(|finding| (Reverse((finding.severity, finding.consequence)), finding.code));
+pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
+    let mut sorted = problems.to_vec();
+    sorted.sort_by_key(|problem| (Reverse((problem.severity, problem.consequence)), problem.code()));
     let mut paragraphs = Vec::new();
-    for alike in sorted.chunk_by(|a, b| (a.severity, a.consequence, a.code) == (b.severity, b.consequence, b.code)) {
+    for alike in sorted.chunk_by(|a, b| (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code()))
+    {
         let is_brief = alike[0].severity == Severity::Note && !in_full;
         let (shown, rest) = alike.split_at(alike.len().min(if in_full {
             usize::MAX
@@ -152,7 +158,7 @@ pub fn digest(findings: &[&Finding], in_full: bool) -> Vec<String> {
         } else {
             5
         }));
-        let partitions: HashSet<_> = rest.iter().filter_map(|finding| finding.partition.as_ref()).collect();
+        let partitions: HashSet<_> = rest.iter().filter_map(|problem| problem.partition.as_ref()).collect();
         let place = if partitions.is_empty() {
             String::new()
         } else {
@@ -162,7 +168,7 @@ pub fn digest(findings: &[&Finding], in_full: bool) -> Vec<String> {
         paragraphs.extend(
             shown
                 .iter()
-                .map(|finding| if is_brief { format!("note {}", one_line(finding)) } else { finding.text() + "\n" }),
+                .map(|problem| if is_brief { format!("note {}", one_line(problem)) } else { problem.text() + "\n" }),
         );
         paragraphs
             .extend((!rest.is_empty()).then(|| if is_brief { format!("  {more}") } else { format!("  {more}\n") }));

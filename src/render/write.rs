@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{Place, line};
 use super::words::{bytes, counted, file_name, name_of, partition_name};
+use crate::append::input;
+use crate::append::progress::{Change, Closed, Fate};
 use crate::log::partition::Partition;
 use crate::rules::rolling::RollReason;
-use crate::write::input;
-use crate::write::progress::{Change, Closed, Fate};
 
 pub struct Changed<'a>(pub &'a Partition, pub &'a Change);
 

@@ -1,13 +1,16 @@
-//! What a broker decides, as pure functions. Nothing here touches a file or a clock.
+//! What a broker decides, each rule once and under Kafka's name for it where it has one. These are
+//! pure functions: nothing here touches a file or a clock.
 
 pub mod epochs;
+pub mod gaps;
 pub mod indexing;
+pub mod loader;
 pub mod placement;
 pub mod producers;
-pub mod recovery;
 pub mod retention;
 pub mod rolling;
+pub mod settings;
 pub mod transactions;
 
-/// Positions in an index are i32, so no `.log` may be longer.
+/// A position in an index is an i32, so no `.log` may be longer than this.
 pub const MAX_SEGMENT_BYTES: u64 = i32::MAX as u64;

@@ -105,6 +105,12 @@ impl Tracker {
         self.by_age.first().map(|(offset, _)| *offset)
     }
 
+    /// Whether this is a plain batch from a producer whose transaction is open. No broker accepts one.
+    #[inline]
+    pub fn is_broken_by(&self, batch: &Header) -> bool {
+        !self.open.is_empty() && !batch.is_transactional() && self.open.contains_key(&batch.producer_id)
+    }
+
     pub fn get(&self, producer: ProducerId) -> Option<&OpenTransaction> {
         self.open.get(&producer)
     }

@@ -1,10 +1,13 @@
 //! The binary, tested as its users run it.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests make and damage files")]
+
 #[macro_use]
 mod support;
 
 mod agreeing;
 mod diagnosing;
 mod docs;
+mod layers;
 mod reading;
 mod writing;

@@ -5,18 +5,22 @@
 pub mod client;
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use client::Client;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::support::{self, Run};
-use client::Client;
+use crate::support::{
+    Run, {self},
+};
 
 pub const CLUSTER_ID: &str = "q1Sh-9_ISia_zwGINzRvyQ";
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/kafka");

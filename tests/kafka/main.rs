@@ -1,5 +1,7 @@
 //! kdump held against real Kafka, on loopback.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests make and damage files")]
+
 #[macro_use]
 #[path = "../cli/support.rs"]
 mod support;

@@ -11,7 +11,9 @@ use cases::{CASES, Case, Dir};
 use serde_json::Value;
 
 use crate::harness::client::{Client, Isolation};
-use crate::harness::{self, Broker, wait_until};
+use crate::harness::{
+    Broker, wait_until, {self},
+};
 use crate::support::{copy_of, files, fixture};
 
 /// The offsets and times of the committed records whose batches are sound.

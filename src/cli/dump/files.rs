@@ -7,24 +7,27 @@ use super::Dump as Flags;
 use crate::cli::args::Format;
 use crate::cli::index::{name_of_file, print_entries};
 use crate::cli::session::Session;
+use crate::diagnose::lone_index::{Checkable, LoneIndex, read_producers};
 use crate::error::Result;
-use crate::finding::Severity;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
-use crate::format::names::{self, FileKind, FileName};
-use crate::inspect::dump::Dump;
-use crate::inspect::index_dump::{Checked, LoneIndex, read_producers};
-use crate::inspect::layout::Layout;
+use crate::format::names::{
+    FileKind, FileName, {self},
+};
 use crate::log::discover::require_kafka;
 use crate::log::file::LogFile;
 use crate::log::parallel;
 use crate::log::partition::Partition;
 use crate::log::scan::{Cursor, Depth};
+use crate::problem::Severity;
+use crate::query::dump::Dump;
+use crate::query::layout::Layout;
 use crate::render::entries::{EntryView, Producer};
-use crate::render::kafka::{self, Contents, KafkaLayout};
+use crate::render::kafka::{
+    Contents, KafkaLayout, {self},
+};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
 use crate::render::words::{file_name, or_dash};
-use crate::source::Source;
 use crate::types::{Offset, OffsetRange, Position, TopicPartition};
 
 pub(super) struct Dumper<'a> {
@@ -36,7 +39,7 @@ pub(super) struct Dumper<'a> {
 impl Dumper<'_> {
     /// One file, or a run of directories.
     pub fn dump(&mut self, paths: &[PathBuf]) -> Result<()> {
-        if !paths[0].is_dir() {
+        if !self.session.reading.store.is_dir(&paths[0]) {
             let dumped = self.file(&paths[0]);
             return self.session.carry_on(dumped).map(drop);
         }
@@ -64,7 +67,7 @@ impl Dumper<'_> {
         let reading = &self.session.reading.clone();
         self.announce(path)?;
         if path == Path::new("-") {
-            let log = LogFile::new(Source::from_stream(path, std::io::stdin().lock(), reading.access)?, reading);
+            let log = LogFile::new(reading.store.open_stream(path, std::io::stdin().lock())?, reading);
             require_kafka(&log)?;
             return self.log(&log, None, log.first_sound_offset()?.unwrap_or_default(), Cursor::default());
         }
@@ -74,13 +77,13 @@ impl Dumper<'_> {
             Some(FileKind::TimeIndex) => self.index::<TimeEntry>(path),
             Some(FileKind::TransactionIndex) => self.index::<AbortedTransaction>(path),
             Some(FileKind::ProducerSnapshot) => self.producers(path),
-            _ if names::is_text_file(&name) && path.exists() => {
+            _ if names::is_text_file(&name) && reading.store.exists(path) => {
                 self.session
                     .remark(&format!("{}: passed over: it is text, and `kdump verify` checks it", path.display()));
                 Ok(())
             }
             _ => {
-                require_kafka(&LogFile::new(Source::open(path, reading.access)?, reading))?;
+                require_kafka(&LogFile::new(reading.store.open(path)?, reading))?;
                 let partition = Partition::around_file(path, reading)?;
                 self.segment(&partition, partition.selected().start)
             }
@@ -88,7 +91,7 @@ impl Dumper<'_> {
     }
 
     fn segment(&mut self, partition: &Partition, number: usize) -> Result<()> {
-        let log = partition.open(number, &self.session.reading)?;
+        let log = partition.open_bare(number, &self.session.reading)?;
         let entrance = partition.enter_at_offset(number, &log, self.offsets.first)?;
         self.log(&log, partition.topic_partition(), partition.segments[number].base, entrance.cursor)
     }
@@ -136,19 +139,20 @@ impl Dumper<'_> {
         })
     }
 
-    fn index<E: Checked + EntryView>(&mut self, path: &Path) -> Result<()> {
-        let (index, name) = (LoneIndex::<E>::open(path, &self.session.reading)?, name_of_file(path));
+    fn index<E: Checkable + EntryView>(&mut self, path: &Path) -> Result<()> {
+        let (index, name) =
+            (LoneIndex::<E>::open(path, &self.session.reading)?, name_of_file(path, &self.session.reading.store));
         let (is_text, is_txnindex) = (self.session.format == Format::Text, E::KIND == FileKind::TransactionIndex);
         let is_empty = E::KIND == FileKind::OffsetIndex && index.file.slots() == 0;
         if is_empty {
             self.heading(&format!("{} is empty.", kafka::java_path(path)))?;
         }
-        let finding = if self.flags.index_sanity_check && !is_txnindex {
-            let finding = index.sanity()?;
-            if finding.is_none() && !is_empty {
+        let problem = if self.flags.index_sanity_check && !is_txnindex {
+            let problem = index.sanity()?;
+            if problem.is_none() && !is_empty {
                 self.heading(&format!("{} passed sanity check.", kafka::java_path(path)))?;
             }
-            finding
+            problem
         } else {
             if !self.flags.verify_index_only || is_txnindex {
                 print_entries(&index.file, name.as_ref(), self.offsets, self.session)?;
@@ -167,16 +171,16 @@ impl Dumper<'_> {
             }
             index.truth(&self.session.reading)?
         };
-        finding.map_or(Ok(()), |finding| self.session.finding(finding.within(name.as_ref())))
+        problem.map_or(Ok(()), |problem| self.session.problem(problem.within(name.as_ref())))
     }
 
     fn producers(&mut self, file: &Path) -> Result<()> {
-        let name = name_of_file(file);
-        match read_producers(file)? {
+        let name = name_of_file(file, &self.session.reading.store);
+        match read_producers(file, &self.session.reading.store)? {
             Ok(producers) => producers
                 .into_iter()
                 .try_for_each(|state| self.session.report(&Producer { name: name.as_ref(), file, state })),
-            Err(finding) => self.session.finding(finding.rated(Severity::Error).within(name.as_ref())),
+            Err(problem) => self.session.problem(problem.rated(Severity::Error).within(name.as_ref())),
         }
     }
 }

@@ -9,9 +9,9 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Offsets, Output, Select};
 use super::session::Session;
 use super::{Run, values};
+use crate::internal_topics::InternalTopic;
 use crate::render::decoder::{Decoder, Encoding};
 use crate::render::kafka::{Contents, DecoderClass};
-use crate::schema::InternalTopic;
 use crate::types::TopicPartition;
 
 const STRING_DECODER: &str = "org.apache.kafka.tools.api.StringDecoder";
@@ -142,13 +142,14 @@ impl Run for Dump {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        session.findings_are_results = true;
+        session.problems_are_results = true;
+        let store = session.reading.store.clone();
         let mut dumper = files::Dumper { flags: self, offsets: self.offsets.range()?, session };
         // `ls | tr '\n' ,` leaves a comma at the end.
         let listed = self.files.iter().filter(|file| !file.is_empty()).map(PathBuf::from);
         let paths: Vec<_> = listed.chain(self.paths.iter().cloned()).collect();
         anyhow::ensure!(!paths.is_empty(), "--files names no file");
-        for run in paths.chunk_by(|a, b| a.is_dir() && b.is_dir()) {
+        for run in paths.chunk_by(|a, b| store.is_dir(a) && store.is_dir(b)) {
             dumper.dump(run)?;
         }
         Ok(())

@@ -4,18 +4,19 @@ use anyhow::ensure;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 
-use crate::cli::values::{self, Limit};
+use crate::append::batcher::{Ending, Style};
+use crate::append::input::generate::Recipe;
+use crate::append::input::lines::Policy;
+use crate::append::settings::{Clock, Settings};
+use crate::cli::values::{self};
 use crate::codec::Codec;
 use crate::format::batch::CURRENT_MAGIC;
 use crate::rules::MAX_SEGMENT_BYTES;
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::rules::retention::Retention;
 use crate::rules::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_MS, RollSettings};
+use crate::rules::settings::Limit;
 use crate::types::{LeaderEpoch, Offset, ProducerId, Timestamp, Uuid};
-use crate::write::batcher::{Ending, Style};
-use crate::write::input::generate::Recipe;
-use crate::write::input::lines::Policy;
-use crate::write::settings::{Clock, Settings};
 
 /// A size that Kafka's 32-bit fields can hold.
 fn size_from<const LEAST: u64>(text: &str) -> Result<u64, String> {

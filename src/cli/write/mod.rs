@@ -2,7 +2,9 @@
 
 mod flags;
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -12,20 +14,21 @@ use flags::{BatchFlags, GenerateFlags, LineFlags, LogFlags};
 use super::args::{Format, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
+use crate::append::appender::Appender;
+use crate::append::batcher::{Batcher, Style};
+use crate::append::input::generate::{
+    Recipe, {self},
+};
+use crate::append::input::lines::Lines;
+use crate::append::input::raw;
+use crate::append::progress::Event;
+use crate::append::target::{Consent, Target};
 use crate::error::Result;
-use crate::finding::Finding;
 use crate::format::meta::Mode;
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::render::write::{Changed, Summary, how_far};
-use crate::write::appender::Appender;
-use crate::write::batcher::{Batcher, Style};
-use crate::write::input::generate::{self, Recipe};
-use crate::write::input::lines::Lines;
-use crate::write::input::raw;
-use crate::write::progress::Event;
-use crate::write::target::{Consent, Target};
 
 /// The length of a batch must fit 31 bits, whatever a codec adds.
 const MOST_INPUT_BYTES: u64 = 1 << 30;
@@ -124,7 +127,7 @@ impl Run for Write {
             ensure!(!self.raw, "--raw reads binary data; give it a file or a pipe as standard input");
             session.remark(r#"reading lines such as {"value":"v"} from the terminal; Ctrl-D ends"#);
         }
-        crate::source::survive_file_size_limit();
+        crate::store::survive_file_size_limit();
         let consent = Consent { append: self.append, in_log_dir: self.in_log_dir };
         let mut target = Target::claim(&self.dir, consent, self.log.topic_id, &reading)?;
         let partition = target.partition.clone();
@@ -132,7 +135,10 @@ impl Run for Write {
         let mut shown = Ok(());
         let mut tell = |event| {
             let result = match event {
-                Event::Cut(tail) => session.finding(Finding { message: tail.message + "; cut off", ..tail }),
+                Event::Cut(tail) => {
+                    session.remark(&format!("note {}; cut off", crate::render::problem::one_line(&tail)));
+                    Ok(())
+                }
                 Event::Segment(change) => session
                     .report(&Changed(&partition, &change))
                     .and_then(|()| if session.format == Format::Table { Ok(()) } else { session.flush() }),

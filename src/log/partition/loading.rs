@@ -9,14 +9,14 @@ use crate::error::Result;
 use crate::format::names::{FileKind, FileName, Stage};
 use crate::log::Reading;
 use crate::log::file::LogFile;
-use crate::log::log_dir::{Listing, LogDir, parent_of};
-use crate::log::scan::{Cursor, Depth, Scanner};
-use crate::source::Source;
-use crate::types::{Offset, Position};
+use crate::log::log_dir::LogDir;
+use crate::log::scan::{Cursor, Depth};
+use crate::store::{Listing, parent_of};
+use crate::types::Offset;
 
 impl Partition {
     pub fn read(dir: &Path, log_dir: Option<Arc<LogDir>>, reading: &Reading) -> Result<Self> {
-        Ok(Self::from_listing(dir, Listing::read(dir)?, log_dir, reading))
+        Ok(Self::from_listing(dir, reading.store.list(dir)?, log_dir, reading))
     }
 
     pub(in crate::log) fn from_listing(
@@ -27,7 +27,11 @@ impl Partition {
     ) -> Self {
         let mut partition = Self {
             dir: dir.into(),
-            name: dir_name(dir),
+            name: dir_name(dir, &reading.store),
+            store: reading.store.clone(),
+            settings_source: None,
+            compaction: Default::default(),
+            left_out: Vec::new(),
             log_dir,
             scope: Scope::Whole,
             segments: Vec::new(),
@@ -48,9 +52,14 @@ impl Partition {
     fn take_segments(&mut self, files: &[OsString]) {
         for file in files {
             let name = FileName::parse(file.to_str().unwrap_or_default());
-            if let (Some(FileKind::Log), Stage::Live, Some(base)) = (name.kind, name.stage, self.offset_of(&name))
-                && self.segments.last().is_none_or(|last| last.base != base)
-            {
+            if let (Some(FileKind::Log), Stage::Live, Some(base)) = (name.kind, name.stage, self.offset_of(&name)) {
+                // After a change of leader, tiered storage has two copies that start at one offset. The longer holds both.
+                let len = |file: &OsStr| self.store.len_of(&self.dir.join(file));
+                match self.segments.last().filter(|last| last.base == base) {
+                    Some(twin) if len(&twin.file_name(FileKind::Log)) >= len(file) => continue,
+                    Some(_) => drop(self.segments.pop()),
+                    None => {}
+                }
                 let odd_name = name.exact_offset().is_none().then(|| file.as_os_str().into());
                 self.segments.push(Segment { base, odd_name, indexes: 0 });
             }
@@ -98,9 +107,10 @@ impl Partition {
     pub fn around_file(path: &Path, reading: &Reading) -> Result<Self> {
         let (dir, file) = (parent_of(path), path.file_name().unwrap_or_default());
         let above = parent_of(&dir);
-        let log_dir = (dir_name(&dir).is_some() && LogDir::exists_at(&above)).then(|| Arc::new(LogDir::read(&above)));
+        let is_in_log_dir = dir_name(&dir, &reading.store).is_some() && LogDir::exists_at(&above, &reading.store);
+        let log_dir = is_in_log_dir.then(|| Arc::new(LogDir::read(&above, &reading.store)));
         // A file can be readable in a directory that cannot be listed.
-        let mut partition = Self::from_listing(&dir, Listing::read(&dir).unwrap_or_default(), log_dir, reading);
+        let mut partition = Self::from_listing(&dir, reading.store.list(&dir).unwrap_or_default(), log_dir, reading);
         partition.narrow_to(file, reading)?;
         Ok(partition)
     }
@@ -118,13 +128,13 @@ impl Partition {
         let base = match name.leading_offset() {
             _ if name.kind == Some(FileKind::KraftSnapshot) => Offset(0),
             Some(base) => base,
-            None => LogFile::new(Source::open(&self.dir.join(file), reading.access)?, reading)
+            None => LogFile::new(reading.store.open(&self.dir.join(file))?, reading)
                 .first_sound_offset()?
                 .unwrap_or_default(),
         };
         let mut segment = Segment { base, odd_name: Some(file.into()), indexes: 0 };
         for kind in FileKind::INDEXES {
-            segment.indexes |= u8::from(self.dir.join(segment.file_name(kind)).exists()) << kind as u8;
+            segment.indexes |= u8::from(self.store.exists(&self.dir.join(segment.file_name(kind)))) << kind as u8;
         }
         (self.scope, self.segments, self.snapshots, self.others) =
             (Scope::Detached, vec![segment], Vec::new(), Vec::new());
@@ -140,6 +150,7 @@ impl Partition {
     /// The same partition as it is on disk now.
     pub fn read_again(&self, reading: &Reading) -> Result<Self> {
         let mut partition = Self::read(&self.dir, self.log_dir.clone(), reading)?;
+        partition.settings_source.clone_from(&self.settings_source);
         if self.scope != Scope::Whole {
             partition.narrow_to(&self.segments[self.selected().start].file_name(FileKind::Log), reading)?;
         }
@@ -148,8 +159,9 @@ impl Partition {
 }
 
 fn last_offset_in(path: &Path, reading: &Reading) -> Result<Option<Offset>> {
-    let log = LogFile::new(Source::open(path, reading.access)?, reading);
-    let mut scanner = Scanner::new(&log, Cursor::at(Position::START), Depth::Headers);
-    while scanner.next_entry()?.is_some() {}
-    Ok(scanner.cursor.last_offset)
+    let log = LogFile::new(reading.store.open(path)?, reading);
+    log.scan(Cursor::default(), Depth::Headers, |scanner| {
+        while scanner.next_entry()?.is_some() {}
+        Ok(scanner.cursor.last_offset)
+    })
 }

@@ -5,21 +5,26 @@ mod loading;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Reading;
 use super::file::LogFile;
 use super::index_file::IndexFile;
-use super::log_dir::{Found, LogDir, or_current};
+use super::log_dir::{Found, LogDir};
 use crate::error::{Error, Result};
-use crate::format::checkpoint;
 use crate::format::index::IndexEntry;
-use crate::format::meta;
-use crate::format::names::{self, Checkpoint, DirName, DirState, FileKind, FileName, Stage};
-use crate::format::producer_snapshot::{self, ProducerState};
+use crate::format::names::{
+    Checkpoint, DirName, DirState, FileKind, FileName, Stage, {self},
+};
+use crate::format::producer_snapshot::{
+    ProducerState, {self},
+};
+use crate::format::{checkpoint, meta};
 use crate::rules::epochs::Epochs;
+use crate::rules::gaps::Compaction;
 use crate::rules::placement::Bounds;
-use crate::source::{Source, read_whole};
+use crate::rules::settings::TopicSettings;
+use crate::store::{Store, or_current};
 use crate::types::{Offset, TopicPartition, Uuid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,8 +65,19 @@ pub enum Scope {
     Detached,
 }
 
+/// Who knows the settings of partitions. It is asked only when an answer depends on them, because
+/// the first question makes it replay the metadata log.
+pub trait SettingsSource: std::fmt::Debug + Send + Sync {
+    fn settings_of(&self, partition: &Partition) -> TopicSettings;
+}
+
 #[derive(Clone, Debug)]
 pub struct Partition {
+    pub store: Store,
+    pub settings_source: Option<Arc<dyn SettingsSource>>,
+    pub(super) compaction: OnceLock<Compaction>,
+    /// The base offsets of segments that are there but cannot be read. Their offsets are not missing.
+    pub(super) left_out: Vec<Offset>,
     pub dir: PathBuf,
     pub name: Option<DirName>,
     pub log_dir: Option<Arc<LogDir>>,
@@ -75,8 +91,8 @@ pub struct Partition {
 }
 
 /// The name of a directory, whatever the path to it looks like.
-pub fn dir_name(dir: &Path) -> Option<DirName> {
-    let real = dir.file_name().is_none().then(|| or_current(dir).canonicalize().ok()).flatten();
+pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
+    let real = dir.file_name().is_none().then(|| store.real_path(dir).ok()).flatten();
     let name = real.as_deref().unwrap_or(dir).file_name()?.to_str()?;
     DirName::parse_tiered(name).or_else(|| DirName::parse(name))
 }
@@ -92,7 +108,7 @@ impl Partition {
     pub fn without_unreadable(&self, error: &Error) -> Option<Self> {
         let number = self.selected().find(|number| error.path() == Some(&self.path(*number, FileKind::Log)))?;
         let mut rest = (self.scope == Scope::Whole).then(|| self.clone())?;
-        rest.segments.remove(number);
+        rest.left_out.push(rest.segments.remove(number).base);
         Some(rest)
     }
 
@@ -102,6 +118,20 @@ impl Partition {
 
     pub fn topic(&self) -> Option<&str> {
         self.topic_partition().map(|partition| partition.topic.as_str())
+    }
+
+    pub fn settings(&self) -> TopicSettings {
+        self.settings_source.as_ref().map(|source| source.settings_of(self)).unwrap_or_default()
+    }
+
+    /// Whether a running broker holds its log directory.
+    pub fn is_live(&self) -> bool {
+        self.log_dir.as_ref().is_some_and(|log_dir| log_dir.is_live)
+    }
+
+    /// Whether a segment's file has gone since the directory was listed.
+    pub(super) fn is_gone(&self, number: usize) -> bool {
+        !self.store.exists(&self.path(number, FileKind::Log))
     }
 
     pub fn is_metadata_log(&self) -> bool {
@@ -176,24 +206,31 @@ impl Partition {
         self.dir.join(self.segments[number].file_name(kind))
     }
 
-    pub fn open(&self, number: usize, reading: &Reading) -> Result<LogFile> {
+    /// Opens a segment as a part of its log, so that a scan also reports the offsets that are missing.
+    pub fn open(&self, number: usize, reading: &Reading) -> Result<LogFile<'_>> {
+        let mut log = self.open_bare(number, reading)?;
+        log.minds_gaps = self.scope != Scope::Detached;
+        Ok(log)
+    }
+
+    /// Opens a segment for one who cares only about what is physically in it.
+    pub fn open_bare(&self, number: usize, reading: &Reading) -> Result<LogFile<'_>> {
         let segment = &self.segments[number];
-        let mut log = LogFile::new(Source::open(&self.path(number, FileKind::Log), reading.access)?, reading);
+        let mut log = LogFile::new(self.store.open(&self.path(number, FileKind::Log))?, reading);
         // The segments of tiered storage may overlap, after a change of leader.
         let next = self.segments.get(number + 1).filter(|next| next.odd_name.is_none());
         log.bounds =
             Bounds { base: segment.is_named_by_base().then_some(segment.base), next_base: next.map(|next| next.base) };
-        log.next_path = next.map(|_| self.path(number + 1, FileKind::Log));
+        log.segment = Some((self, number));
         log.may_be_unfinished = self.may_be_unfinished(number);
         Ok(log)
     }
 
     pub fn index<E: IndexEntry>(&self, number: usize) -> Result<Option<IndexFile<E>>> {
         let segment = &self.segments[number];
-        if segment.has(E::KIND) {
-            IndexFile::open_if_present(&self.path(number, E::KIND), segment.base)
-        } else {
-            Ok(None)
+        match segment.has(E::KIND).then(|| IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store)) {
+            Some(Err(error)) if error.is_not_found() => Ok(None),
+            index => index.transpose(),
         }
     }
 
@@ -215,12 +252,12 @@ impl Partition {
     /// `None` if there is no sound snapshot at that offset: a broker then does without, too.
     pub fn producers_at(&self, offset: Offset) -> Option<Vec<ProducerState>> {
         self.snapshots.binary_search(&offset).ok()?;
-        producer_snapshot::parse(&read_whole(&self.snapshot_path(offset)).ok()?).ok()
+        producer_snapshot::parse(&self.store.read_whole(&self.snapshot_path(offset)).ok()?).ok()
     }
 
-    fn small_file<T>(&self, name: &str, parse: impl FnOnce(&str) -> Result<T, checkpoint::BadText>) -> Found<T> {
+    fn small_file<T>(&self, name: &str, parse: impl FnOnce(&str) -> Result<T, checkpoint::MalformedText>) -> Found<T> {
         if self.others.iter().any(|file| file == name) {
-            Found::read(&self.dir.join(name), parse)
+            Found::read(&self.store, &self.dir.join(name), parse)
         } else {
             Found::Absent
         }

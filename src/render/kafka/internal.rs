@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::java;
 use crate::format::record::Record;
+use crate::internal_topics::{InternalTopic, Message, Struct, Undecoded, Value};
 use crate::render::buffer::put;
 use crate::render::words::joined;
-use crate::schema::{InternalTopic, Message, Struct, Undecoded, Value};
 use crate::wire::Malformed;
 
 pub(super) fn contents(

@@ -5,18 +5,21 @@ pub mod java;
 
 use std::path::{Component, Path, PathBuf};
 
+use java::{JavaString, OptionalLong};
+
 use super::buffer::{Harmless, Hex, put, size_of_field};
 use super::decoder::put_all;
 use crate::format::control::{ControlType, Marker};
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
-use crate::format::names::{self, FileName};
+use crate::format::names::{
+    FileName, {self},
+};
 use crate::format::producer_snapshot::ProducerState;
 use crate::format::record::Record;
-use crate::inspect::layout::{Layout, Misfit, Shown};
-use crate::schema::{self, InternalTopic, Value};
+use crate::internal_topics::{InternalTopic, Value};
+use crate::query::layout::{Layout, Misread, Shown};
 use crate::types::Offset;
 use crate::wire::{Malformed, Reader};
-use java::{JavaString, OptionalLong};
 
 /// The classes that Kafka ships for `--key-decoder-class` and `--value-decoder-class`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,7 +121,7 @@ impl Layout for KafkaLayout {
     }
 
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misfit> {
+    fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         let start = out.len();
         let mut result = if self.record_metadata { metadata(out, shown, record) } else { Ok(()) };
         if !shown.batch.header.is_control() {
@@ -182,7 +185,7 @@ fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
     let kind = ControlType::of(record)?;
     if let Some(marker) = Marker::of(record)? {
         put!(out, " endTxnMarker: ", kind.name(), " coordinatorEpoch: ", marker.coordinator_epoch);
-    } else if let Some(data) = schema::decode_control(kind, record.value).transpose()? {
+    } else if let Some(data) = crate::internal_topics::decode_control(kind, record.value).transpose()? {
         put!(out, KRAFT_LABELS[kind.0 as usize - 2]);
         java::json(&Value::Struct(data), out);
     } else {

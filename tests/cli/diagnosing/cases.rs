@@ -166,6 +166,18 @@ pub const CASES: &[Case] = &[
         let log = d.orders(6, "log");
         patch(&log, frames(&log).last().unwrap().position, &(1i64 << 32).to_be_bytes());
     }),
+    proved("a plain batch within its producer's transaction", ["segment-unloadable", "error", REFUSES], |d| {
+        let log = files(&d.at("payments-0"), "log").pop().unwrap();
+        let (all, mut bytes) = (frames(&log), fs::read(&log).unwrap());
+        let open = all.iter().find(|frame| frame.first == 942).unwrap();
+        let mut batch = bytes[open.position as usize..][..open.size as usize].to_vec();
+        batch[..8].copy_from_slice(&945i64.to_be_bytes());
+        batch[22] &= !0x10;
+        bytes.append(&mut batch);
+        d.write(&log, bytes);
+        reseal(&log, *frames(&log).last().unwrap());
+        d.crash();
+    }),
     case("a wrong record length under a right CRC", ["batch-undecodable", "error", READS], |d| {
         d.edit_and_reseal(61, 4)
     }),
@@ -200,7 +212,7 @@ pub const CASES: &[Case] = &[
     proved("no transaction index", ["txnindex-missing-abort", "error", READS], |d| d.remove(FIRST_TXNINDEX)),
     proved("a ragged index", ["index-bad-length", "warning", "none"], |d| d.grow(&d.orders(2, "index"), 3)),
     proved("a padded time index", ["index-padded", "error", READS], |d| d.grow(&d.orders(0, "timeindex"), 1200)),
-    case("a padded active index despite the marker", ["index-padded", "note", "none"], |d| {
+    case("a padded active index despite the marker", ["index-padded", "error", READS], |d| {
         d.grow(&d.orders(6, "timeindex"), 1200)
     }),
     proved("no index", ["index-missing", "warning", HEALS], |d| d.remove(d.orders(2, "index"))),

@@ -68,9 +68,10 @@ fn a_transaction_hangs_only_on_full_evidence() {
     };
     assert_eq!(state(&dir, "2030-01-01", 0), json!([["known", "ledger-1", 7, 942, 942, 0]]));
     assert_eq!(state(&dir.join("payments-0"), "2030-01-01", 0)[0][0], "unknown");
-    for entry in fs::read_dir(dir.join("__transaction_state-0")).unwrap() {
-        fs::write(entry.unwrap().path(), "").unwrap();
-    }
+    // A coordinator that has never known a transaction.
+    fs::remove_dir_all(dir.join("__transaction_state-0")).unwrap();
+    fs::create_dir(dir.join("__transaction_state-0")).unwrap();
+    fs::write(dir.join("__transaction_state-0/00000000000000000405.log"), "").unwrap();
     assert_eq!(state(&dir, "2026-12-25T10:50:00Z", 0)[0][0], "unknown");
     assert_eq!(state(&dir, "2026-12-25T10:55:00Z", 1)[0][0], "hanging");
     let text = kdump!("transactions", dir, "--now", "2030-01-01").exits(1).text();

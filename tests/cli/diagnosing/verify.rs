@@ -82,7 +82,7 @@ fn each_remedy_that_is_a_command_runs_and_cures() {
             if command.starts_with("kdump salvage") {
                 let run = kdump!("verify", scratch.path().join("it's $(data).salvaged"), "--deep");
                 assert_eq!(run.status, 0, "{}: {}", case.name, run.text());
-            } else if !command.starts_with("kdump verify") {
+            } else {
                 let is_same = |after: &Value| {
                     (&after["code"], &after["consequence"]) == (&finding["code"], &finding["consequence"])
                 };
@@ -90,7 +90,7 @@ fn each_remedy_that_is_a_command_runs_and_cures() {
             }
         }
     }
-    assert_eq!(Vec::from_iter(commands), ["kdump rebuild-index", "kdump salvage", "kdump verify", "printf 'version:"]);
+    assert_eq!(Vec::from_iter(commands), ["kdump rebuild-index", "kdump salvage", "printf 'version:"]);
 }
 
 #[test]

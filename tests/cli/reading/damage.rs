@@ -105,7 +105,8 @@ fn a_tail_is_damage_unless_a_broker_may_have_been_writing_it() {
                 json!([finding["code"], finding["severity"]]),
                 json!([code, if status == 0 { "note" } else { "error" }])
             );
-            kdump!("cat", partition, "--count").exits(status);
+            // The batch that was torn lies below the high watermark, so a consumer misses it even after a crash.
+            kdump!("cat", partition, "--count").exits(if change < 0 { 1 } else { status });
         }
     }
 }

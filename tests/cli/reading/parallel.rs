@@ -72,7 +72,7 @@ fn a_file_cut_during_a_dump_gives_a_message_and_no_false_damage() {
         let output = child.wait_with_output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
         assert_eq!((output.status.code(), stderr.lines().count()), (Some(2), 1), "{stderr}");
-        assert!(stderr.contains("shrank") && !output.stdout.contains(&0), "{stderr}");
+        assert!(stderr.contains("changed while") && !output.stdout.contains(&0), "{stderr}");
     }
 }
 

@@ -32,8 +32,19 @@ fn write(dir: &Path, flags: &str, input: impl AsRef<[u8]>) -> Run {
 }
 
 /// All the batches of a partition.
-fn log_bytes(dir: &Path) -> Vec<u8> {
-    files(dir, "log").iter().flat_map(|log| fs::read(log).unwrap()).collect()
+/// The bytes of a partition's segments, without the empty batches that stand for lost offsets.
+fn log_bytes(partition: &Path) -> Vec<u8> {
+    let without_fillers = |log: &PathBuf| {
+        let mut bytes = fs::read(log).unwrap();
+        for frame in crate::support::frames(log).into_iter().rev().filter(|frame| frame.size == 61) {
+            let at = frame.position as usize;
+            if bytes[at + 16] == 2 && bytes[at + 27..at + 35] == [0; 8] {
+                bytes.drain(at..at + 61);
+            }
+        }
+        bytes
+    };
+    files(partition, "log").iter().flat_map(without_fillers).collect()
 }
 
 /// The files with these extensions that hold something, by name.

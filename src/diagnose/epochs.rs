@@ -1,0 +1,46 @@
+//! The leader epochs of a partition's batches, against each other and the epoch checkpoint.
+
+use crate::log::file::LogFile;
+use crate::log::scan::Batch;
+use crate::problem::{Kind, Problem};
+use crate::rules::epochs::Epochs;
+use crate::types::{LeaderEpoch, Offset};
+
+pub(super) struct EpochCheck {
+    checkpoint: Epochs,
+    log_start: Offset,
+    previous: LeaderEpoch,
+    first: Option<Problem>,
+}
+
+impl EpochCheck {
+    pub fn new(checkpoint: Epochs, log_start: Offset) -> Self {
+        Self { checkpoint, log_start, previous: LeaderEpoch::NONE, first: None }
+    }
+
+    /// The checkpoint says nothing reliable of a segment that recovery will read again.
+    #[inline]
+    pub fn see(&mut self, log: &LogFile, batch: &Batch, trusts_checkpoint: bool) {
+        let (epoch, offset) = (batch.header.leader_epoch, batch.header.base_offset);
+        if epoch == LeaderEpoch::NONE {
+            return;
+        }
+        let noted = self.checkpoint.at(offset).filter(|_| trusts_checkpoint && offset >= self.log_start);
+        let previous = std::mem::replace(&mut self.previous, noted.unwrap_or(epoch));
+        if noted.map_or(epoch >= previous, |noted| epoch == noted) {
+            return;
+        }
+        let kind = match noted {
+            Some(listed) => Kind::EpochNotListed { offset, epoch, listed },
+            None => Kind::EpochFalls { offset, epoch, previous },
+        };
+        match &mut self.first {
+            Some(first) => first.more += 1,
+            None => self.first = Some(Problem::new(kind, log.path()).at(batch.position)),
+        }
+    }
+
+    pub fn finish(self) -> Option<Problem> {
+        self.first
+    }
+}

@@ -1,0 +1,335 @@
+//! Tests a segment's index entries for truth against its log.
+//!
+//! A sound index need not equal a rebuilt one: old brokers, followers, the cleaner and every
+//! restart space the entries differently.
+
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
+use crate::format::names::FileKind;
+use crate::log::index_file::{Entries, IndexFile};
+use crate::log::partition::{Partition, Scope};
+use crate::log::scan::{Batch, Entry};
+use crate::log::survey::Seen;
+use crate::problem::{Kind, Problem, Severity};
+use crate::rules::loader;
+use crate::rules::transactions::EndedTransaction;
+use crate::types::{Offset, Position, ProducerId, Timestamp};
+
+/// A segment's index files. Open them before the log, or on a running broker they point past it.
+#[derive(Default)]
+pub struct Indexes {
+    pub offsets: Option<IndexFile<OffsetEntry>>,
+    pub times: Option<IndexFile<TimeEntry>>,
+    pub aborts: Option<IndexFile<AbortedTransaction>>,
+}
+
+impl Indexes {
+    pub fn open(partition: &Partition, number: usize) -> Result<Self> {
+        Ok(Self {
+            offsets: partition.index(number)?,
+            times: partition.index(number)?,
+            aborts: partition.index(number)?,
+        })
+    }
+
+    /// The segment as a starting broker sees it through these files.
+    pub(super) fn as_found(&self, partition: &Partition, number: usize, end: Position) -> Result<loader::Segment> {
+        let base = partition.segments[number].base;
+        let mut aborts = self.aborts.iter().flat_map(IndexFile::entries).map(|entry| entry.map(|(_, entry)| entry));
+        let is_odd =
+            |entry: &AbortedTransaction| entry.version != AbortedTransaction::VERSION || entry.last_offset < base;
+        let last_time =
+            self.times.as_ref().and_then(|file| Some(file.get(file.slots().checked_sub(1)?))).transpose()?;
+        Ok(loader::Segment {
+            number,
+            base,
+            from: Position::START,
+            to: end,
+            has_offset_index: self.offsets.is_some(),
+            slots: loader::Slots {
+                offsets: self.offsets.as_ref().map_or(0, IndexFile::slots),
+                times: self.times.as_ref().map_or(0, IndexFile::slots),
+            },
+            rebuilt: None,
+            last_time: last_time.map_or(Timestamp::NONE, |entry| entry.timestamp),
+            odd_abort: aborts.find(|entry| entry.as_ref().map_or(true, is_odd)).transpose()?,
+        })
+    }
+
+    /// Whether a broker is still writing these indexes, or was when it died. It rebuilds such ones.
+    pub fn are_unfinished(&self, partition: &Partition, number: usize) -> bool {
+        is_unfinished(partition, number, self.offsets.as_ref()) || is_unfinished(partition, number, self.times.as_ref())
+    }
+
+    /// Of what a check of the entries found, what is a problem for a broker, and the index that it lacks.
+    pub(super) fn for_broker(
+        &self,
+        partition: &Partition,
+        number: usize,
+        size: u64,
+        mut found: Vec<Problem>,
+    ) -> Vec<Problem> {
+        let segment = &partition.segments[number];
+        // Files that were left behind when a segment was copied off a broker are not missing, and nor
+        // are those that the cleaner has yet to rename.
+        let has_any =
+            || partition.scope == Scope::Whole && partition.segments.iter().any(|it| it.has(FileKind::OffsetIndex));
+        let expects_files = || (partition.context().is_some() || has_any()) && !partition.is_being_swapped(number);
+        let is_there = |problem: &Problem| {
+            FileKind::INDEXES.iter().any(|kind| segment.has(*kind) && problem.file == partition.path(number, *kind))
+        };
+        found.retain(|problem| is_there(problem) || (self.offsets.is_some() && expects_files()));
+        if self.are_unfinished(partition, number) {
+            found.clear();
+        }
+        if self.offsets.is_none() && size > 0 && expects_files() {
+            let problem = Problem::new(Kind::IndexMissing, &partition.path(number, FileKind::OffsetIndex));
+            let is_routine = partition.context().is_some() && partition.may_be_unfinished(number);
+            found.push(if is_routine { problem.rated(Severity::Note) } else { problem });
+        }
+        found
+    }
+}
+
+/// Walks one index beside the log, until its first false entry.
+struct Walk<'a, E> {
+    file: Option<&'a IndexFile<E>>,
+    entries: Option<Entries<'a, E>>,
+    next: Option<(Position, E)>,
+    previous: Option<(Position, E)>,
+    problem: Option<Problem>,
+}
+
+impl<'a, E: IndexEntry> Walk<'a, E> {
+    fn new(file: &'a Option<IndexFile<E>>) -> Result<Self> {
+        let mut entries = file.as_ref().map(IndexFile::entries);
+        let next = entries.as_mut().and_then(Iterator::next).transpose()?;
+        Ok(Self { file: file.as_ref(), entries, next, previous: None, problem: None })
+    }
+
+    /// Takes the next entry if it is due, and gives it with the one before.
+    #[inline(always)]
+    fn take_if(&mut self, is_due: impl Fn(&E) -> bool) -> Result<Option<(E, Option<E>)>> {
+        let Some(due) = self.next.filter(|(_, entry)| is_due(entry)) else { return Ok(None) };
+        self.next = self.entries.as_mut().and_then(Iterator::next).transpose()?;
+        Ok(Some((due.1, self.previous.replace(due).map(|(_, entry)| entry))))
+    }
+
+    fn skip_while(&mut self, is_due: impl Fn(&E) -> bool) -> Result<()> {
+        while self.take_if(&is_due)?.is_some() {}
+        Ok(())
+    }
+
+    /// Blames the entry that was taken last.
+    fn blame(&mut self, kind: Kind) {
+        let (Some(file), Some((position, _))) = (self.file, self.previous) else { return };
+        let problem = Problem::new(kind, file.path()).at(position);
+        if problem.severity == Severity::Error {
+            self.next = None;
+        }
+        if self.problem.as_ref().is_none_or(|earlier| earlier.severity < problem.severity) {
+            self.problem = Some(problem);
+        }
+    }
+
+    /// An entry that is left at the log's end points beyond it.
+    fn finish(&mut self, kind: impl Fn(E) -> Kind) -> Result<()> {
+        self.take_if(|_| true).map(|left| left.into_iter().for_each(|(entry, _)| self.blame(kind(entry))))
+    }
+}
+
+/// What is wrong with the file whatever the log says: its length, or zeros that a broker takes for entries.
+pub fn wrong_shape<E: IndexEntry>(file: &IndexFile<E>, may_be_padded: bool) -> Option<Problem> {
+    if file.slots() > file.len && !may_be_padded {
+        let problem = Problem::new(Kind::IndexPadded { entries: file.slots() - file.len }, file.path());
+        let severity = if E::KIND == FileKind::TimeIndex { Severity::Error } else { Severity::Warning };
+        return Some(problem.at(IndexFile::<E>::position(file.len)).rated(severity));
+    }
+    let problem = || Problem::new(Kind::IndexRagged { bytes: file.ragged_bytes() }, file.path());
+    (file.ragged_bytes() > 0).then(|| problem().at(IndexFile::<E>::position(file.slots())))
+}
+
+/// Whether a broker is still writing this index, or was when it died. Outside a log directory only
+/// its padding tells. After a clean stop a broker trusts the index, padded or not.
+pub fn is_unfinished<E: IndexEntry>(partition: &Partition, number: usize, file: Option<&IndexFile<E>>) -> bool {
+    let is_padded = file.is_some_and(|file| file.slots() > file.len);
+    partition.may_be_unfinished(number) && (is_padded || partition.context().is_some())
+}
+
+pub struct IndexCheck<'a> {
+    partition: &'a Partition,
+    number: usize,
+    offsets: Walk<'a, OffsetEntry>,
+    times: Walk<'a, TimeEntry>,
+    aborts: Walk<'a, AbortedTransaction>,
+    missing_abort: Option<Problem>,
+    last_offset: Option<Offset>,
+    largest: Timestamp,
+    last_markers: HashMap<ProducerId, Offset>,
+    /// Entries for what the scan had to skip cannot be judged.
+    after_damage: bool,
+}
+
+impl<'a> IndexCheck<'a> {
+    pub fn new(partition: &'a Partition, number: usize, files: &'a Indexes) -> Result<Self> {
+        Ok(Self {
+            partition,
+            number,
+            offsets: Walk::new(&files.offsets)?,
+            times: Walk::new(&files.times)?,
+            aborts: Walk::new(&files.aborts)?,
+            missing_abort: None,
+            last_offset: None,
+            largest: Timestamp::NONE,
+            last_markers: HashMap::new(),
+            after_damage: false,
+        })
+    }
+
+    /// `ended` is the transaction that this entry's marker ends.
+    #[inline]
+    pub fn see<T>(&mut self, seen: &Seen<T>, ended: Option<&EndedTransaction>) -> Result<()> {
+        let Entry::Sound(batch) = &seen.entry else {
+            self.after_damage = true;
+            return Ok(());
+        };
+        let header = &batch.header;
+        if std::mem::take(&mut self.after_damage) {
+            self.offsets.skip_while(|entry| entry.position < batch.position)?;
+            self.times.skip_while(|entry| entry.offset < header.base_offset)?;
+            self.aborts.skip_while(|entry| entry.last_offset < header.base_offset)?;
+        }
+        self.offset_entries(batch)?;
+        self.time_entries(batch)?;
+        if header.is_control() || self.aborts.next.is_some() {
+            self.abort_entries(batch, seen.marker.map(|marker| marker.aborts), ended)?;
+        }
+        self.last_offset = Some(header.last_offset());
+        self.largest = self.largest.max(header.max_timestamp);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn offset_entries(&mut self, batch: &Batch) -> Result<()> {
+        while let Some((entry, previous)) = self.offsets.take_if(|entry| entry.position < batch.end())? {
+            let kind = if entry.position != batch.position {
+                Kind::EntryNotAtBatch { entry }
+            } else if entry.offset < self.offsets.file.map_or(Offset::MIN, |file| file.base)
+                || Some(entry.offset) <= self.last_offset
+            {
+                Kind::EntryLiesEarlier { entry }
+            } else if previous
+                .is_some_and(|previous| previous.offset >= entry.offset || previous.position >= entry.position)
+            {
+                Kind::EntryDoesNotRise
+            } else {
+                continue;
+            };
+            self.offsets.blame(kind);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn time_entries(&mut self, batch: &Batch) -> Result<()> {
+        let header = &batch.header;
+        while let Some((entry, previous)) = self.times.take_if(|entry| entry.offset <= header.last_offset())? {
+            let kind = if previous
+                .is_some_and(|previous| previous.timestamp >= entry.timestamp || previous.offset > entry.offset)
+            {
+                Kind::TimeDoesNotRise
+            } else if header.magic == 0 {
+                // A broker indexes the append time of a message that stores none.
+                continue;
+            } else if entry.offset < header.base_offset && !header.is_wrapper() {
+                Kind::TimeNotInLog { entry }
+            } else if entry.timestamp != header.max_timestamp {
+                Kind::TimeNotOfBatch { entry, actual: header.max_timestamp }
+            } else if self.largest >= entry.timestamp {
+                Kind::TimeReachedEarlier { entry, earlier: self.largest }
+            } else {
+                continue;
+            };
+            self.times.blame(kind);
+        }
+        Ok(())
+    }
+
+    fn abort_entries(&mut self, batch: &Batch, aborts: Option<bool>, ended: Option<&EndedTransaction>) -> Result<()> {
+        let header = &batch.header;
+        let first_data = ended.and_then(|ended| ended.transaction.first_data_offset);
+        let mut is_indexed = self.aborts.problem.is_some();
+        while let Some((entry, _)) =
+            self.aborts.take_if(|entry| entry.last_offset <= header.last_offset() || entry.version != 0)?
+        {
+            let is_its_marker = header.is_control()
+                && aborts != Some(false)
+                && (entry.last_offset, entry.producer_id) == (header.base_offset, header.producer_id);
+            let kind = if entry.version != AbortedTransaction::VERSION {
+                Some(Kind::AbortOfUnknownVersion { version: entry.version })
+            } else if !is_its_marker || is_indexed {
+                Some(Kind::AbortWithoutMarker { entry })
+            } else if entry.first_offset >= entry.last_offset
+                || first_data.is_some_and(|first| first < entry.first_offset)
+                || self.last_markers.get(&entry.producer_id).is_some_and(|marker| *marker >= entry.first_offset)
+            {
+                Some(Kind::AbortStartsElsewhere { entry })
+            } else {
+                (entry.last_stable_offset > entry.last_offset + 1).then_some(Kind::AbortWronglyStable { entry })
+            };
+            is_indexed = true;
+            kind.into_iter().for_each(|kind| self.aborts.blame(kind));
+        }
+        if aborts.is_some() {
+            self.last_markers.insert(header.producer_id, header.base_offset);
+        }
+        let is_visible = first_data.is_some() && header.base_offset > self.partition.log_start();
+        if let Some(abort) =
+            ended.and_then(|ended| ended.aborted).filter(|_| is_visible && !is_indexed && self.missing_abort.is_none())
+        {
+            let kind = Kind::AbortNotIndexed { producer: abort.producer_id, offsets: abort.offsets() };
+            self.missing_abort =
+                Some(Problem::new(kind, &self.partition.path(self.number, FileKind::TransactionIndex)));
+        }
+        Ok(())
+    }
+
+    /// Gives at most one problem for each index.
+    pub fn finish(mut self) -> Result<Vec<Problem>> {
+        if !self.after_damage {
+            let is_last = self.offsets.next.is_none();
+            if let Some((_, entry)) =
+                self.offsets.previous.filter(|(_, entry)| is_last && Some(entry.offset) > self.last_offset)
+            {
+                self.offsets.blame(Kind::EntryPastLog { entry });
+            }
+            self.offsets.finish(|entry| Kind::EntryPastLog { entry })?;
+            self.times.finish(|entry| Kind::TimePastLog { entry })?;
+            self.aborts.finish(|entry| Kind::AbortPastLog { entry })?;
+        }
+        let (incomplete, may_be_padded) = (self.incomplete_times()?, self.partition.may_be_unfinished(self.number));
+        let worst =
+            |found: [Option<Problem>; 3]| found.into_iter().flatten().rev().max_by_key(|problem| problem.severity);
+        let problems = [
+            worst([self.offsets.problem, self.offsets.file.and_then(|file| wrong_shape(file, may_be_padded)), None]),
+            worst([self.times.file.and_then(|file| wrong_shape(file, may_be_padded)), self.times.problem, incomplete]),
+            worst([self.aborts.problem, self.missing_abort, self.aborts.file.and_then(|file| wrong_shape(file, true))]),
+        ];
+        Ok(problems.into_iter().flatten().collect())
+    }
+
+    /// A time index ends with its segment's largest timestamp, from the moment when the segment is
+    /// sealed or the broker stops cleanly.
+    fn incomplete_times(&self) -> Result<Option<Problem>> {
+        let last = self.times.file.map(IndexFile::last).transpose()?.flatten();
+        let is_open = self.partition.may_be_unfinished(self.number) && self.times.file.is_some();
+        if last.map_or(Timestamp::NONE, |entry| entry.timestamp) >= self.largest || is_open {
+            return Ok(None);
+        }
+        let kind =
+            self.times.file.map_or(Kind::TimeIndexMissing, |_| Kind::TimeIndexStopsShort { largest: self.largest });
+        Ok(Some(Problem::new(kind, &self.partition.path(self.number, FileKind::TimeIndex))))
+    }
+}

@@ -1,0 +1,136 @@
+//! One pass over a segment: its batches, and its indexes against them. What the result means for
+//! the broker is decided later, with the whole partition in view.
+
+use std::ops::ControlFlow;
+
+use super::epochs::EpochCheck;
+use super::indexes::{IndexCheck, Indexes};
+use super::{Checker, contents, start};
+use crate::codec::Inflater;
+use crate::error::{Error, Result};
+use crate::internal_topics::InternalTopic;
+use crate::log::file::LogFile;
+use crate::log::partition::Partition;
+use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
+use crate::problem::{Kind, Problem};
+use crate::rules::transactions::Tracker;
+use crate::rules::{MAX_SEGMENT_BYTES, loader};
+use crate::types::{Offset, OffsetRange, Position};
+
+/// Noise can hold any number of problems. Beyond this many in a segment they are only counted.
+const MOST_PROBLEMS: usize = 10_000;
+
+/// Sound batches that lie next to each other.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Run {
+    pub from: Position,
+    pub to: Position,
+    pub offsets: OffsetRange,
+}
+
+#[derive(Debug)]
+pub(super) struct Facts {
+    pub number: usize,
+    pub size: u64,
+    /// What is wrong in the `.log`, in its order.
+    pub problems: Vec<Problem>,
+    pub index_problems: Vec<Problem>,
+    pub runs: Vec<Run>,
+    /// Whether a producer wrote a plain batch within its own transaction, which makes a replay throw.
+    pub breaks_transaction: bool,
+    /// The segment as a starting broker finds it.
+    pub found: loader::Segment,
+}
+
+impl Facts {
+    /// The offsets from its first sound batch to its last.
+    pub fn sound(&self) -> Option<OffsetRange> {
+        OffsetRange::hull(self.runs.first().map(|run| run.offsets), self.runs.last().map(|run| run.offsets))
+    }
+
+    /// The offset after its last sound batch, or its base if it has none.
+    pub fn end(&self, partition: &Partition) -> Offset {
+        self.sound().map_or(partition.segments[self.number].base, |sound| sound.last + 1)
+    }
+
+    fn add_problem(&mut self, problem: Problem) {
+        match self.problems.get_mut(MOST_PROBLEMS - 1) {
+            Some(last) => last.more += 1,
+            None => self.problems.push(problem),
+        }
+    }
+
+    #[inline]
+    fn add_batch(&mut self, log: &LogFile, batch: &Batch) {
+        match self.runs.last_mut() {
+            Some(run) if run.to == batch.position => {
+                (run.to, run.offsets.last) = (batch.end(), batch.header.last_offset())
+            }
+            _ => self.start_run(log, batch),
+        }
+    }
+
+    #[cold]
+    fn start_run(&mut self, log: &LogFile, batch: &Batch) {
+        let (last, has_room) = (batch.header.last_offset(), self.runs.len() < MOST_PROBLEMS);
+        match self.runs.last_mut() {
+            Some(run) if !has_room => (run.to, run.offsets.last) = (batch.end(), last),
+            _ => {
+                let first = log.first_offset(batch).unwrap_or(batch.header.base_offset);
+                self.runs.push(Run { from: batch.position, to: batch.end(), offsets: OffsetRange { first, last } });
+            }
+        }
+    }
+}
+
+/// What carries over from one segment to the next.
+pub(super) struct Continuity {
+    pub transactions: Tracker,
+    pub epochs: EpochCheck,
+    pub errors: Vec<Error>,
+}
+
+impl Checker<'_> {
+    pub(super) fn segment(&self, partition: &Partition, number: usize, carried: &mut Continuity) -> Result<Facts> {
+        let files = Indexes::open(partition, number)?;
+        let log = &partition.open(number, self.reading)?;
+        let (size, found) = (log.end().0, files.as_found(partition, number, log.end())?);
+        let problems = Vec::from_iter(
+            (size > MAX_SEGMENT_BYTES).then(|| Problem::new(Kind::SegmentTooLarge { bytes: size }, log.path())),
+        );
+        let mut facts = Facts {
+            number,
+            size,
+            problems,
+            index_problems: Vec::new(),
+            runs: Vec::new(),
+            breaks_transaction: false,
+            found,
+        };
+        let mut indexes = IndexCheck::new(partition, number, &files)?;
+        let trusts_epochs = !start::is_unflushed(partition, number) && !partition.may_be_unfinished(number);
+        let topic = partition.topic().and_then(InternalTopic::named);
+        let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
+            if self.deep { contents::check(batch, topic, scanner, inflater) } else { Ok(None) }
+        };
+        log.survey_with(Cursor::default(), Depth::Checksums, examine, |seen| {
+            let ended = seen.track(&mut carried.transactions);
+            indexes.see(seen, ended.as_ref())?;
+            if let Entry::Sound(batch) = &seen.entry {
+                facts.add_batch(log, batch);
+                facts.breaks_transaction |= carried.transactions.is_broken_by(&batch.header);
+                carried.epochs.see(log, batch, trusts_epochs);
+            } else if let Some(skipped) = seen.entry.skipped() {
+                facts.add_problem(skipped.problem(log));
+            }
+            match seen.detail.take().map(|found| *found) {
+                Some(Ok(problem)) => facts.add_problem(problem),
+                Some(Err(error)) => carried.errors.push(error),
+                None => {}
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        facts.index_problems = files.for_broker(partition, number, size, indexes.finish()?);
+        Ok(facts)
+    }
+}

@@ -1,0 +1,58 @@
+//! What can be done about a problem. A remedy is the printed form of a [`Fix`].
+
+use std::path::Path;
+
+use crate::types::Uuid;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fix {
+    Nothing,
+    /// Write the segment again from the batches that are whole.
+    RewriteSegment,
+    /// Derive the segment's three indexes from its batches.
+    RebuildIndexes,
+    /// Derive an offset checkpoint from the logs.
+    RebuildCheckpoint,
+    /// Derive `leader-epoch-checkpoint` from the batches.
+    RebuildEpochs,
+    WriteTopicId(Uuid),
+    /// Take the file or directory out of the log directory, and keep it.
+    MoveAside,
+    /// The disks do not tell what is right, so a person has to act. A command to paste stands
+    /// last, after `Run: `.
+    ByHand(String),
+}
+
+/// A word of a command that we suggest, safe to paste into a shell.
+pub fn shell_word(word: impl AsRef<std::ffi::OsStr>) -> String {
+    let bytes = word.as_ref().as_encoded_bytes();
+    match std::str::from_utf8(bytes) {
+        Ok(text) if !text.is_empty() && bytes.iter().all(|b| b.is_ascii_alphanumeric() || b"_-./+:,@".contains(b)) => {
+            text.into()
+        }
+        Ok(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', r"'\''")),
+        _ => format!("$'{}'", bytes.escape_ascii()),
+    }
+}
+
+/// A path in a command that we suggest. One that starts with `-` must not pass for a flag.
+pub fn shell_path(path: &Path) -> String {
+    match path.as_os_str().as_encoded_bytes() {
+        [] => ".".into(),
+        [b'-', ..] => shell_word(Path::new(".").join(path)),
+        _ => shell_word(path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggested_words_are_inert() {
+        assert_eq!(shell_word("a/b-0"), "a/b-0");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(shell_word("a\n\x1b'"), r"$'a\n\x1b\''");
+        assert_eq!(shell_path(Path::new("--t-0")), "./--t-0");
+    }
+}

@@ -1,0 +1,254 @@
+//! The one table of problems. A row gives a problem its facts, its code, its message and its fix.
+//! A row is as severe as its code usually is, unless it says otherwise.
+
+use std::path::PathBuf;
+
+use indicatif::BinaryBytes;
+
+use super::Fix::{
+    *, {self},
+};
+use super::{Code, Severity, shell_path};
+use crate::format::batch::Impossibility;
+use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
+use crate::types::{LeaderEpoch, NodeId, Offset, OffsetRange, ProducerId, Timestamp, Uuid};
+use crate::wire::Malformed;
+
+macro_rules! by_hand {
+    ($($words:tt)*) => { ByHand(format!($($words)*)) };
+}
+
+macro_rules! kinds {
+    ($($kind:ident $({ $($field:ident: $type:ty),* })? => $code:ident $(as $severity:ident)?,
+        $fix:expr, $message:literal $(, $argument:expr)*;)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Kind {
+            $($kind $({ $($field: $type),* })?),*
+        }
+
+        #[allow(unused_variables, reason = "a row's message and its fix each use some of its facts")]
+        impl Kind {
+            pub fn code(&self) -> Code {
+                match self { $(Self::$kind { .. } => Code::$code),* }
+            }
+
+            pub(super) fn severity(&self) -> Severity {
+                match self { $(Self::$kind { .. } => [$(Severity::$severity,)? Code::$code.severity()][0]),* }
+            }
+
+            pub fn fix(&self) -> Fix {
+                match self { $(Self::$kind $({ $($field),* })? => $fix),* }
+            }
+
+            pub fn message(&self) -> String {
+                match self { $(Self::$kind $({ $($field),* })? => format!($message $(, $argument)*)),* }
+            }
+        }
+    };
+}
+
+fn topic_id(right: &Option<Uuid>) -> Fix {
+    let advice = "Copy partition.metadata from another partition or replica of the same topic. Do not delete it.";
+    right.map_or_else(|| ByHand(advice.into()), WriteTopicId)
+}
+
+kinds! {
+    // The bytes of a segment.
+    CrcMismatch { bytes: u64 } => BatchCrcMismatch, RewriteSegment,
+        "This batch is corrupt: it does not match its checksum. {bytes} bytes cannot be read.";
+    BadLength { stated: i32, room: u64 } => BatchBadLength, RewriteSegment,
+        "This batch is corrupt: it states a length of {stated}, and has room for {room}.";
+    BadMagic { stated: i8 } => BatchBadMagic, RewriteSegment,
+        "This batch is corrupt: its format byte (magic) says {stated}, which does not fit its content.";
+    BadHeader { why: Impossibility } => BatchBadHeader, RewriteSegment,
+        "This batch matches its checksum, but {why}.";
+    Zeros { bytes: u64 } => ZeroedBytes, RewriteSegment,
+        "There are zeros where a batch should start. {bytes} bytes cannot be read.";
+    Garbage { bytes: u64 } => UnreadableBytes, RewriteSegment, "These {bytes} bytes hold no batch.";
+    TornTail { bytes: u64 } => TornTail, RewriteSegment, "The last {bytes} bytes of the file are an unfinished batch.";
+    ZeroTail { bytes: u64 } => ZeroTail, RewriteSegment, "The file ends in {bytes} bytes of zeros.";
+    OffsetsBehind { stated: OffsetRange, previous: Offset } => OffsetOutOfOrder, RewriteSegment,
+        "This batch states {stated}, but the log had already reached offset {previous}.";
+    OffsetsAhead { stated: OffsetRange, next: Offset } => OffsetOutOfOrder, RewriteSegment,
+        "This batch states {stated}, but the next batch starts at offset {next}.";
+    OffsetsBelowBase { stated: OffsetRange, base: Offset } => OffsetOutsideSegment, RewriteSegment,
+        "This batch states {stated}, but the file is named for the offsets from {base} on.";
+    OffsetsOfNextSegment { stated: OffsetRange, next_base: Offset } => OffsetOutsideSegment, RewriteSegment,
+        "This batch states {stated}, but the next segment starts at offset {next_base}.";
+    OffsetsOverflow { stated: OffsetRange, base: Offset } => OffsetOverflow, RewriteSegment,
+        "This batch states {stated}. No index can count that far from {base}, the offset in the file's name.";
+    SegmentTooLarge { bytes: u64 } => SegmentTooLarge, RewriteSegment,
+        "The file has {bytes} bytes, which is more than a broker can open.";
+
+    // Offsets of which no bytes are left.
+    OffsetsMissing { offsets: OffsetRange } => OffsetHole, RewriteSegment,
+        "No segment holds {offsets}, and compaction does not explain that.";
+    OffsetsUnexplained { offsets: OffsetRange } => OffsetHole as Note,
+        by_hand!("To find out, give kdump the whole log directory and the metadata log."),
+        "No segment holds {offsets}. These files do not tell whether compaction removed the records.";
+    OffsetsCompacted => OffsetHole as Note, Nothing,
+        "There is a gap between two segments. The topic is or was compacted, which explains it.";
+    EndMissing { end: Offset, reached: Offset } => CheckpointBeyondLog as Error, RewriteSegment,
+        "The log ends before offset {end}, but it had reached offset {}. Its newest records are gone.", *reached - 1;
+    CheckpointAhead { stated: Offset, end: Offset } => CheckpointBeyondLog, RebuildCheckpoint,
+        "The checkpoint has this partition at offset {stated}, but everything else says that its log ends at {end}.";
+
+    // The records inside a batch that matches its checksum.
+    BatchUndecodable { cause: Malformed } => BatchUndecodable, RewriteSegment,
+        "The records of this batch cannot be read: {cause}.";
+    RecordCrcMismatch { offset: Offset } => RecordCrcMismatch, RewriteSegment,
+        "The record at offset {offset} does not match its own checksum.";
+    RecordsOutOfOrder => RecordOffsetOrder, by_hand!("Find and fix the producer that wrote it."),
+        "The offsets of this batch's records do not rise within its range. Consumers may skip or repeat them.";
+    BatchTimeWrong { stated: Timestamp, largest: Timestamp } => BatchTimestampMismatch,
+        by_hand!("Find and fix the producer that wrote it. `kdump cat --since` tests each record that it reads."),
+        "This batch states a max timestamp of {stated}, but the largest time of its records is {largest}.";
+    RecordUndecodable { offset: Offset, cause: Malformed } => RecordUndecodable,
+        by_hand!("Check that the decoder fits the topic. `kdump dump --json --print-data-log` shows the exact bytes."),
+        "The record at offset {offset} does not decode: {cause}.";
+    RecordOfAnotherType { offset: Offset, cause: Malformed } => RecordUndecodable as Note,
+        by_hand!("Check --key-as and --value-as. With --json, the exact bytes are always shown."),
+        "The record at offset {offset} does not decode: {cause}.";
+
+    // Leader epochs.
+    EpochFalls { offset: Offset, epoch: LeaderEpoch, previous: LeaderEpoch } => LeaderEpochMismatch, RewriteSegment,
+        "The batch at offset {offset} has leader epoch {epoch}, but the batch before it has {previous}.";
+    EpochNotListed { offset: Offset, epoch: LeaderEpoch, listed: LeaderEpoch } => LeaderEpochMismatch, RewriteSegment,
+        "The batch at offset {offset} has leader epoch {epoch}, but leader-epoch-checkpoint has {listed} there.";
+    EpochListFalls { epoch: LeaderEpoch } => LeaderEpochMismatch, RebuildEpochs,
+        "The entry for epoch {epoch} does not rise above the one before it, which the broker then drops.";
+
+    // The indexes.
+    EntryNotAtBatch { entry: OffsetEntry } => IndexWrongEntry, RebuildIndexes, "{entry}, but no batch starts there.";
+    EntryLiesEarlier { entry: OffsetEntry } => IndexWrongEntry, RebuildIndexes, "{entry}, but that offset lies earlier.";
+    EntryPastLog { entry: OffsetEntry } => IndexWrongEntry, RebuildIndexes, "{entry}, but the log ends before that.";
+    EntryMisleads { entry: OffsetEntry } => IndexWrongEntry as Warning, RebuildIndexes,
+        "{entry}, but no intact batch for it starts there. kdump scans the segment instead.";
+    EntryDoesNotRise => IndexWrongEntry, RebuildIndexes, "This entry does not rise above the one before it.";
+    TimeNotInLog { entry: TimeEntry } => TimeindexWrongEntry, RebuildIndexes, "{entry}, but no batch holds that offset.";
+    TimeNotOfBatch { entry: TimeEntry, actual: Timestamp } => TimeindexWrongEntry, RebuildIndexes,
+        "{entry}, but the largest time of that batch is {actual}.";
+    TimeReachedEarlier { entry: TimeEntry, earlier: Timestamp } => TimeindexWrongEntry as Warning, RebuildIndexes,
+        "{entry}, but an earlier batch has time {earlier}.";
+    TimePastLog { entry: TimeEntry } => TimeindexWrongEntry, RebuildIndexes, "{entry}, but the log ends before that.";
+    TimeMisleads { entry: TimeEntry } => TimeindexWrongEntry as Warning, RebuildIndexes,
+        "{entry}, but that time is not first reached there. kdump scans the segment instead.";
+    TimeDoesNotRise => TimeindexWrongEntry, RebuildIndexes, "This entry does not rise above the one before it.";
+    TimeIndexStopsShort { largest: Timestamp } => TimeindexIncomplete, RebuildIndexes,
+        "The index stops short of the segment's largest time, {largest}.";
+    TimeIndexMissing => TimeindexIncomplete, RebuildIndexes, "The time index is missing, or cannot be read.";
+    AbortOfUnknownVersion { version: i16 } => TxnindexWrongEntry, RebuildIndexes,
+        "This entry has version {version}, which no broker knows.";
+    AbortWithoutMarker { entry: AbortedTransaction } => TxnindexWrongEntry, RebuildIndexes,
+        "{entry}, but no abort marker of that producer is there.";
+    AbortStartsElsewhere { entry: AbortedTransaction } => TxnindexWrongEntry, RebuildIndexes,
+        "{entry}, but the transaction began at another offset.";
+    AbortWronglyStable { entry: AbortedTransaction } => TxnindexWrongEntry, RebuildIndexes,
+        "{entry}, but its last stable offset is wrong.";
+    AbortPastLog { entry: AbortedTransaction } => TxnindexWrongEntry, RebuildIndexes,
+        "{entry}, but the log ends before that.";
+    AbortDoesNotRise => TxnindexWrongEntry, RebuildIndexes,
+        "This entry has an unknown version, or does not rise above the one before it.";
+    AbortNotIndexed { producer: ProducerId, offsets: OffsetRange } => TxnindexMissingAbort, RebuildIndexes,
+        "Producer {producer} aborted {offsets}, and no entry says so.";
+    IndexRagged { bytes: u64 } => IndexBadLength, RebuildIndexes, "{bytes} bytes follow the last whole entry.";
+    IndexPadded { entries: u64 } => IndexPadded, RebuildIndexes,
+        "The index ends in {entries} entries of zeros, which a broker takes for real ones.";
+    IndexTooLarge { limit_bytes: u64 } => SegmentUnloadable,
+        by_hand!("Raise segment.index.bytes for this topic, or log.index.size.max.bytes in server.properties."),
+        "An index of this segment needs more than the {limit_bytes} bytes that segment.index.bytes allows.";
+    IndexMissing => IndexMissing, RebuildIndexes, "The offset index is missing, or cannot be read.";
+    IndexOrphaned => IndexOrphaned, MoveAside, "This index has no .log beside it.";
+
+    // A partition's other files.
+    ProducerSnapshotCorrupt { cause: Malformed } => ProducerSnapshotCorrupt, MoveAside,
+        "The producer snapshot is corrupt: {cause}.";
+    EpochListMalformed { cause: String } => CheckpointMalformed, RebuildEpochs, "The file does not parse: {cause}.";
+    TopicIdMalformed { cause: String, right: Option<Uuid> } => PartitionMetadataMalformed, topic_id(right),
+        "The file does not parse: {cause}.";
+    TopicIdMissing { right: Option<Uuid> } => PartitionMetadataMissing, topic_id(right),
+        "The partition has records but no topic id, so the broker will set it aside.";
+    TopicIdWrong { found: Uuid, right: Uuid } => TopicIdMismatch, WriteTopicId(*right),
+        "The topic id is {found}, but this topic has the id {right}.";
+    TopicIdsDiffer { found: Uuid } => TopicIdMismatch as Warning, topic_id(&None),
+        "The topic id is {found}, and other partitions of this topic have another one.";
+    TopicUnknown => PartitionNotAssigned,
+        by_hand!("To keep the records, move the directory out of the log directory before the broker starts."),
+        "The cluster has no such topic, so the broker will not serve these records.";
+    NotAssigned => PartitionNotAssigned,
+        by_hand!("To keep the records, move the directory out of the log directory before the broker starts."),
+        "The partition is not assigned to this broker, which will set it aside.";
+    NameWithoutOffset => BadFileName, MoveAside, "A broker cannot read an offset from this name.";
+    NameNotLoaded => BadFileName as Warning, MoveAside, "A broker does not load a segment of this name.";
+    WorkInProgress { files: usize, bytes: u64 } => Leftover, Nothing,
+        "The broker has unfinished work here: {files} files, {} in all.", BinaryBytes(*bytes);
+    LoadFails => SegmentUnloadable, RewriteSegment, "The broker fails here as it loads the segment.";
+
+    // The metadata log.
+    SnapshotCorrupt { within: Box<Kind> } => KraftSnapshotCorrupt, replace_snapshot(), "{}", within.message();
+    SnapshotEmpty => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot is empty.";
+    SnapshotWithoutHeader => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot has no header.";
+    SnapshotWithoutFooter => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot ends without a footer.";
+    SnapshotMissing { start: Offset } => KraftSnapshotMissing,
+        by_hand!("Restore the snapshot from a backup, or copy it from another node of the cluster."),
+        "The metadata log starts at offset {start}, and no intact snapshot reaches that far.";
+    QuorumStateMalformed { cause: String } => QuorumStateMalformed, MoveAside, "The file does not parse: {cause}.";
+    MetadataLogMisplaced { other: PathBuf } => MetadataLogMisplaced,
+        by_hand!("Set metadata.log.dir to the directory with the current copy, and move any other copy away."),
+        "The metadata log is here, and it belongs or also lies in {}.", other.display();
+
+    // The log directory.
+    CheckpointMalformed { cause: String } => CheckpointMalformed, RebuildCheckpoint, "The file does not parse: {cause}.";
+    LogStartBeyondEnd { start: Offset, end: Offset } => LogStartBeyondEnd, RebuildCheckpoint,
+        "The checkpoint starts this partition at offset {start}, but its log ends before offset {end}.";
+    CleanerCheckpointsDiffer { other: PathBuf } => CleanerCheckpointConflict, RebuildCheckpoint,
+        "The cleaner checkpoint in {} has another offset for this partition.", other.display();
+    PartitionMissing { reached: Offset } => PartitionMissing,
+        by_hand!("Give kdump all of the broker's log directories. If the partition is gone, restore it."),
+        "The checkpoints have this partition up to offset {reached}, but its directory is not there.";
+    DuplicatePartition { this: PathBuf, other: PathBuf } => DuplicatePartition,
+        by_hand!("Move the stale copy out of the log directories. To see which one that is, compare them. \
+            Run: kdump diff {} {}", shell_path(other), shell_path(this)),
+        "The same partition is in {} too.", other.display();
+    NotAPartitionName => BadDirectoryName, MoveAside, "A broker cannot read a topic and a partition from this name.";
+    NestedLogDir => BadDirectoryName,
+        by_hand!("If this is the real log directory, point log.dirs at it. Otherwise move it out."),
+        "Another log directory lies inside this one.";
+    AwaitsDeletion { bytes: u64 } => Leftover,
+        by_hand!("To keep the records, move the directory out of the log directory now."),
+        "This partition was deleted or moved. The broker will erase these {}.", BinaryBytes(*bytes);
+    SetAside { bytes: u64 } => Leftover,
+        by_hand!("This may be the only copy of its records. Look at them with `kdump cat` before you delete it."),
+        "The broker set these {} aside. They stay until someone deletes them.", BinaryBytes(*bytes);
+    MovingIn { bytes: u64 } => Leftover, Nothing,
+        "These {} are a copy on its way in from another log directory.", BinaryBytes(*bytes);
+    MetaMissing => MetaPropertiesMissing, restore_meta(), "The log directory has no meta.properties.";
+    MetaMalformed { cause: String } => MetaPropertiesMalformed, restore_meta(), "The file does not parse: {cause}.";
+    DirectoryIdReserved { id: Uuid } => MetaPropertiesMalformed, restore_meta(),
+        "The directory.id {id} is one that Kafka keeps for itself.";
+    NodeIdNotConfigured { stored: NodeId, configured: NodeId } => MetaPropertiesMismatch, check_volumes(),
+        "This directory belongs to node {stored}, but the configuration is for node {configured}.";
+    NodeIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+        "The node id differs from that of {}.", other.display();
+    ClusterIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+        "The cluster.id differs from that of {}.", other.display();
+    DirectoryIdRepeated { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+        "The directory.id is the same as that of {}.", other.display();
+}
+
+fn replace_snapshot() -> Fix {
+    by_hand!(
+        "Move the file away if an older snapshot and the log still cover its offsets. Otherwise copy \
+         __cluster_metadata-0 from a healthy node."
+    )
+}
+
+fn restore_meta() -> Fix {
+    by_hand!("Check that the volume is mounted. Otherwise restore the file from a backup, with all of its old ids.")
+}
+
+fn check_volumes() -> Fix {
+    by_hand!(
+        "Check that the right volumes are mounted, and that server.properties is this node's. Do not edit the ids."
+    )
+}

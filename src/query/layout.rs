@@ -1,0 +1,117 @@
+//! How batches and records become bytes on the scanning threads, without this layer knowing a format.
+
+use crate::codec::Inflater;
+use crate::error::{Error, Result};
+use crate::format::payload::Payload;
+use crate::format::record::Record;
+use crate::log::file::LogFile;
+use crate::log::outcomes::Outcome;
+use crate::log::parallel::Part;
+use crate::log::scan::Batch;
+use crate::problem::{Kind, Problem};
+use crate::types::Offset;
+use crate::wire::Malformed;
+
+/// A batch with what the scan learned of it.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    pub log: &'a LogFile<'a>,
+    pub batch: &'a Batch,
+    pub crc_valid: bool,
+    pub outcome: Outcome,
+}
+
+/// A key or value that is not what its decoder wants. The record has been laid out all the same.
+#[derive(Clone, Copy, Debug)]
+pub struct Misread {
+    pub cause: Malformed,
+    /// Whether the type was only the user's guess, so that the record may well be sound.
+    pub is_guess: bool,
+}
+
+impl From<Malformed> for Misread {
+    fn from(cause: Malformed) -> Self {
+        Self { cause, is_guess: false }
+    }
+}
+
+pub trait Layout: Sync {
+    fn batch(&self, _out: &mut Vec<u8>, _batch: Shown) {}
+    fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread>;
+    /// The file ends in this many bytes that Kafka's reader cannot frame.
+    fn trailing_bytes(&self, _out: &mut Vec<u8>, _bytes: u64) {}
+}
+
+/// Lays nothing out, for counting.
+pub struct NoLayout;
+
+impl Layout for NoLayout {
+    fn record(&self, _: &mut Vec<u8>, _: Shown, _: &Record) -> Result<(), Misread> {
+        Ok(())
+    }
+}
+
+/// The output of a stretch of a file.
+#[derive(Default)]
+pub struct Printed {
+    pub bytes: Vec<u8>,
+    /// Each record's offset, and where its bytes end. Only `cat` fills it.
+    pub records: Vec<(Offset, usize)>,
+    /// The problems, and the failures that the scan went on from, each with the length that `bytes` had then.
+    pub problems: Vec<(usize, Result<Problem>)>,
+}
+
+impl Part for Printed {
+    #[inline]
+    fn held_bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(self.records.as_slice()) + 2 * size_of_val(self.problems.as_slice())
+    }
+
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.records.clear();
+        self.problems.clear();
+    }
+}
+
+impl Printed {
+    pub fn met(&mut self, met: Result<Problem>) {
+        self.problems.push((self.bytes.len(), met));
+    }
+
+    /// The batch's payload, or a note here of why there is none.
+    #[inline]
+    pub(super) fn open<'a>(
+        &mut self,
+        shown: Shown<'a>,
+        bytes: &'a [u8],
+        inflater: &'a mut Inflater,
+    ) -> Option<Payload<'a>> {
+        let payload = Payload::open(&shown.batch.header, bytes, inflater);
+        payload.map_err(|error| self.met_inside(shown, shown.batch.uninflatable(shown.log, error))).ok()
+    }
+
+    /// What is wrong inside a batch that fails its CRC is no news.
+    pub(super) fn met_inside(&mut self, shown: Shown, met: Result<Problem, Error>) {
+        if shown.crc_valid {
+            self.met(met);
+        }
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) {
+        if let Err(Misread { cause, is_guess }) = layout.record(&mut self.bytes, shown, record) {
+            let offset = record.offset;
+            let kind = if is_guess {
+                Kind::RecordOfAnotherType { offset, cause }
+            } else {
+                Kind::RecordUndecodable { offset, cause }
+            };
+            self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
+        }
+    }
+
+    pub(super) fn record_fails_crc(&mut self, shown: Shown, offset: Offset) {
+        self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, Kind::RecordCrcMismatch { offset })));
+    }
+}

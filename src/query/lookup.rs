@@ -1,0 +1,278 @@
+//! Kafka's two-level lookup, by offset or by time, with its steps kept for showing.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::format::index::{OffsetEntry, TimeEntry};
+use crate::format::names::FileKind;
+use crate::format::payload::Payload;
+use crate::log::Reading;
+use crate::log::file::LogFile;
+use crate::log::outcomes::Outcome;
+use crate::log::partition::Partition;
+use crate::log::scan::{Batch, Depth, Entry, Scanner};
+use crate::log::seek::{Entrance, Extent};
+use crate::problem::{Kind, Problem, Severity};
+use crate::rules::transactions::Tracker;
+use crate::types::{Offset, OffsetRange, Position, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Offset(Offset),
+    Time(Timestamp),
+    Earliest,
+    Latest,
+    MaxTime,
+}
+
+/// Why a consumer would not get just what was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Compacted,
+    Damaged,
+    BeforeLogStart,
+    BeyondLogEnd,
+    /// The offset belongs to a segment that was not asked for.
+    OutsideSegment,
+    TransactionMarker,
+    Aborted,
+    AboveHighWatermark,
+    /// No record has just that time.
+    LaterTime,
+    NoRecordThatLate,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub offset: Offset,
+    pub timestamp: Timestamp,
+    pub file: PathBuf,
+    pub batch: Batch,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub target: Target,
+    pub extent: Extent,
+    pub offset: Option<Offset>,
+    /// The record at `offset`. `earliest` and `latest` need none.
+    pub hit: Option<Hit>,
+    pub exact: bool,
+    /// The most telling first.
+    pub reasons: Vec<Reason>,
+    /// The last segment that was entered, and the entries used there.
+    pub segment: Option<PathBuf>,
+    pub time_entry: Option<TimeEntry>,
+    pub offset_entry: Option<OffsetEntry>,
+    pub scanned_bytes: u64,
+    pub problems: Vec<Result<Problem>>,
+}
+
+struct Search<'a> {
+    partition: &'a Partition,
+    reading: &'a Reading,
+    use_indexes: bool,
+    answer: Answer,
+}
+
+pub fn lookup(partition: &Partition, target: Target, use_indexes: bool, reading: &Reading) -> Result<Answer> {
+    let bare = (!use_indexes).then(|| partition.without_indexes());
+    let partition = bare.as_ref().unwrap_or(partition);
+    let extent = partition.extent(reading)?;
+    let answer = Answer {
+        target,
+        extent,
+        offset: None,
+        hit: None,
+        exact: false,
+        reasons: Vec::new(),
+        segment: None,
+        time_entry: None,
+        offset_entry: None,
+        scanned_bytes: 0,
+        problems: Vec::from_iter(partition.missing_log().map(Ok)),
+    };
+    let mut search = Search { partition, reading, use_indexes, answer };
+    match target {
+        Target::Earliest => return Ok(Answer { offset: Some(extent.start), exact: true, ..search.answer }),
+        Target::Latest => return Ok(Answer { offset: Some(extent.high_watermark), exact: true, ..search.answer }),
+        Target::Offset(offset) => search.by_offset(offset)?,
+        Target::Time(time) => search.by_time(time)?,
+        Target::MaxTime => search.by_largest_time()?,
+    }
+    search.explain_hit()?;
+    Ok(Answer { offset: search.answer.hit.as_ref().map(|hit| hit.offset), ..search.answer })
+}
+
+impl Search<'_> {
+    fn by_offset(&mut self, offset: Offset) -> Result<()> {
+        let Extent { start, end, .. } = self.answer.extent;
+        let is_damaged = |answer: &Answer| {
+            answer.problems.iter().flatten().any(|found| {
+                found.severity == Severity::Error && found.offsets().is_some_and(|lost| lost.contains(offset))
+            })
+        };
+        self.find(offset.max(start), None)?;
+        self.answer.exact = self.answer.hit.as_ref().is_some_and(|hit| hit.offset == offset);
+        self.answer.reasons.extend(match offset {
+            _ if self.answer.exact => None,
+            _ if is_damaged(&self.answer) => Some(Reason::Damaged),
+            _ if offset < start => Some(Reason::BeforeLogStart),
+            _ if offset >= end => Some(Reason::BeyondLogEnd),
+            _ if !self.partition.selected().contains(&self.partition.segment_of(offset)) => {
+                Some(Reason::OutsideSegment)
+            }
+            _ => Some(Reason::Compacted),
+        });
+        Ok(())
+    }
+
+    fn by_time(&mut self, time: Timestamp) -> Result<()> {
+        self.find(self.answer.extent.start, Some(time))?;
+        let found = self.answer.hit.as_ref().map(|hit| hit.timestamp);
+        self.answer.exact = found == Some(time);
+        self.answer
+            .reasons
+            .extend(found.map_or(Some(Reason::NoRecordThatLate), |found| (found != time).then_some(Reason::LaterTime)));
+        Ok(())
+    }
+
+    /// Like the broker, counts records below the log's start too.
+    fn by_largest_time(&mut self) -> Result<()> {
+        let mut largest = Timestamp::NONE;
+        for number in self.partition.selected() {
+            let log = self.partition.open_bare(number, self.reading)?;
+            let entrance = self.enter(number, &log, Offset::MIN, Some(Timestamp(i64::MAX)))?;
+            // If the index's largest time is that of an emptied batch, it says nothing of the rest.
+            let mut is_emptied = false;
+            log.survey(entrance.cursor, Depth::Headers, |seen| {
+                match &seen.entry {
+                    Entry::Sound(Batch { header, .. }) if header.count > 0 => {
+                        largest = largest.max(header.max_timestamp)
+                    }
+                    Entry::Sound(Batch { header, .. }) => is_emptied |= header.max_timestamp > largest,
+                    _ => {}
+                }
+                Ok(ControlFlow::Continue(()))
+            })?;
+            if is_emptied && entrance.time_entry.is_some() {
+                return self.by_largest_time_without_indexes();
+            }
+        }
+        self.answer.problems.clear();
+        if largest.0 >= 0 {
+            self.find(Offset::MIN, Some(largest))?;
+        }
+        self.answer.exact = self.answer.hit.is_some();
+        self.answer.reasons.extend(match &self.answer.hit {
+            Some(hit) => (hit.offset < self.answer.extent.start).then_some(Reason::BeforeLogStart),
+            None => Some(Reason::NoRecordThatLate),
+        });
+        Ok(())
+    }
+
+    fn by_largest_time_without_indexes(&mut self) -> Result<()> {
+        self.answer = lookup(self.partition, Target::MaxTime, false, self.reading)?;
+        Ok(())
+    }
+
+    fn enter(&mut self, number: usize, log: &LogFile, from: Offset, time: Option<Timestamp>) -> Result<Entrance> {
+        let mut entrance = match time {
+            _ if !self.use_indexes => Entrance::default(),
+            Some(time) => self.partition.enter_at_time(number, log, time, from)?,
+            None => self.partition.enter_at_offset(number, log, from)?,
+        };
+        self.answer.problems.extend(entrance.problem.take().map(Ok));
+        Ok(entrance)
+    }
+
+    /// The first record from `from` on that is not earlier than `time`. A broker gives up after
+    /// one segment; this goes on.
+    fn find(&mut self, from: Offset, time: Option<Timestamp>) -> Result<()> {
+        let selected = self.partition.selected();
+        for number in self.partition.segment_of(from).max(selected.start)..selected.end {
+            let log = self.partition.open(number, self.reading)?;
+            let entrance = self.enter(number, &log, from, time)?;
+            let mut reached = Position::START;
+            log.scan(entrance.cursor, Depth::Headers, |scanner| {
+                while self.answer.hit.is_none()
+                    && let Some(entry) = scanner.next_entry()?
+                {
+                    let rest = OffsetRange { first: from, last: Offset::MAX };
+                    self.answer.problems.extend(entry.problem(&log, rest).map(Ok));
+                    let Entry::Sound(batch) = entry else { continue };
+                    reached = batch.end();
+                    if batch.header.last_offset() >= from && time.is_none_or(|time| batch.header.max_timestamp >= time)
+                    {
+                        self.search_batch(scanner, batch, from, time)?;
+                    }
+                }
+                Ok(())
+            })?;
+            self.answer.scanned_bytes += reached - entrance.cursor.position;
+            self.answer.segment = Some(self.partition.path(number, FileKind::Log));
+            (self.answer.time_entry, self.answer.offset_entry) = (entrance.time_entry, entrance.offset_entry);
+            if self.answer.hit.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn search_batch(
+        &mut self,
+        scanner: &mut Scanner,
+        batch: Batch,
+        from: Offset,
+        time: Option<Timestamp>,
+    ) -> Result<()> {
+        let (log, mut inflater) = (scanner.log, self.reading.inflater());
+        if !scanner.crc_matches(&batch)? {
+            let problem = batch.problem(log, Kind::CrcMismatch { bytes: batch.header.size() });
+            self.answer.problems.push(Ok(problem));
+            return Ok(());
+        }
+        let payload = match Payload::open(&batch.header, scanner.bytes(&batch)?, &mut inflater) {
+            Ok(payload) => payload,
+            Err(error) => return batch.uninflatable(log, error).map(|problem| self.answer.problems.push(Ok(problem))),
+        };
+        for record in payload.records() {
+            match record {
+                Ok(record) if record.offset >= from && time.is_none_or(|time| record.timestamp >= time) => {
+                    self.answer.hit = Some(Hit {
+                        offset: record.offset,
+                        timestamp: record.timestamp,
+                        file: log.path().into(),
+                        batch,
+                    });
+                    break;
+                }
+                Ok(_) => {}
+                Err(cause) => self.answer.problems.push(Ok(batch.undecodable(log, cause))),
+            }
+        }
+        Ok(())
+    }
+
+    /// Says what keeps the record that was found from a consumer.
+    fn explain_hit(&mut self) -> Result<()> {
+        let Some(Hit { offset, batch: Batch { header, .. }, .. }) = self.answer.hit else { return Ok(()) };
+        let mut reasons = Vec::new();
+        if header.is_control() {
+            reasons.push(Reason::TransactionMarker);
+        } else if header.is_transactional() {
+            let outcomes = self.partition.outcomes(header.offsets(), &Tracker::default(), self.reading)?;
+            reasons.extend((outcomes.of(&header) == Outcome::Aborted).then_some(Reason::Aborted));
+        }
+        reasons.extend((offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark));
+        reasons.retain(|reason| !self.answer.reasons.contains(reason));
+        // That no record has just the time asked for is the least of it.
+        let place = self.answer.reasons.iter().take_while(|reason| **reason != Reason::LaterTime).count();
+        self.answer.reasons.splice(place..place, reasons);
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! One module for each question that can be asked of a broker's files. Nothing here decides what
+//! counts as damage, prints, or writes.
+
+pub mod diff;
+pub mod dump;
+pub mod filter;
+pub mod groups;
+pub mod layout;
+pub mod lookup;
+pub mod records;
+pub mod stats;
+pub mod transactions;

@@ -1,0 +1,192 @@
+//! The open transactions of partitions, held against what the coordinators wrote.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use serde::Serialize;
+
+use crate::broker::cluster::Cluster;
+use crate::broker::replay::{Event, replay};
+use crate::error::Result;
+use crate::format::index::AbortedTransaction;
+use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
+use crate::log::Reading;
+use crate::log::partition::Partition;
+use crate::log::seek::Extent;
+use crate::problem::Problem;
+use crate::rules::transactions::{OpenTransaction, Tracker};
+use crate::types::{Offset, ProducerId, Timestamp, TopicPartition};
+
+/// The last word of a coordinator on one transactional id.
+struct Coordinated {
+    /// The id changes when its epoch runs out, and the one before or after may be at work.
+    producers: [ProducerId; 3],
+    status: String,
+    partitions: Vec<TopicPartition>,
+}
+
+impl Coordinated {
+    fn of(data: &Struct) -> Self {
+        let partitions = data.get("transactionPartitions").list().iter().flat_map(|topic| {
+            let numbers = topic.get("partitionIds").list().iter();
+            numbers.map(|number| TopicPartition {
+                topic: topic.get("topic").text().into(),
+                partition: number.int() as i32,
+            })
+        });
+        let producer =
+            |name| Some(data.get(name)).filter(|id| !id.is_null()).map_or(ProducerId::NONE, |id| ProducerId(id.int()));
+        Self {
+            producers: ["producerId", "previousProducerId", "nextProducerId"].map(producer),
+            status: data.get("transactionStatus").text().into(),
+            partitions: partitions.collect(),
+        }
+    }
+
+    fn will_end(&self, partition: Option<&TopicPartition>) -> bool {
+        let is_running = self.status == "Ongoing" || self.status.starts_with("Prepare");
+        is_running && partition.is_none_or(|partition| self.partitions.contains(partition))
+    }
+}
+
+/// The partitions of `__transaction_state` that are at hand.
+#[derive(Default)]
+pub struct Coordinators {
+    by_id: HashMap<String, Coordinated>,
+    /// Whether some record could not be read, so that silence proves nothing.
+    has_gaps: bool,
+}
+
+impl Coordinators {
+    pub fn load(&mut self, source: &Partition, reading: &Reading) -> Vec<Result<Problem>> {
+        let problems =
+            replay(source, source.log_start(), InternalTopic::TransactionState, reading, |event| match event {
+                Event::Record {
+                    record: DecodedRecord { key: Some(Ok(key)), value: value @ (None | Some(Ok(_))) },
+                    ..
+                } => {
+                    let id = key.data.get("transactionalId").text();
+                    match value.and_then(Result::ok) {
+                        Some(value) => self.by_id.insert(id.into(), Coordinated::of(&value.data)),
+                        None => self.by_id.remove(&*id),
+                    };
+                }
+                Event::Record { .. } => self.has_gaps = true,
+                Event::Marker { .. } => {}
+            });
+        self.has_gaps |= !problems.is_empty();
+        problems
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Known,
+    Hanging,
+    Unknown,
+}
+
+#[derive(Debug)]
+pub struct Open {
+    pub transaction: OpenTransaction,
+    pub coordinator_epoch: Option<i32>,
+    /// Since the producer's last write.
+    pub age_ms: i64,
+    pub last_stable_offset: Offset,
+    pub extent: Extent,
+    pub transactional_id: Option<String>,
+    pub state: State,
+}
+
+/// What a verdict on a transaction rests on.
+pub struct Judge<'a> {
+    pub coordinators: Coordinators,
+    pub has_all_coordinators: bool,
+    pub cluster: Option<&'a Cluster>,
+    pub now: Timestamp,
+    pub timeout_ms: i64,
+}
+
+impl Judge<'_> {
+    /// A replica that has fallen behind may simply lack the marker.
+    fn is_behind(&self, partition: &Partition) -> bool {
+        let node = partition.context().and_then(|log_dir| log_dir.meta.parsed()?.node_id);
+        let assignment =
+            self.cluster.zip(partition.topic_partition()).and_then(|(cluster, name)| cluster.assignment(name));
+        node.zip(assignment)
+            .is_some_and(|(node, assignment)| !assignment.isr.is_empty() && !assignment.isr.contains(&node))
+    }
+
+    /// Also gives the damage that may have hidden a marker.
+    pub fn open_in(&self, partition: &Partition, reading: &Reading) -> Result<(Vec<Open>, Vec<Result<Problem>>)> {
+        let extent = partition.extent(reading)?;
+        let tracker = partition.open_transactions(extent.end, reading)?;
+        let Some(oldest) = tracker.first_unstable_offset() else { return Ok(Default::default()) };
+        let (epochs, problems) = coordinator_epochs(partition, reading)?;
+        let is_certain = self.has_all_coordinators
+            && !self.coordinators.has_gaps
+            && problems.is_empty()
+            && !self.is_behind(partition);
+        let judge = |transaction: &OpenTransaction| {
+            let owner =
+                self.coordinators.by_id.iter().find(|(_, owner)| owner.producers.contains(&transaction.producer_id));
+            let age_ms = self.now - transaction.last_timestamp;
+            Open {
+                transaction: *transaction,
+                coordinator_epoch: epochs.get(&transaction.producer_id).copied().filter(|epoch| *epoch >= 0),
+                age_ms,
+                last_stable_offset: oldest.clamp(extent.start, extent.high_watermark),
+                extent,
+                transactional_id: owner.map(|(id, _)| id.clone()),
+                state: match owner {
+                    Some((_, owner)) if owner.will_end(partition.topic_partition()) => State::Known,
+                    _ if is_certain && age_ms > self.timeout_ms => State::Hanging,
+                    _ => State::Unknown,
+                },
+            }
+        };
+        Ok((tracker.open().map(judge).collect(), problems))
+    }
+}
+
+/// The epoch of the coordinator that wrote each producer's last marker.
+fn coordinator_epochs(
+    partition: &Partition,
+    reading: &Reading,
+) -> Result<(HashMap<ProducerId, i32>, Vec<Result<Problem>>)> {
+    let snapshot =
+        partition.snapshots.iter().rev().find_map(|offset| Some((*offset, partition.producers_at(*offset)?)));
+    let (from, producers) = snapshot.unwrap_or((Offset::MIN, Vec::new()));
+    let mut epochs: HashMap<_, _> =
+        producers.iter().map(|producer| (producer.producer_id, producer.coordinator_epoch)).collect();
+    let mut damaged = None;
+    partition.survey_from(from, reading, |number, seen| {
+        let marker = seen.entry.batch().zip(seen.marker);
+        epochs.extend(marker.map(|(batch, marker)| (batch.header.producer_id, marker.coordinator_epoch)));
+        let found = seen.entry.skipped().filter(|skipped| !skipped.is_routine);
+        damaged = damaged.take().or(found.map(|skipped| (number, skipped.clone())));
+        ControlFlow::Continue(())
+    })?;
+    let problem = damaged.map(|(number, skipped)| Ok(skipped.problem(&partition.open(number, reading)?)));
+    Ok((epochs, problem.into_iter().collect()))
+}
+
+/// Each aborted transaction, by the markers in the log.
+pub fn aborted_in(
+    partition: &Partition,
+    reading: &Reading,
+    mut each: impl FnMut(AbortedTransaction) -> Result<()>,
+) -> Result<()> {
+    let Some(first) = partition.segments.get(partition.selected().start) else { return Ok(()) };
+    let (mut tracker, mut result) =
+        (Tracker::from_snapshot(&partition.producers_at(first.base).unwrap_or_default()), Ok(()));
+    partition.survey_from(first.base, reading, |number, seen| {
+        let is_selected = partition.selected().contains(&number);
+        if let Some(abort) = seen.track(&mut tracker).and_then(|ended| ended.aborted).filter(|_| is_selected) {
+            result = each(abort);
+        }
+        if result.is_ok() && is_selected { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    result
+}

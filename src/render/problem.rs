@@ -1,0 +1,112 @@
+//! Findings, and the pages of their codes.
+
+use serde_json::{Value, json};
+
+use super::Report;
+use super::json::{Place, line};
+use super::words::{name_of, or_dash};
+use crate::problem::{Code, Consequence, Problem};
+use crate::render::remedy::remedy;
+
+/// What follows the severity: the place, the cause, and the offsets.
+pub fn one_line(problem: &Problem) -> String {
+    let byte = problem.position.map(|position| format!(": byte {position}")).unwrap_or_default();
+    let offsets = offsets(problem).map(|offsets| format!(" ({offsets})")).unwrap_or_default();
+    format!("[{}] {}{byte}: {}{offsets}", problem.code().name(), problem.file.display(), problem.message())
+}
+
+fn offsets(problem: &Problem) -> Option<String> {
+    let held = problem
+        .offsets()
+        .map(|offsets| offsets.to_string())
+        .or(problem.first_offset.map(|first| format!("from offset {first}")));
+    let resume = problem.resume_offset.map(|offset| format!("resume at offset {offset}"));
+    [held, resume].into_iter().flatten().reduce(|held, resume| format!("{held}; {resume}"))
+}
+
+fn next_start(problem: &Problem) -> Option<String> {
+    Some(match problem.consequence? {
+        Consequence::None => return None,
+        Consequence::SelfHeals => "the broker repairs it and loses no sound record".into(),
+        Consequence::FailsReads => "the broker starts, and consumers get errors, gaps or wrong answers".into(),
+        Consequence::LosesData => {
+            format!("the broker DROPS {}", problem.lost.map_or("sound records".into(), |lost| lost.to_string()))
+        }
+        Consequence::RefusesToStart => "the broker DOES NOT START".into(),
+    })
+}
+
+impl Report for Problem {
+    fn json(&self) -> Value {
+        let fields = json!({
+            "code": self.code().name(),
+            "severity": self.severity.name(),
+            "position": self.position,
+            "first_offset": self.first_offset,
+            "last_offset": self.last_offset,
+            "resume_offset": self.resume_offset,
+            "lost_first_offset": self.lost.map(|lost| lost.first),
+            "lost_last_offset": self.lost.map(|lost| lost.last),
+            "consequence": self.consequence,
+            "message": self.message(), "remedy": remedy(self),
+        });
+        line("finding", self.partition.as_ref(), Place::File(&self.file), fields)
+    }
+
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("severity", self.severity.name().into()),
+            ("code", self.code().name().into()),
+            ("file", self.file.display().to_string()),
+            ("byte", or_dash(self.position)),
+            ("offsets", or_dash(offsets(self))),
+            ("next start", name_of(self.consequence)),
+            ("message", self.message()),
+        ]
+    }
+
+    fn text(&self) -> String {
+        let byte = self.position.map(|position| format!(", byte {position}")).unwrap_or_default();
+        let mut text = format!(
+            "{} [{}] {}{byte}",
+            self.severity.name(),
+            self.code().name(),
+            super::buffer::harmless(&self.file.to_string_lossy())
+        );
+        let details = [
+            ("", Some(self.message())),
+            ("affects:    ", offsets(self)),
+            ("next start: ", next_start(self)),
+            ("remedy:     ", Some(remedy(self))),
+        ];
+        for (label, detail) in details {
+            text.extend(detail.map(|detail| format!("\n  {label}{detail}")));
+        }
+        text
+    }
+}
+
+impl Report for Code {
+    fn json(&self) -> Value {
+        json!({ "type": "code", "code": self.name(), "severity": self.severity().name(), "meaning": self.meaning(), "remedy": self.remedy() })
+    }
+
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("code", self.name().into()),
+            ("usually", self.severity().name().into()),
+            ("meaning", self.meaning().into()),
+        ]
+    }
+
+    /// Markdown, which `docs/findings.md` is made of.
+    fn text(&self) -> String {
+        format!(
+            "## {}\n\nUsual severity: {}. {}\n\nRemedy: {}\n",
+            self.name(),
+            self.severity().name(),
+            self.meaning(),
+            self.remedy()
+        )
+    }
+}

@@ -1,0 +1,119 @@
+//! Memory maps that cannot kill the process.
+//!
+//! Touching a mapped page that was truncated away, or that the disk cannot read, raises SIGBUS.
+//! The handler maps zeros over the rest of that mapping and notes where the fault was. `Source::read`
+//! asks for that note before it lets a result out, so those zeros never pass for data.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::fs::File;
+use std::io;
+use std::sync::Once;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use memmap2::{Mmap, MmapOptions};
+
+/// Where one mapping lies. The handler can take no lock, so these are plain atomics.
+struct Slot {
+    /// 0 while the slot is free.
+    start: AtomicUsize,
+    /// 0 until the slot is ready.
+    end: AtomicUsize,
+    /// The address of the lowest fault, or `usize::MAX`.
+    fault: AtomicUsize,
+}
+
+static SLOTS: [Slot; 1024] =
+    [const { Slot { start: AtomicUsize::new(0), end: AtomicUsize::new(0), fault: AtomicUsize::new(usize::MAX) } };
+        1024];
+static PAGE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+extern "C" fn on_sigbus(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    // SAFETY: the kernel passes a valid `siginfo_t` to a handler installed with `SA_SIGINFO`.
+    let (code, address) = unsafe { ((*info).si_code, (*info).si_addr().addr()) };
+    // A signal that another process sent is no fault, and must not switch the guard off.
+    if ![libc::BUS_ADRALN, libc::BUS_ADRERR, libc::BUS_OBJERR].contains(&code) {
+        return;
+    }
+    for slot in &SLOTS {
+        let (start, end) = (slot.start.load(SeqCst), slot.end.load(SeqCst));
+        if start != 0 && (start..end).contains(&address) && start == slot.start.load(SeqCst) {
+            slot.fault.fetch_min(address, SeqCst);
+            let page = address & !(PAGE_BYTES.load(SeqCst) - 1);
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
+            // SAFETY: the range lies within a mapping of ours, which the faulting thread has borrowed.
+            if unsafe { libc::mmap(page as *mut c_void, end - page, libc::PROT_READ, flags, -1, 0) } != libc::MAP_FAILED
+            {
+                return;
+            }
+        }
+    }
+    // The fault is in no map of ours, so it is left to happen again and end the process.
+    // SAFETY: `signal` may be called in a handler.
+    unsafe { libc::signal(libc::SIGBUS, libc::SIG_DFL) };
+}
+
+fn install_handler() {
+    PAGE_BYTES.store(rustix::param::page_size(), SeqCst);
+    // SAFETY: all zeros is a valid `sigaction`, and the handler uses only atomics and system calls.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_sigbus as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut());
+    }
+}
+
+pub(super) struct GuardedMap {
+    map: Mmap,
+    slot: &'static Slot,
+}
+
+impl GuardedMap {
+    pub fn new(file: &File, len: u64) -> io::Result<Self> {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(install_handler);
+        // SAFETY: another process may change the file. Every read of the map is bounds-checked
+        // against `len`, no result rests on a byte staying the same, and a lost page is handled above.
+        let map = unsafe { MmapOptions::new().len(len.try_into().map_err(io::Error::other)?).map(file) }?;
+        let start = map.as_ptr().addr();
+        let slot = SLOTS.iter().find(|slot| slot.start.compare_exchange(0, start, SeqCst, SeqCst).is_ok());
+        let slot = slot.ok_or_else(|| io::Error::other("too many files are mapped"))?;
+        slot.fault.store(usize::MAX, SeqCst);
+        slot.end.store(start + map.len(), SeqCst);
+        Ok(Self { map, slot })
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+
+    /// The first byte that could not be read. From its page on, the map shows zeros.
+    pub fn fault(&self) -> Option<u64> {
+        let address = self.slot.fault.load(SeqCst);
+        (address != usize::MAX).then(|| (address - self.map.as_ptr().addr()) as u64)
+    }
+
+    /// Unmaps the pages of a stretch that has been read. That keeps the resident size flat, and
+    /// shares among threads what would be one long `munmap` at the end.
+    pub fn release(&self, start: usize, len: usize) {
+        // SAFETY: the mapping is read-only and shared, so a later read finds the same bytes again.
+        let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len) };
+    }
+}
+
+impl Drop for GuardedMap {
+    fn drop(&mut self) {
+        self.slot.end.store(0, SeqCst);
+        self.slot.start.store(0, SeqCst);
+    }
+}
+
+/// Makes a write beyond `ulimit -f` fail as on a full disk, where it would kill the process.
+pub fn survive_file_size_limit() {
+    // SAFETY: ignoring a signal installs no code.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}

@@ -1,0 +1,201 @@
+//! The local file system.
+
+use std::fs::{
+    File, Metadata, OpenOptions, {self},
+};
+use std::io::{
+    ErrorKind, Read, Seek, {self},
+};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rustix::process::{Flock, FlockType, fcntl_getlk};
+
+use super::guard::GuardedMap;
+use super::source::Bytes;
+use super::{Access, Backend, Identity, Listing, Owner, Source, Stat, or_current};
+use crate::error::{At, Error, Result};
+use crate::types::Position;
+
+/// Up to this size, one `read` costs less than a map.
+const SMALL_FILE_BYTES: u64 = 64 << 10;
+/// A stream longer than this waits in a temporary file.
+const STREAM_MEMORY_BYTES: u64 = 16 << 20;
+const TAIL_BYTES: usize = 256;
+/// The kernel dates a file before it lengthens it. An append has done both by this time.
+const APPEND_TIME: Duration = Duration::from_millis(200);
+
+#[derive(Debug)]
+pub(super) struct Local;
+
+impl From<&Metadata> for Stat {
+    fn from(metadata: &Metadata) -> Self {
+        Self {
+            is_dir: metadata.is_dir(),
+            len: metadata.len(),
+            disk_bytes: metadata.blocks() * 512,
+            modified: metadata.modified().unwrap_or(std::time::UNIX_EPOCH),
+            owner: Some(Owner { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() & 0o7777 }),
+            identity: Identity { device: metadata.dev(), number: metadata.ino() },
+        }
+    }
+}
+
+impl Backend for Local {
+    fn list(&self, dir: &Path) -> Result<Listing> {
+        let mut listing = Listing::default();
+        for entry in fs::read_dir(or_current(dir)).at(dir)? {
+            let entry = entry.at(dir)?;
+            let is_dir =
+                entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+            if is_dir { &mut listing.dirs } else { &mut listing.files }.push(entry.file_name());
+        }
+        Ok(listing)
+    }
+
+    fn stat(&self, path: &Path) -> Result<Stat> {
+        Ok(Stat::from(&or_current(path).metadata().at(path)?))
+    }
+
+    fn open(&self, path: &Path, access: Access) -> Result<Source> {
+        // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).at(path)?;
+        source_of(path, file, access)
+    }
+
+    fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        or_current(path).canonicalize().at(path)
+    }
+
+    fn is_locked(&self, path: &Path) -> bool {
+        let may_ask = self.stat(path).is_ok_and(|stat| !own_locks().contains(&stat.identity)) && path.is_file();
+        let file = may_ask.then(|| File::open(path).ok()).flatten();
+        file.is_some_and(|file| matches!(fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)), Ok(Some(_))))
+    }
+}
+
+/// A file on which this process holds an fcntl lock. Closing any descriptor of such a file drops
+/// the lock, so the store does not open the file while this value lives.
+pub struct OwnLock(Identity);
+
+fn own_locks() -> MutexGuard<'static, Vec<Identity>> {
+    static LOCKS: Mutex<Vec<Identity>> = Mutex::new(Vec::new());
+    LOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl OwnLock {
+    pub fn new(identity: Identity) -> Self {
+        own_locks().push(identity.clone());
+        Self(identity)
+    }
+}
+
+impl Drop for OwnLock {
+    fn drop(&mut self) {
+        own_locks().retain(|identity| *identity != self.0);
+    }
+}
+
+pub(super) fn spool(name: &Path, mut stream: impl Read, access: Access) -> Result<Source> {
+    let mut head = Vec::new();
+    if (stream.by_ref().take(STREAM_MEMORY_BYTES).read_to_end(&mut head).at(name)? as u64) < STREAM_MEMORY_BYTES {
+        return Ok(Source::from_bytes(name, head));
+    }
+    let folder = std::env::temp_dir();
+    let mut file = tempfile::tempfile_in(&folder).at(&folder)?;
+    io::copy(&mut io::Cursor::new(head).chain(stream), &mut file).and_then(|_| file.rewind()).at(&folder)?;
+    source_of(name, file, access)
+}
+
+fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
+    let opened = file.metadata().at(path)?;
+    if !opened.is_file() {
+        return Err(Error::refused(path, "not a regular file; to read a pipe, give - and redirect standard input"));
+    }
+    let len = opened.len();
+    if len <= SMALL_FILE_BYTES {
+        let mut bytes = vec![0; len as usize];
+        return read_exact(&file, path, Position::START, &mut bytes).map(|()| Source::from_bytes(path, bytes));
+    }
+    // The file system, or a limit on address space, may allow no map.
+    let map = (access == Access::Map).then(|| GuardedMap::new(&file, len).ok()).flatten();
+    let tail = tail_before(&file, path, len)?;
+    Ok(Source::new(path, len, LargeFile { file, opened, tail }, map))
+}
+
+fn read_exact(file: &File, path: &Path, position: Position, buffer: &mut [u8]) -> Result<()> {
+    file.read_exact_at(buffer, position.0).map_err(|cause| match cause.kind() {
+        ErrorKind::UnexpectedEof => Error::Changed { path: path.into() },
+        _ => Error::Read { path: path.into(), position, cause },
+    })
+}
+
+fn tail_before(file: &File, path: &Path, end: u64) -> Result<[u8; TAIL_BYTES]> {
+    let mut tail = [0; TAIL_BYTES];
+    read_exact(file, path, Position(end) - TAIL_BYTES as u64, &mut tail).map(|()| tail)
+}
+
+/// An open file, and how it looked when it was opened.
+struct LargeFile {
+    file: File,
+    opened: Metadata,
+    tail: [u8; TAIL_BYTES],
+}
+
+impl Bytes for LargeFile {
+    fn read_at(&self, path: &Path, position: Position, buffer: &mut [u8]) -> Result<()> {
+        read_exact(&self.file, path, position, buffer)
+    }
+
+    /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
+    fn has_changed(&self, path: &Path) -> Result<bool> {
+        let (now, len) = (self.file.metadata().at(path)?, self.opened.len());
+        if now.len() < len {
+            return Ok(true);
+        }
+        if now.modified().ok() == self.opened.modified().ok() || self.tail == [0; TAIL_BYTES] {
+            return Ok(false);
+        }
+        if now.len() == len {
+            std::thread::sleep(APPEND_TIME);
+        }
+        Ok(self.file.metadata().at(path)?.len() <= len || tail_before(&self.file, path, len)? != self.tail)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LEN: usize = 1 << 20;
+
+    /// Opens a file of sevens, lets `edit` at it, and reads what was its last byte.
+    fn last_byte_after(access: Access, edit: impl Fn(&File)) -> Result<u8> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, vec![7; LEN]).unwrap();
+        file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+        let source = Local.open(file.path(), access).unwrap();
+        edit(file.as_file());
+        source.read(|window| Ok(window.get(Position(LEN as u64 - 1), 1)?[0]))
+    }
+
+    #[test]
+    fn a_file_that_is_cut_or_rewritten_under_its_reader_is_an_error() {
+        let edits: [fn(&File); 4] = [
+            |file| file.set_len(100).unwrap(),
+            |file| file.set_len(LEN as u64 - 5).unwrap(),
+            |file| file.write_all_at(&[8], 5000).unwrap(),
+            |file| file.write_all_at(&vec![8; 2 * LEN], 0).unwrap(),
+        ];
+        for (access, edit) in [Access::Map, Access::Read].into_iter().flat_map(|access| edits.map(|it| (access, it))) {
+            assert!(matches!(last_byte_after(access, edit), Err(Error::Changed { .. })));
+        }
+    }
+
+    #[test]
+    fn an_append_is_no_change() {
+        assert_eq!(last_byte_after(Access::Map, |file| file.write_all_at(&[8], LEN as u64).unwrap()).unwrap(), 7);
+    }
+}

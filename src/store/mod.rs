@@ -1,0 +1,197 @@
+//! The only way to a byte or a name. A [`Store`] lists directories and opens files for reading,
+//! wherever they lie. It knows nothing of Kafka, and never writes.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that reads disks")]
+
+mod guard;
+mod local;
+#[cfg(any(test, fuzzing))]
+mod memory;
+mod pace;
+mod source;
+
+use std::ffi::OsString;
+use std::fmt::Debug;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use guard::survive_file_size_limit;
+pub use local::OwnLock;
+pub use pace::Pace;
+pub use source::{Source, Window};
+
+use crate::error::{Error, Result};
+use crate::types::{Position, Timestamp};
+
+/// The most that is read of a file that is parsed in one piece, such as a checkpoint.
+const WHOLE_FILE_LIMIT_BYTES: u64 = 256 << 20;
+
+/// How a large local file is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Map,
+    Read,
+}
+
+/// A directory's entries, sorted. As in Java, a symbolic link counts as what it leads to.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Listing {
+    pub files: Vec<OsString>,
+    pub dirs: Vec<OsString>,
+}
+
+/// Whose a file is, and its permission bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub user: u32,
+    pub group: u32,
+    pub mode: u32,
+}
+
+/// Two paths that lead to one file or directory have the same identity.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    device: u64,
+    number: u64,
+}
+
+/// What is known of a file or directory without opening it.
+#[derive(Clone, Debug)]
+pub struct Stat {
+    pub is_dir: bool,
+    pub len: u64,
+    /// The room that it takes. A sparse file, such as a preallocated index, takes less than its length.
+    pub disk_bytes: u64,
+    pub modified: SystemTime,
+    /// `None` where the back end cannot vouch for it.
+    pub owner: Option<Owner>,
+    pub identity: Identity,
+}
+
+impl Stat {
+    pub fn modified_at(&self) -> Timestamp {
+        jiff::Timestamp::try_from(self.modified).map_or(Timestamp::NONE, |time| Timestamp(time.as_millisecond()))
+    }
+}
+
+/// A place where files lie. The empty path is the working directory.
+trait Backend: Debug + Send + Sync {
+    fn list(&self, dir: &Path) -> Result<Listing>;
+    fn stat(&self, path: &Path) -> Result<Stat>;
+    fn open(&self, path: &Path, access: Access) -> Result<Source>;
+
+    /// The path with its links and dots resolved.
+    fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        Ok(path.into())
+    }
+
+    /// Whether another process holds an fcntl lock on the file.
+    fn is_locked(&self, _path: &Path) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    access: Access,
+    pace: Arc<Pace>,
+}
+
+impl Store {
+    pub fn local(access: Access) -> Self {
+        Self { backend: Arc::new(local::Local), access, pace: Arc::default() }
+    }
+
+    /// A store of just these files, for tests.
+    #[cfg(any(test, fuzzing))]
+    pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
+        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect();
+        Self { backend: Arc::new(memory::Memory(files)), access: Access::Read, pace: Arc::default() }
+    }
+
+    pub fn pace(&self) -> &Pace {
+        &self.pace
+    }
+
+    pub fn list(&self, dir: &Path) -> Result<Listing> {
+        let mut listing = self.backend.list(dir)?;
+        listing.files.sort_unstable();
+        listing.dirs.sort_unstable();
+        Ok(listing)
+    }
+
+    pub fn stat(&self, path: &Path) -> Result<Stat> {
+        self.backend.stat(path)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.stat(path).is_ok()
+    }
+
+    pub fn is_dir(&self, path: &Path) -> bool {
+        self.stat(path).is_ok_and(|stat| stat.is_dir)
+    }
+
+    /// The length of a file, or 0 if it cannot be seen.
+    pub fn len_of(&self, path: &Path) -> u64 {
+        self.stat(path).map_or(0, |stat| stat.len)
+    }
+
+    /// The room that a file takes, or the files directly in a directory, as far as they can be seen.
+    pub fn disk_bytes(&self, path: &Path) -> u64 {
+        match self.stat(path) {
+            Ok(stat) if !stat.is_dir => stat.disk_bytes.min(stat.len),
+            _ => self.list(path).iter().flat_map(|it| &it.files).map(|file| self.disk_bytes(&path.join(file))).sum(),
+        }
+    }
+
+    pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        self.backend.real_path(path)
+    }
+
+    /// Whether another process holds an fcntl lock on the file. This asks without taking the lock.
+    pub fn is_locked(&self, path: &Path) -> bool {
+        self.backend.is_locked(path)
+    }
+
+    /// Opens a file that is read from end to end, such as a segment.
+    pub fn open(&self, path: &Path) -> Result<Source> {
+        self.backend.open(path, self.access)
+    }
+
+    /// Opens a file that a broker may trim at any moment, or of which only a little is wanted.
+    pub fn open_unmapped(&self, path: &Path) -> Result<Source> {
+        self.backend.open(path, Access::Read)
+    }
+
+    /// Takes in a whole stream, because finding the batch after damage needs to look back and forth.
+    pub fn open_stream(&self, name: &Path, stream: impl Read) -> Result<Source> {
+        local::spool(name, stream, self.access)
+    }
+
+    /// All of a file that is parsed in one piece.
+    pub fn read_whole(&self, path: &Path) -> Result<Vec<u8>> {
+        let source = self.open_unmapped(path)?;
+        let len = source.end().0;
+        if len > WHOLE_FILE_LIMIT_BYTES {
+            return Err(Error::refused(path, format!("{len} bytes is too large for a file of this kind")));
+        }
+        source.copy(Position::START, len as usize)
+    }
+}
+
+/// The parent of a bare file name is the empty path, which neither system calls nor people take.
+pub fn or_current(dir: &Path) -> &Path {
+    if dir.as_os_str().is_empty() { Path::new(".") } else { dir }
+}
+
+/// The directory above, as reached from `path`.
+pub fn parent_of(path: &Path) -> PathBuf {
+    match path.file_name().and(path.parent()) {
+        Some(parent) => parent.into(),
+        None => path.join(".."),
+    }
+}
