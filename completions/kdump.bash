@@ -153,7 +153,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__cat)
-            opts="-f -h --topic --partition --isolation --template --format --json --count --raw --key-as --value-as --no-decode --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --threads --no-mmap --max-inflate-bytes --help"
+            opts="-f -h --topic --partition --shard --isolation --template --format --json --count --raw --key-as --value-as --no-decode --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -164,6 +164,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -269,7 +273,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__diff)
-            opts="-h --fail-on --topic --partition --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --fail-on --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -284,6 +288,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -307,7 +315,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__dump)
-            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --threads --no-mmap --max-inflate-bytes --help --version"
+            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --threads --no-mmap --max-inflate-bytes --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -349,6 +357,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -406,7 +418,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__groups)
-            opts="-h --topic --partition --group --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --group --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -417,6 +429,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -710,7 +726,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__index)
-            opts="-h --topic --partition --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -721,6 +737,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -744,7 +764,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__lookup)
-            opts="-h --topic --partition --offset --timestamp --scan --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -755,6 +775,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -808,7 +832,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__metadata)
-            opts="-h --topic --partition --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -819,6 +843,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -842,7 +870,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__rebuild__subcmd__index)
-            opts="-h --topic --partition --out --in-place --force --index-interval-bytes --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --out --in-place --force --index-interval-bytes --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -853,6 +881,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -938,7 +970,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__stats)
-            opts="-h --config --topic --partition --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -964,6 +996,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -999,7 +1035,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__timeindex)
-            opts="-h --topic --partition --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1010,6 +1046,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1033,7 +1073,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__transactions)
-            opts="-h --topic --partition --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1044,6 +1084,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1079,7 +1123,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__verify)
-            opts="-h --config --topic --partition --deep --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --deep --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1105,6 +1149,10 @@ _kdump() {
                     return 0
                     ;;
                 --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

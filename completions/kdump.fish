@@ -54,6 +54,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand dump" -l from-offset -d 'The
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l to-offset -d 'The last offset wanted, itself included' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -78,6 +79,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -s V -l version -d 'Print version'
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -88,6 +90,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand index" -l no-mmap -d 'Read .
 complete -c kdump -n "__fish_kdump_using_subcommand index" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -98,6 +101,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l no-mmap -d 'Re
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l offset -d 'Find the first record at or after this offset' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l timestamp -d 'Find the first record with a time at or after this; or earliest, latest, max' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l format -d 'The form of the results' -r -f -a "text\t''
@@ -112,6 +116,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read 
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
 read_uncommitted\t'Up to the high watermark'
 none\t'To the end of the log'"
@@ -199,6 +204,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .
 complete -c kdump -n "__fish_kdump_using_subcommand write" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l out -d 'Write all the indexes to this new or empty directory' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
@@ -228,6 +234,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Pr
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l fail-on -d 'The least severity that makes the exit status 1' -r -f -a "error\t''
 warning\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l ignore -d 'Leave out the problems of this code; may be repeated. The verdict still counts them' -r -f -a "batch-crc-mismatch\t''
@@ -296,6 +303,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also ex
 missing\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -307,6 +315,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-ms -d 'Take this for every topic\'s retention.ms; -1 is none' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l retention-bytes -d 'Take this for every topic\'s retention.bytes; -1 is none' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l now -d 'Judge ages from this time [default: the clock]' -r
@@ -322,6 +331,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l group -d 'Only this group; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
@@ -334,6 +344,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read 
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l timeout -d 'The brokers\' transaction.max.timeout.ms' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l state-partitions -d 'How many partitions __transaction_state has, where no metadata log tells' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l now -d 'Measure ages from this time, such as that of a backup [default: the clock]' -r
@@ -348,6 +359,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l no-mmap -d 
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"

@@ -65,12 +65,10 @@ impl Brokers {
     pub fn find(paths: &[PathBuf], selection: &Selection, config: Option<ServerConfig>, reading: &Reading) -> Self {
         let mut found = match config.as_ref().filter(|_| paths.is_empty()).map(ServerConfig::log_dirs) {
             Some(Ok(dirs)) => discover_log_dirs(&dirs, selection, reading),
-            Some(Err(error)) => Discovery { errors: vec![error], ..Discovery::default() },
+            Some(Err(error)) => Discovery::failed(error),
             None => discover(paths, selection, reading),
         };
-        if found.is_filtered && found.partitions.is_empty() {
-            found.errors.push(Error::Worded("no partition matches --topic and --partition".into()));
-        }
+        found.errors.extend(found.check_match(selection).err());
         Self::join(found, paths.is_empty(), config.map(Arc::new), reading)
     }
 

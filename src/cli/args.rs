@@ -10,7 +10,7 @@ use super::values;
 use crate::broker::Brokers;
 use crate::broker::config::ServerConfig;
 use crate::log::Reading;
-use crate::log::discover::Selection;
+use crate::log::discover::{Selection, Shard};
 use crate::pipeline::Threads;
 use crate::store::{Access, Store};
 use crate::types::{Offset, OffsetRange};
@@ -85,11 +85,21 @@ pub struct Select {
     /// Only this partition number; may be repeated
     #[arg(long, value_name = "N", value_delimiter = ',')]
     partition: Vec<i32>,
+    /// Only share I of N, counted from 0; the N shares are disjoint and hold every partition
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<Shard>,
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(number, count)| number.trim().parse().ok().zip(count.trim().parse().ok()));
+    let shard = numbers.map(|(number, count)| Shard { number, count }).filter(|shard| shard.number < shard.count);
+    shard.ok_or("a shard is I/N with I from 0 to N-1, such as 0/7")
 }
 
 impl Select {
     pub fn selection(&self) -> Selection {
-        Selection { topics: self.topic.clone(), partitions: self.partition.clone() }
+        Selection { topics: self.topic.clone(), partitions: self.partition.clone(), shard: self.shard }
     }
 }
 

@@ -88,7 +88,7 @@ impl Run for Groups {
             session.remark(&format!("note: {shortfall}; add the other brokers' directories to see every group"));
         }
         ensure!(
-            !commits.is_empty() || (self.group.is_empty() && selection.is_all()),
+            !commits.is_empty() || (self.group.is_empty() && !selection.names_some()) || selection.shard.is_some(),
             "no committed offset matches --group, --topic and --partition"
         );
         if commits.is_empty() {

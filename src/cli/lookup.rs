@@ -52,7 +52,7 @@ impl Run for Lookup {
             let shown = answer.and_then(|answer| show(partition, answer, session));
             session.carry_on(shown).map(|_| ControlFlow::Continue(()))
         })?;
-        if !is_answered {
+        if !is_answered && !partitions.is_empty() {
             session.raise(Status::No);
         }
         Ok(())

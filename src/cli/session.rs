@@ -97,10 +97,7 @@ impl Session {
         for error in std::mem::take(&mut found.errors) {
             self.carry_on::<()>(Err(error))?;
         }
-        if found.is_filtered && found.partitions.is_empty() {
-            self.remark("no partition matches --topic and --partition");
-            self.raise(Status::Failed);
-        }
+        self.carry_on(found.check_match(selection))?;
         Ok(found)
     }
 

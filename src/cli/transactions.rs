@@ -52,7 +52,10 @@ impl Run for Transactions {
         let partitions = brokers.take_best_copies(reading);
         let selected: Vec<_> =
             partitions.iter().filter(|partition| selection.takes(partition.topic_partition())).collect();
-        ensure!(!selected.is_empty() || selection.is_all(), "no partition matches --topic and --partition");
+        ensure!(
+            !selected.is_empty() || !selection.names_some() || selection.shard.is_some(),
+            "no partition matches --topic and --partition"
+        );
 
         let mut coordinators = Coordinators::default();
         for source in partitions.iter().filter(|partition| partition.topic() == Some(TRANSACTION_TOPIC)) {

@@ -16,20 +16,47 @@ use crate::format::names::{
 use crate::store::{Identity, Listing, parent_of};
 use crate::types::TopicPartition;
 
-/// `--topic` and `--partition`. An empty list takes all.
+/// One of several disjoint shares of the partitions. A partition's name alone decides its share, so
+/// that every run on every machine agrees.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    pub number: u32,
+    pub count: u32,
+}
+
+impl Shard {
+    /// A topic's partitions go round the shares in turn, from a place that its name picks.
+    fn takes(self, name: Option<&TopicPartition>) -> bool {
+        let place =
+            |name: &TopicPartition| u64::from(crc32c::crc32c(name.topic.as_bytes())) + u64::from(name.partition as u32);
+        name.map_or(0, place) % u64::from(self.count) == u64::from(self.number)
+    }
+}
+
+/// `--topic`, `--partition` and `--shard`. An empty list takes all.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub topics: Vec<String>,
     pub partitions: Vec<i32>,
+    pub shard: Option<Shard>,
 }
 
 impl Selection {
     pub fn is_all(&self) -> bool {
-        self.topics.is_empty() && self.partitions.is_empty()
+        !self.names_some() && self.shard.is_none()
+    }
+
+    /// Whether it names topics or partitions. Unlike an empty shard, a name that matches nothing is a mistake.
+    pub fn names_some(&self) -> bool {
+        !self.topics.is_empty() || !self.partitions.is_empty()
     }
 
     pub fn takes(&self, name: Option<&TopicPartition>) -> bool {
-        self.is_all()
+        self.matches(name) && self.shard.is_none_or(|shard| shard.takes(name))
+    }
+
+    fn matches(&self, name: Option<&TopicPartition>) -> bool {
+        !self.names_some()
             || name.is_some_and(|name| {
                 (self.topics.is_empty() || self.topics.contains(&name.topic))
                     && (self.partitions.is_empty() || self.partitions.contains(&name.partition))
@@ -53,6 +80,8 @@ pub struct Discovery {
     pub errors: Vec<Error>,
     /// Whether the selection left something out.
     pub is_filtered: bool,
+    /// Whether any partition has one of the names that were asked for, in whichever shard.
+    has_match: bool,
 }
 
 struct Walk<'a> {
@@ -137,6 +166,7 @@ impl Walk<'_> {
 
     fn keep(&mut self, partition: Partition) {
         self.met += 1;
+        self.found.has_match |= self.selection.matches(partition.topic_partition());
         if self.selection.takes(partition.topic_partition()) {
             self.found.partitions.push(partition);
         } else {
@@ -231,6 +261,7 @@ impl Walk<'_> {
         let mut names: Vec<_> = dirs.iter().filter_map(|dir| Some((DirName::parse(dir.to_str()?)?, dir))).collect();
         names.retain(|(name, _)| name.state == DirState::Current);
         self.found.is_filtered |= !self.selection.is_all();
+        self.found.has_match |= names.iter().any(|(name, _)| self.selection.matches(Some(&name.partition)));
         names.retain(|(name, _)| self.selection.takes(Some(&name.partition)));
         names.sort_by(|a, b| a.0.partition.cmp(&b.0.partition));
         let read = |(_, dir): &(_, &OsString)| Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading);
@@ -247,6 +278,18 @@ impl Walk<'_> {
 }
 
 impl Discovery {
+    pub fn failed(error: Error) -> Self {
+        Self { errors: vec![error], ..Self::default() }
+    }
+
+    /// Fails if `--topic` and `--partition` left nothing.
+    pub fn check_match(&self, selection: &Selection) -> Result<()> {
+        if self.is_filtered && selection.names_some() && !self.has_match {
+            return Err(Error::Worded("no partition matches --topic and --partition".into()));
+        }
+        Ok(())
+    }
+
     /// Drops a partition that was named by itself and also lies in a log directory that was named.
     fn drop_repeats(&mut self) {
         let mut seen = HashSet::new();

@@ -173,3 +173,18 @@ fn an_open_transaction_hides_the_rest_with_or_without_producer_snapshots() {
     crate::support::files(&partition, "snapshot").iter().for_each(|file| std::fs::remove_file(file).unwrap());
     assert_eq!(read(), with_snapshots);
 }
+
+#[test]
+fn shards_are_disjoint_and_complete() {
+    let lines = |flags: &[&str]| -> Vec<String> {
+        let words = ["cat", "fixtures/kraft", "-f", r"%t %p %o\n"].iter().chain(flags).map(std::ffi::OsStr::new);
+        crate::support::run(&words.collect::<Vec<_>>(), &[]).exits(0).text().lines().map(String::from).collect()
+    };
+    let (mut all, mut shared) = (lines(&[]), ["0/3", "1/3", "2/3"].map(|shard| lines(&["--shard", shard])).concat());
+    all.sort();
+    shared.sort();
+    assert_eq!(shared, all);
+    let sizes = ["0/2", "1/2"].map(|shard| lines(&["--topic", "orders", "--shard", shard]).len());
+    assert_eq!((sizes.iter().min(), sizes.iter().max()), (Some(&0), Some(&3995)));
+    kdump!("cat", "fixtures/kraft", "--shard", "3/3").exits(2);
+}
