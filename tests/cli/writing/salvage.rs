@@ -202,7 +202,7 @@ fn the_printed_command_puts_a_whole_or_a_partial_copy_in_place() {
         let done = run(&arguments, &[]).exits(1);
         assert_eq!(planned.lines("lost"), done.lines("lost"));
         assert_eq!(Vec::from_iter(contents(&aside).into_values()), [damaged]);
-        assert_eq!(files(&out, "log").len(), if flags.is_empty() { logs.len() } else { 2 });
+        assert_eq!(files(&out, "log").len(), if flags.is_empty() { logs.len() } else { 1 });
         let command = done.lines("summary")[0]["command"].as_str().unwrap().to_owned();
         assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success(), "{command}");
         assert!(log_bytes(&dir) == without(&fixture("kraft/orders-0"), batch.first, batch.last));
