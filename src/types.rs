@@ -188,6 +188,11 @@ pub struct Uuid(pub [u8; 16]);
 
 impl Uuid {
     pub const ZERO: Self = Self([0; 16]);
+
+    /// Kafka keeps the first hundred directory ids for itself, with meanings such as "not assigned yet".
+    pub fn is_reserved(self) -> bool {
+        u128::from_be_bytes(self.0) < 100
+    }
 }
 
 impl fmt::Display for Uuid {

@@ -1,6 +1,7 @@
 //! The cluster's state, replayed from the newest sound KRaft snapshot and the metadata log after it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 
 use serde::Serialize;
 
@@ -8,12 +9,12 @@ use super::replay::{Event, replay, replay_file};
 use crate::error::Result;
 use crate::format::meta::Properties;
 use crate::format::names::{FileKind, FileName};
-use crate::internal_topics::{DecodedRecord, InternalTopic, Message, Struct, Value};
+use crate::internal_topics::{DecodedRecord, InternalTopic, Message, Struct, Undecoded, Value};
 use crate::log::partition::{Partition, Scope};
 use crate::log::scan::Cursor;
 use crate::log::{Reading, kraft_snapshot};
 use crate::problem::{Kind, Problem};
-use crate::types::{LeaderEpoch, NodeId, Offset, TopicPartition, Uuid};
+use crate::types::{LeaderEpoch, NodeId, Offset, ProducerId, Timestamp, TopicPartition, Uuid};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Assignment {
@@ -22,6 +23,23 @@ pub struct Assignment {
     pub leader_epoch: LeaderEpoch,
     pub replicas: Vec<NodeId>,
     pub isr: Vec<NodeId>,
+    /// The id of the log directory in which each replica lies, in the order of `replicas`.
+    #[serde(skip)]
+    pub directories: Vec<Uuid>,
+}
+
+/// A member of the KRaft quorum. It is known by its node id and the id of its metadata directory together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Voter {
+    pub node_id: NodeId,
+    pub directory_id: Uuid,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeletedTopic {
+    pub topic: Topic,
+    pub settings: Properties,
+    pub deleted_at: Timestamp,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +53,11 @@ pub struct Registration {
     pub endpoints: Vec<String>,
     pub rack: Option<String>,
     pub fenced: bool,
+    #[serde(skip)]
+    pub epoch: i64,
+    /// The ids of a broker's log directories that were online when it last reported.
+    #[serde(skip)]
+    pub directories: Vec<Uuid>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -49,6 +72,16 @@ pub struct Cluster {
     pub features: BTreeMap<String, i64>,
     /// Topics that were compacted at some point of what was replayed.
     pub once_compacted: BTreeSet<String>,
+    /// Empty where the quorum is static, and only server.properties lists its voters.
+    pub voters: Vec<Voter>,
+    /// The topics whose deletion was replayed, by their ids.
+    pub deleted: BTreeMap<Uuid, DeletedTopic>,
+    /// The producer ids below this one have been given out.
+    pub next_producer_id: ProducerId,
+    /// The first record at which a node's replay would throw.
+    pub refused: Option<Kind>,
+    /// The first record of a type that Kafka 4.4.0 does not have, with that type.
+    pub first_unknown: Option<(Offset, i16)>,
     pub snapshot_offset: Option<Offset>,
     /// Of the last record that counts.
     pub last_offset: Option<Offset>,
@@ -62,6 +95,10 @@ fn node_id(value: &Value) -> NodeId {
     NodeId(value.int() as i32)
 }
 
+fn ids(list: &Value) -> Vec<Uuid> {
+    list.list().iter().map(Value::uuid).collect()
+}
+
 fn node(data: &Struct) -> Registration {
     let endpoint =
         |item: &Value| format!("{}://{}:{}", item.get("name").text(), item.get("host").text(), item.get("port").int());
@@ -69,16 +106,29 @@ fn node(data: &Struct) -> Registration {
         endpoints: data.get("endPoints").list().iter().map(endpoint).collect(),
         rack: Some(data.get("rack")).filter(|rack| !rack.is_null()).map(|rack| rack.text().into()),
         fenced: *data.get("fenced") == Value::Bool(true),
+        epoch: data.get("brokerEpoch").int(),
+        directories: ids(data.get("logDirs")),
     }
 }
 
 impl Assignment {
+    /// The log directory in which a broker's replica lies, if the controller has been told.
+    pub fn directory_on(&self, node: NodeId) -> Option<Uuid> {
+        self.directories
+            .get(self.replicas.iter().position(|replica| *replica == node)?)
+            .copied()
+            .filter(|id| !id.is_reserved())
+    }
+
     /// A change leaves null what stays. A new leader, even the same again, starts an epoch.
     fn update(&mut self, data: &Struct) {
         for (name, nodes) in [("replicas", &mut self.replicas), ("isr", &mut self.isr)] {
             if let Value::List(items) = data.get(name) {
                 *nodes = items.iter().map(node_id).collect();
             }
+        }
+        if !data.get("directories").is_null() {
+            self.directories = ids(data.get("directories"));
         }
         if data.get("leader").int() != LEADER_UNCHANGED {
             self.leader = Some(node_id(data.get("leader"))).filter(|leader| leader.0 >= 0);
@@ -98,6 +148,45 @@ impl Cluster {
 
     pub fn assignment(&self, name: &TopicPartition) -> Option<&Assignment> {
         self.topic(&name.topic)?.partitions.get(&name.partition)
+    }
+
+    /// Whether a broker keeps a directory with this topic id: the opposite of `LogManager.isStrayReplica`.
+    /// That goes by the id, and not by the directory's name.
+    pub fn assigns(&self, topic_id: Uuid, partition: i32, node: Option<NodeId>) -> bool {
+        let assignment = self.topics.get(&topic_id).and_then(|topic| topic.partitions.get(&partition));
+        assignment.is_some_and(|assignment| node.is_none_or(|node| assignment.replicas.contains(&node)))
+    }
+
+    /// Whether it was written by a distribution with records and limits of its own.
+    pub fn is_foreign(&self) -> bool {
+        self.features.keys().any(|name| name.starts_with("confluent."))
+    }
+
+    /// Why a node throws when it replays this record: it is about something that the node does not know.
+    fn refusal(&self, offset: Offset, Message { kind, data, .. }: &Message) -> Option<Kind> {
+        let (broker, stated) = match kind.name {
+            "FenceBrokerRecord" | "UnfenceBrokerRecord" => (node_id(data.get("id")), data.get("epoch").int()),
+            "BrokerRegistrationChangeRecord" | "UnregisterBrokerRecord" => {
+                (node_id(data.get("brokerId")), data.get("brokerEpoch").int())
+            }
+            "PartitionRecord" | "PartitionChangeRecord" | "RemoveTopicRecord" => {
+                let (topic_id, partition) = (data.get("topicId").uuid(), data.get("partitionId").int() as i32);
+                let is_known =
+                    |topic: &Topic| kind.name != "PartitionChangeRecord" || topic.partitions.contains_key(&partition);
+                return (!self.topics.get(&topic_id).is_some_and(is_known))
+                    .then_some(Kind::ReplayOfUnknownTopic { offset, topic_id });
+            }
+            _ => return None,
+        };
+        match self.brokers.get(&broker) {
+            None => Some(Kind::ReplayOfUnknownBroker { offset, broker }),
+            Some(known) => (known.epoch != stated).then_some(Kind::ReplayOfUnknownEpoch {
+                offset,
+                broker,
+                stated,
+                known: known.epoch,
+            }),
+        }
     }
 
     fn fence(&mut self, id: &Value, fenced: bool) {
@@ -122,7 +211,7 @@ impl Cluster {
         };
     }
 
-    fn apply(&mut self, Message { kind, data, .. }: &Message) {
+    fn apply(&mut self, Message { kind, data, .. }: &Message, time: Timestamp) {
         let (topic_id, name) = (data.get("topicId").uuid(), data.get("name").text());
         match kind.name {
             "TopicRecord" => {
@@ -132,7 +221,8 @@ impl Cluster {
             "RemoveTopicRecord" => {
                 if let Some(topic) = self.topics.remove(&topic_id) {
                     self.topic_ids.remove(&topic.name);
-                    self.topic_settings.remove(&topic.name);
+                    let settings = self.topic_settings.remove(&topic.name).unwrap_or_default();
+                    self.deleted.insert(topic_id, DeletedTopic { topic, settings, deleted_at: time });
                 }
             }
             "PartitionRecord" | "PartitionChangeRecord" => {
@@ -149,9 +239,16 @@ impl Cluster {
             "UnregisterControllerRecord" => drop(self.controllers.remove(&node_id(data.get("controllerId")))),
             "FenceBrokerRecord" => self.fence(data.get("id"), true),
             "UnfenceBrokerRecord" => self.fence(data.get("id"), false),
-            "BrokerRegistrationChangeRecord" if data.get("fenced").int() != 0 => {
-                self.fence(data.get("brokerId"), data.get("fenced").int() > 0)
+            "BrokerRegistrationChangeRecord" => {
+                if data.get("fenced").int() != 0 {
+                    self.fence(data.get("brokerId"), data.get("fenced").int() > 0);
+                }
+                let online = Some(ids(data.get("logDirs"))).filter(|online| !online.is_empty());
+                if let Some((broker, online)) = self.brokers.get_mut(&node_id(data.get("brokerId"))).zip(online) {
+                    broker.directories = online;
+                }
             }
+            "ProducerIdsRecord" => self.next_producer_id = ProducerId(data.get("nextProducerId").int()),
             _ => {}
         }
     }
@@ -166,14 +263,41 @@ struct Replay {
 
 impl Replay {
     fn event(&mut self, event: Event, is_log: bool) {
-        let Event::Record { offset, record: DecodedRecord { value: Some(Ok(message)), .. }, .. } = event else {
-            return;
+        let (batch, offset, message) = match event {
+            Event::Record { batch, offset, record: DecodedRecord { value: Some(Ok(message)), .. } } => {
+                (batch, offset, message)
+            }
+            Event::Record {
+                offset,
+                record:
+                    DecodedRecord {
+                        value: Some(Err(Undecoded::UnknownType(number) | Undecoded::UnknownVersion { number, .. })),
+                        ..
+                    },
+                ..
+            } => {
+                self.cluster.first_unknown.get_or_insert((offset, number));
+                return;
+            }
+            Event::Voters(record) => {
+                let voter = |it: &Value| Voter {
+                    node_id: node_id(it.get("voterId")),
+                    directory_id: it.get("voterDirectoryId").uuid(),
+                };
+                self.cluster.voters = record.get("voters").list().iter().map(voter).collect();
+                return;
+            }
+            _ => return,
         };
+        // After a record that could not be read, what seems unknown may only have been in that one.
+        if self.cluster.refused.is_none() && self.cluster.first_unknown.is_none() {
+            self.cluster.refused = self.cluster.refusal(offset, &message);
+        }
         match message.kind.name {
             "BeginTransactionRecord" => drop(self.before_transaction.get_or_insert_with(|| self.cluster.clone())),
             "EndTransactionRecord" => self.before_transaction = None,
             "AbortTransactionRecord" => self.roll_back(),
-            _ => self.cluster.apply(&message),
+            _ => self.cluster.apply(&message, batch.max_timestamp),
         }
         self.cluster.last_offset = is_log.then_some(offset);
     }
@@ -206,12 +330,26 @@ impl Replay {
 
 /// `log` is `__cluster_metadata-0`, or one of its files. With any problem the state may be partial.
 pub fn load(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
+    load_from(log, log.kraft_snapshots().into_iter().rev(), reading)
+}
+
+/// The same state, by the longest way, so that it has every deleted topic that the log still remembers.
+pub fn load_with_history(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
+    load_from(log, log.kraft_snapshots().into_iter().filter(|(end, _)| *end >= log.log_start()), reading)
+}
+
+/// Starts from the first of these snapshots that is whole.
+fn load_from<'a>(
+    log: &Partition,
+    snapshots: impl Iterator<Item = (Offset, &'a OsStr)>,
+    reading: &Reading,
+) -> (Cluster, Vec<Result<Problem>>) {
     if log.is_kraft_snapshot() {
         let (replay, problems) = Replay::of_snapshot(log, reading);
         return (replay.cluster, problems);
     }
     let (mut state, mut problems) = (Replay::default(), Vec::new());
-    for (_, file) in log.kraft_snapshots().into_iter().rev().filter(|_| log.scope == Scope::Whole) {
+    for (_, file) in snapshots.filter(|_| log.scope == Scope::Whole) {
         match log.detached(file, reading).map(|snapshot| Replay::of_snapshot(&snapshot, reading)) {
             Ok((replay, none)) if none.is_empty() => {
                 state = replay;
@@ -228,15 +366,4 @@ pub fn load(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>
     problems.extend(replay(log, from, InternalTopic::ClusterMetadata, reading, |event| state.event(event, true)));
     state.roll_back();
     (state.cluster, problems)
-}
-
-/// The ids of all topics that the metadata log still mentions, deleted ones too.
-pub fn topic_history(log: &Partition, reading: &Reading) -> BTreeSet<Uuid> {
-    let mut ids = BTreeSet::new();
-    replay(log, log.log_start(), InternalTopic::ClusterMetadata, reading, |event| {
-        if let Event::Record { record: DecodedRecord { value: Some(Ok(message)), .. }, .. } = event {
-            ids.insert(message.data.get("topicId").uuid());
-        }
-    });
-    ids
 }

@@ -3,6 +3,7 @@
 
 pub mod cluster;
 pub mod config;
+pub mod coordinators;
 pub mod replay;
 pub mod settings;
 
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use cluster::Cluster;
 use config::ServerConfig;
 
+use crate::broker::cluster::DeletedTopic;
 use crate::error::Error;
 use crate::format::meta::Mode;
 use crate::format::names;
@@ -21,7 +23,8 @@ use crate::log::copies::best_copies;
 use crate::log::discover::{Discovery, Selection, WholeLogDir, discover, discover_log_dirs};
 use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
-use crate::types::NodeId;
+use crate::store::parent_of;
+use crate::types::{NodeId, TopicPartition, Uuid};
 
 /// Partitions outside any log directory make a "broker" that has no log directories.
 pub struct Broker {
@@ -39,8 +42,18 @@ pub struct Node {
     pub config: Option<Arc<ServerConfig>>,
     /// Where a metadata log of its cluster may lie, its own places first.
     metadata_dirs: Vec<PathBuf>,
-    metadata: OnceLock<Option<(Partition, Cluster)>>,
+    metadata: OnceLock<Option<Metadata>>,
     reading: Reading,
+}
+
+/// A metadata log that could be read whole, and the state in it.
+#[derive(Debug)]
+pub struct Metadata {
+    pub log: Partition,
+    pub cluster: Cluster,
+    /// Whether it is the node's own copy. Another node's may be ahead of what this one has seen.
+    pub is_own: bool,
+    history: OnceLock<Cluster>,
 }
 
 /// All that some paths hold.
@@ -159,18 +172,42 @@ impl Node {
         self.mode() == Some(Mode::Kraft)
     }
 
-    /// The first metadata log at hand that is whole, and the state in it. It is replayed when first asked for.
-    pub fn metadata(&self) -> Option<&(Partition, Cluster)> {
+    /// The first metadata log at hand that is whole. It is replayed when it is first asked for.
+    pub fn metadata(&self) -> Option<&Metadata> {
         let whole = |dir: &PathBuf| {
             let log = Partition::read(dir, None, &self.reading).ok()?;
             let (cluster, problems) = cluster::load(&log, &self.reading);
-            (problems.is_empty() && !cluster.brokers.is_empty()).then_some((log, cluster))
+            let configured = self.config.as_ref().and_then(|config| config.metadata_dir());
+            let is_own =
+                self.log_dirs.iter().map(|log_dir| &log_dir.path).chain(&configured).any(|own| *own == parent_of(dir));
+            problems.is_empty().then(|| Metadata { log, cluster, is_own, history: OnceLock::new() })
         };
         self.metadata.get_or_init(|| self.metadata_dirs.iter().find_map(whole)).as_ref()
     }
 
+    /// The cluster's state, unless the metadata log is so new that no broker has registered in it.
     pub fn cluster(&self) -> Option<&Cluster> {
-        self.metadata().map(|(_, cluster)| cluster)
+        self.metadata().map(|metadata| &metadata.cluster).filter(|cluster| !cluster.brokers.is_empty())
+    }
+
+    /// The topics that the metadata log remembers as deleted, by their ids.
+    pub fn deleted_topics(&self) -> impl Iterator<Item = (&Uuid, &DeletedTopic)> {
+        let history =
+            self.metadata().map(|it| it.history.get_or_init(|| cluster::load_with_history(&it.log, &self.reading).0));
+        history.into_iter().flat_map(|history| &history.deleted)
+    }
+
+    /// The other brokers that have an in-sync copy of a partition. `None` if nothing tells.
+    pub fn other_replicas(&self, name: &TopicPartition) -> Option<Vec<NodeId>> {
+        let (own, assignment) = (self.id()?, self.cluster()?.assignment(name)?);
+        Some(assignment.isr.iter().copied().filter(|node| *node != own).collect())
+    }
+
+    /// Whether no other node has the metadata log, so that this one cannot fetch what its copy lacks.
+    pub fn is_only_voter(&self) -> bool {
+        let dynamic = self.metadata().map(|it| it.cluster.voters.iter().map(|voter| voter.node_id).collect::<Vec<_>>());
+        let voters = dynamic.filter(|voters| !voters.is_empty()).or_else(|| self.config.as_ref()?.static_voters());
+        voters.is_some_and(|voters| matches!(voters[..], [only] if Some(only) == self.id()))
     }
 }
 

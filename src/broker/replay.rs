@@ -5,9 +5,9 @@ use std::ops::{ControlFlow, Range};
 use crate::codec::Inflater;
 use crate::error::Result;
 use crate::format::batch::Header;
-use crate::format::control::Marker;
+use crate::format::control::{ControlType, Marker};
 use crate::format::payload::Payload;
-use crate::internal_topics::{DecodedRecord, InternalTopic};
+use crate::internal_topics::{DecodedRecord, InternalTopic, Struct, decode_control};
 use crate::log::Reading;
 use crate::log::file::LogFile;
 use crate::log::parallel::{
@@ -19,14 +19,25 @@ use crate::problem::{Kind, Problem};
 use crate::types::{Offset, OffsetRange};
 
 pub enum Event<'a> {
-    Record { batch: &'a Header, offset: Offset, record: DecodedRecord<'a> },
-    Marker { batch: &'a Header, marker: Marker },
+    Record {
+        batch: &'a Header,
+        offset: Offset,
+        record: DecodedRecord<'a>,
+    },
+    Marker {
+        batch: &'a Header,
+        marker: Marker,
+    },
+    /// The voters of the KRaft quorum, from a control record.
+    Voters(Struct<'a>),
 }
 
 enum Step {
     Batch(Batch, Option<Marker>),
     /// Its key and value, in the part's bytes.
     Record(Offset, [Option<Range<usize>>; 2]),
+    /// The value of a control record that lists the voters.
+    Voters(Vec<u8>),
     Problem(Box<Result<Problem>>),
 }
 
@@ -70,6 +81,10 @@ impl Visitor for CopyRecords {
         };
         if batch.header.is_control() {
             out.part.steps.push(Step::Batch(*batch, scanner.marker(batch)?));
+            let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
+            let records = payload.iter().flat_map(Payload::records).flatten();
+            let voters = records.filter(|record| ControlType::of(record) == Ok(ControlType::KRAFT_VOTERS));
+            out.part.steps.extend(voters.filter_map(|record| Some(Step::Voters(record.value?.into()))));
             return Ok(ControlFlow::Continue(()));
         }
         out.part.steps.push(Step::Batch(*batch, None));
@@ -107,6 +122,10 @@ pub fn replay_file(
             match (step, &current) {
                 (Step::Problem(met), _) => keep(problems, *met),
                 (Step::Batch(batch, Some(marker)), _) => apply(Event::Marker { batch: &batch.header, marker }),
+                (Step::Voters(value), _) => {
+                    let voters = decode_control(ControlType::KRAFT_VOTERS, Some(&value)).and_then(Result::ok);
+                    voters.into_iter().for_each(|voters| apply(Event::Voters(voters)));
+                }
                 (Step::Batch(batch, None), _) => current = Some(batch),
                 (Step::Record(offset, fields), Some(batch)) => {
                     let [key, value] = fields.map(|range| range.map(|range| &bytes[range]));

@@ -9,8 +9,10 @@ use super::session::{Session, Status};
 use super::{Run, documents, values};
 use crate::broker::{Broker, Brokers};
 use crate::cli::args::BrokerInput;
+use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
 use crate::error::{Error, Result};
+use crate::log::Reading;
 use crate::problem::{Code, Severity};
 use crate::render::Report;
 use crate::render::junit::{
@@ -18,6 +20,23 @@ use crate::render::junit::{
 };
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
 use crate::render::words::{or_dash, partition_name};
+
+/// What a broker's files are held against, besides its configuration.
+#[derive(Args)]
+pub struct Expected {
+    /// The cluster that the log directories should belong to
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    pub cluster_id: Option<String>,
+    /// The user that the broker runs as, by name or number [default: the owner of the log directory]
+    #[arg(long, value_name = "USER[:GROUP]")]
+    user: Option<String>,
+}
+
+impl Expected {
+    pub fn user(&self, reading: &Reading) -> Result<Option<User>> {
+        self.user.as_deref().map(|name| User::named(name, &reading.store)).transpose()
+    }
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 enum FailOn {
@@ -41,6 +60,8 @@ pub struct Verify {
     #[arg(long)]
     deep: bool,
 
+    #[command(flatten)]
+    expected: Expected,
     /// The least severity that makes the exit status 1
     #[arg(long, value_name = "SEVERITY", default_value = "error")]
     fail_on: FailOn,
@@ -77,7 +98,10 @@ impl Run for Verify {
 
         let meter = Meter::over(brokers.iter().flat_map(|broker| &broker.partitions), &reading.store);
         let config_is_its_own = brokers.iter().filter(|broker| !broker.node.log_dirs.is_empty()).count() == 1;
-        let checker = Checker { reading, deep: self.deep, config_is_its_own };
+        let (user, selection) = (self.expected.user(reading)?, &self.input.select.selection());
+        let (user, cluster_id) = (user.as_ref(), self.expected.cluster_id.as_deref());
+        let checker =
+            Checker { reading, deep: self.deep, now: values::now(), selection, config_is_its_own, cluster_id, user };
         let results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
         drop(meter);
 
@@ -92,24 +116,22 @@ impl Run for Verify {
             .collect();
         suites.iter().try_for_each(|suite| self.show(suite, session))?;
         for (broker, verified) in brokers.iter().zip(results) {
-            let has_gaps = session.status == Status::Failed || verified.all().any(|checked| !checked.errors.is_empty());
-            let is_partial = is_filtered || has_gaps || broker.whole.len() < broker.node.log_dirs.len();
-            let verdict = BrokerVerdict {
-                broker,
-                verdict: verified.verdict(broker),
-                is_partial,
-                has_config: self.input.config.is_some(),
-            };
+            let is_incomplete =
+                session.status == Status::Failed || verified.all().any(|checked| !checked.errors.is_empty());
+            let is_partial = is_filtered || is_incomplete || broker.whole.len() < broker.node.log_dirs.len();
+            let has_user = user.is_some()
+                || broker.node.log_dirs.iter().any(|dir| User::of(&dir.path, None, &reading.store).is_some());
+            let verdict =
+                BrokerVerdict { broker, verdict: verified.verdict(broker), is_partial, is_incomplete, has_user };
             let verdict = Some(verdict).filter(|_| !broker.node.log_dirs.is_empty());
             let suite = Suite {
                 verdict: verdict.as_ref().map(Report::text).unwrap_or_default(),
                 ..self.suite(broker, verified, &mut summary)
             };
             self.show(&suite, session)?;
-            if session.format == Format::Junit {
-                suites.push(suite);
-            } else {
-                verdict.iter().try_for_each(|verdict| session.report(verdict))?;
+            match session.format {
+                Format::Json => verdict.iter().try_for_each(|verdict| session.report(verdict))?,
+                _ => suites.push(suite),
             }
         }
         summary.complete = session.status != Status::Failed;
@@ -120,7 +142,14 @@ impl Run for Verify {
         match session.format {
             Format::Junit => session.text(&junit::report(&suites, fail_on))?,
             Format::Text | Format::Table if brokers.is_empty() => {}
-            _ => session.report(&summary)?,
+            Format::Json => session.report(&summary)?,
+            _ => {
+                // The verdict comes last, and stands apart.
+                let has_findings = summary.errors + summary.warnings + summary.notes > 0;
+                session.text(&format!("{}{}", if has_findings { "\n" } else { "" }, summary.text()))?;
+                let mut verdicts = suites.iter().map(|suite| &suite.verdict).filter(|verdict| !verdict.is_empty());
+                verdicts.try_for_each(|verdict| session.text(&format!("\n{verdict}")))?;
+            }
         }
         Ok(())
     }

@@ -28,6 +28,7 @@ const VERSION_1_INDEPENDENT: u8 = 0x60;
 const FIXED_FLAGS: u8 = 0xe3;
 const BLOCK_CHECKSUMS: u8 = 0x10;
 const CONTENT_SIZE: u8 = 0x08;
+const CONTENT_CHECKSUM: u8 = 0x04;
 const STORED: u32 = 1 << 31;
 const BLOCKS_OF_64_KIB: u8 = 0x40;
 
@@ -56,6 +57,8 @@ pub(super) fn inflate(frame: &[u8], checksum: HeaderChecksum, out: &mut Output) 
         let word = u32::from_le_bytes(input.array()?);
         let block = input.take((word & !STORED) as usize)?;
         if block.is_empty() {
+            // Kafka does not check the content's checksum, but it does read it.
+            input.take(if flags & CONTENT_CHECKSUM != 0 { 4 } else { 0 })?;
             return Ok(());
         }
         if flags & BLOCK_CHECKSUMS != 0 && u32::from_le_bytes(input.array()?) != XxHash32::oneshot(0, block) {

@@ -190,6 +190,27 @@ mod tests {
         out
     }
 
+    #[test]
+    fn odd_framings_are_read_or_refused_as_kafka_does() {
+        let edited = |codec: Codec, edit: &dyn Fn(&mut Vec<u8>)| {
+            let mut packed = Vec::new();
+            codec.compress(b"some records", HeaderChecksum::Standard, &mut packed);
+            edit(&mut packed);
+            inflate(codec, &packed, 1 << 20).ok()
+        };
+        let whole = Some(b"some records".to_vec());
+        assert_eq!(edited(Codec::Gzip, &|bytes| bytes[3] |= 0x20), whole);
+        assert_eq!(edited(Codec::Gzip, &|bytes| bytes.extend([0x1f, 0x8b, 8, 0])), whole);
+        assert_eq!(edited(Codec::Snappy, &|bytes| bytes.extend([1, 2, 3])), whole);
+        assert_eq!(edited(Codec::Gzip, &|bytes| drop(bytes.splice(3..10, [2, 0, 0, 0, 0, 0, 0, 0, 0]))), None);
+        let with_window =
+            |window| inflate(Codec::Zstd, &[0x28, 0xb5, 0x2f, 0xfd, 0, window, 9, 0, 0, b'x'], 1 << 20).ok();
+        assert_eq!([with_window(0x88), with_window(0x89)], [Some(b"x".to_vec()), None]);
+        let cut_before_its_checksum = |bytes: &mut Vec<u8>| drop(bytes.splice(4..7, [0x64, 0x40, 0xa7]));
+        assert_eq!(edited(Codec::Lz4, &cut_before_its_checksum), None);
+        assert_eq!(edited(Codec::Lz4, &|bytes| (cut_before_its_checksum(bytes), bytes.extend([0; 4])).0), whole);
+    }
+
     fn inflate(codec: Codec, input: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
         Inflater::new(limit).inflate(codec, HeaderChecksum::Standard, input).map(|plain| plain.bytes.to_vec())
     }

@@ -21,7 +21,8 @@ pub(super) fn inflate(input: &[u8], out: &mut Output) -> Result<(), InflateError
         return block(input, out);
     }
     let mut input = Reader(input);
-    while !input.is_empty() {
+    // Too few bytes for the length of a block are a quiet end.
+    while input.0.len() >= 4 {
         if input.0.starts_with(magic) {
             input.take(HEADER.len())?;
         } else {

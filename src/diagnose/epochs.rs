@@ -40,6 +40,11 @@ impl EpochCheck {
         }
     }
 
+    /// The epoch of the last batch, unless the epochs are in doubt.
+    pub fn last(&self) -> Option<LeaderEpoch> {
+        self.first.is_none().then_some(self.previous)
+    }
+
     pub fn finish(self) -> Option<Problem> {
         self.first
     }

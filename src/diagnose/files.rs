@@ -10,11 +10,11 @@ use crate::format::names::{
 };
 use crate::log::file::LogFile;
 use crate::log::log_dir::Found;
-use crate::log::partition::{Partition, Scope};
+use crate::log::partition::{Partition, Scope, Segment};
 use crate::log::{Reading, kraft_snapshot};
 use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::rules::epochs::Epochs;
-use crate::types::Uuid;
+use crate::types::{OffsetRange, Uuid};
 
 pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
 
@@ -43,6 +43,7 @@ pub(super) fn check(partition: &Partition, reading: &Reading, checked: &mut Chec
         return partition.epochs().parsed().cloned().unwrap_or_default();
     }
     names_of_files(partition, checked);
+    between_swaps(partition, checked);
     producer_snapshots(partition, checked);
     let (path, right) =
         (partition.dir.join(names::PARTITION_METADATA), partition.is_metadata_log().then_some(METADATA_TOPIC_ID));
@@ -80,9 +81,12 @@ fn names_of_files(partition: &Partition, checked: &mut Checked) {
                 pending.push(partition.dir.join(file));
                 continue;
             }
-            _ if name.kind == Some(FileKind::Log) && partition.name.is_some() => {
-                (Kind::NameNotLoaded, Consequence::None)
-            }
+            _ if name.kind == Some(FileKind::Log) && partition.name.is_some() => match name.offset_to_kafka() {
+                Some(base) if partition.segments.binary_search_by_key(&base, |segment| segment.base).is_err() => {
+                    (Kind::NameMakesSegment { base }, Consequence::FailsReads)
+                }
+                _ => (Kind::NameNotLoaded, Consequence::None),
+            },
             _ if name.kind.is_some_and(|kind| FileKind::INDEXES.contains(&kind)) => {
                 (Kind::IndexOrphaned, Consequence::SelfHeals)
             }
@@ -94,6 +98,26 @@ fn names_of_files(partition: &Partition, checked: &mut Checked) {
         let bytes = pending.iter().map(|path| partition.store.disk_bytes(path)).sum();
         let kind = Kind::WorkInProgress { files: pending.len(), bytes };
         checked.problems.push(Problem::new(kind, first).causing(Consequence::SelfHeals));
+    }
+}
+
+/// The loader takes all finished `.swap` files for one piece of work, and deletes whatever lies between them.
+fn between_swaps(partition: &Partition, checked: &mut Checked) {
+    let is_swap = |segment: &Segment| {
+        segment.file_name(FileKind::Log).as_encoded_bytes().ends_with(Stage::Swap.suffix().as_bytes())
+    };
+    if partition.segments.iter().all(Segment::has_usual_name) {
+        return;
+    }
+    let Some((first, last)) =
+        partition.segments.iter().position(is_swap).zip(partition.segments.iter().rposition(is_swap))
+    else {
+        return;
+    };
+    for number in (first..last).filter(|number| !is_swap(&partition.segments[*number])) {
+        let lost = OffsetRange::until(partition.segments[number].base, partition.segments[number + 1].base);
+        let problem = Problem::new(Kind::BetweenSwaps, &partition.path(number, FileKind::Log));
+        checked.problems.extend(lost.map(|lost| problem.losing(lost)));
     }
 }
 

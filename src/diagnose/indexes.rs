@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
-use crate::format::names::FileKind;
+use crate::format::names::{FileKind, Stage};
 use crate::log::index_file::{Entries, IndexFile};
 use crate::log::partition::{Partition, Scope};
 use crate::log::scan::{Batch, Entry};
@@ -37,6 +37,12 @@ impl Indexes {
     /// The segment as a starting broker sees it through these files.
     pub(super) fn as_found(&self, partition: &Partition, number: usize, end: Position) -> Result<loader::Segment> {
         let base = partition.segments[number].base;
+        // The loader drops the suffix of such a file before it looks for the index.
+        let swapped_index = if self.offsets.is_some() {
+            String::new()
+        } else {
+            FileKind::OffsetIndex.file_name(base) + Stage::Swap.suffix()
+        };
         let mut aborts = self.aborts.iter().flat_map(IndexFile::entries).map(|entry| entry.map(|(_, entry)| entry));
         let is_odd =
             |entry: &AbortedTransaction| entry.version != AbortedTransaction::VERSION || entry.last_offset < base;
@@ -47,7 +53,7 @@ impl Indexes {
             base,
             from: Position::START,
             to: end,
-            has_offset_index: self.offsets.is_some(),
+            has_offset_index: self.offsets.is_some() || partition.others.iter().any(|file| *file == *swapped_index),
             slots: loader::Slots {
                 offsets: self.offsets.as_ref().map_or(0, IndexFile::slots),
                 times: self.times.as_ref().map_or(0, IndexFile::slots),
@@ -294,6 +300,10 @@ impl<'a> IndexCheck<'a> {
                 Some(Problem::new(kind, &self.partition.path(self.number, FileKind::TransactionIndex)));
         }
         Ok(())
+    }
+
+    pub fn largest_time(&self) -> Timestamp {
+        self.largest
     }
 
     /// Gives at most one problem for each index.

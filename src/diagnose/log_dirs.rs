@@ -1,90 +1,145 @@
-//! What a broker checks of its log directories before it loads any partition.
+//! What a broker checks of its log directories before and while it loads the partitions in them.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::{Checked, files};
-use crate::broker::Broker;
-use crate::broker::config::ServerConfig;
+use super::owners::User;
+use super::{Checked, Whole};
 use crate::error::Error;
-use crate::format::meta::Mode;
 use crate::format::names::{
     Checkpoint, DirName, DirState, {self},
 };
-use crate::log::Reading;
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::{Found, LogDir};
+use crate::log::partition::Partition;
 use crate::problem::{Consequence, Kind, Problem};
-use crate::store::Store;
-use crate::types::{Offset, TopicPartition, Uuid};
+use crate::types::{Offset, TopicPartition};
 
-/// Kafka keeps the first hundred directory ids for itself.
-const RESERVED_DIRECTORY_IDS: Uuid = Uuid(100u128.to_be_bytes());
+/// The directory of each partition so far, and whether that is its future copy.
+type Homes = HashMap<(TopicPartition, bool), PathBuf>;
 
-/// The log directory in which each partition lies.
-type Homes<'a> = HashMap<TopicPartition, &'a Path>;
-
-/// `config` is given only if it is this broker's own.
-pub(super) fn check(broker: &Broker, config: Option<&ServerConfig>, reading: &Reading) -> Checked {
-    let (mut checked, mut homes) = (Checked::default(), Homes::new());
-    for whole in &broker.whole {
-        identity(broker, &whole.log_dir, config, &mut checked);
-        checkpoints(&whole.log_dir, &mut checked);
-        directories(whole, &mut homes, &reading.store, &mut checked);
-        let bootstrap = whole.log_dir.path.join(names::BOOTSTRAP_SNAPSHOT);
-        if reading.store.exists(&bootstrap) {
-            files::snapshot(&bootstrap, false, reading, &mut checked);
-        }
+impl WholeLogDir {
+    pub(super) fn holds_metadata_log(&self) -> bool {
+        self.dirs.iter().any(|dir| dir == names::METADATA_LOG_DIR)
     }
-    // The checkpoints around a partition are not judged, but its start cannot be foretold without them.
-    let around =
-        broker.node.log_dirs.iter().filter(|dir| broker.whole.iter().all(|whole| whole.log_dir.path != dir.path));
-    checked.errors.extend(around.flat_map(|log_dir| log_dir.unusable_checkpoints()));
-    let metadata_log = TopicPartition { topic: names::METADATA_TOPIC.into(), partition: 0 };
-    if let Some((found, config)) = homes.get(&metadata_log).zip(config)
-        && let Some(other) = config.metadata_dir().filter(|wanted| wanted != found)
-        && config.data_dirs().any(|listed| listed == *found)
-    {
-        checked.stops_broker(Problem::new(Kind::MetadataLogMisplaced { other }, &found.join(names::METADATA_LOG_DIR)));
-    }
-    for (number, whole) in broker.whole.iter().enumerate() {
-        absentees(&whole.log_dir, &homes, &mut checked);
-        let mut earlier = broker.whole[..number].iter();
-        checked.problems.extend(earlier.find_map(|earlier| cleaner_conflict(&whole.log_dir, &earlier.log_dir)));
-    }
-    checked
 }
 
-/// `MetaPropertiesEnsemble.verify`.
-fn identity(broker: &Broker, log_dir: &LogDir, config: Option<&ServerConfig>, checked: &mut Checked) {
-    let problem = |kind| Problem::new(kind, &log_dir.path.join(names::META_PROPERTIES));
-    let meta = match &log_dir.meta {
-        Found::Parsed(meta) => meta,
-        // A ZooKeeper broker writes the file anew.
-        Found::Absent if !broker.node.is_kraft() && !config.is_some_and(ServerConfig::is_kraft) => return,
-        Found::Absent => return checked.stops_broker(problem(Kind::MetaMissing)),
-        Found::Malformed(it) => return checked.stops_broker(problem(Kind::MetaMalformed { cause: it.cause.clone() })),
-        Found::Unreadable(error) => return checked.errors.push(Error::Worded(error.to_string())),
-    };
-    let earlier = broker.whole.iter().map(|whole| &whole.log_dir).take_while(|other| other.path != log_dir.path);
-    let clash =
-        earlier.filter_map(|other| Some((other.path.clone(), other.meta.parsed()?))).find_map(|(other, theirs)| {
-            if meta.cluster_id.is_some() && theirs.cluster_id.is_some() && meta.cluster_id != theirs.cluster_id {
-                Some(Kind::ClusterIdsDiffer { other })
-            } else if meta.node_id.zip(theirs.node_id).is_some_and(|(ours, theirs)| ours != theirs) {
-                Some(Kind::NodeIdsDiffer { other })
-            } else {
-                meta.directory_id
-                    .filter(|id| Some(*id) == theirs.directory_id)
-                    .map(|_| Kind::DirectoryIdRepeated { other })
+impl Whole<'_> {
+    /// Whether it is one of `log.dirs` on a broker. Nothing looks at the other names in a directory
+    /// that is only for the metadata log.
+    pub(super) fn loads_partitions_of(&self, whole: &WholeLogDir) -> bool {
+        let is_metadata_dir = |config: &crate::broker::config::ServerConfig| {
+            config.metadata_dir().as_ref() == Some(&whole.log_dir.path)
+                && config.data_dirs().all(|dir| dir != whole.log_dir.path)
+        };
+        match self.config.and_then(|config| Some((config, config.has_role("broker")?))) {
+            Some((config, is_broker)) => is_broker && !is_metadata_dir(config),
+            None => {
+                let is_of_topic = |dir: &std::ffi::OsString| {
+                    dir != names::METADATA_LOG_DIR && DirName::parse(&dir.to_string_lossy()).is_some()
+                };
+                let has_checkpoint = |kind| !matches!(whole.log_dir.checkpoint(kind), Found::Absent);
+                !whole.holds_metadata_log()
+                    || whole.dirs.iter().any(is_of_topic)
+                    || Checkpoint::ALL.into_iter().any(has_checkpoint)
             }
-        });
-    let ids =
-        meta.node_id.zip(config.and_then(ServerConfig::node_id)).filter(|(stored, configured)| stored != configured);
-    let misconfigured = ids.map(|(stored, configured)| Kind::NodeIdNotConfigured { stored, configured });
-    let reserved = meta.directory_id.filter(|id| *id < RESERVED_DIRECTORY_IDS && meta.mode == Mode::Kraft);
-    let kinds = misconfigured.or(clash).into_iter().chain(reserved.map(|id| Kind::DirectoryIdReserved { id }));
-    kinds.for_each(|kind| checked.stops_broker(problem(kind)));
+        }
+    }
+
+    pub(super) fn log_dirs(&self, checked: &mut Checked) {
+        let (broker, mut homes) = (self.broker, Homes::new());
+        for (number, whole) in broker.whole.iter().enumerate() {
+            self.identity(whole, checked);
+            let user = User::of(&whole.log_dir.path, self.checker.user, self.store());
+            checked.problems.extend(user.iter().flat_map(|user| user.check_log_dir(whole, self.store())));
+            if whole.holds_metadata_log() {
+                let earlier =
+                    broker.whole[..number].iter().find(|it| it.holds_metadata_log()).map(|it| it.log_dir.path.clone());
+                let is_listed = |config: &&crate::broker::config::ServerConfig| {
+                    config.data_dirs().any(|dir| dir == whole.log_dir.path)
+                };
+                let wanted = self.config.filter(is_listed).and_then(|config| config.metadata_dir());
+                let other = wanted.filter(|wanted| *wanted != whole.log_dir.path).or(earlier);
+                let path = whole.log_dir.path.join(names::METADATA_LOG_DIR);
+                other
+                    .into_iter()
+                    .for_each(|other| checked.stops_broker(Problem::new(Kind::MetadataLogMisplaced { other }, &path)));
+            }
+            if self.loads_partitions_of(whole) {
+                checkpoints(&whole.log_dir, checked);
+                self.directories(whole, &mut homes, checked);
+                let mut earlier = broker.whole[..number].iter();
+                checked.problems.extend(earlier.find_map(|earlier| cleaner_conflict(&whole.log_dir, &earlier.log_dir)));
+            }
+        }
+        // The checkpoints around a partition are not judged, but its start cannot be foretold without them.
+        let around =
+            broker.node.log_dirs.iter().filter(|dir| broker.whole.iter().all(|whole| whole.log_dir.path != dir.path));
+        checked.errors.extend(around.flat_map(|log_dir| log_dir.unusable_checkpoints()));
+    }
+
+    fn directories(&self, whole: &WholeLogDir, homes: &mut Homes, checked: &mut Checked) {
+        let store = self.store();
+        for dir in whole.dirs.iter().filter(|dir| *dir != names::REMOTE_INDEX_CACHE && *dir != names::METADATA_LOG_DIR)
+        {
+            let path = whole.log_dir.path.join(dir);
+            let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
+                let kind = if LogDir::exists_at(&path, store) { Kind::NestedLogDir } else { Kind::NotAPartitionName };
+                checked.stops_broker(Problem::new(kind, &path));
+                continue;
+            };
+            let problem = |kind| Problem::new(kind, &path).within(Some(&name.partition));
+            if matches!(name.state, DirState::Current | DirState::Future)
+                && let Some(other) = homes.insert((name.partition.clone(), !name.is_current()), path.clone())
+                && self.are_both_kept(&name.partition, [&other, &path])
+            {
+                checked.stops_broker(problem(Kind::DuplicatePartition { this: path.clone(), other }));
+            }
+            let bytes = || store.disk_bytes(&path);
+            checked.problems.push(match name.state {
+                DirState::Current => continue,
+                DirState::Stray => problem(Kind::SetAside { bytes: bytes() }).causing(Consequence::None),
+                DirState::Future => problem(Kind::MovingIn { bytes: bytes() }).causing(Consequence::None),
+                DirState::Delete => {
+                    let kind =
+                        Kind::AwaitsDeletion { topic: name.partition.topic.clone(), bytes: bytes(), dir: path.clone() };
+                    problem(kind).causing(Consequence::SelfHeals)
+                }
+            });
+            if !self.broker.node.is_live() && self.checker.selection.takes(Some(&name.partition)) {
+                self.unserved(&path, whole, checked);
+            }
+        }
+    }
+
+    /// A copy with a stale topic id, or with none, is renamed to `-stray` before it can clash with the other.
+    fn are_both_kept(&self, name: &TopicPartition, dirs: [&PathBuf; 2]) -> bool {
+        let node = &self.broker.node;
+        let [a, b] =
+            dirs.map(|dir| Partition::read(dir, None, self.checker.reading).ok()?.topic_id().parsed().copied());
+        let is_kept = |id: Option<_>| {
+            id.is_some_and(|id| node.cluster().map_or(a == b, |it| it.assigns(id, name.partition, node.id())))
+        };
+        !node.is_kraft() || (is_kept(a) && is_kept(b))
+    }
+
+    /// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so
+    /// it matters only if it stops the start, or if the load destroys what may be the only copy.
+    fn unserved(&self, path: &std::path::Path, whole: &WholeLogDir, checked: &mut Checked) {
+        let mut partition = match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
+            Ok(partition) => partition,
+            Err(error) => return checked.errors.push(error),
+        };
+        partition.settings_source = Some(self.broker.node.clone());
+        let is_stray = partition.name.as_ref().is_some_and(|name| name.state == DirState::Stray);
+        let least = if is_stray { Consequence::LosesData } else { Consequence::RefusesToStart };
+        let mut found = self.checker.partition(&partition);
+        let matters = found.problems.into_iter().filter(|problem| problem.consequence >= Some(least));
+        checked.problems.extend(
+            matters.map(|problem| Problem { is_unserved: true, ..problem.within(partition.topic_partition()) }),
+        );
+        checked.errors.append(&mut found.errors);
+    }
 }
 
 fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
@@ -98,47 +153,6 @@ fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
             Found::Absent | Found::Parsed(_) => {}
         }
     }
-}
-
-fn directories<'a>(whole: &'a WholeLogDir, homes: &mut Homes<'a>, store: &Store, checked: &mut Checked) {
-    for dir in whole.dirs.iter().filter(|dir| *dir != names::REMOTE_INDEX_CACHE) {
-        let (path, name) = (whole.log_dir.path.join(dir), DirName::parse(&dir.to_string_lossy()));
-        let bytes = || store.disk_bytes(&path);
-        let (kind, consequence) = match name.as_ref().map(|name| (name.state, &name.partition)) {
-            None if LogDir::exists_at(&path, store) => (Kind::NestedLogDir, Consequence::RefusesToStart),
-            None => (Kind::NotAPartitionName, Consequence::RefusesToStart),
-            Some((DirState::Stray, _)) => (Kind::SetAside { bytes: bytes() }, Consequence::None),
-            Some((DirState::Future, _)) => (Kind::MovingIn { bytes: bytes() }, Consequence::None),
-            Some((DirState::Delete, _)) => (Kind::AwaitsDeletion { bytes: bytes() }, Consequence::SelfHeals),
-            Some((DirState::Current, partition)) => match homes.insert(partition.clone(), &whole.log_dir.path) {
-                None => continue,
-                Some(other) if partition.topic == names::METADATA_TOPIC => {
-                    (Kind::MetadataLogMisplaced { other: other.into() }, Consequence::RefusesToStart)
-                }
-                Some(other) => (
-                    Kind::DuplicatePartition { this: path.clone(), other: other.join(dir) },
-                    Consequence::RefusesToStart,
-                ),
-            },
-        };
-        checked
-            .problems
-            .push(Problem::new(kind, &path).causing(consequence).within(name.as_ref().map(|name| &name.partition)));
-    }
-}
-
-fn absentees(log_dir: &LogDir, homes: &Homes, checked: &mut Checked) {
-    let listed = log_dir.checkpoint(Checkpoint::RecoveryPoint).parsed().filter(|_| log_dir.stopped_cleanly);
-    let mut absent: Vec<_> = listed
-        .into_iter()
-        .flatten()
-        .filter(|(name, offset)| **offset > Offset(0) && !homes.contains_key(name))
-        .collect();
-    absent.sort();
-    checked.problems.extend(absent.into_iter().map(|(name, offset)| {
-        let problem = Problem::new(Kind::PartitionMissing { reached: *offset }, &log_dir.path.join(name.to_string()));
-        problem.causing(Consequence::None).within(Some(name))
-    }));
 }
 
 fn cleaner_conflict(log_dir: &LogDir, other: &LogDir) -> Option<Problem> {

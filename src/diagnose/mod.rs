@@ -3,31 +3,64 @@
 //! One pass over each segment gathers facts. `rules::loader` then plays the broker's start over
 //! them, and what needs the whole broker comes last. Nothing here words a message or prints.
 
+mod assignments;
 mod contents;
+mod coordinators;
 mod epochs;
 mod files;
+mod identity;
 pub mod indexes;
 mod log_dirs;
 pub mod lone_index;
+mod metadata;
+pub mod owners;
 mod partition;
+mod retention;
 mod segment;
 mod start;
 mod topic_ids;
 
+use std::collections::{HashMap, HashSet};
+
+use owners::User;
 use topic_ids::TopicIds;
 
 use crate::broker::Broker;
+use crate::broker::config::ServerConfig;
 use crate::error::Error;
 use crate::log::Reading;
-use crate::log::partition::Partition;
-use crate::problem::{Consequence, Problem};
-use crate::types::{OffsetRange, Uuid};
+use crate::log::discover::Selection;
+use crate::log::partition::{Partition, Scope};
+use crate::problem::{Consequence, Kind, Problem, Severity};
+use crate::rules::transactions::OpenTransaction;
+use crate::store::Store;
+use crate::types::{LeaderEpoch, OffsetRange, Timestamp, Uuid};
 
 pub struct Checker<'a> {
     pub reading: &'a Reading,
     pub deep: bool,
+    pub now: Timestamp,
+    pub selection: &'a Selection,
     /// Whether the node id and the directories in `--config` speak of the broker that is being checked.
     pub config_is_its_own: bool,
+    /// The cluster that the directories are expected to belong to.
+    pub cluster_id: Option<&'a str>,
+    /// The user that the broker runs as, if not the owner of its log directories.
+    pub user: Option<&'a User>,
+}
+
+/// The checks that need a whole broker in view.
+struct Whole<'a> {
+    checker: &'a Checker<'a>,
+    broker: &'a Broker,
+    /// Its configuration, if that is its own.
+    config: Option<&'a ServerConfig>,
+}
+
+impl Whole<'_> {
+    fn store(&self) -> &Store {
+        &self.checker.reading.store
+    }
 }
 
 /// What was found in one partition, or in the log directories themselves.
@@ -42,6 +75,9 @@ pub struct Checked {
     topic_id: Option<Uuid>,
     /// The offsets that a consumer can read of it.
     readable: Option<OffsetRange>,
+    last_epoch: Option<LeaderEpoch>,
+    /// The transactions that are open at the end of its log.
+    open_transactions: Vec<OpenTransaction>,
 }
 
 pub struct Diagnosis {
@@ -56,6 +92,8 @@ pub struct Verdict {
     pub starts: bool,
     pub offsets_lost: u64,
     pub partitions_losing: usize,
+    /// The offsets that retention rightly deletes once the broker runs.
+    pub offsets_expired: u64,
     pub partitions_failing_reads: usize,
     pub rescan_bytes: u64,
     /// The metadata log is read again at every start, so it is counted apart.
@@ -64,20 +102,40 @@ pub struct Verdict {
 
 impl Checker<'_> {
     pub fn broker(&self, broker: &Broker) -> Diagnosis {
-        let general =
-            log_dirs::check(broker, broker.node.config.as_deref().filter(|_| self.config_is_its_own), self.reading);
-        let mut partitions = self.reading.threads.map(broker.partitions.iter(), |partition| self.partition(partition));
-        let topic_ids = TopicIds::new(broker, &partitions, self.reading);
+        let (node, store) = (&broker.node, &self.reading.store);
+        let whole = Whole { checker: self, broker, config: node.config.as_deref().filter(|_| self.config_is_its_own) };
+        let mut general = Checked::default();
+        whole
+            .config
+            .filter(|_| !node.log_dirs.is_empty())
+            .into_iter()
+            .for_each(|config| metadata::configuration(config, &mut general));
+        whole.log_dirs(&mut general);
+        whole.metadata_log(&mut general);
+        whole.assignments(&mut general);
+
+        let users: HashMap<_, _> =
+            node.log_dirs.iter().filter_map(|dir| Some((&dir.path, User::of(&dir.path, self.user, store)?))).collect();
+        let mut partitions = self.reading.threads.map(broker.partitions.iter(), |partition| {
+            let mut checked = self.partition(partition);
+            let user =
+                partition.context().filter(|_| partition.scope == Scope::Whole).and_then(|dir| users.get(&dir.path));
+            checked.problems.extend(user.and_then(|user| user.check(&partition.dir, false, store)));
+            checked
+        });
+        coordinators::find_hanging(broker, self.reading, &mut partitions);
+        let topic_ids = TopicIds::new(broker, &partitions);
         for (partition, checked) in broker.partitions.iter().zip(&mut partitions) {
             topic_ids.check(partition, checked);
-            checked.problems.iter_mut().for_each(|problem| attribute(problem, partition));
+            checked.problems.iter_mut().for_each(|problem| attribute(problem, partition, broker));
         }
         Diagnosis { general, partitions }
     }
 }
 
 /// Without a log directory there is no broker whose start could be foretold.
-fn attribute(problem: &mut Problem, partition: &Partition) {
+fn attribute(problem: &mut Problem, partition: &Partition, broker: &Broker) {
+    problem.other_replicas = partition.topic_partition().and_then(|name| broker.node.other_replicas(name));
     problem.partition = partition.topic_partition().cloned();
     if partition.context().is_none() {
         (problem.consequence, problem.lost) = (None, None);
@@ -94,8 +152,23 @@ impl Diagnosis {
             starts: !self.all().any(|checked| checked.has(Consequence::RefusesToStart)),
             ..Verdict::default()
         };
+        // Among the general problems are those of partitions that are missing or set aside.
+        let unlisted = |consequence| {
+            let problems = self.general.alarms().filter(|problem| problem.consequence == Some(consequence));
+            problems.map(|problem| &problem.partition).collect::<HashSet<_>>().len()
+        };
+        (verdict.partitions_losing, verdict.partitions_failing_reads) =
+            (unlisted(Consequence::LosesData), unlisted(Consequence::FailsReads));
+        verdict.offsets_lost = self
+            .general
+            .alarms()
+            .filter_map(|problem| problem.lost)
+            .map(OffsetRange::count)
+            .fold(0, u64::saturating_add);
         for (partition, checked) in broker.partitions.iter().zip(&self.partitions) {
-            verdict.offsets_lost = verdict.offsets_lost.saturating_add(checked.offsets_lost());
+            verdict.offsets_lost = verdict.offsets_lost.saturating_add(covered(checked.alarms()));
+            verdict.offsets_expired +=
+                covered(checked.problems.iter().filter(|problem| problem.kind == Kind::RetentionPassed));
             verdict.partitions_losing += usize::from(checked.has(Consequence::LosesData));
             verdict.partitions_failing_reads += usize::from(checked.has(Consequence::FailsReads));
             let is_metadata = partition.is_metadata_log();
@@ -107,17 +180,21 @@ impl Diagnosis {
 }
 
 impl Checked {
-    fn has(&self, consequence: Consequence) -> bool {
-        self.problems.iter().any(|problem| problem.consequence == Some(consequence))
+    fn alarms(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.severity > Severity::Note)
     }
 
-    /// How many offsets lie in at least one of the ranges that the next start drops.
-    fn offsets_lost(&self) -> u64 {
-        let mut ranges: Vec<_> = self.problems.iter().filter_map(|problem| problem.lost).collect();
-        ranges.sort();
-        ranges.dedup_by(|next, kept| (next.first <= kept.last).then(|| kept.last = kept.last.max(next.last)).is_some());
-        ranges.iter().fold(0, |sum, range| sum.saturating_add(range.count()))
+    fn has(&self, consequence: Consequence) -> bool {
+        self.alarms().any(|problem| problem.consequence == Some(consequence))
     }
+}
+
+/// How many offsets lie in at least one of the ranges that these problems lose.
+fn covered<'a>(problems: impl Iterator<Item = &'a Problem>) -> u64 {
+    let mut ranges: Vec<_> = problems.filter_map(|problem| problem.lost).collect();
+    ranges.sort();
+    ranges.dedup_by(|next, kept| (next.first <= kept.last).then(|| kept.last = kept.last.max(next.last)).is_some());
+    ranges.iter().fold(0, |sum, range| sum.saturating_add(range.count()))
 }
 
 #[cfg(test)]
@@ -137,7 +214,17 @@ mod tests {
         let reading =
             Reading { store: Store::in_memory(files), threads: Threads::new(1), inflate_limit_bytes: 1 << 20 };
         let broker = &Brokers::find(&["data".into()], &Default::default(), None, &reading).all[0];
-        let diagnosis = Checker { reading: &reading, deep: true, config_is_its_own: false }.broker(broker);
+        let (now, selection) = (Timestamp(0), &Selection::default());
+        let checker = Checker {
+            reading: &reading,
+            deep: true,
+            now,
+            selection,
+            config_is_its_own: false,
+            cluster_id: None,
+            user: None,
+        };
+        let diagnosis = checker.broker(broker);
         let [problem] = &diagnosis.partitions[0].problems[..] else { panic!("{:?}", diagnosis.partitions) };
         assert!(matches!(problem.kind, Kind::CrcMismatch { .. }));
         assert_eq!(problem.lost.map(|lost| (lost.first.0, lost.last.0)), Some((19, 582)));

@@ -97,11 +97,14 @@ impl Checker<'_> {
         let sound = segments.iter().fold(None, |all, facts| OffsetRange::hull(all, facts.sound()));
         checked.readable = sound.and_then(|sound| OffsetRange::new(sound.first.max(partition.log_start()), sound.last));
 
+        checked.last_epoch = carried.epochs.last();
+        checked.open_transactions = carried.transactions.open().copied().collect();
         let harmless = [self.gap_of_cleaner(partition, &segments), carried.epochs.finish()].into_iter().flatten();
         let harmless = harmless.chain(checkpoints_ahead(partition, &segments));
         checked.problems.extend(harmless.map(|problem| problem.causing(Consequence::None)));
         checked.problems.extend(partition.missing_log().map(|problem| problem.causing(Consequence::FailsReads)));
-        start::foretell(partition, segments, self.reading, &mut checked);
+        start::foretell(partition, segments, self, &mut checked);
+        super::coordinators::name_the_stranded(partition, self.reading, &mut checked);
         checked
     }
 

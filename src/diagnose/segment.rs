@@ -15,7 +15,7 @@ use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::problem::{Kind, Problem};
 use crate::rules::transactions::Tracker;
 use crate::rules::{MAX_SEGMENT_BYTES, loader};
-use crate::types::{Offset, OffsetRange, Position};
+use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
 /// Noise can hold any number of problems. Beyond this many in a segment they are only counted.
 const MOST_PROBLEMS: usize = 10_000;
@@ -36,6 +36,9 @@ pub(super) struct Facts {
     pub problems: Vec<Problem>,
     pub index_problems: Vec<Problem>,
     pub runs: Vec<Run>,
+    /// The batches that are whole and out of order, and whose offsets do belong in this segment.
+    pub displaced: Option<Run>,
+    pub largest_time: Timestamp,
     /// Whether a producer wrote a plain batch within its own transaction, which makes a replay throw.
     pub breaks_transaction: bool,
     /// The segment as a starting broker finds it.
@@ -67,6 +70,20 @@ impl Facts {
                 (run.to, run.offsets.last) = (batch.end(), batch.header.last_offset())
             }
             _ => self.start_run(log, batch),
+        }
+    }
+
+    #[cold]
+    fn add_skipped(&mut self, log: &LogFile, entry: &Entry) {
+        entry.skipped().into_iter().for_each(|skipped| self.add_problem(skipped.problem(log)));
+        if let Some(batch) = entry.batch().filter(|batch| log.bounds.judge(&batch.header, None).is_none()) {
+            let run = self.displaced.get_or_insert(Run {
+                from: batch.position,
+                to: batch.end(),
+                offsets: batch.header.offsets(),
+            });
+            run.to = batch.end();
+            run.offsets = OffsetRange::hull(Some(run.offsets), Some(batch.header.offsets())).unwrap_or(run.offsets);
         }
     }
 
@@ -105,13 +122,16 @@ impl Checker<'_> {
             index_problems: Vec::new(),
             runs: Vec::new(),
             breaks_transaction: false,
+            displaced: None,
+            largest_time: Timestamp::NONE,
             found,
         };
         let mut indexes = IndexCheck::new(partition, number, &files)?;
         let trusts_epochs = !start::is_unflushed(partition, number) && !partition.may_be_unfinished(number);
         let topic = partition.topic().and_then(InternalTopic::named);
+        let is_deep = self.deep || super::coordinators::loaded_by_coordinator(partition).is_some();
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
-            if self.deep { contents::check(batch, topic, scanner, inflater) } else { Ok(None) }
+            if is_deep { contents::check(batch, topic, scanner, inflater) } else { Ok(None) }
         };
         log.survey_with(Cursor::default(), Depth::Checksums, examine, |seen| {
             let ended = seen.track(&mut carried.transactions);
@@ -120,8 +140,8 @@ impl Checker<'_> {
                 facts.add_batch(log, batch);
                 facts.breaks_transaction |= carried.transactions.is_broken_by(&batch.header);
                 carried.epochs.see(log, batch, trusts_epochs);
-            } else if let Some(skipped) = seen.entry.skipped() {
-                facts.add_problem(skipped.problem(log));
+            } else {
+                facts.add_skipped(log, &seen.entry);
             }
             match seen.detail.take().map(|found| *found) {
                 Some(Ok(problem)) => facts.add_problem(problem),
@@ -130,6 +150,7 @@ impl Checker<'_> {
             }
             Ok(ControlFlow::Continue(()))
         })?;
+        facts.largest_time = indexes.largest_time();
         facts.index_problems = files.for_broker(partition, number, size, indexes.finish()?);
         Ok(facts)
     }

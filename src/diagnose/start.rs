@@ -5,8 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Checked;
+use super::retention::{
+    Deleted, {self},
+};
 use super::segment::Facts;
+use super::{Checked, Checker};
 use crate::error::{Error, Result};
 use crate::format::batch::Header;
 use crate::format::control::Marker;
@@ -45,7 +48,9 @@ fn start_of(partition: &Partition, settings: &TopicSettings) -> Start {
 /// Whether the next start reads this segment again because it may not have been flushed.
 pub(super) fn is_unflushed(partition: &Partition, number: usize) -> bool {
     let next_base = partition.segments.get(number + 1).map(|next| next.base);
-    partition.context().is_some() && loader::is_unflushed(next_base, &start_of(partition, &TopicSettings::default()))
+    partition.log_dir.is_some()
+        && partition.scope != Scope::Detached
+        && loader::is_unflushed(next_base, &start_of(partition, &TopicSettings::default()))
 }
 
 /// A partition's files for the model. It keeps one segment open at a time.
@@ -122,25 +127,31 @@ impl Files for OnDisk<'_> {
 }
 
 /// Gives each problem of the segments its consequence, and moves them all to `checked`.
-pub(super) fn foretell(partition: &Partition, segments: Vec<Facts>, reading: &Reading, checked: &mut Checked) {
+pub(super) fn foretell(partition: &Partition, segments: Vec<Facts>, checker: &Checker, checked: &mut Checked) {
+    let is_loaded = partition.log_dir.is_some() && partition.scope != Scope::Detached;
     let is_recovered = |facts: &Facts| {
-        partition.context().is_some()
-            && (is_unflushed(partition, facts.number) || !facts.found.sanity_check().unwrap_or(true))
+        is_unflushed(partition, facts.number) || (is_loaded && !facts.found.sanity_check().unwrap_or(true))
     };
     checked.rescan_bytes = segments.iter().filter(|facts| is_recovered(facts)).map(|facts| facts.size).sum();
     let mut blame =
         Blame { partition, recovered: segments.iter().map(is_recovered).collect(), segments, others: Vec::new() };
     // The model needs every segment, and a log directory for the broker to start on.
-    if partition.context().is_some()
-        && partition.scope == Scope::Whole
-        && blame.segments.len() == partition.segments.len()
-    {
-        let start = start_of(partition, &partition.settings());
+    if is_loaded && partition.scope == Scope::Whole && blame.segments.len() == partition.segments.len() {
+        let settings = partition.settings();
+        let start = start_of(partition, &settings);
+        let mut left: Vec<_> = blame.segments.iter().map(|facts| facts.found.clone()).collect();
         if blame.may_stumble(&start) {
-            let mut files = OnDisk { partition, facts: &blame.segments, reading, log: None, index: None };
-            let found = blame.segments.iter().map(|facts| facts.found.clone()).collect();
-            let loaded = loader::load(&mut files, found, &partition.snapshots, start);
+            let mut files =
+                OnDisk { partition, facts: &blame.segments, reading: checker.reading, log: None, index: None };
+            let loaded = loader::load(&mut files, left, &partition.snapshots, start);
+            left = loaded.segments.values().filter(|_| loaded.thrown.is_none()).cloned().collect();
             checked.errors.extend(blame.explain(loaded, &start).err());
+        } else {
+            let rebuilt = left.iter_mut().zip(&blame.segments).filter(|(_, facts)| blame.recovered[facts.number]);
+            rebuilt.for_each(|(segment, facts)| segment.last_time = facts.largest_time);
+        }
+        if let Some(retention) = settings.retention().filter(|_| partition.context().is_some()) {
+            blame.retention(retention::first_pass(partition, &left, &blame.segments, retention, checker.now));
         }
     }
     checked.problems.extend(blame.finish());
@@ -165,7 +176,11 @@ impl Blame<'_> {
             let entries = facts.size / start.index_interval_bytes.max(1);
             let rebuilt = loader::Slots { offsets: entries, times: entries + 1 };
             let slots = if self.recovered[facts.number] { rebuilt } else { facts.found.slots };
-            facts.problems.iter().chain(&facts.index_problems).any(|problem| problem.severity > Severity::Note)
+            facts
+                .problems
+                .iter()
+                .chain(&facts.index_problems)
+                .any(|problem| start.stopped_cleanly || problem.severity > Severity::Note)
                 || facts.breaks_transaction
                 || facts.found.odd_abort.is_some()
                 || start.index_bytes.is_some_and(|limit| slots.overfill(limit))
@@ -177,7 +192,7 @@ impl Blame<'_> {
         for removal in &loaded.removals {
             match removal {
                 Removal::Cut { spot, removed, later } => {
-                    let lost = self.remove([removed].into_iter().chain(later), self.partition.log_start());
+                    let lost = self.remove([removed].into_iter().chain(later));
                     let culprit = self.culprit(*spot);
                     *culprit = match lost {
                         Some(lost) => culprit.clone().losing(lost),
@@ -217,9 +232,25 @@ impl Blame<'_> {
         Ok(())
     }
 
+    fn retention(&mut self, deleted: Deleted) {
+        // A running broker is deleting these as it should, and nobody needs to be told every night.
+        if let Some(lost) = deleted.expired.filter(|_| !self.partition.is_live()) {
+            self.others
+                .push(Problem::new(Kind::RetentionPassed, &self.partition.dir).losing(lost).rated(Severity::Note));
+        }
+        if let Some((lost, number)) = deleted.fresh {
+            let (file, largest) =
+                (self.partition.path(number, FileKind::TimeIndex), self.segments[number].largest_time);
+            let known = self.segments[number].index_problems.iter().find(|problem| problem.file == file);
+            let kind = known.map_or(Kind::TimeIndexStopsShort { largest }, |problem| problem.kind.clone());
+            let culprit = self.in_index(number, FileKind::TimeIndex, kind);
+            *culprit = culprit.clone().losing(lost);
+        }
+    }
+
     fn all_deleted(&mut self, end: Offset, last: Spot, removed: &[Segment], start: &Start) {
         let true_end = self.segments.last().map_or(end, |last| last.end(self.partition));
-        let Some(lost) = self.remove(removed, Offset::MIN) else { return };
+        let Some(lost) = self.remove(removed) else { return };
         match &self.partition.log_dir {
             Some(log_dir) if true_end < start.log_start => {
                 let file = log_dir.path.join(Checkpoint::LogStart.file_name());
@@ -239,16 +270,19 @@ impl Blame<'_> {
         runs.fold(None, |all, run| OffsetRange::hull(all, Some(run.offsets)))
     }
 
-    /// Takes note that the broker deletes these parts, and gives the sound offsets from `floor` on that
-    /// go with them. Offsets that a KRaft snapshot covers are no loss.
-    fn remove<'s>(
-        &mut self,
-        parts: impl IntoIterator<Item = &'s Segment> + Clone,
-        floor: Offset,
-    ) -> Option<OffsetRange> {
-        let covered = self.partition.kraft_snapshots().last().map_or(floor, |(end, _)| floor.max(*end));
-        let all = parts.clone().into_iter().fold(None, |all, part| OffsetRange::hull(all, self.offsets_in(part)));
-        let lost = all.and_then(|all| OffsetRange::new(all.first.max(covered), all.last));
+    /// Takes note that the broker deletes these parts, and gives the sound offsets that go with them.
+    /// Those below the log's start are no loss, and nor are those that a KRaft snapshot covers.
+    fn remove<'s>(&mut self, parts: impl IntoIterator<Item = &'s Segment> + Clone) -> Option<OffsetRange> {
+        let end = self.segments.last().map(|last| last.end(self.partition));
+        let start = Some(self.partition.log_start()).filter(|start| Some(*start) <= end);
+        let floor = start.max(self.partition.kraft_snapshots().last().map(|(end, _)| *end)).unwrap_or(Offset::MIN);
+        let sound = parts.clone().into_iter().fold(None, |all, part| OffsetRange::hull(all, self.offsets_in(part)));
+        let displaced = parts
+            .clone()
+            .into_iter()
+            .filter_map(|part| self.segments[part.number].displaced.filter(|run| run.to > part.from));
+        let all = displaced.fold(sound, |all, run| all.and(OffsetRange::hull(all, Some(run.offsets))));
+        let lost = all.and_then(|all| OffsetRange::new(all.first.max(floor), all.last));
         for part in parts {
             self.recovered[part.number] = true;
             let gone =

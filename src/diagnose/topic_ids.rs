@@ -1,23 +1,19 @@
 //! Whether a KRaft broker will take each partition's directory for its own, or set it aside.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::Checked;
-use crate::broker::cluster::{Cluster, topic_history};
-use crate::diagnose::Broker;
+use crate::broker::Broker;
+use crate::broker::cluster::Cluster;
 use crate::format::names;
-use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::types::Uuid;
 
 pub(super) struct TopicIds<'a> {
     broker: &'a Broker,
-    reading: &'a Reading,
     /// How many partitions of each topic have each id.
     votes: HashMap<&'a str, HashMap<Uuid, usize>>,
-    history: OnceCell<BTreeSet<Uuid>>,
 }
 
 fn sets_aside(problem: Problem, checked: &Checked) -> Problem {
@@ -28,14 +24,14 @@ fn sets_aside(problem: Problem, checked: &Checked) -> Problem {
 }
 
 impl<'a> TopicIds<'a> {
-    pub fn new(broker: &'a Broker, checked: &[Checked], reading: &'a Reading) -> Self {
+    pub fn new(broker: &'a Broker, checked: &[Checked]) -> Self {
         let mut votes = HashMap::<_, HashMap<_, _>>::new();
         for (partition, checked) in broker.partitions.iter().zip(checked) {
             if let Some((topic, id)) = partition.topic().zip(checked.topic_id) {
                 *votes.entry(topic).or_default().entry(id).or_default() += 1;
             }
         }
-        Self { broker, reading, votes, history: OnceCell::new() }
+        Self { broker, votes }
     }
 
     /// The topic's id by the metadata log, or else by most of its partitions.
@@ -48,26 +44,27 @@ impl<'a> TopicIds<'a> {
     }
 
     pub fn check(&self, partition: &Partition, checked: &mut Checked) {
-        let Some(topic) = partition.topic().filter(|_| partition.scope == Scope::Whole && !partition.is_metadata_log())
-        else {
-            return;
-        };
-        if partition.context().is_none() {
-            return;
-        }
-        let (path, right) = (partition.dir.join(names::PARTITION_METADATA), self.right_id(topic));
+        let is_served =
+            partition.scope == Scope::Whole && !partition.is_metadata_log() && partition.context().is_some();
+        let Some(topic) = partition.topic().filter(|_| is_served) else { return };
+        let (node, path, right) =
+            (&self.broker.node, partition.dir.join(names::PARTITION_METADATA), self.right_id(topic));
         for problem in &mut checked.problems {
             if let Kind::TopicIdMalformed { right: known, .. } = &mut problem.kind {
                 *known = right;
             }
         }
-        let node = &self.broker.node;
         let problem = match (checked.topic_id, node.cluster(), right) {
             // A running broker writes the file just before the first append.
             (None, ..) if !node.is_kraft() || checked.readable.is_none() || partition.store.exists(&path) => None,
             (None, ..) => Some(sets_aside(Problem::new(Kind::TopicIdMissing { right }, &path), checked)),
+            // On a running broker the metadata log and this file are not of one moment.
+            _ if node.is_live() => None,
             (Some(found), Some(cluster), _) => self.against_metadata(partition, found, cluster, checked),
-            (Some(found), None, _) if right == Some(found) || node.is_live() => None,
+            _ if node.is_only_voter() && node.metadata().is_some_and(|metadata| metadata.is_own) => {
+                Some(sets_aside(Problem::new(Kind::MetadataLogIsNew, &partition.dir), checked))
+            }
+            (Some(found), None, _) if right == Some(found) => None,
             (Some(found), None, None) => {
                 Some(Problem::new(Kind::TopicIdsDiffer { found }, &path).causing(Consequence::None))
             }
@@ -83,7 +80,6 @@ impl<'a> TopicIds<'a> {
         checked.problems.extend(problem);
     }
 
-    /// `LogManager.isStrayReplica` goes by the id, and not by the directory's name.
     fn against_metadata(
         &self,
         partition: &Partition,
@@ -92,25 +88,36 @@ impl<'a> TopicIds<'a> {
         checked: &Checked,
     ) -> Option<Problem> {
         let (name, node) = (partition.topic_partition()?, &self.broker.node);
-        let note = |kind| Some(Problem::new(kind, &partition.dir).causing(Consequence::None));
-        let assignment = cluster.topics.get(&found).and_then(|topic| topic.partitions.get(&name.partition));
-        let is_assigned =
-            assignment.is_some_and(|assignment| node.id().is_none_or(|id| assignment.replicas.contains(&id)));
-        let right = match cluster.topic_ids.get(&name.topic) {
-            Some(right) if *right == found => return note(Kind::NotAssigned).filter(|_| !is_assigned),
-            // On a running broker the metadata log and this file are not of one moment.
-            _ if node.is_live() => return None,
-            None => return note(Kind::TopicUnknown),
-            Some(right) => *right,
-        };
-        let problem = Problem::new(Kind::TopicIdWrong { found, right }, &partition.dir.join(names::PARTITION_METADATA));
-        if is_assigned {
-            // The broker keeps it for the other topic's sake, and then cannot open it under its name.
-            return Some(problem.causing(Consequence::FailsReads));
+        let (is_assigned, right) =
+            (cluster.assigns(found, name.partition, node.id()), cluster.topic_ids.get(&name.topic).copied());
+        if is_assigned && right == Some(found) {
+            // A crash can leave the metadata log behind the data, and a wrong epoch is reported where it lies.
+            let assigned = cluster.assignment(name)?.leader_epoch;
+            let epoch = checked.last_epoch.filter(|epoch| *epoch > assigned && partition.stopped_cleanly())?;
+            return Some(
+                Problem::new(Kind::EpochAboveLeader { epoch, assigned }, &partition.dir)
+                    .causing(Consequence::FailsReads),
+            );
         }
-        let (log, _) = node.metadata()?;
-        let was_deleted = !cluster.topics.contains_key(&found)
-            && self.history.get_or_init(|| topic_history(log, self.reading)).contains(&found);
-        if was_deleted { note(Kind::TopicUnknown) } else { Some(sets_aside(problem, checked)) }
+        let wrong_id =
+            |right| Problem::new(Kind::TopicIdWrong { found, right }, &partition.dir.join(names::PARTITION_METADATA));
+        if is_assigned && let Some(right) = right {
+            // The broker keeps it for the other topic's sake, and then cannot open it under its name.
+            return Some(wrong_id(right).causing(Consequence::FailsReads));
+        }
+        // A broker that stops cleanly has acted on all of its own metadata log. Otherwise it may only
+        // have been cut off between learning of a deletion or a move and carrying it out.
+        let is_settled = partition.stopped_cleanly() && node.metadata()?.is_own;
+        let was_deleted = !cluster.topics.contains_key(&found) && node.deleted_topics().any(|(id, _)| *id == found);
+        let note = |kind| Problem::new(kind, &partition.dir).causing(Consequence::None);
+        Some(match right {
+            None if was_deleted => note(Kind::TopicDeleted { topic: name.topic.clone(), dir: partition.dir.clone() }),
+            Some(right) if right != found && (is_settled || !was_deleted) => sets_aside(wrong_id(right), checked),
+            Some(right) if right != found => sets_aside(wrong_id(right), checked).rated(Severity::Warning),
+            Some(_) if is_settled => sets_aside(note(Kind::NotAssigned), checked),
+            Some(_) => note(Kind::NotAssigned),
+            None if is_settled || node.is_only_voter() => sets_aside(note(Kind::TopicUnknown), checked),
+            None => note(Kind::TopicUnknown),
+        })
     }
 }

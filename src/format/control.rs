@@ -13,6 +13,8 @@ impl ControlType {
     pub const SNAPSHOT_HEADER: Self = Self(3);
     pub const SNAPSHOT_FOOTER: Self = Self(4);
 
+    pub const KRAFT_VOTERS: Self = Self(6);
+
     pub fn of(record: &Record) -> Result<Self, Malformed> {
         versioned(record.key)?.i16().map(Self)
     }

@@ -31,7 +31,18 @@ pub type Properties = BTreeMap<String, String>;
 
 /// Reads a properties file as Java does: in ISO-8859-1, and with the spaces that end a value.
 pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
-    java_properties::read(bytes).map(Properties::from_iter).map_err(|error| bad(error.to_string()))
+    // Java skips a comment unread. The library would refuse one such as `# C:\users` for its escapes.
+    let mut goes_on = false;
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| {
+        let is_comment = !goes_on && matches!(line.trim_ascii_start(), [b'#' | b'!', ..]);
+        let backslashes =
+            line.iter().rev().skip_while(|byte| b"\r\n".contains(byte)).take_while(|byte| **byte == b'\\');
+        goes_on = !is_comment && backslashes.count() % 2 == 1;
+        !is_comment
+    });
+    java_properties::read(&lines.collect::<Vec<_>>().concat()[..])
+        .map(Properties::from_iter)
+        .map_err(|error| bad(error.to_string()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -50,6 +61,19 @@ pub struct MetaProperties {
 }
 
 impl MetaProperties {
+    /// The ids that can still be read from a file that Kafka refuses.
+    pub fn remnants(bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        let lines = || text.split(['\n', '\r', '\0', '\u{feff}']).filter_map(|line| line.split_once('='));
+        let get = |wanted: &str| lines().find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim());
+        Self {
+            mode: Mode::Kraft,
+            node_id: get("node.id").and_then(|id| id.parse().ok()),
+            cluster_id: get("cluster.id").filter(|id| id.parse::<Uuid>().is_ok()).map(String::from),
+            directory_id: get("directory.id").and_then(|id| id.parse().ok()),
+        }
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, MalformedText> {
         fn get<T: std::str::FromStr>(properties: &Properties, key: &str) -> Result<Option<T>, MalformedText> {
             let parse = |value: &String| value.parse().map_err(|_| bad(format!("{key} cannot be {value:?}")));
@@ -77,6 +101,20 @@ impl MetaProperties {
             (Mode::Zookeeper, None, None) => Err(bad("it has no version, broker.id or cluster.id")),
             _ => Ok(meta),
         }
+    }
+}
+
+/// The three ids of a KRaft log directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ids {
+    pub node: NodeId,
+    pub cluster: String,
+    pub directory: Uuid,
+}
+
+impl Ids {
+    pub fn encode(&self) -> String {
+        format!("version=1\nnode.id={}\ncluster.id={}\ndirectory.id={}\n", self.node, self.cluster, self.directory)
     }
 }
 

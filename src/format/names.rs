@@ -185,6 +185,10 @@ pub struct DirName {
 }
 
 impl DirName {
+    pub fn is_current(&self) -> bool {
+        self.state == DirState::Current
+    }
+
     /// `None` for a name that stops a broker.
     pub fn parse(name: &str) -> Option<Self> {
         let states = [("-future", DirState::Future), ("-stray", DirState::Stray), ("-delete", DirState::Delete)];

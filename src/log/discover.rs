@@ -134,6 +134,10 @@ pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Rea
     for path in paths {
         match reading.store.list(path) {
             Ok(listing) => walk.log_dir(path, listing.dirs),
+            // A broker takes a directory that is not there for one that was never formatted.
+            Err(error) if error.is_not_found() && paths.iter().any(|path| reading.store.is_dir(path)) => {
+                walk.log_dir(path, Vec::new())
+            }
             Err(error) => walk.found.errors.push(error),
         }
     }

@@ -232,10 +232,68 @@ OffsetOverflow "offset-overflow" Error
      a cluster that lacks the topic looks the same. The broker does not serve it, and as a rule renames it to -stray."
     "Nothing, if the data is not wanted. Otherwise create the topic, and write its id into partition.metadata.";
 
-    PartitionMissing "partition-missing" Note
-    "After a clean stop, a checkpoint shows that a partition had records here, and no log directory that was given holds \
-     it. The broker creates it empty."
-    "Give verify all of the broker's log directories. If the partition is gone, restore it or let the broker re-replicate it.";
+    PartitionMissing "partition-missing" Warning
+"A partition belongs on this broker, and no log directory that was given holds it. The broker creates it empty. That is an \
+error if it held records and no other replica has them, and a note if nothing shows that it held any."
+"Give verify all of the broker's log directories. If the partition is gone, restore it or let the broker replicate it again.";
+
+LogDirMissing "log-dir-missing" Warning
+"The metadata log puts partitions of this broker in a log directory that is not among the paths. A backup may lack a disk. \
+It is an error if --config shows that the broker has no other directory."
+"Give verify all of the broker's log directories. If one is gone, check that its volume is mounted.";
+
+LogDirOffline "log-dir-offline" Error
+"The broker is running and holds the lock of its other log directories, but not of this one. It took the directory offline \
+after an I/O error, and does not serve the partitions in it."
+"The broker's log names the file. Repair the cause, and then restart the broker.";
+
+PermissionDenied "permission-denied" Error
+"The broker's user may not open a file or directory, as after a copy by root. The broker exits, or takes the log directory \
+offline. That user is the owner of the log directory, unless --user names one."
+"Give the files to the broker's user with chown, and let that user read and write them.";
+
+MetadataLogMissing "metadata-log-missing" Error
+"The metadata log is gone, or is new beside old data. A node with other controllers fetches it again. The only controller \
+either never starts, or starts an empty cluster and sets every partition aside."
+"Check that its volume is mounted. Restore it from a backup, or bring the partitions into a new cluster with `kdump restore`.";
+
+MetadataReplayFails "metadata-replay-fails" Error
+"A record in the metadata log is intact, but it is about a broker, an epoch or a topic that the records before it do not have, \
+or it is of an unknown type. The node exits when it gets there."
+"If another controller is healthy, move __cluster_metadata-0 away, and the node fetches it again. Otherwise restore a backup.";
+
+MetadataVersionUnsupported "metadata-version-unsupported" Error
+"The cluster's metadata.version is newer or older than Kafka 4.4 supports. The node exits. It is a note where the cluster may \
+still be on Kafka 3."
+"Start the node with a release that supports that version.";
+
+QuorumWithoutVoters "quorum-without-voters" Error
+"A controller is not a voter of its own quorum: neither the metadata log nor controller.quorum.voters lists it. It never elects \
+a leader."
+"Set controller.quorum.voters and node.id in server.properties as they were before.";
+
+ModeMismatch "mode-mismatch" Error
+"A ZooKeeper broker wrote the log directories, and the configuration is for KRaft. The topics are known only to ZooKeeper."
+"Start the old broker again, and migrate the cluster with Kafka 3.9 before you upgrade.";
+
+SettingRefused "setting-refused" Error
+"A value in server.properties, or a topic's setting in the metadata log, is one that Kafka 4.4 refuses. The broker exits. A value \
+such as ${env:X} is unknown to kdump, and is not reported."
+"Correct the value. In server.properties a comment needs a line of its own, and a number has no quotes and no unit.";
+
+RetentionPassed "retention-passed" Note
+"Records are older than the topic's retention, or over its size. The broker deletes them soon after it starts. That is normal \
+on a broker, and a surprise in a backup that is restored late."
+"To keep them, raise retention.ms or retention.bytes for the topic before the broker serves them.";
+
+SwapDeletesSegment "swap-deletes-segment" Error
+"A segment lies between two .swap files. A broker takes them for one piece of the cleaner's work, and deletes all between them."
+"Do not start the broker. Move the .swap file that does not belong there out of the partition's directory.";
+
+TransactionHangs "transaction-hangs" Error
+"A transaction is open in a partition's only copy, and its coordinator counts it as finished. A crash cut off its marker. \
+read_committed consumers stop at it for good, and so does the cleaner."
+SALVAGE;
 
     DuplicatePartition "duplicate-partition" Error
     "Two log directories of one broker hold the same partition. The broker exits."

@@ -1,8 +1,9 @@
 //! What can be done about a problem. A remedy is the printed form of a [`Fix`].
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::types::Uuid;
+use crate::format::meta::Ids;
+use crate::types::{NodeId, Uuid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fix {
@@ -16,11 +17,51 @@ pub enum Fix {
     /// Derive `leader-epoch-checkpoint` from the batches.
     RebuildEpochs,
     WriteTopicId(Uuid),
+    /// Write `meta.properties` with the ids that the directory had.
+    WriteIds(Ids),
+    /// Give what the broker cannot open in this directory to its user.
+    GiveTo {
+        user: u32,
+        group: u32,
+        dir: PathBuf,
+    },
+    /// Take the directory that the file lies in out of the log directory, and keep it.
+    MovePartitionAside,
     /// Take the file or directory out of the log directory, and keep it.
     MoveAside,
     /// The disks do not tell what is right, so a person has to act. A command to paste stands
     /// last, after `Run: `.
     ByHand(String),
+}
+
+/// The ids that a log directory had, as far as anything still tells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OldIds {
+    pub node: Option<NodeId>,
+    pub cluster: Option<String>,
+    pub directory: Option<Uuid>,
+}
+
+impl OldIds {
+    pub fn complete(&self) -> Option<Ids> {
+        Some(Ids { node: self.node?, cluster: self.cluster.clone()?, directory: self.directory? })
+    }
+
+    /// An id that is made up, or left out, makes the node a stranger to its own quorum.
+    pub(super) fn fix(&self) -> Fix {
+        let known =
+            [self.node.map(|id| format!("node.id={id}")), self.directory.map(|id| format!("directory.id={id}"))];
+        let known = known.into_iter().flatten().reduce(|node, directory| format!("{node} and {directory}"));
+        let known = known.map(|ids| format!(" It had {ids}.")).unwrap_or_default();
+        let advice = match self.cluster {
+            None if self.directory.is_some() => {
+                "Find the cluster id in the broker's log or on another node, and give it to kdump with --cluster-id."
+            }
+            _ => "Check that the right volume is mounted. Otherwise restore the file from a backup.",
+        };
+        self.complete()
+            .map_or_else(|| Fix::ByHand(format!("Do not format the directory.{known} {advice}")), Fix::WriteIds)
+    }
 }
 
 /// A word of a command that we suggest, safe to paste into a shell.

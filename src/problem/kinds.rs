@@ -1,16 +1,18 @@
 //! The one table of problems. A row gives a problem its facts, its code, its message and its fix.
 //! A row is as severe as its code usually is, unless it says otherwise.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
 
 use super::Fix::{
     *, {self},
 };
-use super::{Code, Severity, shell_path};
+use super::{Code, OldIds, Severity, shell_path};
 use crate::format::batch::Impossibility;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
+use crate::format::meta::Ids;
+use crate::rules::limits::Takes;
 use crate::types::{LeaderEpoch, NodeId, Offset, OffsetRange, ProducerId, Timestamp, Uuid};
 use crate::wire::Malformed;
 
@@ -173,11 +175,30 @@ kinds! {
     TopicIdsDiffer { found: Uuid } => TopicIdMismatch as Warning, topic_id(&None),
         "The topic id is {found}, and other partitions of this topic have another one.";
     TopicUnknown => PartitionNotAssigned,
-        by_hand!("To keep the records, move the directory out of the log directory before the broker starts."),
-        "The cluster has no such topic, so the broker will not serve these records.";
+        by_hand!("If the metadata log was lost or replaced, restore it before the broker starts. To bring these records \
+            into this cluster, move the directory out of the log directory and use `kdump restore`."),
+        "The cluster has no such topic, so the broker will set this directory aside.";
+    TopicDeleted { topic: String, dir: PathBuf } => PartitionNotAssigned, keep(dir),
+        "Topic {topic} was deleted. The broker will set this directory aside and no longer serve it.";
     NotAssigned => PartitionNotAssigned,
-        by_hand!("To keep the records, move the directory out of the log directory before the broker starts."),
+        by_hand!("To keep serving these records, assign the partition to this broker before it starts."),
         "The partition is not assigned to this broker, which will set it aside.";
+    EpochAboveLeader { epoch: LeaderEpoch, assigned: LeaderEpoch } => LeaderEpochMismatch,
+        by_hand!("If these records come from another topic or cluster, bring them in with `kdump restore`."),
+        "The last batch has leader epoch {epoch}, but the partition has only reached {assigned}. Followers skip such batches.";
+    NameMakesSegment { base: Offset } => BadFileName as Error, MoveAside,
+        "A broker reads offset {base} from this name, and makes an empty segment there that hides the real records.";
+    BetweenSwaps => SwapDeletesSegment,
+        by_hand!("Do not start the broker. If one of the .swap files was copied here, move it out of the directory."),
+        "This segment lies between two .swap files, and the broker deletes everything from the first to the last.";
+    RetentionPassed => RetentionPassed,
+        by_hand!("To keep them, raise retention.ms or retention.bytes for the topic before this broker serves it."),
+        "These records are past the topic's retention. The broker will delete them soon after it starts.";
+    TransactionHangs { id: String, producer: ProducerId, first: Offset } => TransactionHangs, RewriteSegment,
+        "The transaction of {id} (producer {producer}) that began at offset {first} has no marker, and its coordinator will \
+        not write one. read_committed consumers stop there for good.";
+    Denied { user: u32, group: u32, dir: PathBuf } => PermissionDenied, GiveTo { user: *user, group: *group, dir: dir.clone() },
+        "The broker's user, {user}, may not open this as a broker must.";
     NameWithoutOffset => BadFileName, MoveAside, "A broker cannot read an offset from this name.";
     NameNotLoaded => BadFileName as Warning, MoveAside, "A broker does not load a segment of this name.";
     WorkInProgress { files: usize, bytes: u64 } => Leftover, Nothing,
@@ -197,14 +218,57 @@ kinds! {
         by_hand!("Set metadata.log.dir to the directory with the current copy, and move any other copy away."),
         "The metadata log is here, and it belongs or also lies in {}.", other.display();
 
+    MetadataLogMissing => MetadataLogMissing, restore_metadata(), "The metadata log is not there.";
+    MetadataLogIsNew => MetadataLogMissing, restore_metadata(),
+        "The metadata log is new and knows no topic, so the broker will set this partition aside.";
+    ZookeeperDirectory => ModeMismatch,
+        by_hand!("Start these directories with the ZooKeeper broker that wrote them, and migrate the cluster with Kafka 3.9."),
+        "A ZooKeeper broker wrote these directories, and the configuration is for KRaft. KRaft does not know their topics.";
+    NoVoters => QuorumWithoutVoters, by_hand!("Set controller.quorum.voters in server.properties, as it was before."),
+        "The metadata log lists no voters, and nor does the configuration. The controller will never elect a leader.";
+    NotAmongVoters { node: NodeId } => QuorumWithoutVoters, by_hand!("Correct node.id or controller.quorum.voters."),
+        "Node {node} is a controller, but controller.quorum.voters does not list it.";
+    ReplayOfUnknownBroker { offset: Offset, broker: NodeId } => MetadataReplayFails, fetch_metadata(),
+        "The record at offset {offset} changes broker {broker}, which is not registered.";
+    ReplayOfUnknownEpoch { offset: Offset, broker: NodeId, stated: i64, known: i64 } => MetadataReplayFails, fetch_metadata(),
+        "The record at offset {offset} changes broker {broker} at epoch {stated}, but it is registered with epoch {known}.";
+    ReplayOfUnknownTopic { offset: Offset, topic_id: Uuid } => MetadataReplayFails, fetch_metadata(),
+        "The record at offset {offset} is about a topic or partition that does not exist, with topic id {topic_id}.";
+    ReplayOfUnknownType { offset: Offset, number: i16 } => MetadataReplayFails,
+        by_hand!("Start the node with the release that wrote this log."),
+        "The record at offset {offset} is of type {number}, in a form that Kafka 4.4 does not know.";
+    MetadataVersionRefused { level: i64 } => MetadataVersionUnsupported,
+        by_hand!("Start the node with a release that supports this level. Kafka cannot be downgraded past it."),
+        "The cluster's metadata.version is at level {level}, which Kafka 4.4 does not support.";
+    TopicSettingRefused { topic: String, key: String, value: String, takes: Takes } => SettingRefused,
+        by_hand!("Start the release that accepted it, or a controller alone, and change the setting with kafka-configs."),
+        "Topic {topic} has {key}={value}, and Kafka 4.4 takes only {takes}.";
+
+    // server.properties.
+    SettingRefused { key: String, value: String, takes: Takes } => SettingRefused,
+        by_hand!("Correct the line. A comment must stand on a line of its own, and a value has no quotes and no unit."),
+        "The configuration has {key}={value}, and Kafka takes only {takes}.";
+    FirstKeyHidden => SettingRefused as Warning, by_hand!("Save the file without a byte order mark (BOM)."),
+        "The file starts with a byte order mark, so Kafka does not see the setting on its first line.";
+
     // The log directory.
+    LogDirEmpty => MetaPropertiesMissing,
+        by_hand!("Is the volume mounted? Mount it, and do not format it. Format it only if it is a new disk."),
+        "This log directory is empty or does not exist.";
+    LogDirMissing { id: Uuid, partitions: u64 } => LogDirMissing,
+        by_hand!("Give kdump all of the broker's log directories. If one is gone, is its volume mounted?"),
+        "{partitions} partitions belong in the log directory with the id {id}, which is not among these.";
+    LogDirOffline => LogDirOffline, by_hand!("The broker's log says why. Repair the cause, and then restart the broker."),
+        "The broker is running, but it has taken this log directory offline. Its partitions are not served from here.";
+    PartitionNotMade => PartitionMissing as Note, Nothing,
+        "This partition is assigned to the broker and is not here. Nothing shows that it held records.";
     CheckpointMalformed { cause: String } => CheckpointMalformed, RebuildCheckpoint, "The file does not parse: {cause}.";
     LogStartBeyondEnd { start: Offset, end: Offset } => LogStartBeyondEnd, RebuildCheckpoint,
         "The checkpoint starts this partition at offset {start}, but its log ends before offset {end}.";
     CleanerCheckpointsDiffer { other: PathBuf } => CleanerCheckpointConflict, RebuildCheckpoint,
         "The cleaner checkpoint in {} has another offset for this partition.", other.display();
     PartitionMissing { reached: Offset } => PartitionMissing,
-        by_hand!("Give kdump all of the broker's log directories. If the partition is gone, restore it."),
+        by_hand!("Put the directory back from a backup. Unless another replica has it, its offsets start again at 0."),
         "The checkpoints have this partition up to offset {reached}, but its directory is not there.";
     DuplicatePartition { this: PathBuf, other: PathBuf } => DuplicatePartition,
         by_hand!("Move the stale copy out of the log directories. To see which one that is, compare them. \
@@ -214,20 +278,28 @@ kinds! {
     NestedLogDir => BadDirectoryName,
         by_hand!("If this is the real log directory, point log.dirs at it. Otherwise move it out."),
         "Another log directory lies inside this one.";
-    AwaitsDeletion { bytes: u64 } => Leftover,
-        by_hand!("To keep the records, move the directory out of the log directory now."),
-        "This partition was deleted or moved. The broker will erase these {}.", BinaryBytes(*bytes);
+    AwaitsDeletion { topic: String, bytes: u64, dir: PathBuf } => Leftover, keep(dir),
+        "Topic {topic} was deleted, or this partition was moved. The broker will erase these {}.", BinaryBytes(*bytes);
     SetAside { bytes: u64 } => Leftover,
         by_hand!("This may be the only copy of its records. Look at them with `kdump cat` before you delete it."),
         "The broker set these {} aside. They stay until someone deletes them.", BinaryBytes(*bytes);
     MovingIn { bytes: u64 } => Leftover, Nothing,
         "These {} are a copy on its way in from another log directory.", BinaryBytes(*bytes);
-    MetaMissing => MetaPropertiesMissing, restore_meta(), "The log directory has no meta.properties.";
-    MetaMalformed { cause: String } => MetaPropertiesMalformed, restore_meta(), "The file does not parse: {cause}.";
-    DirectoryIdReserved { id: Uuid } => MetaPropertiesMalformed, restore_meta(),
+    MetaMissing { old: OldIds } => MetaPropertiesMissing, old.fix(), "The log directory has no meta.properties.";
+    MetaMalformed { cause: String, old: OldIds } => MetaPropertiesMalformed, old.fix(), "The file does not parse: {cause}.";
+    DirectoryIdReserved { id: Uuid, old: OldIds } => MetaPropertiesMalformed, old.fix(),
         "The directory.id {id} is one that Kafka keeps for itself.";
-    NodeIdNotConfigured { stored: NodeId, configured: NodeId } => MetaPropertiesMismatch, check_volumes(),
-        "This directory belongs to node {stored}, but the configuration is for node {configured}.";
+    NodeIdNotConfigured { stored: NodeId, configured: NodeId, old: Option<Ids> } => MetaPropertiesMismatch,
+        old.clone().map_or_else(check_volumes, WriteIds),
+        "The file says node {stored}, but the configuration is for node {configured}.";
+    NodeIdChanged { stored: NodeId, old: Ids, is_configured: bool } => MetaPropertiesMismatch,
+        if *is_configured { by_hand!("Set node.id={} in server.properties, and verify again.", old.node) } else { WriteIds(old.clone()) },
+        "The file says node {stored}, but the metadata log knows this directory as that of node {}.", old.node;
+    NoLongerVoter { old: Ids, is_alone: bool } => MetaPropertiesMismatch,
+        if *is_alone { WriteIds(old.clone()) } else { by_hand!("If its disk was replaced, remove the old voter and add this one, with kafka-metadata-quorum.") },
+        "The quorum knows node {} by directory.id={}, which this file does not have. So the node is no longer a voter.", old.node, old.directory;
+    ClusterIdUnexpected { stored: String, expected: String } => MetaPropertiesMismatch, check_volumes(),
+        "This directory belongs to cluster {stored}, and not to {expected}.";
     NodeIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The node id differs from that of {}.", other.display();
     ClusterIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
@@ -243,8 +315,33 @@ fn replace_snapshot() -> Fix {
     )
 }
 
-fn restore_meta() -> Fix {
-    by_hand!("Check that the volume is mounted. Otherwise restore the file from a backup, with all of its old ids.")
+fn restore_metadata() -> Fix {
+    by_hand!(
+        "Is its volume mounted? If this is the only controller, do not start it: restore __cluster_metadata-0 from a backup, \
+         or move the partitions out and bring them into a new cluster with `kdump restore`."
+    )
+}
+
+fn fetch_metadata() -> Fix {
+    by_hand!(
+        "If another controller is healthy, move __cluster_metadata-0 out of the log directory, and the node fetches it again. \
+         Otherwise restore it from a backup."
+    )
+}
+
+/// The directory goes beside the log directory, because a directory of another name inside it would stop the broker.
+fn keep(dir: &Path) -> Fix {
+    let beside = dir.parent().filter(|log_dir| !log_dir.as_os_str().is_empty()).unwrap_or(Path::new(".")).join("..");
+    by_hand!("To keep the records, move them out now. Run: mv {} {}", shell_path(dir), shell_path(&beside))
+}
+
+impl Kind {
+    /// Whether a reader of the log fails when it gets there.
+    pub fn is_unreadable_log(&self) -> bool {
+        use Code::*;
+        let of_bytes = [BatchCrcMismatch, BatchBadLength, BatchBadMagic, BatchBadHeader, ZeroedBytes, UnreadableBytes];
+        of_bytes.contains(&self.code()) || [BatchUndecodable, RecordUndecodable].contains(&self.code())
+    }
 }
 
 fn check_volumes() -> Fix {

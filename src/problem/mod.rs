@@ -8,11 +8,11 @@ mod kinds;
 use std::path::{Path, PathBuf};
 
 pub use codes::Code;
-pub use fix::{Fix, shell_path, shell_word};
+pub use fix::{Fix, OldIds, shell_path, shell_word};
 pub use kinds::Kind;
 use serde::Serialize;
 
-use crate::types::{Offset, OffsetRange, Position, TopicPartition};
+use crate::types::{NodeId, Offset, OffsetRange, Position, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -55,6 +55,12 @@ pub struct Problem {
     pub consequence: Option<Consequence>,
     /// How many more of its kind this one stands for.
     pub more: u64,
+    /// The other brokers with an in-sync copy of the partition. `None` if nothing tells.
+    pub other_replicas: Option<Vec<NodeId>>,
+    /// The groups or transactional ids that are left without a coordinator by it.
+    pub stranded: Vec<String>,
+    /// Whether it lies in a `-delete`, `-stray` or `-future` directory.
+    pub is_unserved: bool,
 }
 
 impl Problem {
@@ -71,6 +77,9 @@ impl Problem {
             lost: None,
             consequence: None,
             more: 0,
+            other_replicas: None,
+            stranded: Vec::new(),
+            is_unserved: false,
         }
     }
 
@@ -118,6 +127,8 @@ impl Problem {
     /// What puts it right. Whatever a broker leaves in normal operation needs no repair.
     pub fn fix(&self) -> Fix {
         match self.kind.fix() {
+            // Nobody reads such a directory, and it may be the only copy, so it is kept as it is.
+            _ if self.is_unserved => Fix::MovePartitionAside,
             fix @ Fix::ByHand(_) => fix,
             _ if self.severity == Severity::Note => Fix::Nothing,
             fix => fix,

@@ -76,7 +76,7 @@ pub fn committed<'a>(
                 Some(Err(_)) => {}
             }
         }
-        Event::Record { .. } => {}
+        _ => {}
     });
     (commits, problems)
 }

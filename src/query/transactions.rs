@@ -72,7 +72,7 @@ impl Coordinators {
                     };
                 }
                 Event::Record { .. } => self.has_gaps = true,
-                Event::Marker { .. } => {}
+                _ => {}
             });
         self.has_gaps |= !problems.is_empty();
         problems

@@ -115,7 +115,7 @@ impl Report for Item<'_> {
                     settings_text(*settings, true)
                 )
             }
-            Self::Partition(_, name, Assignment { leader, leader_epoch, replicas, isr }) => {
+            Self::Partition(_, name, Assignment { leader, leader_epoch, replicas, isr, .. }) => {
                 let (leader, replicas, isr) = (or_dash(*leader), joined(replicas, ","), joined(isr, ","));
                 format!(
                     "  partition {}: leader {leader} at epoch {leader_epoch}, replicas [{replicas}], in sync [{isr}]",

@@ -24,15 +24,22 @@ fn offsets(problem: &Problem) -> Option<String> {
     [held, resume].into_iter().flatten().reduce(|held, resume| format!("{held}; {resume}"))
 }
 
+fn stranded(problem: &Problem) -> Option<String> {
+    const MOST_NAMES: usize = 10;
+    let (shown, rest) = problem.stranded.split_at(problem.stranded.len().min(MOST_NAMES));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!shown.is_empty()).then(|| format!("{}{more}, whose coordinator cannot load this partition", shown.join(", ")))
+}
+
 fn next_start(problem: &Problem) -> Option<String> {
     Some(match problem.consequence? {
         Consequence::None => return None,
-        Consequence::SelfHeals => "the broker repairs it and loses no sound record".into(),
+        Consequence::SelfHeals => "the broker repairs it and loses no intact record".into(),
         Consequence::FailsReads => "the broker starts, and consumers get errors, gaps or wrong answers".into(),
         Consequence::LosesData => {
-            format!("the broker DROPS {}", problem.lost.map_or("sound records".into(), |lost| lost.to_string()))
+            format!("the broker DROPS {}", problem.lost.map_or("intact records".into(), |lost| lost.to_string()))
         }
-        Consequence::RefusesToStart => "the broker DOES NOT START".into(),
+        Consequence::RefusesToStart => "the broker WILL NOT START".into(),
     })
 }
 
@@ -48,7 +55,8 @@ impl Report for Problem {
             "lost_first_offset": self.lost.map(|lost| lost.first),
             "lost_last_offset": self.lost.map(|lost| lost.last),
             "consequence": self.consequence,
-            "message": self.message(), "remedy": remedy(self),
+            "stranded": self.stranded,
+        "message": self.message(), "remedy": remedy(self),
         });
         line("finding", self.partition.as_ref(), Place::File(&self.file), fields)
     }
@@ -76,11 +84,12 @@ impl Report for Problem {
         let details = [
             ("", Some(self.message())),
             ("affects:    ", offsets(self)),
+            ("strands:    ", stranded(self)),
             ("next start: ", next_start(self)),
             ("remedy:     ", Some(remedy(self))),
         ];
         for (label, detail) in details {
-            text.extend(detail.map(|detail| format!("\n  {label}{detail}")));
+            text.extend(detail.map(|detail| format!("\n  {label}{}", super::buffer::harmless(&detail))));
         }
         text
     }

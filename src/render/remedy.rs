@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::format::names;
-use crate::problem::{Consequence, Fix, Problem, Severity, shell_path};
+use crate::problem::{Consequence, Fix, Problem, Severity, shell_path, shell_word};
 use crate::store::parent_of;
 
 pub fn remedy(problem: &Problem) -> String {
@@ -32,6 +32,18 @@ pub fn remedy(problem: &Problem) -> String {
             "If these are the topic's records, give them its id. Run: printf 'version: 0\\ntopic_id: {id}' > {}",
             shell_path(&problem.file)
         ),
+        Fix::WriteIds(ids) => format!(
+            "Give the directory its old ids back. Run: printf %s {} > {}",
+            shell_word(ids.encode()),
+            shell_path(&problem.file)
+        ),
+        Fix::GiveTo { user, group, dir } => {
+            format!(
+                "Give the files to the broker's user. Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
+                dir = shell_path(&dir)
+            )
+        }
+        Fix::MovePartitionAside => format!("Move {} out of the log directory.", shell_path(&parent_of(&problem.file))),
         Fix::MoveAside => format!("Stop the broker and move {} out of the log directory.", shell_path(&problem.file)),
     }
 }

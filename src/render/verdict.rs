@@ -1,6 +1,5 @@
 //! The closing lines of `verify`, and its problems summed up for people.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde::Serialize;
@@ -13,7 +12,10 @@ use super::words::{bytes, counted, joined, or_dash};
 use crate::broker::Broker;
 use crate::diagnose::Verdict;
 use crate::format::meta::Mode;
+use crate::log::partition::Partition;
 use crate::problem::{Problem, Severity};
+use crate::render::buffer::harmless;
+use crate::render::words::partition_name;
 use crate::store::or_current;
 
 /// The first line about a broker, for `verify` and `stats`.
@@ -52,18 +54,63 @@ pub struct BrokerVerdict<'a> {
     pub verdict: Verdict,
     /// Whether only some of its partitions were checked.
     pub is_partial: bool,
-    pub has_config: bool,
+    /// Whether some of what was asked for could not be read.
+    pub is_incomplete: bool,
+    /// Whether owners and modes were held against a user other than root.
+    pub has_user: bool,
 }
 
 impl BrokerVerdict<'_> {
-    fn assumptions(&self) -> Vec<&'static str> {
-        let settings = if self.broker.node.cluster().is_some() {
-            "Kafka's default index settings, and no retention, where the metadata log has no setting"
-        } else {
-            "Kafka's default index settings, and no retention, as no whole metadata log is here"
+    /// What the verdict does not rest on, a sentence for each.
+    fn not_checked(&self) -> Vec<&'static str> {
+        let node = &self.broker.node;
+        let settings = match (node.cluster(), node.mode()) {
+            (Some(_), _) => None,
+            _ if self.broker.partitions.iter().all(Partition::is_metadata_log) => None,
+            (_, Some(Mode::Zookeeper)) => {
+                Some("Topic settings are unknown, because ZooKeeper has them. Retention was not checked.")
+            }
+            _ => Some(
+                "Topic settings are unknown: no intact metadata log is among these paths. Assignments and retention were not checked.",
+            ),
         };
-        let directories = (!self.is_partial).then_some("that these are all of its log directories");
-        directories.into_iter().chain([settings]).filter(|_| !self.has_config).collect()
+        let config =
+            "Without --config, kdump does not know the broker's own settings, or whether it has other log directories.";
+        let sentences = [
+            self.is_incomplete.then_some("Some files could not be read, and nothing is known of them."),
+            settings,
+            node.config.is_none().then_some(config),
+            (!self.has_user)
+                .then_some("Owners and modes were not checked. If the broker does not run as root, give --user."),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+
+    fn outcome(&self) -> String {
+        let (verdict, partitions) = (&self.verdict, &self.broker.partitions);
+        let is_some = self.is_partial && !self.is_incomplete;
+        let start = match (&partitions[..], verdict.starts) {
+            ([only], true) if is_some => {
+                format!("Checked {} only. It will not stop the broker from starting.", partition_name(only))
+            }
+            (_, true) if is_some => format!(
+                "Checked {} only. They will not stop the broker from starting.",
+                counted(partitions.len(), "partition")
+            ),
+            (_, true) if self.is_incomplete => "Nothing that could be read will stop the broker from starting.".into(),
+            (_, true) => "The broker will start.".into(),
+            (_, false) => "The broker WILL NOT START.".into(),
+        };
+        let (offsets, losing) =
+            (counted(verdict.offsets_lost, "offset"), counted(verdict.partitions_losing, "partition"));
+        let loss = match (verdict.partitions_losing, verdict.starts) {
+            (0, false) => return start,
+            (0, true) if self.is_partial => "No intact record that was checked will be lost.".into(),
+            (0, true) => "It will lose no intact record.".into(),
+            _ if verdict.offsets_lost == 0 => "When it starts, it WILL SET ITS PARTITIONS ASIDE.".into(),
+            _ => format!("When it starts, it WILL LOSE {offsets} in {losing}."),
+        };
+        format!("{start} {loss}")
     }
 }
 
@@ -75,7 +122,8 @@ impl Report for BrokerVerdict<'_> {
             "rescan_bytes": self.verdict.rescan_bytes,
             "metadata_rescan_bytes": self.verdict.metadata_rescan_bytes,
             "partial": self.is_partial,
-            "assumed": self.assumptions(),
+            "offsets_expired": self.verdict.offsets_expired,
+        "assumed": self.not_checked(),
         });
         merged([broker_fields(self.broker), verdict])
     }
@@ -86,24 +134,19 @@ impl Report for BrokerVerdict<'_> {
 
     fn text(&self) -> String {
         let verdict = &self.verdict;
-        let loss = match verdict.partitions_losing {
-            0 => "loses no sound record".into(),
-            count => format!("LOSES {} in {}", counted(verdict.offsets_lost, "offset"), counted(count, "partition")),
-        };
-        let rescan = if verdict.rescan_bytes == 0 { "no topic data".into() } else { bytes(verdict.rescan_bytes) };
-        let start = if verdict.starts { "it starts," } else { "it DOES NOT START. Once that is mended, it" };
-        let scope = if self.is_partial { "As far as what was checked goes" } else { "Next start" };
-        let mut lines = vec![broker_title(self.broker), format!("{scope}: {start} {loss} and rescans {rescan}.")];
-        if verdict.partitions_failing_reads > 0 {
-            lines.push(format!(
-                "Consumers get errors, gaps or wrong answers from {}.",
-                counted(verdict.partitions_failing_reads, "partition")
-            ));
-        }
-        if !self.has_config {
-            lines.push(format!("Assumed, without --config: {}.", self.assumptions().join("; ")));
-        }
-        lines.join("\n  ")
+        let (failing, expired) = (verdict.partitions_failing_reads, verdict.offsets_expired);
+        let details = [
+            Some(self.outcome()),
+            (failing > 0).then(|| {
+                format!("Consumers will get errors, gaps or wrong answers from {}.", counted(failing, "partition"))
+            }),
+            (expired > 0)
+                .then(|| format!("Retention will delete {} soon after the start.", counted(expired, "offset"))),
+            (verdict.rescan_bytes > 0)
+                .then(|| format!("The start will read {} of topic data again.", bytes(verdict.rescan_bytes))),
+        ];
+        let lines = self.not_checked().into_iter().map(String::from).chain(details.into_iter().flatten());
+        format!("{}\n  {}", harmless(&broker_title(self.broker)), joined(lines, "\n  "))
     }
 }
 
@@ -143,10 +186,10 @@ impl Report for Summary {
     }
 }
 
-/// The worst first. Of many alike, the first few in full and a count of the rest; notes take a line each.
+/// The worst comes last, nearest the prompt. Of many alike, the first few in full and a count of the rest; notes take a line each.
 pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
     let mut sorted = problems.to_vec();
-    sorted.sort_by_key(|problem| (Reverse((problem.severity, problem.consequence)), problem.code()));
+    sorted.sort_by_key(|problem| (problem.severity, problem.consequence, problem.code()));
     let mut paragraphs = Vec::new();
     for alike in sorted.chunk_by(|a, b| (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code()))
     {
@@ -156,7 +199,7 @@ pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
         } else if is_brief {
             1
         } else {
-            5
+            3
         }));
         let partitions: HashSet<_> = rest.iter().filter_map(|problem| problem.partition.as_ref()).collect();
         let place = if partitions.is_empty() {
@@ -165,13 +208,10 @@ pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
             format!(" in {}", counted(partitions.len(), "partition"))
         };
         let more = format!("and {} more like it{place}; --all shows them", rest.len());
-        paragraphs.extend(
-            shown
-                .iter()
-                .map(|problem| if is_brief { format!("note {}", one_line(problem)) } else { problem.text() + "\n" }),
-        );
-        paragraphs
-            .extend((!rest.is_empty()).then(|| if is_brief { format!("  {more}") } else { format!("  {more}\n") }));
+        paragraphs.extend(shown.iter().map(|problem| {
+            if is_brief { format!("note {}", harmless(&one_line(problem))) } else { format!("\n{}", problem.text()) }
+        }));
+        paragraphs.extend((!rest.is_empty()).then(|| format!("  {more}")));
     }
     paragraphs
 }

@@ -4,7 +4,9 @@
 pub mod epochs;
 pub mod gaps;
 pub mod indexing;
+pub mod limits;
 pub mod loader;
+pub mod permissions;
 pub mod placement;
 pub mod producers;
 pub mod retention;

@@ -41,6 +41,10 @@ impl Segment {
         self.indexes & 1 << kind as u8 != 0
     }
 
+    pub fn has_usual_name(&self) -> bool {
+        self.odd_name.is_none()
+    }
+
     /// Whether its name, and not its content, gave the base offset.
     fn is_named_by_base(&self) -> bool {
         self.odd_name.as_ref().is_none_or(|name| FileName::parse(&name.to_string_lossy()).leading_offset().is_some())
