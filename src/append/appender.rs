@@ -64,7 +64,12 @@ impl<'a> Appender<'a> {
         reading: &Reading,
         tell: &'a mut dyn FnMut(Event),
     ) -> Result<Self> {
-        let log = reopen::read(&target.partition, settings.interval_bytes, reading)?;
+        // A broker exits if an index is longer than its topic allows.
+        let mut settings = settings;
+        let topic = target.partition.settings();
+        settings.roll.index_bytes =
+            topic.index_bytes.map_or(settings.roll.index_bytes, |most| most.min(settings.roll.index_bytes));
+        let log = Existing { topic, ..reopen::read(&target.partition, settings.interval_bytes, reading)? };
         if let Some(base) = settings.base_offset.filter(|base| *base < log.end) {
             let reason = format!("--base-offset {base} is below the log's end, offset {}", log.end);
             return Err(Error::refused(&target.partition.dir, reason));
@@ -128,6 +133,18 @@ impl<'a> Appender<'a> {
             return Err(batch.place.refuses(format!("a batch of {size} bytes cannot fit --segment-bytes {limit}")));
         }
         batch.place.check_offsets(batch.first_offset, batch.header.last_offset(), end)?;
+        if let Some(assigned) = self.log.topic.leader_epoch.filter(|assigned| batch.header.leader_epoch > *assigned) {
+            let epoch = batch.header.leader_epoch;
+            return Err(batch.place.refuses(format!(
+                "leader epoch {epoch} is above the partition's, {assigned}, so followers would skip the batch"
+            )));
+        }
+        if self.log.producers.transactions().is_broken_by(&batch.header) {
+            let producer = batch.header.producer_id;
+            return Err(batch.place.refuses(format!(
+                "producer {producer} has a transaction open, and a broker fails on a plain batch within one"
+            )));
+        }
         self.accept(batch).inspect_err(|_| self.is_broken = true)
     }
 

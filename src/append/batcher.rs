@@ -95,6 +95,9 @@ impl<'a, 'b> Batcher<'a, 'b> {
         if self.style.magic < CURRENT_MAGIC && !record.content.headers.is_empty() {
             return Err(place.refuses(format!("the record has headers, which magic {} cannot hold", self.style.magic)));
         }
+        if record.content.key.is_none() && self.appender.log.topic.policy.is_some_and(|policy| policy.compacts) {
+            return Err(place.refuses("the record has no key, and the cleaner of this compacted topic would drop it"));
+        }
         if !self.builder.has_room(offset, &record.content, self.limit_bytes) {
             self.end_batch()?;
         }

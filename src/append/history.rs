@@ -44,6 +44,11 @@ pub struct Replayed {
 }
 
 impl History {
+    /// For one who has passed over the log up to `end`, and so needs the snapshot that is there.
+    pub fn after_unread(end: Offset) -> Self {
+        Self { end, gone_before: end, is_partial: true, ..Self::default() }
+    }
+
     /// A segment starts at `base`, where the broker may have left a snapshot. That counts only
     /// after a loss: the transactions that it lists may since have been compacted away.
     pub fn enter(&mut self, partition: &Partition, base: Offset, reading: &Reading) {

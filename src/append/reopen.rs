@@ -10,6 +10,7 @@ use crate::problem::{Problem, shell_path};
 use crate::rules::epochs::Epochs;
 use crate::rules::producers::Producers;
 use crate::rules::retention::{Candidate, segment_time};
+use crate::rules::settings::TopicSettings;
 use crate::types::Offset;
 
 #[derive(Default)]
@@ -21,6 +22,8 @@ pub struct Existing {
     pub end: Offset,
     pub producers: Producers,
     pub epochs: Epochs,
+    /// What the metadata log says of the partition, where it lies in a log directory.
+    pub topic: TopicSettings,
     /// What a crash left after the last whole batch.
     pub tail: Option<Problem>,
 }

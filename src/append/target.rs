@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::broker::Brokers;
 use crate::disk;
 use crate::disk::{Locks, Ownership, PartitionLock, enclosing_log_dir, resolve};
 use crate::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::format::names::{
     DirName, FileKind, {self},
 };
 use crate::log::Reading;
+use crate::log::discover::Discovery;
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;
 use crate::store::parent_of;
@@ -58,11 +60,26 @@ impl Target {
         let store = &reading.store;
         if !store.exists(dir) {
             disk::make_dirs(dir)?;
-            log_dir.as_deref().map(|log_dir| Ownership::within(log_dir)?.apply_to_dir(dir)).transpose()?;
+            // A new partition is like its neighbours, whatever the umask is.
+            let neighbour = |log_dir: &Path| {
+                store
+                    .list(log_dir)
+                    .ok()?
+                    .dirs
+                    .into_iter()
+                    .map(|name| log_dir.join(name))
+                    .find(|it| it.file_name() != dir.file_name())
+            };
+            log_dir
+                .as_deref()
+                .map(|log_dir| Ownership::of(&neighbour(log_dir).unwrap_or(log_dir.into()))?.apply_to_dir(dir))
+                .transpose()?;
             disk::sync_dir(&parent_of(dir))?;
         }
         let lock = PartitionLock::take(dir)?;
         let partition = Partition::read(dir, log_dir.map(|path| Arc::new(LogDir::read(&path, store))), reading)?;
+        let found = Discovery::of(partition);
+        let partition = Brokers::join(found, true, None, reading).all.remove(0).partitions.remove(0);
         let logs: Vec<_> = partition.selected().map(|number| partition.path(number, FileKind::Log)).collect();
         if !consent.append && logs.iter().any(|log| store.len_of(log) > 0) {
             return Err(Error::refused(dir, "the partition has data; --append adds to it"));

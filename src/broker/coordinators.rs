@@ -1,12 +1,15 @@
 //! What the transaction coordinators wrote in `__transaction_state`.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::replay::{Event, replay};
 use crate::error::Result;
-use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
+use crate::format::names::TRANSACTION_TOPIC;
+use crate::internal_topics::{DecodedRecord, InternalTopic, Struct, Value};
 use crate::log::Reading;
-use crate::log::partition::Partition;
+use crate::log::discover::{Selection, discover_log_dirs};
+use crate::log::log_dir::LogDir;
 use crate::problem::Problem;
 use crate::rules::transactions::OpenTransaction;
 use crate::types::{ProducerId, Timestamp, TopicPartition};
@@ -63,24 +66,20 @@ pub struct TransactionLog(HashMap<ProducerId, Producer>);
 
 pub fn partitions_of(data: &Struct) -> Vec<TopicPartition> {
     let topics = data.get("transactionPartitions").list().iter();
-    let each = |topic: &crate::internal_topics::Value| {
-        let name = |number: &crate::internal_topics::Value| TopicPartition {
-            topic: topic.get("topic").text().into(),
-            partition: number.int() as i32,
-        };
+    let each = |topic: &Value| {
+        let name =
+            |number: &Value| TopicPartition { topic: topic.get("topic").text().into(), partition: number.int() as i32 };
         topic.get("partitionIds").list().iter().map(name).collect::<Vec<_>>()
     };
     topics.flat_map(each).collect()
 }
 
 impl TransactionLog {
-    pub fn load<'a>(
-        sources: impl Iterator<Item = &'a Partition>,
-        producers: impl Iterator<Item = ProducerId>,
-        reading: &Reading,
-    ) -> Self {
+    pub fn load(log_dirs: &[Arc<LogDir>], producers: impl Iterator<Item = ProducerId>, reading: &Reading) -> Self {
         let mut known: HashMap<_, _> = producers.map(|id| (id, Producer::default())).collect();
-        for source in sources.filter(|_| !known.is_empty()).collect::<Vec<_>>() {
+        let selection = Selection { topics: vec![TRANSACTION_TOPIC.into()], ..Selection::default() };
+        let paths: Vec<_> = log_dirs.iter().filter(|_| !known.is_empty()).map(|log_dir| log_dir.path.clone()).collect();
+        for source in &discover_log_dirs(&paths, &selection, reading).partitions {
             // Damage in that log is reported where it lies. Here it only means that less is known.
             let _: Vec<Result<Problem>> =
                 replay(source, source.log_start(), InternalTopic::TransactionState, reading, |event| {
@@ -100,6 +99,12 @@ impl TransactionLog {
                 });
         }
         Self(known)
+    }
+
+    /// Whether the coordinator is still going to write a marker for this transaction.
+    pub fn will_end(&self, open: &OpenTransaction, partition: &TopicPartition) -> bool {
+        let running = self.0.get(&open.producer_id).and_then(|producer| producer.running.as_ref());
+        running.is_some_and(|(_, partitions)| partitions.contains(partition)) && self.ending(open, partition).is_none()
     }
 
     /// How the transaction ended, if its coordinator is known to be done with it and so will never

@@ -132,6 +132,11 @@ impl Brokers {
         Self { all: brokers.collect(), errors: found.errors, is_filtered: found.is_filtered }
     }
 
+    /// Whether the paths hold just one broker, so that a configuration can be taken for its own.
+    pub fn has_one_node(&self) -> bool {
+        self.all.iter().filter(|broker| !broker.node.log_dirs.is_empty()).count() == 1
+    }
+
     /// Takes one copy of each partition, as those who want a consumer's view do.
     pub fn take_best_copies(&mut self, reading: &Reading) -> Vec<Partition> {
         best_copies(self.all.iter_mut().flat_map(|broker| std::mem::take(&mut broker.partitions)).collect(), reading)

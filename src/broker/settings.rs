@@ -77,6 +77,8 @@ impl<'a> Places<'a> {
         TopicSettings {
             policy: self.policy(has_cleaned),
             may_be_compacted: false,
+            replicas: None,
+            leader_epoch: None,
             retention_ms: retention_ms.map(|(ms, origin)| (Limit((ms >= 0).then_some(ms)), origin)),
             retention_bytes: retention_bytes.map(|(bytes, _)| Limit(bytes.try_into().ok())),
             segment_ms: segment_ms.map(|(ms, _)| ms),
@@ -106,7 +108,10 @@ impl SettingsSource for Node {
         };
         let places = Places::new(topic, cluster, self.id(), self.config.as_ref().map(|config| &config.properties));
         let resources = [topic.to_string(), self.id().map(|id| id.to_string()).unwrap_or_default(), String::new()];
+        let assignment = partition.topic_partition().and_then(|name| cluster.assignment(name));
         TopicSettings {
+            replicas: assignment.map(|assignment| assignment.replicas.len()),
+            leader_epoch: assignment.map(|assignment| assignment.leader_epoch),
             may_be_compacted: resources.iter().any(|name| cluster.once_compacted.contains(name)),
             ..places.settings(partition.log_dir.as_ref().and_then(|log_dir| log_dir.has_cleaned(topic)))
         }

@@ -1,5 +1,6 @@
 //! The command line: flags in, exit status out. One file for each subcommand.
 
+mod applying;
 mod args;
 mod cat;
 mod diff;
@@ -11,6 +12,8 @@ mod lookup;
 mod metadata;
 mod meter;
 mod rebuild;
+mod repair;
+mod restore;
 mod salvage;
 mod session;
 mod stats;
@@ -90,6 +93,8 @@ commands! {
     RebuildIndex(rebuild::RebuildIndex),
     Salvage(salvage::Salvage),
     Verify(verify::Verify),
+    Repair(repair::Repair),
+    Restore(restore::Restore),
     Diff(diff::Diff),
     Stats(stats::Stats),
     Groups(groups::Groups),

@@ -1,6 +1,5 @@
 //! `kdump salvage`.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
@@ -16,8 +15,8 @@ use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
 use crate::render::salvage::{Step, Summary};
-use crate::repair::salvage::Plan;
 use crate::repair::salvage::copy::{Copied, Options};
+use crate::repair::salvage::{Given, Plan};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 
 /// Write a sound copy of a damaged partition
@@ -88,8 +87,12 @@ impl Run for Salvage {
                 "warning: a broker is running on this partition; what it appends from now on is not in the copy",
             );
         }
-        let plan = Plan::make(&copies, reading)?;
-        let options = Options { interval_bytes: self.index_interval_bytes, damaged_only: self.damaged_only };
+        let plan = Plan::make(copies, Given { may_hang: true, ..Given::default() }, reading)?;
+        let options = &Options {
+            interval_bytes: self.index_interval_bytes,
+            damaged_only: self.damaged_only,
+            ..Options::default()
+        };
         let needed_bytes = plan.needed_bytes(options);
         let hint = if self.damaged_only { "" } else { "; --damaged-only writes less" };
         let room = out.as_ref().map_or(Ok(()), |out| out.check_room(needed_bytes, hint));
@@ -113,7 +116,7 @@ impl Run for Salvage {
     }
 }
 
-fn write(plan: &Plan, options: Options, out: &OutDir, aside: Option<&OutDir>, reading: &Reading) -> Result<Copied> {
+fn write(plan: &Plan, options: &Options, out: &OutDir, aside: Option<&OutDir>, reading: &Reading) -> Result<Copied> {
     crate::store::survive_file_size_limit();
     let mut staged = out.stage()?;
     let copied = plan.copy(options, Some(&mut staged), reading)?;
@@ -128,22 +131,10 @@ fn write(plan: &Plan, options: Options, out: &OutDir, aside: Option<&OutDir>, re
 impl Salvage {
     fn show(&self, plan: &Plan, copied: &Copied, session: &mut Session) -> Result<()> {
         plan.unexplained.iter().try_for_each(|gap| session.met(Ok(gap.clone()), plan.own().topic_partition()))?;
-        for run in plan.runs() {
-            run.repairs.iter().try_for_each(|repair| session.report(&Step::repaired(plan, run, *repair)))?;
-        }
-        let (aside, names) =
-            (self.keep_unreadable.as_ref().filter(|_| !self.dry_run), HashMap::<_, _>::from_iter(plan.unreadable()));
-        for (number, scrap) in plan.scraps.iter().enumerate() {
-            let kept_as = aside.zip(names.get(&number)).map(|(dir, name)| dir.join(name));
-            session.report(&Step::dropped(plan, scrap, kept_as.as_deref()))?;
-        }
-        plan.runs().filter(|run| !run.origin.is_own()).try_for_each(|run| session.report(&Step::filled(plan, run)))?;
-        for (copy, gap) in &plan.diverged {
-            session.report(&Step::diverged(plan, &plan.copies[*copy], gap))?;
-        }
-        for (gap, open) in plan.lost.iter().zip(&copied.open_at_loss) {
+        let aside = self.keep_unreadable.as_deref().filter(|_| !self.dry_run);
+        Step::all(plan, aside).iter().try_for_each(|step| session.report(step))?;
+        if plan.loses_records() {
             session.raise(Status::No);
-            session.report(&Step::lost(plan, gap, open))?;
         }
         if plan.own().is_metadata_log() && !plan.lost.is_empty() {
             session

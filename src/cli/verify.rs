@@ -1,5 +1,7 @@
 //! `kdump verify`.
 
+use std::path::PathBuf;
+
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
 
@@ -12,14 +14,16 @@ use crate::cli::args::BrokerInput;
 use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
 use crate::error::{Error, Result};
+use crate::format::names::FileName;
 use crate::log::Reading;
-use crate::problem::{Code, Severity};
+use crate::problem::{Code, Fix, Severity, shell_path, shell_word};
 use crate::render::Report;
 use crate::render::junit::{
     Case, Suite, {self},
 };
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
-use crate::render::words::{or_dash, partition_name};
+use crate::render::words::{joined, or_dash, partition_name};
+use crate::store::parent_of;
 
 /// What a broker's files are held against, besides its configuration.
 #[derive(Args)]
@@ -92,12 +96,13 @@ impl Run for Verify {
         ensure!(self.max_bytes_per_second != Some(0), "--max-bytes-per-second must be above 0");
         let reading = &session.reading.clone();
         self.max_bytes_per_second.inspect(|rate| reading.store.pace().limit_to(*rate));
-        let Brokers { all: brokers, errors, is_filtered } = self.input.brokers(reading)?;
+        let found = self.input.brokers(reading)?;
+        let (config_is_its_own, Brokers { all: brokers, errors, is_filtered }) = (found.has_one_node(), found);
         let mut unread = Checked::default();
         unread.errors = errors;
 
         let meter = Meter::over(brokers.iter().flat_map(|broker| &broker.partitions), &reading.store);
-        let config_is_its_own = brokers.iter().filter(|broker| !broker.node.log_dirs.is_empty()).count() == 1;
+
         let (user, selection) = (self.expected.user(reading)?, &self.input.select.selection());
         let (user, cluster_id) = (user.as_ref(), self.expected.cluster_id.as_deref());
         let checker =
@@ -105,6 +110,7 @@ impl Run for Verify {
         let results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
         drop(meter);
 
+        let mut any_repair = None;
         let mut summary = Summary { deep: self.deep, ..Summary::default() };
         let mut suites: Vec<_> = (!unread.errors.is_empty())
             .then(|| Suite {
@@ -121,8 +127,20 @@ impl Run for Verify {
             let is_partial = is_filtered || is_incomplete || broker.whole.len() < broker.node.log_dirs.len();
             let has_user = user.is_some()
                 || broker.node.log_dirs.iter().any(|dir| User::of(&dir.path, None, &reading.store).is_some());
-            let verdict =
-                BrokerVerdict { broker, verdict: verified.verdict(broker), is_partial, is_incomplete, has_user };
+            let can_repair = verified
+                .all()
+                .flat_map(Checked::alarms)
+                .any(|problem| !matches!(problem.fix(), Fix::Nothing | Fix::ByHand(_)));
+            let repair_command = can_repair.then(|| self.repair_command());
+            any_repair = any_repair.or(repair_command.clone());
+            let verdict = BrokerVerdict {
+                broker,
+                repair_command,
+                verdict: verified.verdict(broker),
+                is_partial,
+                is_incomplete,
+                has_user,
+            };
             let verdict = Some(verdict).filter(|_| !broker.node.log_dirs.is_empty());
             let suite = Suite {
                 verdict: verdict.as_ref().map(Report::text).unwrap_or_default(),
@@ -149,6 +167,11 @@ impl Run for Verify {
                 session.text(&format!("{}{}", if has_findings { "\n" } else { "" }, summary.text()))?;
                 let mut verdicts = suites.iter().map(|suite| &suite.verdict).filter(|verdict| !verdict.is_empty());
                 verdicts.try_for_each(|verdict| session.text(&format!("\n{verdict}")))?;
+                any_repair.iter().try_for_each(|command| {
+                    session.text(&format!(
+                        "\nTo see how kdump would repair this, which changes nothing, run:\n  {command}"
+                    ))
+                })?;
             }
         }
         Ok(())
@@ -156,6 +179,32 @@ impl Run for Verify {
 }
 
 impl Verify {
+    /// The command that plans the repair of just what was verified.
+    fn repair_command(&self) -> String {
+        let is_file = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| FileName::parse(&name.to_string_lossy()).kind.is_some())
+        };
+        let paths =
+            self.input.paths.iter().map(|path| shell_path(&if is_file(path) { parent_of(path) } else { path.clone() }));
+        let selection = self.input.select.selection();
+        let valued = [
+            ("--config", self.input.config.as_deref().map(shell_path)),
+            ("--cluster-id", self.expected.cluster_id.as_ref().map(shell_word)),
+            ("--user", self.expected.user.as_ref().map(shell_word)),
+        ];
+        let topics = selection.topics.iter().map(|topic| ("--topic", Some(shell_word(topic))));
+        let numbers = selection.partitions.iter().map(|number| ("--partition", Some(number.to_string())));
+        let flags = valued
+            .into_iter()
+            .chain(topics)
+            .chain(numbers)
+            .filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
+        joined(
+            ["kdump repair".into()].into_iter().chain(paths).chain(flags).chain(self.deep.then(|| "--deep".into())),
+            " ",
+        )
+    }
+
     fn case(&self, name: String, mut checked: Checked, summary: &mut Summary) -> Case {
         summary.ignored += checked.problems.extract_if(.., |problem| self.ignore.contains(&problem.code())).count();
         summary.segments += checked.segments;

@@ -46,8 +46,11 @@ pub(super) fn find_hanging(broker: &Broker, reading: &Reading, checked: &mut [Ch
     if broker.node.is_live() || checked.iter().all(|checked| checked.open_transactions.is_empty()) {
         return;
     }
-    let log = broker
-        .transaction_log(checked.iter().flat_map(|it| &it.open_transactions).map(|open| open.producer_id), reading);
+    let log = TransactionLog::load(
+        &broker.node.log_dirs,
+        checked.iter().flat_map(|it| &it.open_transactions).map(|open| open.producer_id),
+        reading,
+    );
     for (partition, checked) in
         broker.partitions.iter().zip(checked).filter(|(partition, _)| partition.scope == Scope::Whole)
     {
@@ -64,24 +67,5 @@ pub(super) fn find_hanging(broker: &Broker, reading: &Reading, checked: &mut [Ch
             };
             checked.problems.push(Problem::new(kind, &partition.dir).causing(Consequence::FailsReads));
         }
-    }
-}
-
-impl Broker {
-    /// What this broker's copies of `__transaction_state` say of these producers.
-    pub fn transaction_log(
-        &self,
-        producers: impl Iterator<Item = crate::types::ProducerId>,
-        reading: &Reading,
-    ) -> TransactionLog {
-        let dirs = self.node.log_dirs.iter().flat_map(|log_dir| {
-            let is_wanted = |dir: &std::ffi::OsString| {
-                crate::format::names::DirName::parse(&dir.to_string_lossy())
-                    .is_some_and(|it| it.is_current() && it.partition.topic == TRANSACTION_TOPIC)
-            };
-            let dirs = reading.store.list(&log_dir.path).unwrap_or_default().dirs.into_iter().filter(is_wanted);
-            dirs.filter_map(|dir| Partition::read(&log_dir.path.join(dir), Some(log_dir.clone()), reading).ok())
-        });
-        TransactionLog::load(dirs.collect::<Vec<_>>().iter(), producers, reading)
     }
 }

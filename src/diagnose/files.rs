@@ -4,6 +4,8 @@ use std::path::Path;
 
 use super::Checked;
 use super::lone_index::read_producers;
+use crate::broker::cluster;
+use crate::error::Result;
 use crate::format::meta;
 use crate::format::names::{
     FileKind, FileName, Stage, {self},
@@ -12,9 +14,9 @@ use crate::log::file::LogFile;
 use crate::log::log_dir::Found;
 use crate::log::partition::{Partition, Scope, Segment};
 use crate::log::{Reading, kraft_snapshot};
-use crate::problem::{Consequence, Kind, Problem, Severity};
+use crate::problem::{Consequence, Fix, Kind, Problem, Severity};
 use crate::rules::epochs::Epochs;
-use crate::types::{OffsetRange, Uuid};
+use crate::types::{Offset, OffsetRange, Uuid};
 
 pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
 
@@ -154,7 +156,17 @@ pub(super) fn snapshot(path: &Path, is_needed: bool, reading: &Reading, checked:
 fn metadata_log(partition: &Partition, reading: &Reading, checked: &mut Checked) {
     let (snapshots, start) = (partition.kraft_snapshots(), partition.log_start());
     for (number, (offset, file)) in snapshots.iter().enumerate() {
-        snapshot(&partition.dir.join(file), number + 1 == snapshots.len() && *offset >= start, reading, checked);
+        let (path, known) = (partition.dir.join(file), checked.problems.len());
+        snapshot(&path, number + 1 == snapshots.len() && *offset >= start, reading, checked);
+        if let Some(problem) = checked.problems.get_mut(known) {
+            // It can go if the state that it held can be had from the other files.
+            let (cluster, met) = cluster::load(partition, reading);
+            let is_own =
+                |met: &Result<Problem>| met.as_ref().is_ok_and(|problem| problem.file.extension() == path.extension());
+            let reached = cluster.last_offset.map(|last| last + 1).max(cluster.snapshot_offset);
+            let is_spare = *offset > Offset(0) && met.iter().all(is_own) && reached >= Some(*offset);
+            problem.other_fix = is_spare.then_some(Fix::MoveAside(None));
+        }
     }
     // A segment that was copied off by itself comes without the rest.
     let covered = snapshots.last().map(|(offset, _)| *offset).unwrap_or_default();

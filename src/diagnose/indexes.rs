@@ -12,7 +12,7 @@ use crate::log::index_file::{Entries, IndexFile};
 use crate::log::partition::{Partition, Scope};
 use crate::log::scan::{Batch, Entry};
 use crate::log::survey::Seen;
-use crate::problem::{Kind, Problem, Severity};
+use crate::problem::{Code, Kind, Problem, Severity};
 use crate::rules::loader;
 use crate::rules::transactions::EndedTransaction;
 use crate::types::{Offset, Position, ProducerId, Timestamp};
@@ -322,9 +322,16 @@ impl<'a> IndexCheck<'a> {
         let (incomplete, may_be_padded) = (self.incomplete_times()?, self.partition.may_be_unfinished(self.number));
         let worst =
             |found: [Option<Problem>; 3]| found.into_iter().flatten().rev().max_by_key(|problem| problem.severity);
+        // A ragged end does no harm by itself, so it must not hide what does.
+        let shape = self.times.file.and_then(|file| wrong_shape(file, may_be_padded));
+        let (ragged, padded) = if shape.as_ref().is_some_and(|it| it.code() == Code::IndexBadLength) {
+            (shape, None)
+        } else {
+            (None, shape)
+        };
         let problems = [
             worst([self.offsets.problem, self.offsets.file.and_then(|file| wrong_shape(file, may_be_padded)), None]),
-            worst([self.times.file.and_then(|file| wrong_shape(file, may_be_padded)), self.times.problem, incomplete]),
+            worst([padded, self.times.problem, incomplete]).or(ragged),
             worst([self.aborts.problem, self.missing_abort, self.aborts.file.and_then(|file| wrong_shape(file, true))]),
         ];
         Ok(problems.into_iter().flatten().collect())

@@ -12,7 +12,7 @@ use crate::format::names::{
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;
-use crate::problem::{Consequence, Kind, Problem};
+use crate::problem::{Consequence, Fix, Kind, Problem};
 use crate::types::{Offset, TopicPartition};
 
 /// The directory of each partition so far, and whether that is its future copy.
@@ -84,7 +84,11 @@ impl Whole<'_> {
         {
             let path = whole.log_dir.path.join(dir);
             let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
-                let kind = if LogDir::exists_at(&path, store) { Kind::NestedLogDir } else { Kind::NotAPartitionName };
+                let kind = match () {
+                    _ if dir == names::REPAIR_GUARD => Kind::RepairUnfinished,
+                    _ if LogDir::exists_at(&path, store) => Kind::NestedLogDir,
+                    _ => Kind::NotAPartitionName,
+                };
                 checked.stops_broker(Problem::new(kind, &path));
                 continue;
             };
@@ -135,8 +139,10 @@ impl Whole<'_> {
         let least = if is_stray { Consequence::LosesData } else { Consequence::RefusesToStart };
         let mut found = self.checker.partition(&partition);
         let matters = found.problems.into_iter().filter(|problem| problem.consequence >= Some(least));
+        // Nobody reads such a directory, and it may be the only copy, so it is moved and not mended.
+        let other_fix = Some(Fix::MoveAside(Some(path.into())));
         checked.problems.extend(
-            matters.map(|problem| Problem { is_unserved: true, ..problem.within(partition.topic_partition()) }),
+            matters.map(|it| Problem { other_fix: other_fix.clone(), ..it.within(partition.topic_partition()) }),
         );
         checked.errors.append(&mut found.errors);
     }

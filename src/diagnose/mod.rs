@@ -23,6 +23,7 @@ mod topic_ids;
 use std::collections::{HashMap, HashSet};
 
 use owners::User;
+pub use segment::Run;
 use topic_ids::TopicIds;
 
 use crate::broker::Broker;
@@ -72,12 +73,22 @@ pub struct Checked {
     pub bytes: u64,
     /// The bytes that the next start reads again.
     pub rescan_bytes: u64,
+    /// Kept only for a partition that has a problem.
+    pub sightings: Option<Box<Sightings>>,
     topic_id: Option<Uuid>,
     /// The offsets that a consumer can read of it.
     readable: Option<OffsetRange>,
     last_epoch: Option<LeaderEpoch>,
     /// The transactions that are open at the end of its log.
     open_transactions: Vec<OpenTransaction>,
+}
+
+/// What the pass has seen of a partition, so that a repair need not read its intact parts again.
+#[derive(Debug)]
+pub struct Sightings {
+    /// For each segment.
+    pub runs: Vec<Vec<Run>>,
+    pub has_transactions: bool,
 }
 
 pub struct Diagnosis {
@@ -180,7 +191,7 @@ impl Diagnosis {
 }
 
 impl Checked {
-    fn alarms(&self) -> impl Iterator<Item = &Problem> {
+    pub fn alarms(&self) -> impl Iterator<Item = &Problem> {
         self.problems.iter().filter(|problem| problem.severity > Severity::Note)
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::epochs::EpochCheck;
 use super::segment::{Continuity, Facts};
 use super::{Checked, Checker, files, start};
+use crate::diagnose::Sightings;
 use crate::error::Error;
 use crate::format::names::Checkpoint;
 use crate::log::partition::{Partition, Scope};
@@ -77,6 +78,7 @@ impl Checker<'_> {
         let producers = first.and_then(|first| partition.producers_at(first.base)).unwrap_or_default();
         let mut carried = Continuity {
             transactions: Tracker::from_snapshot(&producers),
+            has_transactions: producers.iter().any(|state| state.transaction_first_offset.is_some()),
             epochs: EpochCheck::new(epochs, partition.log_start()),
             errors: Vec::new(),
         };
@@ -103,7 +105,11 @@ impl Checker<'_> {
         let harmless = harmless.chain(checkpoints_ahead(partition, &segments));
         checked.problems.extend(harmless.map(|problem| problem.causing(Consequence::None)));
         checked.problems.extend(partition.missing_log().map(|problem| problem.causing(Consequence::FailsReads)));
+        let runs = segments.iter().map(Facts::trusted_runs).collect();
         start::foretell(partition, segments, self, &mut checked);
+        if checked.alarms().next().is_some() {
+            checked.sightings = Some(Sightings { runs, has_transactions: carried.has_transactions }.into());
+        }
         super::coordinators::name_the_stranded(partition, self.reading, &mut checked);
         checked
     }

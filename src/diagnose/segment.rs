@@ -15,17 +15,32 @@ use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::problem::{Kind, Problem};
 use crate::rules::transactions::Tracker;
 use crate::rules::{MAX_SEGMENT_BYTES, loader};
-use crate::types::{Offset, OffsetRange, Position, Timestamp};
+use crate::types::{LeaderEpoch, Offset, OffsetRange, Position, Timestamp};
 
 /// Noise can hold any number of problems. Beyond this many in a segment they are only counted.
 const MOST_PROBLEMS: usize = 10_000;
 
-/// Sound batches that lie next to each other.
+/// Sound batches of one leader epoch that lie next to each other, with no problem between them.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
+pub struct Run {
     pub from: Position,
+    /// Where its last batch starts.
+    pub last_at: Position,
     pub to: Position,
     pub offsets: OffsetRange,
+    epoch: LeaderEpoch,
+}
+
+impl Run {
+    fn of(batch: &Batch, offsets: OffsetRange) -> Self {
+        Self {
+            from: batch.position,
+            last_at: batch.position,
+            to: batch.end(),
+            offsets,
+            epoch: batch.header.leader_epoch,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -39,6 +54,8 @@ pub(super) struct Facts {
     /// The batches that are whole and out of order, and whose offsets do belong in this segment.
     pub displaced: Option<Run>,
     pub largest_time: Timestamp,
+    /// Whether the next batch starts a new run, wherever it lies.
+    is_interrupted: bool,
     /// Whether a producer wrote a plain batch within its own transaction, which makes a replay throw.
     pub breaks_transaction: bool,
     /// The segment as a starting broker finds it.
@@ -46,6 +63,20 @@ pub(super) struct Facts {
 }
 
 impl Facts {
+    /// The runs that a repair can copy without looking at each batch again. A problem inside a batch
+    /// lies within a run, and beyond the limit runs are merged over their problems.
+    pub fn trusted_runs(&self) -> Vec<Run> {
+        let is_inside = |problem: &Problem| {
+            self.runs.iter().any(|run| (Some(run.from + 1)..Some(run.to)).contains(&problem.position))
+        };
+        let is_exact = self.runs.len() < MOST_PROBLEMS && self.size <= MAX_SEGMENT_BYTES;
+        if is_exact && self.problems.len() < 100 && !self.problems.iter().any(is_inside) {
+            self.runs.clone()
+        } else {
+            Vec::new()
+        }
+    }
+
     /// The offsets from its first sound batch to its last.
     pub fn sound(&self) -> Option<OffsetRange> {
         OffsetRange::hull(self.runs.first().map(|run| run.offsets), self.runs.last().map(|run| run.offsets))
@@ -66,8 +97,8 @@ impl Facts {
     #[inline]
     fn add_batch(&mut self, log: &LogFile, batch: &Batch) {
         match self.runs.last_mut() {
-            Some(run) if run.to == batch.position => {
-                (run.to, run.offsets.last) = (batch.end(), batch.header.last_offset())
+            Some(run) if !self.is_interrupted && run.epoch == batch.header.leader_epoch => {
+                (run.last_at, run.to, run.offsets.last) = (batch.position, batch.end(), batch.header.last_offset());
             }
             _ => self.start_run(log, batch),
         }
@@ -76,12 +107,14 @@ impl Facts {
     #[cold]
     fn add_skipped(&mut self, log: &LogFile, entry: &Entry) {
         entry.skipped().into_iter().for_each(|skipped| self.add_problem(skipped.problem(log)));
-        if let Some(batch) = entry.batch().filter(|batch| log.bounds.judge(&batch.header, None).is_none()) {
-            let run = self.displaced.get_or_insert(Run {
-                from: batch.position,
-                to: batch.end(),
-                offsets: batch.header.offsets(),
-            });
+        self.is_interrupted = true;
+        let is_repeat = |batch: &Batch| {
+            self.runs.last().is_some_and(|run| log.peek_header(run.last_at).ok() == Some(Some(batch.header)))
+        };
+        if let Some(batch) =
+            entry.batch().filter(|batch| log.bounds.judge(&batch.header, None).is_none() && !is_repeat(batch))
+        {
+            let run = self.displaced.get_or_insert(Run::of(batch, batch.header.offsets()));
             run.to = batch.end();
             run.offsets = OffsetRange::hull(Some(run.offsets), Some(batch.header.offsets())).unwrap_or(run.offsets);
         }
@@ -90,11 +123,12 @@ impl Facts {
     #[cold]
     fn start_run(&mut self, log: &LogFile, batch: &Batch) {
         let (last, has_room) = (batch.header.last_offset(), self.runs.len() < MOST_PROBLEMS);
+        self.is_interrupted = false;
         match self.runs.last_mut() {
             Some(run) if !has_room => (run.to, run.offsets.last) = (batch.end(), last),
             _ => {
                 let first = log.first_offset(batch).unwrap_or(batch.header.base_offset);
-                self.runs.push(Run { from: batch.position, to: batch.end(), offsets: OffsetRange { first, last } });
+                self.runs.push(Run::of(batch, OffsetRange { first, last }));
             }
         }
     }
@@ -103,6 +137,7 @@ impl Facts {
 /// What carries over from one segment to the next.
 pub(super) struct Continuity {
     pub transactions: Tracker,
+    pub has_transactions: bool,
     pub epochs: EpochCheck,
     pub errors: Vec<Error>,
 }
@@ -124,6 +159,7 @@ impl Checker<'_> {
             breaks_transaction: false,
             displaced: None,
             largest_time: Timestamp::NONE,
+            is_interrupted: false,
             found,
         };
         let mut indexes = IndexCheck::new(partition, number, &files)?;
@@ -139,6 +175,7 @@ impl Checker<'_> {
             if let Entry::Sound(batch) = &seen.entry {
                 facts.add_batch(log, batch);
                 facts.breaks_transaction |= carried.transactions.is_broken_by(&batch.header);
+                carried.has_transactions |= batch.header.is_transactional();
                 carried.epochs.see(log, batch, trusts_epochs);
             } else {
                 facts.add_skipped(log, &seen.entry);

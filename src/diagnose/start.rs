@@ -281,7 +281,13 @@ impl Blame<'_> {
             .clone()
             .into_iter()
             .filter_map(|part| self.segments[part.number].displaced.filter(|run| run.to > part.from));
-        let all = displaced.fold(sound, |all, run| all.and(OffsetRange::hull(all, Some(run.offsets))));
+        // Batches out of order are the log's own if they end just where their segment should.
+        let is_end = |end| {
+            self.partition.segments.iter().any(|segment| segment.base == end)
+                || self.partition.witnesses().reached_beyond(Offset::MIN) == Some(end)
+        };
+        let own = displaced.filter(|run| sound.is_some() || is_end(run.offsets.last + 1));
+        let all = own.fold(sound, |all, run| OffsetRange::hull(all, Some(run.offsets)));
         let lost = all.and_then(|all| OffsetRange::new(all.first.max(floor), all.last));
         for part in parts {
             self.recovered[part.number] = true;
@@ -370,8 +376,7 @@ impl Blame<'_> {
 /// Damage that recovery cuts off with no sound batch after it. The offsets that it held stay missing.
 fn healed(problem: Problem) -> Problem {
     match problem.offsets() {
-        Some(_) if problem.resume_offset.is_some() => problem.causing(Consequence::FailsReads),
-        Some(_) => problem.causing(Consequence::SelfHeals),
+        Some(_) => problem.causing(Consequence::FailsReads),
         None => {
             Problem { severity: problem.severity.min(Severity::Warning), ..problem }.causing(Consequence::SelfHeals)
         }

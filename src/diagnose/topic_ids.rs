@@ -112,8 +112,16 @@ impl<'a> TopicIds<'a> {
         let note = |kind| Problem::new(kind, &partition.dir).causing(Consequence::None);
         Some(match right {
             None if was_deleted => note(Kind::TopicDeleted { topic: name.topic.clone(), dir: partition.dir.clone() }),
-            Some(right) if right != found && (is_settled || !was_deleted) => sets_aside(wrong_id(right), checked),
-            Some(right) if right != found => sets_aside(wrong_id(right), checked).rated(Severity::Warning),
+            Some(right) if was_deleted => {
+                let problem =
+                    sets_aside(note(Kind::OfEarlierTopic { found, right, dir: partition.dir.clone() }), checked);
+                if is_settled {
+                    problem
+                } else {
+                    Problem { severity: problem.severity.min(Severity::Warning), ..problem }
+                }
+            }
+            Some(right) if right != found => sets_aside(wrong_id(right), checked),
             Some(_) if is_settled => sets_aside(note(Kind::NotAssigned), checked),
             Some(_) => note(Kind::NotAssigned),
             None if is_settled || node.is_only_voter() => sets_aside(note(Kind::TopicUnknown), checked),

@@ -3,14 +3,15 @@
 use std::fs::{
     File, Permissions, {self},
 };
-use std::io::{ErrorKind, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::steps::step;
 use crate::error::{At, Result};
 use crate::format::names::Stage;
-use crate::store::{Access, Store, or_current, parent_of};
+use crate::store::{Owner, Stat, or_current, parent_of};
 use crate::types::Position;
 
 /// Whose a new file is to be, and who may read it.
@@ -22,19 +23,34 @@ pub struct Ownership {
     mode: Option<u32>,
 }
 
+pub(super) fn owner_of(metadata: &fs::Metadata) -> Owner {
+    Stat::from(metadata).owner.expect("a local file has an owner")
+}
+
+impl From<Owner> for Ownership {
+    fn from(Owner { user, group, mode }: Owner) -> Self {
+        Self { user, group, mode: Some(mode) }
+    }
+}
+
 impl Ownership {
     pub fn of(path: &Path) -> Result<Self> {
-        let owner = Store::local(Access::Read).stat(path)?.owner.expect("a local file has an owner");
-        Ok(Self { user: owner.user, group: owner.group, mode: Some(owner.mode) })
+        Ok(owner_of(&or_current(path).metadata().at(path)?).into())
     }
 
-    /// For a file that is made in a directory and has no model.
+    /// For a file that is made in a directory and has no model. Those who may list the directory may read it.
     pub fn within(dir: &Path) -> Result<Self> {
-        Ok(Self { mode: None, ..Self::of(dir)? })
+        let own = Self::of(dir)?;
+        Ok(Self { mode: own.mode.map(|mode| mode & 0o666), ..own })
+    }
+
+    /// For a copy of a file that had no owner, such as one in an archive.
+    pub fn of_this_process() -> Self {
+        Self { user: rustix::process::geteuid().as_raw(), group: rustix::process::getegid().as_raw(), mode: None }
     }
 
     /// Only root can give a file away. Anyone else keeps it, in the right group if they may.
-    fn apply(self, file: &File, path: &Path) -> Result<()> {
+    pub(super) fn apply(self, file: &File, path: &Path) -> Result<()> {
         let now = file.metadata().at(path)?;
         if (now.uid(), now.gid()) != (self.user, self.group) {
             match fchown(file, Some(self.user), Some(self.group)) {
@@ -65,7 +81,7 @@ impl WriteFile {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).at(&self.path)
+        step(&self.path, || self.file.write_all(bytes))
     }
 
     /// How far the writes got.
@@ -88,15 +104,25 @@ impl WriteFile {
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.file.sync_all().at(&self.path)
+        step(&self.path, || self.file.sync_all())
     }
 }
 
 /// Fails if the name is taken, so it never writes through a link.
 pub fn create(path: &Path, owner: Ownership) -> Result<WriteFile> {
-    let file = File::create_new(path).at(path)?;
+    // A kill must not leave a file of root's under a name that the broker opens, so such a file gets
+    // its owner under a name that the broker ignores.
+    let is_given_away = owner.user != rustix::process::geteuid().as_raw() && !is_scratch(path);
+    if is_given_away && path.symlink_metadata().is_err() {
+        return replace(path, &[], owner);
+    }
+    let file = step(path, || File::create_new(path))?;
     owner.apply(&file, path)?;
     Ok(WriteFile { file, path: path.into() })
+}
+
+fn is_scratch(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(Stage::Temporary.suffix().as_bytes())
 }
 
 pub fn write_new(path: &Path, bytes: &[u8], owner: Ownership) -> Result<WriteFile> {
@@ -119,9 +145,9 @@ pub fn replace(path: &Path, bytes: &[u8], owner: Ownership) -> Result<WriteFile>
 
 /// Does nothing if there is no such file.
 pub fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-        result => result.at(path),
+    match step(path, || fs::remove_file(path)) {
+        Err(error) if error.is_not_found() => Ok(()),
+        result => result,
     }
 }
 
@@ -130,5 +156,5 @@ pub fn make_dirs(dir: &Path) -> Result<()> {
 }
 
 pub fn sync_dir(dir: &Path) -> Result<()> {
-    File::open(or_current(dir)).and_then(|dir| dir.sync_all()).at(dir)
+    step(dir, || File::open(or_current(dir))?.sync_all())
 }

@@ -15,6 +15,33 @@ use crate::disk::Ownership;
 use crate::error::{At, Error, Result};
 use crate::store::parent_of;
 
+/// The free space of a file system, for an ordinary user.
+pub struct Room {
+    pub device: u64,
+    /// `None` on a file system that does not count its blocks.
+    free_bytes: Option<u64>,
+}
+
+impl Room {
+    /// That of the file system on which `path` lies, or would lie.
+    pub fn at(path: &Path) -> Result<Self> {
+        let real = resolve(path)?;
+        let known = real.ancestors().find(|dir| dir.exists()).unwrap_or(&real);
+        let disk = rustix::fs::statvfs(known).at(known)?;
+        let free_bytes = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
+        Ok(Self { device: known.metadata().at(known)?.dev(), free_bytes })
+    }
+
+    pub fn check(&self, path: &Path, needed_bytes: u64, hint: &str) -> Result<()> {
+        match self.free_bytes.filter(|free_bytes| *free_bytes < needed_bytes) {
+            Some(free_bytes) => {
+                Err(Error::refused(path, format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 /// A place that is fit to write to. Nothing has been made there yet.
 pub struct OutDir {
     /// As it was given.
@@ -42,19 +69,14 @@ impl OutDir {
 
     /// Fails, with `hint`, if its filesystem has less room than this for an ordinary user.
     pub fn check_room(&self, needed_bytes: u64, hint: &str) -> Result<()> {
-        let known = self.real.ancestors().find(|dir| dir.exists()).unwrap_or(&self.real);
-        let disk = rustix::fs::statvfs(known).at(known)?;
-        let free_bytes = disk.f_bavail.saturating_mul(disk.f_frsize);
-        // Some filesystems do not count their blocks.
-        if disk.f_blocks == 0 || free_bytes >= needed_bytes {
-            return Ok(());
-        }
-        Err(Error::refused(&self.path, format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}")))
+        Room::at(&self.real)?.check(&self.path, needed_bytes, hint)
     }
 
     /// Its files wait in a directory beside it, which is renamed at the end. A mount point or the
     /// working directory cannot be replaced, so there they wait inside.
     pub fn stage(&self) -> Result<Staged> {
+        // An interruption then fails the next write, and the waiting files are removed on the way out.
+        crate::store::note_interruptions();
         let parent = parent_of(&self.real);
         fs::create_dir_all(&parent).at(&parent)?;
         let make = |dir: &Path| {
@@ -78,6 +100,12 @@ pub struct Staged {
     scratch: TempDir,
     real: PathBuf,
     dirs: BTreeSet<PathBuf>,
+}
+
+impl super::Destination for Staged {
+    fn create(&mut self, name: &str, owner: Ownership) -> Result<super::WriteFile> {
+        super::create(&self.place(name)?, owner)
+    }
 }
 
 impl Staged {

@@ -39,11 +39,14 @@ impl Line<'_> {
 }
 
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    text.lines().flat_map(|line| line.split('\r')).enumerate().map(|(n, line)| Line {
-        number: n + 1,
-        position: Position((line.as_ptr().addr() - text.as_ptr().addr()) as u64),
-        text: line,
-    })
+    let ended = text.split_inclusive('\n').map(|line| line.strip_suffix('\n').unwrap_or(line));
+    ended.flat_map(|line| line.split_terminator('\r').chain(line.is_empty().then_some(line))).enumerate().map(
+        |(n, line)| Line {
+            number: n + 1,
+            position: Position((line.as_ptr().addr() - text.as_ptr().addr()) as u64),
+            text: line,
+        },
+    )
 }
 
 fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Result<Vec<T>, MalformedText> {
@@ -78,6 +81,20 @@ pub fn parse_offsets(text: &str) -> Result<Offsets, MalformedText> {
     entries.map(Offsets::from_iter)
 }
 
+/// The entries that can still be read in a file that Kafka refuses.
+pub fn remnants_of_offsets(text: &str) -> Offsets {
+    // A last line without its line end may have lost digits.
+    let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    lines.filter_map(|line| parse_offsets(&format!("0\n1\n{line}")).ok()).flatten().collect()
+}
+
+pub fn encode_offsets(offsets: &Offsets) -> String {
+    let mut lines: Vec<_> =
+        offsets.iter().map(|(name, offset)| format!("{} {} {offset}\n", name.topic, name.partition)).collect();
+    lines.sort();
+    format!("0\n{}\n{}", lines.len(), lines.concat())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EpochEntry {
     pub epoch: LeaderEpoch,
@@ -105,7 +122,7 @@ mod tests {
 
     #[test]
     fn takes_what_kafka_takes() {
-        for (text, entries) in [("", 0), ("0\n", 0), ("0\r\n1\r\n3 7\r\n", 1), ("0\r1\r3\t7 ", 1)] {
+        for (text, entries) in [("", 0), ("0\n", 0), ("0\r\n1\r\n3 7\r\n", 1), ("0\r1\r3\t7 ", 1), ("0\n1\n3 7\r", 1)] {
             assert_eq!(parse_epochs(text).map(|parsed| parsed.len()), Ok(entries), "{text:?}");
         }
     }

@@ -7,6 +7,8 @@ pub const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 pub const LOCK: &str = ".lock";
 pub const BOOTSTRAP_SNAPSHOT: &str = "bootstrap.checkpoint";
 pub const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
+/// A directory of ours that keeps a broker from starting while a repair is unfinished.
+pub const REPAIR_GUARD: &str = "kdump.repair.unfinished";
 pub const PARTITION_METADATA: &str = "partition.metadata";
 pub const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
 pub const QUORUM_STATE: &str = "quorum-state";

@@ -282,6 +282,10 @@ impl Walk<'_> {
 }
 
 impl Discovery {
+    pub fn of(partition: Partition) -> Self {
+        Self { partitions: vec![partition], ..Self::default() }
+    }
+
     pub fn failed(error: Error) -> Self {
         Self { errors: vec![error], ..Self::default() }
     }

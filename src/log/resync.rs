@@ -139,7 +139,10 @@ impl Scanner<'_, '_> {
                     from = reached.min(claimed_end);
                     reached == claimed_end && (fits || !claim.header.is_plausible())
                 }
-                Some(claim) if claim.header.is_plausible() => fits && self.interrupts(&claim, &batch)?,
+                Some(claim) if claim.header.is_plausible() => {
+                    // The batches before the damage may be strangers, so it is enough that this one fits the segment.
+                    self.log.misplacement(&batch.header, None).is_none() && self.interrupts(&claim, &batch)?
+                }
                 _ => fits || batch.end() == self.log.end() || self.next_follows_on(&batch)?,
             };
             if accepted {

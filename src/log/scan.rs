@@ -40,7 +40,7 @@ impl Cursor {
         Self { position, ..Self::default() }
     }
 
-    pub(super) fn after(batch: &Batch) -> Self {
+    pub fn after(batch: &Batch) -> Self {
         Self { position: batch.end(), last_offset: Some(batch.header.last_offset()), ..Self::default() }
     }
 }

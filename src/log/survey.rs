@@ -30,7 +30,10 @@ impl<T> Seen<T> {
     #[inline]
     pub fn track(&self, tracker: &mut Tracker) -> Option<EndedTransaction> {
         let Entry::Sound(batch) = &self.entry else {
-            *tracker = Tracker::default();
+            // No coordinator was told of a marker in an unconfirmed tail, unless a power cut took it.
+            if !self.entry.skipped().is_some_and(|skipped| skipped.is_routine) {
+                *tracker = Tracker::default();
+            }
             return None;
         };
         tracker.batch(&batch.header, self.marker)

@@ -48,12 +48,11 @@ impl Code {
     }
 }
 
-const SALVAGE: &str = "Re-replicate the partition from a healthy in-sync replica, or write a sound copy with `kdump salvage`. \
-    Do not delete the index: the broker would then cut the segment at the damage.";
+const SALVAGE: &str = "Stop the broker and run `kdump repair`, with --from if another replica is healthy. Do not delete the \
+    index: the broker would then cut the segment at the damage.";
 const SKIP: &str = "The checksum covers these bytes, so the replicas probably have the same. Move stuck consumers to the \
-    resume offset, or write a copy without the batch with `kdump salvage`.";
-const REBUILD: &str =
-    "Stop the broker and run `kdump rebuild-index --in-place` on the partition. It never changes a .log.";
+    resume offset, or let `kdump repair --deep` take the batch out.";
+const REBUILD: &str = "Stop the broker and run `kdump repair`. It rebuilds the index from the log.";
 const NOTHING: &str = "Nothing to do.";
 
 codes! {
@@ -197,7 +196,8 @@ OffsetOverflow "offset-overflow" Error
     CheckpointMalformed "checkpoint-malformed" Error
     "An offset checkpoint or a leader-epoch-checkpoint does not parse. The broker takes the whole log directory offline, \
      even where its log says that it resets the file."
-    "Correct the line, or empty the file, which Kafka accepts.";
+    "Run `kdump repair`, which derives the file from the logs. Do not empty or delete it: the broker would then cut logs at \
+        their first bad batch, serve deleted records, or record wrong leader epochs.";
 
     CheckpointBeyondLog "checkpoint-beyond-log" Warning
     "After a clean stop, the high watermark or the recovery point lies beyond the end of the log. The newest records are \
@@ -228,9 +228,9 @@ OffsetOverflow "offset-overflow" Error
     "If this is the topic's data, write the right id into partition.metadata. If it is from an earlier topic of that name, move it away.";
 
     PartitionNotAssigned "partition-not-assigned" Note
-    "The metadata log does not give this broker the partition: its topic was deleted or it was moved. Data restored into \
-     a cluster that lacks the topic looks the same. The broker does not serve it, and as a rule renames it to -stray."
-    "Nothing, if the data is not wanted. Otherwise create the topic, and write its id into partition.metadata.";
+        "The metadata log does not give this broker the partition, so the broker renames it to -stray. That is a note if its topic \
+        was just deleted or moved, and an error if the cluster never had the topic, as after a copy from another cluster."
+        "Nothing, if the records are not wanted. Otherwise move the directory out, and bring it in with `kdump restore`.";
 
     PartitionMissing "partition-missing" Warning
 "A partition belongs on this broker, and no log directory that was given holds it. The broker creates it empty. That is an \
@@ -281,7 +281,12 @@ SettingRefused "setting-refused" Error
 such as ${env:X} is unknown to kdump, and is not reported."
 "Correct the value. In server.properties a comment needs a line of its own, and a number has no quotes and no unit.";
 
-RetentionPassed "retention-passed" Note
+RepairUnfinished "repair-unfinished" Error
+        "A repair or a restore was cut off, or stopped short of a step that gives up records. It leaves a directory in the log \
+        directory on purpose, so that the broker cannot start on files that are half repaired, or into a loss."
+        "Run the same command again, with --accept-loss if it asks for that, or take it back with `kdump repair --undo`.";
+
+    RetentionPassed "retention-passed" Note
 "Records are older than the topic's retention, or over its size. The broker deletes them soon after it starts. That is normal \
 on a broker, and a surprise in a backup that is restored late."
 "To keep them, raise retention.ms or retention.bytes for the topic before the broker serves them.";
@@ -310,16 +315,16 @@ SALVAGE;
 
     MetaPropertiesMissing "meta-properties-missing" Error
     "A KRaft log directory has no meta.properties. The broker takes it for unformatted and exits."
-    "Restore it from a backup, or write it with version=1, the node.id and the cluster.id of this broker.";
+    "Check that the volume is mounted, and do not format it. `kdump repair` writes the file if all of its old ids are known.";
 
     MetaPropertiesMalformed "meta-properties-malformed" Error
     "meta.properties does not parse, lacks an id, or has a reserved directory.id."
-    "Restore it from a backup, or write it with version=1, the node.id and the cluster.id of this broker.";
+    "Check that the volume is mounted, and do not format it. `kdump repair` writes the file if all of its old ids are known.";
 
     MetaPropertiesMismatch "meta-properties-mismatch" Error
     "The log directories of one broker disagree about the cluster id or the node id, differ from its configuration, or \
      share a directory.id. The broker exits."
-    "Check that the right volumes are mounted. For a copied directory, delete the directory.id line: the broker makes a new one.";
+    "Check that the right volumes are mounted. Do not edit the ids by hand: a controller with another id is no longer a voter.";
 
     KraftSnapshotCorrupt "kraft-snapshot-corrupt" Error
     "A KRaft .checkpoint is damaged, or lacks its header or its footer. The node cannot start from its newest one; an \

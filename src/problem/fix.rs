@@ -25,10 +25,8 @@ pub enum Fix {
         group: u32,
         dir: PathBuf,
     },
-    /// Take the directory that the file lies in out of the log directory, and keep it.
-    MovePartitionAside,
-    /// Take the file or directory out of the log directory, and keep it.
-    MoveAside,
+    /// Take the file, or the directory named here, out of the log directory, and keep it.
+    MoveAside(Option<PathBuf>),
     /// The disks do not tell what is right, so a person has to act. A command to paste stands
     /// last, after `Run: `.
     ByHand(String),

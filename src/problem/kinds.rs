@@ -160,10 +160,10 @@ kinds! {
         by_hand!("Raise segment.index.bytes for this topic, or log.index.size.max.bytes in server.properties."),
         "An index of this segment needs more than the {limit_bytes} bytes that segment.index.bytes allows.";
     IndexMissing => IndexMissing, RebuildIndexes, "The offset index is missing, or cannot be read.";
-    IndexOrphaned => IndexOrphaned, MoveAside, "This index has no .log beside it.";
+    IndexOrphaned => IndexOrphaned, MoveAside(None), "This index has no .log beside it.";
 
     // A partition's other files.
-    ProducerSnapshotCorrupt { cause: Malformed } => ProducerSnapshotCorrupt, MoveAside,
+    ProducerSnapshotCorrupt { cause: Malformed } => ProducerSnapshotCorrupt, MoveAside(None),
         "The producer snapshot is corrupt: {cause}.";
     EpochListMalformed { cause: String } => CheckpointMalformed, RebuildEpochs, "The file does not parse: {cause}.";
     TopicIdMalformed { cause: String, right: Option<Uuid> } => PartitionMetadataMalformed, topic_id(right),
@@ -172,6 +172,9 @@ kinds! {
         "The partition has records but no topic id, so the broker will set it aside.";
     TopicIdWrong { found: Uuid, right: Uuid } => TopicIdMismatch, WriteTopicId(*right),
         "The topic id is {found}, but this topic has the id {right}.";
+    OfEarlierTopic { found: Uuid, right: Uuid, dir: PathBuf } => TopicIdMismatch,
+        by_hand!("To serve these records as the new topic's, move {} out of the log directory and use `kdump restore`.", shell_path(dir)),
+        "This directory is of an earlier topic of this name, with the id {found}. The topic now has the id {right}.";
     TopicIdsDiffer { found: Uuid } => TopicIdMismatch as Warning, topic_id(&None),
         "The topic id is {found}, and other partitions of this topic have another one.";
     TopicUnknown => PartitionNotAssigned,
@@ -186,7 +189,7 @@ kinds! {
     EpochAboveLeader { epoch: LeaderEpoch, assigned: LeaderEpoch } => LeaderEpochMismatch,
         by_hand!("If these records come from another topic or cluster, bring them in with `kdump restore`."),
         "The last batch has leader epoch {epoch}, but the partition has only reached {assigned}. Followers skip such batches.";
-    NameMakesSegment { base: Offset } => BadFileName as Error, MoveAside,
+    NameMakesSegment { base: Offset } => BadFileName as Error, MoveAside(None),
         "A broker reads offset {base} from this name, and makes an empty segment there that hides the real records.";
     BetweenSwaps => SwapDeletesSegment,
         by_hand!("Do not start the broker. If one of the .swap files was copied here, move it out of the directory."),
@@ -199,8 +202,8 @@ kinds! {
         not write one. read_committed consumers stop there for good.";
     Denied { user: u32, group: u32, dir: PathBuf } => PermissionDenied, GiveTo { user: *user, group: *group, dir: dir.clone() },
         "The broker's user, {user}, may not open this as a broker must.";
-    NameWithoutOffset => BadFileName, MoveAside, "A broker cannot read an offset from this name.";
-    NameNotLoaded => BadFileName as Warning, MoveAside, "A broker does not load a segment of this name.";
+    NameWithoutOffset => BadFileName, MoveAside(None), "A broker cannot read an offset from this name.";
+    NameNotLoaded => BadFileName as Warning, MoveAside(None), "A broker does not load a segment of this name.";
     WorkInProgress { files: usize, bytes: u64 } => Leftover, Nothing,
         "The broker has unfinished work here: {files} files, {} in all.", BinaryBytes(*bytes);
     LoadFails => SegmentUnloadable, RewriteSegment, "The broker fails here as it loads the segment.";
@@ -213,7 +216,7 @@ kinds! {
     SnapshotMissing { start: Offset } => KraftSnapshotMissing,
         by_hand!("Restore the snapshot from a backup, or copy it from another node of the cluster."),
         "The metadata log starts at offset {start}, and no intact snapshot reaches that far.";
-    QuorumStateMalformed { cause: String } => QuorumStateMalformed, MoveAside, "The file does not parse: {cause}.";
+    QuorumStateMalformed { cause: String } => QuorumStateMalformed, MoveAside(None), "The file does not parse: {cause}.";
     MetadataLogMisplaced { other: PathBuf } => MetadataLogMisplaced,
         by_hand!("Set metadata.log.dir to the directory with the current copy, and move any other copy away."),
         "The metadata log is here, and it belongs or also lies in {}.", other.display();
@@ -274,7 +277,11 @@ kinds! {
         by_hand!("Move the stale copy out of the log directories. To see which one that is, compare them. \
             Run: kdump diff {} {}", shell_path(other), shell_path(this)),
         "The same partition is in {} too.", other.display();
-    NotAPartitionName => BadDirectoryName, MoveAside, "A broker cannot read a topic and a partition from this name.";
+    NotAPartitionName => BadDirectoryName, MoveAside(None), "A broker cannot read a topic and a partition from this name.";
+    RepairUnfinished => RepairUnfinished,
+        by_hand!("Run the same `kdump repair` or `kdump restore` again, with --accept-loss if it asks for that. Or take it \
+            back with `kdump repair --undo`. The file in this directory names the undo directory."),
+        "A repair is unfinished. This directory keeps the broker from starting until it is done.";
     NestedLogDir => BadDirectoryName,
         by_hand!("If this is the real log directory, point log.dirs at it. Otherwise move it out."),
         "Another log directory lies inside this one.";

@@ -59,8 +59,8 @@ pub struct Problem {
     pub other_replicas: Option<Vec<NodeId>>,
     /// The groups or transactional ids that are left without a coordinator by it.
     pub stranded: Vec<String>,
-    /// Whether it lies in a `-delete`, `-stray` or `-future` directory.
-    pub is_unserved: bool,
+    /// The fix, where the circumstances call for another one than its kind has.
+    pub other_fix: Option<Fix>,
 }
 
 impl Problem {
@@ -79,7 +79,7 @@ impl Problem {
             more: 0,
             other_replicas: None,
             stranded: Vec::new(),
-            is_unserved: false,
+            other_fix: None,
         }
     }
 
@@ -126,9 +126,7 @@ impl Problem {
 
     /// What puts it right. Whatever a broker leaves in normal operation needs no repair.
     pub fn fix(&self) -> Fix {
-        match self.kind.fix() {
-            // Nobody reads such a directory, and it may be the only copy, so it is kept as it is.
-            _ if self.is_unserved => Fix::MovePartitionAside,
+        match self.other_fix.clone().unwrap_or_else(|| self.kind.fix()) {
             fix @ Fix::ByHand(_) => fix,
             _ if self.severity == Severity::Note => Fix::Nothing,
             fix => fix,

@@ -16,6 +16,7 @@ pub mod rebuild;
 pub mod record_json;
 pub mod record_table;
 mod remedy;
+pub mod repair;
 pub mod salvage;
 pub mod stats;
 pub mod table;

@@ -1,64 +1,55 @@
-//! The printed form of a fix. A command stands last, after `Run: `, ready to paste.
+//! The printed form of a fix. `verify` prints what `repair` would do, in the same words as its plan.
 
-use std::path::Path;
+use super::words::joined;
+use crate::problem::{Consequence, Fix, Problem, shell_path};
 
-use crate::format::names;
-use crate::problem::{Consequence, Fix, Problem, Severity, shell_path, shell_word};
-use crate::store::parent_of;
-
-pub fn remedy(problem: &Problem) -> String {
-    let is_file = problem
-        .file
-        .extension()
-        .is_some_and(|extension| extension == "log" || extension.as_encoded_bytes().ends_with(b"index"));
-    let dir = &if is_file { parent_of(&problem.file) } else { problem.file.clone() };
-    match problem.fix() {
-        Fix::Nothing => "Nothing to do.".into(),
-        Fix::ByHand(advice) => advice,
-        Fix::RewriteSegment
-            if (problem.severity, problem.consequence) == (Severity::Warning, Some(Consequence::SelfHeals)) =>
-        {
-            "Nothing to do: recovery cuts it off, and no intact record goes.".into()
-        }
-        Fix::RewriteSegment | Fix::RebuildEpochs => salvage(problem, dir),
-        Fix::RebuildIndexes => format!(
-            "Stop the broker and rebuild the index. No .log is changed. Run: kdump rebuild-index {} --in-place",
-            shell_path(dir)
-        ),
-        Fix::RebuildCheckpoint => {
-            "Stop the broker and correct the file. Verify again before you start the broker.".into()
-        }
-        Fix::WriteTopicId(id) => format!(
-            "If these are the topic's records, give them its id. Run: printf 'version: 0\\ntopic_id: {id}' > {}",
-            shell_path(&problem.file)
-        ),
+/// What a fix does, as the rest of a sentence that starts with "kdump repair".
+fn deed(fix: &Fix) -> String {
+    match fix {
+        Fix::RewriteSegment => "writes the segment again, and keeps every batch that is whole".into(),
+        Fix::RebuildIndexes => "rebuilds the index from the log".into(),
+        Fix::RebuildCheckpoint => "derives the checkpoint from the logs".into(),
+        Fix::RebuildEpochs => "derives the leader epochs from the batches".into(),
+        Fix::WriteTopicId(id) => format!("gives the partition its topic's id, {id}"),
         Fix::WriteIds(ids) => format!(
-            "Give the directory its old ids back. Run: printf %s {} > {}",
-            shell_word(ids.encode()),
-            shell_path(&problem.file)
+            "writes its old ids: node.id={}, cluster.id={}, directory.id={}",
+            ids.node, ids.cluster, ids.directory
         ),
-        Fix::GiveTo { user, group, dir } => {
-            format!(
-                "Give the files to the broker's user. Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
-                dir = shell_path(&dir)
-            )
-        }
-        Fix::MovePartitionAside => format!("Move {} out of the log directory.", shell_path(&parent_of(&problem.file))),
-        Fix::MoveAside => format!("Stop the broker and move {} out of the log directory.", shell_path(&problem.file)),
+        Fix::GiveTo { user, .. } => format!("gives the files to user {user}"),
+        Fix::MoveAside(None) => "moves it out of the log directory".into(),
+        Fix::MoveAside(Some(dir)) => format!("moves {} out of the log directory", dir.display()),
+        Fix::Nothing | Fix::ByHand(_) => unreachable!("repair does nothing for these"),
     }
 }
 
-/// The copy goes beside the log directory, because a directory inside it would stop the broker.
-fn salvage(problem: &Problem, dir: &Path) -> String {
-    let dir = if dir.ends_with(names::EPOCH_CHECKPOINT) { &parent_of(dir) } else { dir };
-    let absolute = std::path::absolute(dir).unwrap_or(dir.into());
-    let mut out = parent_of(&absolute);
-    out.as_mut_os_string().push(".salvaged");
-    let wait = if problem.lost.is_some() { "Do not start the broker yet. " } else { "" };
-    format!(
-        "{wait}Do not delete the index. Replicate from a healthy in-sync replica if there is one, or write a sound copy. \
-         Run: kdump salvage {} --out {}",
-        shell_path(dir),
-        shell_path(&out.join(absolute.file_name().unwrap_or_default()))
-    )
+/// A command to paste stands last, after `Run: `.
+pub fn remedy(problem: &Problem) -> String {
+    let fix = match problem.fix() {
+        Fix::Nothing => return "Nothing to do.".into(),
+        Fix::ByHand(advice) => return advice,
+        fix => fix,
+    };
+    let before = match problem.consequence {
+        Some(Consequence::LosesData) => "Do not start the broker yet. ",
+        Some(Consequence::SelfHeals) => "Nothing has to be done. ",
+        _ => "",
+    };
+    let after = match (&fix, problem.other_replicas.as_deref()) {
+        (Fix::GiveTo { user, group, dir }, _) => {
+            format!(
+                " To do that by hand, as root: Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
+                dir = shell_path(dir)
+            )
+        }
+        (Fix::RewriteSegment, _) if problem.offsets().is_none() => String::new(),
+        (Fix::RewriteSegment, Some([])) => {
+            " No other broker has an in-sync copy. If you have a backup, give it with --from.".into()
+        }
+        (Fix::RewriteSegment, Some(others)) => {
+            format!(" Broker {} has an in-sync copy: give it with --from, and nothing is lost.", joined(others, " or "))
+        }
+        (Fix::RewriteSegment, None) => " If there is another copy of the partition, give it with --from.".into(),
+        _ => String::new(),
+    };
+    format!("{before}With the broker stopped, `kdump repair` {}.{after}", deed(&fix))
 }

@@ -1,5 +1,6 @@
 //! What `salvage` repairs, takes from replicas, leaves out and loses, and what to do with the copy.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ use crate::problem::shell_path;
 use crate::repair::salvage::Plan;
 use crate::repair::salvage::copy::Copied;
 use crate::repair::salvage::gaps::{Gap, Loss};
+use crate::repair::salvage::markers::{Evidence, NewMarker};
 use crate::repair::salvage::piece::{Repair, Run, Scrap};
 use crate::store::or_current;
 use crate::types::{OffsetRange, Position, ProducerId};
@@ -28,7 +30,7 @@ pub struct Step<'a> {
     fields: Value,
 }
 
-fn gap_words(gap: &Gap) -> String {
+pub(super) fn gap_words(gap: &Gap) -> String {
     gap.last.map_or(format!("offsets from {}", gap.first), |last| OffsetRange { first: gap.first, last }.to_string())
 }
 
@@ -37,6 +39,7 @@ fn repair_words(repair: Repair, batch: Position) -> String {
         Repair::FlippedBit { byte, mask } => {
             format!("bit {} of byte {} was flipped", mask.trailing_zeros(), batch + byte as u64)
         }
+        Repair::WrongByte { byte, .. } => format!("byte {} was wrong", batch + byte as u64),
         Repair::Length { stated, actual } => format!("the length was {stated}, and the CRC holds at {actual}"),
         Repair::Magic { stated, actual } => format!("the magic was {stated}, and the CRC holds for {actual}"),
         Repair::BaseOffset { stated, actual } => format!("the base offset was {stated}, and only {actual} fits"),
@@ -45,26 +48,69 @@ fn repair_words(repair: Repair, batch: Position) -> String {
 }
 
 impl<'a> Step<'a> {
-    fn of_run(plan: &Plan<'a>, kind: &'static str, run: &Run, message: String, fields: Value) -> Self {
+    fn of_run(plan: &'a Plan, kind: &'static str, run: &Run, message: String, fields: Value) -> Self {
         let (place, fields) = (Some((plan.file(run.origin), run.from)), merged([json!(run.offsets), fields]));
         Self { partition: plan.own(), kind, place, offsets: Some(run.offsets.to_string()), message, fields }
     }
 
-    fn of_gap(plan: &Plan<'a>, kind: &'static str, gap: &Gap, message: String, fields: Value) -> Self {
+    fn of_gap(plan: &'a Plan, kind: &'static str, gap: &Gap, message: String, fields: Value) -> Self {
         let fields = merged([json!({ "first_offset": gap.first, "last_offset": gap.last }), fields]);
         Self { partition: plan.own(), kind, place: None, offsets: Some(gap_words(gap)), message, fields }
     }
 
-    pub fn repaired(plan: &Plan<'a>, run: &Run, repair: Repair) -> Self {
+    /// All the lines of a plan. The scraps may have been kept in the directory `aside`.
+    pub fn all(plan: &'a Plan, aside: Option<&Path>) -> Vec<Self> {
+        let repaired = plan.runs().flat_map(|run| run.repairs.iter().map(|repair| Self::repaired(plan, run, *repair)));
+        let names: HashMap<_, _> = plan.unreadable().collect();
+        let kept_as = |number| aside.zip(names.get(&number)).map(|(dir, name)| dir.join(name));
+        let dropped = plan
+            .scraps
+            .iter()
+            .enumerate()
+            .map(|(number, scrap)| Self::dropped(plan, scrap, kept_as(number).as_deref()));
+        let filled = plan.runs().filter(|run| !run.origin.is_own()).map(|run| Self::filled(plan, run));
+        let diverged = plan.diverged.iter().map(|(copy, gap)| Self::diverged(plan, &plan.copies[*copy], gap));
+        let lost = plan.lost.iter().zip(&plan.open_at_loss).map(|(gap, open)| Self::lost(plan, gap, open));
+        let ended = plan.markers.iter().map(|marker| Self::ended(plan, marker));
+        repaired.chain(dropped).chain(filled).chain(diverged).chain(lost).chain(ended).collect()
+    }
+
+    /// Its words within a step of `repair`, which tells by itself what is dropped and lost.
+    pub(super) fn aside(&self) -> Option<String> {
+        (!["dropped", "lost"].contains(&self.kind))
+            .then(|| format!("{} {}: {}", self.kind, or_dash(self.offsets.as_ref()), self.message))
+    }
+
+    fn ended(plan: &'a Plan, new: &NewMarker) -> Self {
+        let (producer, first) = (new.transaction.producer_id, new.transaction.first_offset);
+        let (outcome, how) = if new.marker.aborts { ("aborted", "abort") } else { ("committed", "commit") };
+        let why = match new.evidence {
+            Evidence::TransactionIndex => "as the transaction index shows",
+            Evidence::Coordinator => "as its coordinator's log shows",
+            Evidence::None => "because nothing tells how it ended. If it was committed, its records must be sent again",
+        };
+        let fields = json!({ "offset": new.offset, "producer_id": producer, "first_offset": first, "outcome": how, "evidence": new.evidence });
+        let message = format!("the transaction of producer {producer} from offset {first} is {outcome}, {why}");
+        Self {
+            partition: plan.own(),
+            kind: "ended",
+            place: None,
+            offsets: Some(format!("offset {}", new.offset)),
+            message,
+            fields,
+        }
+    }
+
+    fn repaired(plan: &'a Plan, run: &Run, repair: Repair) -> Self {
         Self::of_run(plan, "repaired", run, repair_words(repair, run.from), json!(repair))
     }
 
-    pub fn filled(plan: &Plan<'a>, run: &Run) -> Self {
+    pub fn filled(plan: &'a Plan, run: &Run) -> Self {
         let message = format!("{} taken from the replica", bytes(run.bytes()));
         Self::of_run(plan, "filled", run, message, json!({ "bytes": run.bytes() }))
     }
 
-    pub fn dropped(plan: &Plan<'a>, scrap: &Scrap, kept_as: Option<&Path>) -> Self {
+    pub fn dropped(plan: &'a Plan, scrap: &Scrap, kept_as: Option<&Path>) -> Self {
         let kept = kept_as.map(|file| format!("; kept as {}", file.display())).unwrap_or_default();
         Self {
             partition: plan.own(),
@@ -76,21 +122,14 @@ impl<'a> Step<'a> {
         }
     }
 
-    pub fn diverged(plan: &Plan<'a>, replica: &Partition, gap: &Gap) -> Self {
+    pub fn diverged(plan: &'a Plan, replica: &Partition, gap: &Gap) -> Self {
         let message = format!("{} has diverged here, or cannot be shown to be the same log", replica.label().display());
         Self::of_gap(plan, "diverged", gap, message, json!({ "replica": path(&replica.dir) }))
     }
 
-    pub fn lost(plan: &Plan<'a>, gap: &Gap, open: &[ProducerId]) -> Self {
+    pub fn lost(plan: &'a Plan, gap: &Gap, open: &[ProducerId]) -> Self {
         let scrap = if let Some(Loss::Unreadable(number)) = gap.loss { plan.scraps.get(number) } else { None };
-        let mut message = String::from(if scrap.is_some() { "in the dropped bytes" } else { "no file holds them" });
-        if !open.is_empty() {
-            message += &format!(
-                ". WARNING: a transaction marker may be among them (producer {}); without it, \
-                 the transaction hangs or shares the fate of its producer's next one",
-                joined(open, ", ")
-            );
-        }
+        let message = String::from(if scrap.is_some() { "in the dropped bytes" } else { "no file holds them" });
         let fields = json!({ "may_hold_marker": !open.is_empty(), "open_producer_ids": open });
         let place = scrap.map(|scrap| (plan.file(scrap.origin), scrap.from));
         Self { place, ..Self::of_gap(plan, "lost", gap, message, fields) }
@@ -123,7 +162,7 @@ impl Report for Step<'_> {
 }
 
 pub struct Summary<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     pub copied: &'a Copied,
     /// The damaged partition's directory, by a path that ends in its name.
     pub dir: &'a Path,
@@ -144,6 +183,10 @@ impl Summary<'_> {
 
     /// The shell command that puts the copy in place. The original goes beside it, out of the log directory.
     fn command(&self, out: &Path) -> Option<String> {
+        // Under the original's name a broker would erase the copy, or leave it aside.
+        if self.plan.own().name.as_ref().is_some_and(|name| !name.is_current()) {
+            return None;
+        }
         let absolute = |path: &Path| -> PathBuf {
             std::path::absolute(or_current(path)).unwrap_or(path.into()).components().collect()
         };
@@ -205,7 +248,9 @@ impl Report for Summary<'_> {
             None => lines.push(format!("Nothing was written. The copy needs about {}.", bytes(self.needed_bytes))),
             Some(out) => {
                 lines.push(format!("Wrote {} to {}.", counted(copied.files, "file"), out.display()));
-                if let Some(command) = self.command(out) {
+                if plan.own().name.as_ref().is_some_and(|name| !name.is_current()) {
+                    lines.push("The broker does not serve the original's directory. To bring the copy back, use `kdump restore`.".into());
+                } else if let Some(command) = self.command(out) {
                     lines.push("Where a healthy in-sync replica exists, re-replicating from it is better.".into());
                     lines.push("Otherwise stop the broker, put the copy in place, and start the broker:".into());
                     lines.push(format!("  {command}"));

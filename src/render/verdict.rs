@@ -58,6 +58,8 @@ pub struct BrokerVerdict<'a> {
     pub is_incomplete: bool,
     /// Whether owners and modes were held against a user other than root.
     pub has_user: bool,
+    /// The command that plans a repair, if any of its problems has one.
+    pub repair_command: Option<String>,
 }
 
 impl BrokerVerdict<'_> {
@@ -124,6 +126,7 @@ impl Report for BrokerVerdict<'_> {
             "partial": self.is_partial,
             "offsets_expired": self.verdict.offsets_expired,
         "assumed": self.not_checked(),
+        "repair_command": self.repair_command,
         });
         merged([broker_fields(self.broker), verdict])
     }

@@ -1,4 +1,8 @@
-//! Plans that put a partition right. `disk` carries them out.
+//! From problems to plans that put them right. `disk` carries out each change, so that it can be taken back.
 
+mod checkpoints;
+pub mod planner;
 pub mod rebuild;
+pub mod restore;
 pub mod salvage;
+pub mod step;

@@ -38,6 +38,10 @@ pub struct TopicSettings {
     pub index_bytes: Option<u64>,
     pub index_interval_bytes: Option<u64>,
     pub is_tiered: Option<bool>,
+    /// How many brokers are to have a copy of the partition.
+    pub replicas: Option<usize>,
+    /// The partition's, as the controller has it.
+    pub leader_epoch: Option<crate::types::LeaderEpoch>,
 }
 
 impl TopicSettings {

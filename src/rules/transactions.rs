@@ -87,9 +87,15 @@ impl Tracker {
         }
     }
 
+    /// Drops a transaction that is known to have ended, although its marker was not seen.
+    pub fn forget(&mut self, producer: ProducerId) -> Option<OpenTransaction> {
+        let transaction = self.open.remove(&producer)?;
+        self.by_age.remove(&(transaction.first_offset, producer));
+        Some(transaction)
+    }
+
     fn end(&mut self, batch: &Header, marker: Marker) -> Option<EndedTransaction> {
-        let transaction = self.open.remove(&batch.producer_id)?;
-        self.by_age.remove(&(transaction.first_offset, transaction.producer_id));
+        let transaction = self.forget(batch.producer_id)?;
         let aborted = marker.aborts.then(|| AbortedTransaction {
             version: AbortedTransaction::VERSION,
             producer_id: batch.producer_id,

@@ -10,8 +10,8 @@ use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io;
 use std::sync::Once;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use memmap2::{Mmap, MmapOptions};
 
@@ -110,6 +110,28 @@ impl Drop for GuardedMap {
         self.slot.end.store(0, SeqCst);
         self.slot.start.store(0, SeqCst);
     }
+}
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, a first SIGINT or SIGTERM is only noted, so that a writer can tidy up. A second ends the process.
+pub fn note_interruptions() {
+    extern "C" fn note(_: c_int) {
+        IS_INTERRUPTED.store(true, SeqCst);
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: all zeros is a valid `sigaction`, and the handler only stores to an atomic.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) =
+                (note as *const () as usize, libc::SA_RESETHAND | libc::SA_RESTART);
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+pub fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(SeqCst)
 }
 
 /// Makes a write beyond `ulimit -f` fail as on a full disk, where it would kill the process.

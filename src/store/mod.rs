@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub use guard::survive_file_size_limit;
+pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
 pub use local::OwnLock;
 pub use pace::Pace;
 pub use source::{Source, Window};
@@ -43,7 +43,7 @@ pub struct Listing {
 }
 
 /// Whose a file is, and its permission bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Owner {
     pub user: u32,
     pub group: u32,

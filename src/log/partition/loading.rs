@@ -32,6 +32,7 @@ impl Partition {
             settings_source: None,
             compaction: Default::default(),
             left_out: Vec::new(),
+            has_false_start: false,
             log_dir,
             scope: Scope::Whole,
             segments: Vec::new(),

@@ -82,6 +82,7 @@ pub struct Partition {
     pub(super) compaction: OnceLock<Compaction>,
     /// The base offsets of segments that are there but cannot be read. Their offsets are not missing.
     pub(super) left_out: Vec<Offset>,
+    has_false_start: bool,
     pub dir: PathBuf,
     pub name: Option<DirName>,
     pub log_dir: Option<Arc<LogDir>>,
@@ -169,7 +170,20 @@ impl Partition {
         self.log_dir.as_deref().filter(|_| is_served)
     }
 
+    /// The same log, as if it lay in another log directory.
+    pub fn in_log_dir(&self, log_dir: Option<Arc<LogDir>>) -> Self {
+        Self { log_dir, ..self.clone() }
+    }
+
+    /// The same log, for one who has found that its checkpointed start is false.
+    pub fn without_log_start(&self) -> Self {
+        Self { has_false_start: true, ..self.clone() }
+    }
+
     pub fn checkpoint(&self, kind: Checkpoint) -> Option<Offset> {
+        if self.has_false_start && kind == Checkpoint::LogStart {
+            return None;
+        }
         self.context()?.offset(kind, self.topic_partition()?)
     }
 

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::piece::{Origin, Piece, Run, Scrap, ScrapKind, examine};
 use super::repair::mend;
+use crate::diagnose;
 use crate::error::Result;
 use crate::log::Reading;
 use crate::log::file::LogFile;
@@ -11,6 +12,7 @@ use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Entry};
 use crate::log::skipped::{Cause, Skipped};
 use crate::problem::Problem;
+use crate::repair::salvage::Sightings;
 use crate::rules::gaps::Compaction;
 use crate::types::{Offset, OffsetRange, Position};
 use crate::wire::Malformed;
@@ -53,25 +55,39 @@ pub fn survey_runs(
     )
 }
 
-pub fn collect(partition: &Partition, reading: &Reading) -> Result<Collection> {
+/// A shorter run is read again, which costs less than starting a scan anew after it.
+const LEAST_SKIPPED_BYTES: u64 = 64 << 10;
+
+/// Where a diagnosis has seen a long run of sound batches, only its first and last are read.
+pub fn collect(partition: &Partition, seen: Option<&Sightings>, reading: &Reading) -> Result<Collection> {
     let (mut all, is_compacted) = (Collection::default(), || partition.compaction(reading) == Compaction::Compacted);
     for segment in partition.selected() {
         let (log, origin) = (partition.open(segment, reading)?, Origin { copy: 0, segment });
         all.lengths.push(log.end());
-        survey_runs(&log, origin, Cursor::default(), |entry, run| {
-            all.reported.extend(entry.skipped().filter(|it| it.cause != Cause::Unexplained).and_then(Skipped::offsets));
-            match (entry, run) {
-                (Entry::Skipped(gap), _) if gap.cause == Cause::Unexplained => all.unexplained.push(gap.problem(&log)),
-                (Entry::Skipped(gap), _) if gap.bytes() == 0 => all.missing.extend(gap.offsets()),
-                (Entry::Skipped(skipped), _) => all.skipped(&log, origin, skipped)?,
-                (_, Some(Ok(run))) => all.batch(run, matches!(entry, Entry::Sound(_)), is_compacted),
-                (Entry::Sound(batch) | Entry::Misplaced(batch, _), Some(Err(cause))) => {
-                    all.undecodable(&log, origin, batch, cause);
+        let known = seen.and_then(|seen| seen.runs.get(segment)).into_iter().flatten();
+        let mut known = known.filter(|run| run.last_at - run.from >= LEAST_SKIPPED_BYTES).peekable();
+        let mut start = Some(Cursor::default());
+        while let Some(cursor) = start.take() {
+            survey_runs(&log, origin, cursor, |entry, run| {
+                all.reported
+                    .extend(entry.skipped().filter(|it| it.cause != Cause::Unexplained).and_then(Skipped::offsets));
+                match (entry, run) {
+                    (Entry::Skipped(gap), _) if gap.cause == Cause::Unexplained => {
+                        all.unexplained.push(gap.problem(&log))
+                    }
+                    (Entry::Skipped(gap), _) if gap.bytes() == 0 => all.missing.extend(gap.offsets()),
+                    (Entry::Skipped(skipped), _) => all.skipped(&log, origin, skipped)?,
+                    (_, Some(Ok(run))) => all.batch(run, matches!(entry, Entry::Sound(_)), is_compacted),
+                    (Entry::Sound(batch) | Entry::Misplaced(batch, _), Some(Err(cause))) => {
+                        all.undecodable(&log, origin, batch, cause);
+                    }
+                    (_, None) => {}
                 }
-                (_, None) => {}
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
+                let reached = entry.batch().and_then(|batch| known.next_if(|run| run.from <= batch.position));
+                start = reached.map(|run| all.pass_over(run, &log, origin)).transpose()?.flatten();
+                Ok(if start.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            })?;
+        }
     }
     all.question_last();
     all.reported.sort();
@@ -79,6 +95,22 @@ pub fn collect(partition: &Partition, reading: &Reading) -> Result<Collection> {
 }
 
 impl Collection {
+    /// Takes in the rest of a known run whose first batch was just placed, and says where to go on.
+    fn pass_over(&mut self, known: &diagnose::Run, log: &LogFile, origin: Origin) -> Result<Option<Cursor>> {
+        let (Some(Piece::Placed(run)), Some(header)) = (self.pieces.last_mut(), log.peek_header(known.last_at)?) else {
+            return Ok(None);
+        };
+        if run.origin != origin
+            || !(known.from..known.last_at).contains(&(run.to - 1))
+            || header.last_offset() != known.offsets.last
+        {
+            return Ok(None);
+        }
+        (run.to, run.offsets.last, run.tail) = (known.to, known.offsets.last, header);
+        self.end = Some(run.end());
+        Ok(Some(Cursor::after(&Batch { position: known.last_at, header })))
+    }
+
     fn batch(&mut self, run: Run, is_in_place: bool, is_compacted: impl Fn() -> bool) {
         // A segment's first batch may start below the segment's name, but not within the one before.
         let is_placed = is_in_place && self.end.is_none_or(|end| end <= run.offsets.first);

@@ -20,7 +20,8 @@ pub fn repair(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
             epoch.0 >= 0 && before.is_none_or(|before| before <= epoch) && after.is_none_or(|after| epoch <= after)
         };
         let listed = checkpoint.and_then(|epochs| epochs.at(run.offsets.first)).filter(|epoch| fits(*epoch));
-        let is_unknown = checkpoint.is_some_and(|epochs| epochs.entries().iter().all(|entry| entry.epoch != stated));
+        let is_unknown = checkpoint
+            .is_some_and(|epochs| epochs.entries().binary_search_by_key(&stated, |entry| entry.epoch).is_err());
         let is_refuted = !fits(stated) || (is_unknown && (is_final || after.is_some()));
         let actual = before
             .filter(|_| before == after)

@@ -34,6 +34,10 @@ pub enum Repair {
         byte: usize,
         mask: u8,
     },
+    WrongByte {
+        byte: usize,
+        mask: u8,
+    },
     Length {
         stated: i32,
         actual: i32,
@@ -60,7 +64,7 @@ impl Repair {
             Self::Magic { actual, .. } => put(MAGIC_AT, &actual.to_be_bytes()),
             Self::BaseOffset { actual, .. } => put(0, &actual.0.to_be_bytes()),
             Self::LeaderEpoch { actual, .. } => put(LEADER_EPOCH_AT, &actual.0.to_be_bytes()),
-            Self::FlippedBit { byte, mask } => batch[byte] ^= mask,
+            Self::FlippedBit { byte, mask } | Self::WrongByte { byte, mask } => batch[byte] ^= mask,
         }
     }
 }

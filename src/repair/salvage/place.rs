@@ -1,6 +1,6 @@
 //! Deciding where each stray run belongs: where it says, where its neighbours leave room, or nowhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use super::collect::survey_runs;
@@ -10,6 +10,8 @@ use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::log::scan::Cursor;
 use crate::types::{Offset, OffsetRange, Position};
+
+const PAGE_BYTES: u64 = 4096;
 
 /// What is kept, by first offset. No two runs overlap.
 pub type Kept = BTreeMap<Offset, Run>;
@@ -28,6 +30,8 @@ pub struct Placer<'a> {
     pub witnessed_end: Option<Offset>,
     pub kept: Kept,
     pub scars: Vec<Scar>,
+    /// The segments that hold some batches which fit their names.
+    pub files_in_place: BTreeSet<usize>,
 }
 
 /// The placed runs on either side of some strays and scraps.
@@ -43,6 +47,7 @@ impl Placer<'_> {
     pub fn place(&mut self, pieces: &[Piece]) -> Result<()> {
         let placed = |piece: &Piece| if let Piece::Placed(run) = piece { Some(run.clone()) } else { None };
         self.kept.extend(pieces.iter().filter_map(placed).map(|run| (run.offsets.first, run)));
+        self.files_in_place = self.kept.values().map(|run| run.origin.segment).collect();
         let mut start = None;
         for group in pieces.split_inclusive(|piece| matches!(piece, Piece::Placed(_))) {
             let next = group.last().and_then(placed);
@@ -143,7 +148,24 @@ impl Placer<'_> {
         Ok(false)
     }
 
+    /// A disk that writes a page to the wrong place leaves whole batches of another log, with torn ones
+    /// beside them. Their offsets may happen to be free here, but they do not belong in this file.
+    fn is_foreign(&self, run: &Run) -> bool {
+        let (number, segments) = (run.origin.segment, &self.partition.segments);
+        let end = segments.get(number + 1).map_or(Offset::MAX, |next| next.base);
+        let is_outside = run.offsets.last < segments[number].base || run.offsets.last >= end;
+        let is_whole_file = run.from == Position::START && run.to == self.lengths[number];
+        let is_small = self.lengths[number].0 <= PAGE_BYTES && !is_whole_file;
+        is_outside && (self.files_in_place.contains(&number) || is_small) && self.sides_met(run.offsets) < 2
+    }
+
     fn stray(&mut self, run: Run, between: OffsetRange, is_ordered: bool) -> Result<()> {
+        if self.is_foreign(&run) {
+            let scrap = run.scrap(format!("the batches state {}, which belong in no place near them", run.offsets));
+            let kind = if self.is_duplicate(&run)? { ScrapKind::Duplicate } else { scrap.kind };
+            self.scars.push(Scar { scrap: Scrap { kind, ..scrap }, between });
+            return Ok(());
+        }
         let is_in_order = is_ordered || (between.contains(run.offsets.first) && between.contains(run.offsets.last));
         if self.is_free(run.offsets) && (is_in_order || !run.is_single() || self.sides_met(run.offsets) > 0) {
             self.kept.insert(run.offsets.first, run);

@@ -10,6 +10,8 @@ use crate::wire::Reader;
 /// Kafka's default `message.max.bytes`. Heavier damage passes for one flipped bit with a chance
 /// that grows with the batch: at this size about 1 in 500, before its records have to parse.
 const FLIP_LIMIT_BYTES: usize = (1 << 20) + PREFIX_BYTES;
+/// A wrong byte can be 255 things where a wrong bit can be 8, so the same odds need a batch 32 times as small.
+const BYTE_LIMIT_BYTES: usize = 32 << 10;
 /// A batch may end in this many zeros of its own, before those of a preallocated file.
 const OWN_ZEROS: usize = 16;
 /// Each size that is tried is one more chance in 2^32 of a false match.
@@ -103,7 +105,7 @@ impl Search<'_> {
         let header = stated.filter(|header| header.has_known_magic() && header.has_possible_length())?;
         let batch = bytes.get(..header.size() as usize).filter(|batch| batch.len() <= FLIP_LIMIT_BYTES)?;
         self.spend(4 * batch.len());
-        self.proved(batch, vec![flipped_bit(&header, batch)?])
+        self.proved(batch, vec![wrong_byte(&header, batch)?])
     }
 
     /// The size, of those that anything suggests, at which the batch matches its CRC.
@@ -153,15 +155,17 @@ impl Search<'_> {
     }
 }
 
-/// The one bit, in what the CRC covers or in the CRC itself, that explains the mismatch.
-fn flipped_bit(header: &Header, batch: &[u8]) -> Option<Repair> {
-    let (crc, from) = header.checksum();
+/// The one bit or byte, in what the CRC covers or in the CRC itself, that explains the mismatch.
+fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Repair> {
+    let ((crc, from), is_small) = (header.checksum(), batch.len() <= BYTE_LIMIT_BYTES);
     let difference = crc.of(&batch[from..]) ^ header.crc;
-    if difference.is_power_of_two() {
-        let (byte, mask) = header.checksum_field().zip(difference.to_be_bytes()).find(|(_, mask)| *mask != 0)?;
-        return Some(Repair::FlippedBit { byte, mask });
-    }
-    crc.locate_flip(difference, batch.len() - from).map(|(byte, mask)| Repair::FlippedBit { byte: from + byte, mask })
+    let mut in_checksum = header.checksum_field().zip(difference.to_be_bytes()).filter(|(_, mask)| *mask != 0);
+    let in_checksum =
+        in_checksum.next().filter(|(_, mask)| in_checksum.next().is_none() && (is_small || mask.is_power_of_two()));
+    let (len, covered) = (batch.len() - from, |(byte, mask)| (from + byte, mask));
+    let in_one_byte = || is_small.then(|| crc.locate_byte(difference, len)).flatten();
+    let (byte, mask) = in_checksum.or_else(|| crc.locate_flip(difference, len).or_else(in_one_byte).map(covered))?;
+    Some(if mask.is_power_of_two() { Repair::FlippedBit { byte, mask } } else { Repair::WrongByte { byte, mask } })
 }
 
 #[cfg(test)]
@@ -184,6 +188,18 @@ mod tests {
         let found = mend(&bytes, OffsetRange::ALL, &mut Inflater::new(1 << 22)).pop()?;
         found.repairs.iter().for_each(|repair| repair.apply(&mut bytes));
         Some(bytes)
+    }
+
+    #[test]
+    fn any_one_byte_of_a_small_batch_is_put_right_and_none_of_a_large_one() {
+        for (magic, len, is_mended) in [(2, 100, true), (1, 100, true), (2, BYTE_LIMIT_BYTES, false)] {
+            let sound = batch(magic, Codec::None, &vec![7; len]);
+            for at in [22, 40, sound.len() - 50, sound.len() - 2] {
+                let mut bytes = sound.clone();
+                bytes[at] ^= 0xa6;
+                assert_eq!(mended(bytes), is_mended.then(|| sound.clone()), "magic {magic}, byte {at}");
+            }
+        }
     }
 
     #[test]
