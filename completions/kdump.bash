@@ -52,6 +52,12 @@ _kdump() {
             kdump,rebuild-index)
                 cmd="kdump__subcmd__rebuild__subcmd__index"
                 ;;
+            kdump,repair)
+                cmd="kdump__subcmd__repair"
+                ;;
+            kdump,restore)
+                cmd="kdump__subcmd__restore"
+                ;;
             kdump,salvage)
                 cmd="kdump__subcmd__salvage"
                 ;;
@@ -106,6 +112,12 @@ _kdump() {
             kdump__subcmd__help,rebuild-index)
                 cmd="kdump__subcmd__help__subcmd__rebuild__subcmd__index"
                 ;;
+            kdump__subcmd__help,repair)
+                cmd="kdump__subcmd__help__subcmd__repair"
+                ;;
+            kdump__subcmd__help,restore)
+                cmd="kdump__subcmd__help__subcmd__restore"
+                ;;
             kdump__subcmd__help,salvage)
                 cmd="kdump__subcmd__help__subcmd__salvage"
                 ;;
@@ -131,7 +143,7 @@ _kdump() {
 
     case "${cmd}" in
         kdump)
-            opts="-h -V --threads --no-mmap --max-inflate-bytes --help --version dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help"
+            opts="-h -V --threads --no-mmap --max-inflate-bytes --help --version dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -392,7 +404,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__explain)
-            opts="-h --format --json --threads --no-mmap --max-inflate-bytes --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover"
+            opts="-h --format --json --threads --no-mmap --max-inflate-bytes --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -460,7 +472,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help)
-            opts="dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help"
+            opts="dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -628,6 +640,34 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help__subcmd__rebuild__subcmd__index)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__repair)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__restore)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -918,6 +958,152 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kdump__subcmd__repair)
+            opts="-h --config --topic --partition --shard --from --deep --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-inflate-bytes --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-id)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --undo-dir)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --undo)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__restore)
+            opts="-h --into --config --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-inflate-bytes --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --into)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --undo-dir)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kdump__subcmd__salvage)
             opts="-h --out --from --damaged-only --keep-unreadable --dry-run --index-interval-bytes --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1123,7 +1309,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__verify)
-            opts="-h --config --topic --partition --shard --deep --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1156,12 +1342,20 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --cluster-id)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --fail-on)
                     COMPREPLY=($(compgen -W "error warning" -- "${cur}"))
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover" -- "${cur}"))
                     return 0
                     ;;
                 --max-bytes-per-second)

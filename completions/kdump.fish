@@ -38,6 +38,8 @@ complete -c kdump -n "__fish_kdump_needs_command" -f -a "write" -d 'Append recor
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "diff" -d 'Compare copies of the same partitions by their content'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "stats" -d 'Say what a directory holds, and why so much of it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "groups" -d 'Print the offsets that consumer groups have committed, and their lag'
@@ -235,6 +237,8 @@ complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The br
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l cluster-id -d 'The cluster that the log directories should belong to' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l user -d 'The user that the broker runs as, by name or number [default: the owner of the log directory]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l fail-on -d 'The least severity that makes the exit status 1' -r -f -a "error\t''
 warning\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l ignore -d 'Leave out the problems of this code; may be repeated. The verdict still counts them' -r -f -a "batch-crc-mismatch\t''
@@ -276,6 +280,19 @@ partition-metadata-malformed\t''
 topic-id-mismatch\t''
 partition-not-assigned\t''
 partition-missing\t''
+log-dir-missing\t''
+log-dir-offline\t''
+permission-denied\t''
+metadata-log-missing\t''
+metadata-replay-fails\t''
+metadata-version-unsupported\t''
+quorum-without-voters\t''
+mode-mismatch\t''
+setting-refused\t''
+repair-unfinished\t''
+retention-passed\t''
+swap-deletes-segment\t''
+transaction-hangs\t''
 duplicate-partition\t''
 bad-directory-name\t''
 bad-file-name\t''
@@ -299,6 +316,42 @@ complete -c kdump -n "__fish_kdump_using_subcommand verify" -l all -d 'In text, 
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l from -d 'Take lost batches from this copy of a partition or a log directory; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l cluster-id -d 'The cluster that the log directories should belong to' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l user -d 'The user that the broker runs as, by name or number [default: the owner of the log directory]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo-dir -d 'Where the journal and everything that is replaced are kept; it may be on another disk' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo -d 'Take back the repair or restore whose journal is in this directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l deep -d 'Also decompress and parse every record, and take out the batches that cannot be read'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l apply -d 'Carry out the plan; the broker must be stopped'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l accept-loss -d 'Also take the steps that give up records'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l into -d 'The stopped broker\'s log directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l config -d 'That broker\'s server.properties, for its retention and a metadata log on another disk' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l undo-dir -d 'Where the journal and everything that is replaced are kept; it may be on another disk' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l apply -d 'Carry out the plan; the broker must be stopped'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l accept-loss -d 'Also take the steps that give up records'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also exit with 1 for a partition in this state; may be repeated' -r -f -a "behind\t''
 missing\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
@@ -384,21 +437,23 @@ complete -c kdump -n "__fish_kdump_using_subcommand man" -l threads -d 'Threads 
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "stats" -d 'Say what a directory holds, and why so much of it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "groups" -d 'Print the offsets that consumer groups have committed, and their lag'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "metadata" -d 'Print the cluster\'s state from a KRaft metadata log, without secrets'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "explain" -d 'Say what a finding\'s code means, and what to do'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify diff stats groups transactions metadata explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "stats" -d 'Say what a directory holds, and why so much of it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "groups" -d 'Print the offsets that consumer groups have committed, and their lag'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "metadata" -d 'Print the cluster\'s state from a KRaft metadata log, without secrets'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "explain" -d 'Say what a finding\'s code means, and what to do'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -83,6 +83,8 @@ pub struct Verify {
     output: Output<WITH_JUNIT>,
 }
 
+const NO_LOG_DIR: &str = "Partitions that lie in no log directory were checked by themselves. What a broker would do with them is unknown.";
+
 impl Run for Verify {
     fn format(&self) -> Format {
         self.output.format()
@@ -110,7 +112,7 @@ impl Run for Verify {
         let results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
         drop(meter);
 
-        let mut any_repair = None;
+         let mut any_repair = None;
         let mut summary = Summary { deep: self.deep, ..Summary::default() };
         let mut suites: Vec<_> = (!unread.errors.is_empty())
             .then(|| Suite {
@@ -167,6 +169,9 @@ impl Run for Verify {
                 session.text(&format!("{}{}", if has_findings { "\n" } else { "" }, summary.text()))?;
                 let mut verdicts = suites.iter().map(|suite| &suite.verdict).filter(|verdict| !verdict.is_empty());
                 verdicts.try_for_each(|verdict| session.text(&format!("\n{verdict}")))?;
+if brokers.iter().any(|broker| broker.node.log_dirs.is_empty()) {
+    session.text(&format!("\n{NO_LOG_DIR}"))?;
+}
                 any_repair.iter().try_for_each(|command| {
                     session.text(&format!(
                         "\nTo see how kdump would repair this, which changes nothing, run:\n  {command}"

@@ -53,7 +53,7 @@ fn the_commands_run_on_the_fixtures() {
             for session in block.strip_prefix("console").into_iter().flat_map(|block| block.split("\n$ ").skip(1)) {
                 let mut lines = session.lines();
                 let (_, output) = shell(lines.next().unwrap(), scratch.path());
-                for (want, got) in lines.zip(output.lines().chain(std::iter::repeat(""))) {
+                for (want, got) in lines.zip(output.trim_start().lines().chain(std::iter::repeat(""))) {
                     let matches = want.strip_suffix(" ...").map_or(got == want, |start| got.starts_with(start));
                     assert!(matches, "{}:\nwant {want}\n got {got}", page.display());
                 }

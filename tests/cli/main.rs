@@ -10,4 +10,5 @@ mod diagnosing;
 mod docs;
 mod layers;
 mod reading;
+mod repairing;
 mod writing;

@@ -156,3 +156,10 @@ pub fn reseal(log: &Path, frame: Frame) {
     let crc = crc32c::crc32c(&bytes[frame.position as usize + 21..(frame.position + frame.size) as usize]);
     patch(log, frame.position + 17, &crc.to_be_bytes());
 }
+
+/// Takes a log directory's lock as a broker does, for as long as the file lives.
+pub fn lock(log_dir: &Path) -> fs::File {
+    let file = fs::File::create(log_dir.join(".lock")).unwrap();
+    rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive).unwrap();
+    file
+}

@@ -107,6 +107,11 @@ impl Ports {
     }
 }
 
+/// Writes `server.properties` into `home`, for Kafka's tools.
+pub fn write_configuration(home: &Path, dir: &Path) {
+    configure(home, dir, Ports::free(), &[]);
+}
+
 fn configure(scratch: &Path, dir: &Path, Ports { broker, controller }: Ports, settings: Settings) -> PathBuf {
     let listeners = format!("PLAINTEXT://127.0.0.1:{broker},CONTROLLER://127.0.0.1:{controller}");
     let mut text = format!(

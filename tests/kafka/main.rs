@@ -9,5 +9,6 @@ mod support;
 mod answers;
 mod harness;
 mod reading;
+mod recipes;
 mod verify;
 mod writing;

@@ -62,6 +62,15 @@ impl Dir {
         ["index", "timeindex", "log"].into_iter().for_each(|extension| self.remove(self.orders(segment, extension)));
     }
 
+    /// Changes the byte that lies `skip` bytes after the start of `text` in the newest metadata snapshot.
+    fn edit_snapshot(&self, text: &[u8], skip: i64, mask: u8) {
+        let file = self.newest_snapshot();
+        let at = memchr::memmem::find(&fs::read(&file).unwrap(), text).unwrap() as u64;
+        let frame = frames(&file).into_iter().rfind(|frame| frame.position <= at).unwrap();
+        flip(&file, at.checked_add_signed(skip).unwrap(), mask);
+        reseal(&file, frame);
+    }
+
     fn newest_snapshot(&self) -> PathBuf {
         files(&self.at("__cluster_metadata-0"), "checkpoint").pop().unwrap()
     }
@@ -131,7 +140,7 @@ pub const CASES: &[Case] = &[
         patch(&log, size_of(&log), &fs::read(&log).unwrap()[..70]);
         d.crash();
     }),
-    proved("flushed records torn off in a crash", ["torn-tail", "error", HEALS], |d| {
+    proved("flushed records torn off in a crash", ["torn-tail", "error", READS], |d| {
         d.grow(&d.orders(6, "log"), -30);
         d.crash();
     }),
@@ -258,14 +267,14 @@ pub const CASES: &[Case] = &[
     proved("another topic's id", ["topic-id-mismatch", "error", READS], |d| {
         copy_tree(&d.at("accounts-0/partition.metadata"), &d.at("orders-0/partition.metadata"))
     }),
-    case("another cluster's topic", ["partition-not-assigned", "note", "none"], |d| {
+    case("another cluster's topic", ["partition-not-assigned", "error", LOSES], |d| {
         copy_tree(&d.at("orders-0"), &d.at("restored-0"));
         d.write("restored-0/partition.metadata", FOREIGN_ID);
     }),
-    case("a partition that is not this broker's", ["partition-not-assigned", "note", "none"], |d| {
+    case("a partition that is not this broker's", ["partition-not-assigned", "error", LOSES], |d| {
         copy_tree(&d.at("orders-0"), &d.at("orders-9"))
     }),
-    case("a partition gone", ["partition-missing", "note", "none"], |d| fs::remove_dir_all(d.at("orders-0")).unwrap()),
+    case("a partition gone", ["partition-missing", "error", READS], |d| fs::remove_dir_all(d.at("orders-0")).unwrap()),
     proved("lost+found", ["bad-directory-name", "error", REFUSES], |d| fs::create_dir(d.at("lost+found")).unwrap()),
     proved("dump.log", ["bad-file-name", "error", REFUSES], |d| d.write("orders-0/dump.log", "notes")),
     proved("a backup of a segment beside it", ["bad-file-name", "warning", "none"], |d| {
@@ -292,6 +301,25 @@ pub const CASES: &[Case] = &[
     }),
     proved("an empty quorum-state", ["quorum-state-malformed", "error", REFUSES], |d| {
         d.write("__cluster_metadata-0/quorum-state", "")
+    }),
+    proved("a metadata version from the future", ["metadata-version-unsupported", "error", REFUSES], |d| {
+        d.edit_snapshot(b"metadata.version", 17, 0x40)
+    }),
+    proved("a partition of a topic that was never made", ["metadata-replay-fails", "error", REFUSES], |d| {
+        d.edit_snapshot(b"\x0dkafka-python", 15, 1)
+    }),
+    proved("a repair that was cut off", ["repair-unfinished", "error", REFUSES], |d| {
+        fs::create_dir(d.at("kdump.repair.unfinished")).unwrap()
+    }),
+    case("a segment between two swaps", ["swap-deletes-segment", "error", LOSES], |d| {
+        [1, 3].iter().for_each(|segment| copy_tree(&d.orders(*segment, "log"), &d.orders(*segment, "log.swap")))
+    }),
+    case("a marker that a crash cut off", ["transaction-hangs", "error", READS], |d| {
+        let log = files(&d.at("payments-0"), "log").pop().unwrap();
+        resize(&log, frames(&log).last().unwrap().position);
+        ["recovery-point", "replication"].iter().for_each(|name| d.remove(format!("{name}-offset-checkpoint")));
+        files(&d.at("payments-0"), "snapshot").pop().into_iter().for_each(|snapshot| d.remove(snapshot));
+        d.crash();
     }),
     proved("a stray", ["leftover", "note", "none"], |d| {
         copy_tree(&d.at("orders-0"), &d.at("orders-0.92b56ed71d5c4d2ead0cabb4edeabc27-stray"))

@@ -1,10 +1,11 @@
 //! `verify`, `diff`, `stats`, `groups`, `transactions` and `metadata`.
 
-mod cases;
+pub mod cases;
 mod coordinators;
 mod diff;
 mod healthy;
 mod noise;
+mod situations;
 mod stats;
 mod verdicts;
 mod verify;

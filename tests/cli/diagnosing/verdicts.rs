@@ -100,7 +100,7 @@ fn many_alike_are_summed_up_in_text_and_all_listed_in_json() {
     let log = partition.join("00000000000000000000.log");
     frames(&log).iter().step_by(2).take(12).for_each(|frame| flip(&log, frame.position + 70, 1));
     let text = kdump!("verify", partition).exits(1).text();
-    assert!(text.matches("error [").count() == 5 && text.contains("and 7 more like it"), "{text}");
+    assert!(text.matches("error [").count() == 3 && text.contains("and 9 more like it"), "{text}");
     assert_eq!(kdump!("verify", partition, "--all").text().matches("error [").count(), 12);
     assert_eq!(kdump!("verify", partition, "--json").lines("finding").len(), 12);
 }

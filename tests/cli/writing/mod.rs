@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Run, contents, files, run};
+use crate::support::{Run, contents, files, lock, run};
 
 /// The place for a new partition.
 fn new_partition() -> (TempDir, PathBuf) {
@@ -31,7 +31,6 @@ fn write(dir: &Path, flags: &str, input: impl AsRef<[u8]>) -> Run {
     run(&arguments, input.as_ref())
 }
 
-/// All the batches of a partition.
 /// The bytes of a partition's segments, without the empty batches that stand for lost offsets.
 fn log_bytes(partition: &Path) -> Vec<u8> {
     let without_fillers = |log: &PathBuf| {
@@ -74,11 +73,4 @@ fn assert_sound(dir: &Path) {
 fn assert_refused(run: Run, words: &str) {
     assert!(run.stderr.contains(words), "{}", run.stderr);
     run.exits(2);
-}
-
-/// Takes a log directory's lock as a broker does, for as long as the file lives.
-fn lock(log_dir: &Path) -> fs::File {
-    let file = fs::File::create(log_dir.join(".lock")).unwrap();
-    rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive).unwrap();
-    file
 }

@@ -170,7 +170,7 @@ fn a_torn_tail_is_a_loss_only_if_the_broker_had_got_further() {
 }
 
 #[test]
-fn a_lost_marker_is_warned_of_and_its_transaction_stays_open() {
+fn a_lost_marker_is_warned_of_and_written_again() {
     let (scratch, dir) = new_partition();
     write(&dir, "--generate 5 --producer-id 7 --transactions abort", "").exits(0);
     write(&dir, "--generate 5 --append", "").exits(0);
@@ -178,7 +178,7 @@ fn a_lost_marker_is_warned_of_and_its_transaction_stays_open() {
     zero(log, frames(log)[1]);
     let lost = kdump!("salvage", dir, "--out", out, "--json").exits(1).lines("lost");
     assert_eq!(fields(&lost, &["first_offset", "may_hold_marker", "open_producer_ids"]), json!([[5, true, [7]]]));
-    assert_eq!(records(&out)[0]["transaction"], "open");
+    assert_eq!(records(&out)[0]["transaction"], "aborted");
 }
 
 #[test]
