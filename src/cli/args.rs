@@ -22,15 +22,19 @@ pub enum Format {
     Json,
     Csv,
     Junit,
+    Prometheus,
 }
 
 /// Which formats a command has besides text, table and JSON.
 pub const PLAIN: u8 = 0;
 pub const WITH_CSV: u8 = 1;
 pub const WITH_JUNIT: u8 = 2;
+pub const WITH_PROMETHEUS: u8 = 4;
 
 fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {
-    let names = ["text", "table", "json"].into_iter().chain([None, Some("csv"), Some("junit")][usize::from(extra)]);
+    let others = [(WITH_CSV, "csv"), (WITH_JUNIT, "junit"), (WITH_PROMETHEUS, "prometheus")].into_iter();
+    let others = others.filter_map(|(bit, name)| (extra & bit != 0).then_some(name));
+    let names = ["text", "table", "json"].into_iter().chain(others);
     PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
 }
 
@@ -61,12 +65,30 @@ pub struct Global {
     /// Read .log files instead of mapping them
     #[arg(long, global = true)]
     no_mmap: bool,
+    /// Read segments no faster than this, to spare a running broker's disk
+    #[arg(long, global = true, value_name = "SIZE", value_parser = rate)]
+    max_bytes_per_second: Option<u64>,
+    /// Leave the page cache as it was found [default: while a broker holds the log directory]
+    #[arg(long, global = true)]
+    spare_cache: bool,
     /// Refuse a batch that decompresses to more than this
     #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
     max_inflate_bytes: u64,
 }
 
+fn rate(text: &str) -> Result<u64, String> {
+    let rate = values::size(text).map_err(|cause| cause.to_string())?;
+    if rate > 0 { Ok(rate) } else { Err("it must be above 0".into()) }
+}
+
 impl Global {
+    pub fn set_pace(&self, store: &Store) {
+        self.max_bytes_per_second.inspect(|rate| store.pace().limit_to(*rate));
+        if self.spare_cache {
+            store.pace().spare_cache();
+        }
+    }
+
     pub fn reading(&self) -> Reading {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
         Reading {
@@ -99,7 +121,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 
 impl Select {
     pub fn selection(&self) -> Selection {
-        Selection { topics: self.topic.clone(), partitions: self.partition.clone(), shard: self.shard }
+        Selection { topics: self.topic.clone(), partitions: self.partition.clone(), shard: self.shard, since: None }
     }
 }
 

@@ -119,6 +119,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse_from(arguments());
     let command = cli.command.as_run();
     let mut session = Session::new(cli.global.reading(), command.format());
+    cli.global.set_pace(&session.reading.store);
     let result = command.run(&mut session);
     let Err(error) = result.and(session.flush().map_err(Into::into)) else { return session.status.into() };
     match error.downcast_ref() {

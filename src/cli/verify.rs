@@ -1,11 +1,11 @@
 //! `kdump verify`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
-use anyhow::ensure;
 use clap::{Args, ValueEnum};
 
-use super::args::{Format, Output, WITH_JUNIT};
+use super::args::{Format, Output, WITH_JUNIT, WITH_PROMETHEUS};
 use super::meter::Meter;
 use super::session::{Session, Status};
 use super::{Run, documents, values};
@@ -14,16 +14,21 @@ use crate::cli::args::BrokerInput;
 use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
 use crate::error::{Error, Result};
-use crate::format::names::FileName;
+use crate::format::names::{DirName, FileKind, FileName};
 use crate::log::Reading;
+use crate::log::discover::Selection;
 use crate::problem::{Code, Fix, Severity, shell_path, shell_word};
 use crate::render::Report;
 use crate::render::junit::{
     Case, Suite, {self},
 };
+use crate::render::metrics::{
+    Metrics, {self},
+};
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
 use crate::render::words::{joined, or_dash, partition_name};
 use crate::store::parent_of;
+use crate::types::Timestamp;
 
 /// What a broker's files are held against, besides its configuration.
 #[derive(Args)]
@@ -75,15 +80,16 @@ pub struct Verify {
     /// In text, show every finding in full, however many are alike
     #[arg(long)]
     all: bool,
-    /// Read no faster than this, to spare a running broker's disk
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    max_bytes_per_second: Option<u64>,
+    /// Check only the segments that were changed at this time or later, such as -25h
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
+    since: Option<Timestamp>,
 
     #[command(flatten)]
-    output: Output<WITH_JUNIT>,
+    output: Output<{ WITH_JUNIT | WITH_PROMETHEUS }>,
 }
 
-const NO_LOG_DIR: &str = "Partitions that lie in no log directory were checked by themselves. What a broker would do with them is unknown.";
+const NO_LOG_DIR: &str =
+    "Partitions that lie in no log directory were checked by themselves. What a broker would do with them is unknown.";
 
 impl Run for Verify {
     fn format(&self) -> Format {
@@ -95,9 +101,9 @@ impl Run for Verify {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        ensure!(self.max_bytes_per_second != Some(0), "--max-bytes-per-second must be above 0");
+        let (now, began) = (values::now(), Instant::now());
         let reading = &session.reading.clone();
-        self.max_bytes_per_second.inspect(|rate| reading.store.pace().limit_to(*rate));
+
         let found = self.input.brokers(reading)?;
         let (config_is_its_own, Brokers { all: brokers, errors, is_filtered }) = (found.has_one_node(), found);
         let mut unread = Checked::default();
@@ -105,14 +111,14 @@ impl Run for Verify {
 
         let meter = Meter::over(brokers.iter().flat_map(|broker| &broker.partitions), &reading.store);
 
-        let (user, selection) = (self.expected.user(reading)?, &self.input.select.selection());
+        let (user, selection) =
+            (self.expected.user(reading)?, &Selection { since: self.since, ..self.input.select.selection() });
         let (user, cluster_id) = (user.as_ref(), self.expected.cluster_id.as_deref());
-        let checker =
-            Checker { reading, deep: self.deep, now: values::now(), selection, config_is_its_own, cluster_id, user };
+        let checker = Checker { reading, deep: self.deep, now, selection, config_is_its_own, cluster_id, user };
         let results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
         drop(meter);
 
-         let mut any_repair = None;
+        let (mut any_repair, mut gauges) = (None, Metrics::default());
         let mut summary = Summary { deep: self.deep, ..Summary::default() };
         let mut suites: Vec<_> = (!unread.errors.is_empty())
             .then(|| Suite {
@@ -126,7 +132,9 @@ impl Run for Verify {
         for (broker, verified) in brokers.iter().zip(results) {
             let is_incomplete =
                 session.status == Status::Failed || verified.all().any(|checked| !checked.errors.is_empty());
-            let is_partial = is_filtered || is_incomplete || broker.whole.len() < broker.node.log_dirs.len();
+            let has_skipped = verified.all().any(|checked| checked.skipped_segments > 0);
+            let is_partial =
+                is_filtered || has_skipped || is_incomplete || broker.whole.len() < broker.node.log_dirs.len();
             let has_user = user.is_some()
                 || broker.node.log_dirs.iter().any(|dir| User::of(&dir.path, None, &reading.store).is_some());
             let can_repair = verified
@@ -142,7 +150,11 @@ impl Run for Verify {
                 is_partial,
                 is_incomplete,
                 has_user,
+                has_skipped,
             };
+            if session.format == Format::Prometheus {
+                measure(&verdict, &mut gauges);
+            }
             let verdict = Some(verdict).filter(|_| !broker.node.log_dirs.is_empty());
             let suite = Suite {
                 verdict: verdict.as_ref().map(Report::text).unwrap_or_default(),
@@ -161,6 +173,20 @@ impl Run for Verify {
         }
         match session.format {
             Format::Junit => session.text(&junit::report(&suites, fail_on))?,
+            Format::Prometheus => {
+                for problem in suites.iter().flat_map(|suite| &suite.cases).flat_map(|case| &case.problems) {
+                    gauges.add(
+                        metrics::FINDINGS,
+                        &[("code", problem.code().name()), ("severity", problem.severity.name())],
+                        1.0,
+                    );
+                }
+                gauges.add(metrics::ERRORS, &[], summary.errors as f64);
+                gauges.add(metrics::WARNINGS, &[], summary.warnings as f64);
+                gauges.add(metrics::CHECKED, &[], summary.bytes as f64);
+                gauges.add(metrics::PARTIAL, &[], u8::from(is_filtered || summary.skipped_segments > 0).into());
+                session.write(gauges.finish("verify", now, began.elapsed(), summary.complete).as_bytes())?
+            }
             Format::Text | Format::Table if brokers.is_empty() => {}
             Format::Json => session.report(&summary)?,
             _ => {
@@ -169,9 +195,9 @@ impl Run for Verify {
                 session.text(&format!("{}{}", if has_findings { "\n" } else { "" }, summary.text()))?;
                 let mut verdicts = suites.iter().map(|suite| &suite.verdict).filter(|verdict| !verdict.is_empty());
                 verdicts.try_for_each(|verdict| session.text(&format!("\n{verdict}")))?;
-if brokers.iter().any(|broker| broker.node.log_dirs.is_empty()) {
-    session.text(&format!("\n{NO_LOG_DIR}"))?;
-}
+                if brokers.iter().any(|broker| broker.node.log_dirs.is_empty()) {
+                    session.text(&format!("\n{NO_LOG_DIR}"))?;
+                }
                 any_repair.iter().try_for_each(|command| {
                     session.text(&format!(
                         "\nTo see how kdump would repair this, which changes nothing, run:\n  {command}"
@@ -180,6 +206,19 @@ if brokers.iter().any(|broker| broker.node.log_dirs.is_empty()) {
             }
         }
         Ok(())
+    }
+}
+
+fn measure(BrokerVerdict { broker, verdict, .. }: &BrokerVerdict, gauges: &mut Metrics) {
+    if let Some(first) = broker.node.log_dirs.first() {
+        let (log_dir, node) = (first.path.to_string_lossy(), or_dash(broker.node.id()));
+        let labels = [("log_dir", &*log_dir), ("node", &node)];
+        gauges.add(metrics::STARTS, &labels, u8::from(verdict.starts).into());
+        gauges.add(metrics::AT_RISK, &labels, verdict.offsets_lost as f64);
+    }
+    for partition in &broker.partitions {
+        let logs = partition.selected().map(|number| partition.store.len_of(&partition.path(number, FileKind::Log)));
+        gauges.add_partition(partition, logs.sum());
     }
 }
 
@@ -213,6 +252,7 @@ impl Verify {
     fn case(&self, name: String, mut checked: Checked, summary: &mut Summary) -> Case {
         summary.ignored += checked.problems.extract_if(.., |problem| self.ignore.contains(&problem.code())).count();
         summary.segments += checked.segments;
+        summary.skipped_segments += checked.skipped_segments;
         summary.bytes += checked.bytes;
         for problem in &checked.problems {
             *[&mut summary.notes, &mut summary.warnings, &mut summary.errors][problem.severity as usize] += 1;
@@ -222,6 +262,10 @@ impl Verify {
 
     fn suite(&self, broker: &Broker, verified: Diagnosis, summary: &mut Summary) -> Suite {
         summary.partitions += broker.partitions.len();
+        let names = broker.whole.iter().flat_map(|whole| &whole.dirs).filter_map(|dir| DirName::parse(dir.to_str()?));
+        let selection = self.input.select.selection();
+        summary.skipped_partitions +=
+            names.filter(|name| name.is_current() && !selection.takes(Some(&name.partition))).count();
         let general = (!broker.whole.is_empty()).then(|| ("log directories".into(), verified.general));
         let all = general.into_iter().chain(broker.partitions.iter().map(partition_name).zip(verified.partitions));
         let name = if broker.node.log_dirs.is_empty() {
@@ -243,7 +287,7 @@ impl Verify {
         }
         let problems: Vec<_> = suite.cases.iter().flat_map(|case| &case.problems).collect();
         match session.format {
-            Format::Junit => Ok(()),
+            Format::Junit | Format::Prometheus => Ok(()),
             Format::Text => digest(&problems, self.all).iter().try_for_each(|paragraph| session.text(paragraph)),
             _ => problems.into_iter().try_for_each(|problem| session.report(problem)),
         }

@@ -70,6 +70,8 @@ pub struct Checked {
     pub problems: Vec<Problem>,
     pub errors: Vec<Error>,
     pub segments: usize,
+    /// The segments that were left out, because they have not changed.
+    pub skipped_segments: usize,
     pub bytes: u64,
     /// The bytes that the next start reads again.
     pub rescan_bytes: u64,

@@ -7,7 +7,7 @@ use super::segment::{Continuity, Facts};
 use super::{Checked, Checker, files, start};
 use crate::diagnose::Sightings;
 use crate::error::Error;
-use crate::format::names::Checkpoint;
+use crate::format::names::{Checkpoint, FileKind};
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::rules::gaps::Compaction;
@@ -83,7 +83,17 @@ impl Checker<'_> {
             errors: Vec::new(),
         };
         let mut segments: Vec<Facts> = Vec::new();
+        let mut follows_skipped = false;
         for number in partition.selected() {
+            if self.is_unchanged(partition, number) {
+                (checked.skipped_segments, follows_skipped) = (checked.skipped_segments + 1, true);
+                carried.transactions = Tracker::default();
+                continue;
+            }
+            if std::mem::take(&mut follows_skipped) {
+                let producers = partition.producers_at(partition.segments[number].base);
+                carried.transactions = Tracker::from_snapshot(&producers.unwrap_or_default());
+            }
             match self.segment(partition, number, &mut carried) {
                 Ok(facts) => segments.push(facts),
                 Err(error) => {
@@ -112,6 +122,17 @@ impl Checker<'_> {
         }
         super::coordinators::name_the_stranded(partition, self.reading, &mut checked);
         checked
+    }
+
+    /// Whether the segment and its indexes are all older than `--since`.
+    fn is_unchanged(&self, partition: &Partition, number: usize) -> bool {
+        self.selection.since.is_some_and(|since| {
+            let is_old =
+                |kind| partition.store.stat(&partition.path(number, kind)).map(|stat| stat.modified_at() < since);
+
+            is_old(FileKind::Log).unwrap_or(false)
+                && FileKind::INDEXES.into_iter().all(|kind| is_old(kind).unwrap_or(true))
+        })
     }
 
     /// One note for the gaps that compaction has left between segments, for one who wonders at the names.

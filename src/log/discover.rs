@@ -39,6 +39,8 @@ pub struct Selection {
     pub topics: Vec<String>,
     pub partitions: Vec<i32>,
     pub shard: Option<Shard>,
+    /// Only the segments that were changed at this time or later. It narrows a diagnosis, and nothing else.
+    pub since: Option<crate::types::Timestamp>,
 }
 
 impl Selection {

@@ -55,6 +55,11 @@ pub struct LogDir {
 
 impl LogDir {
     pub fn read(path: &Path, store: &Store) -> Self {
+        let is_live = store.is_locked(&path.join(names::LOCK));
+        if is_live {
+            // The cache holds the tail that the broker's consumers are reading.
+            store.pace().spare_cache();
+        }
         let checkpoints =
             Checkpoint::ALL.map(|kind| Found::read(store, &path.join(kind.file_name()), checkpoint::parse_offsets));
         let cleaned = checkpoints[Checkpoint::Cleaner as usize].parsed().into_iter().flatten();
@@ -62,7 +67,7 @@ impl LogDir {
             path: path.into(),
             meta: Found::from_bytes(store, &path.join(names::META_PROPERTIES), MetaProperties::parse),
             stopped_cleanly: store.exists(&path.join(names::CLEAN_SHUTDOWN)),
-            is_live: store.is_locked(&path.join(names::LOCK)),
+            is_live,
             cleaned_topics: cleaned.map(|(name, _)| name.topic.clone()).collect(),
             checkpoints,
         }

@@ -339,7 +339,11 @@ fn fetch_metadata() -> Fix {
 /// The directory goes beside the log directory, because a directory of another name inside it would stop the broker.
 fn keep(dir: &Path) -> Fix {
     let beside = dir.parent().filter(|log_dir| !log_dir.as_os_str().is_empty()).unwrap_or(Path::new(".")).join("..");
-    by_hand!("To keep the records, move them out now. Run: mv {} {}", shell_path(dir), shell_path(&beside))
+    by_hand!(
+        "To keep the records, move them out now. `kdump restore` can then bring them back. Run: mv {} {}",
+        shell_path(dir),
+        shell_path(&beside)
+    )
 }
 
 impl Kind {

@@ -11,6 +11,7 @@ pub mod junit;
 pub mod kafka;
 pub mod kcat;
 pub mod lookup;
+pub mod metrics;
 pub mod problem;
 pub mod rebuild;
 pub mod record_json;

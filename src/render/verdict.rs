@@ -58,6 +58,8 @@ pub struct BrokerVerdict<'a> {
     pub is_incomplete: bool,
     /// Whether owners and modes were held against a user other than root.
     pub has_user: bool,
+    /// Whether `--since` left segments out.
+    pub has_skipped: bool,
     /// The command that plans a repair, if any of its problems has one.
     pub repair_command: Option<String>,
 }
@@ -81,6 +83,8 @@ impl BrokerVerdict<'_> {
         let sentences = [
             self.is_incomplete.then_some("Some files could not be read, and nothing is known of them."),
             settings,
+            self.has_skipped
+                .then_some("Older segments were not checked, and damage in them could change this verdict."),
             node.config.is_none().then_some(config),
             (!self.has_user)
                 .then_some("Owners and modes were not checked. If the broker does not run as root, give --user."),
@@ -162,6 +166,10 @@ pub struct Summary {
     pub partitions: usize,
     pub segments: usize,
     pub bytes: u64,
+    /// The partitions of the log directories that were not asked for.
+    pub skipped_partitions: usize,
+    /// The segments that have not changed since the time given.
+    pub skipped_segments: usize,
     pub deep: bool,
     /// Whether all that was asked for could be read.
     pub complete: bool,
@@ -185,7 +193,12 @@ impl Report for Summary {
         let (partitions, segments) = (counted(self.partitions, "partition"), counted(self.segments, "segment"));
         let depth = if self.deep { ", every record" } else { "" };
         let rest = if self.complete { "" } else { " INCOMPLETE: not everything could be read." };
-        format!("Checked {partitions}, {segments}, {}{depth}: {counts}{ignored}.{rest}", bytes(self.bytes))
+        let skipped =
+            [(self.skipped_partitions, "other partition"), (self.skipped_segments, "older segment")].into_iter();
+        let skipped =
+            joined(skipped.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)), " and ");
+        let skipped = if skipped.is_empty() { skipped } else { format!(" Left out {skipped}.") };
+        format!("Checked {partitions}, {segments}, {}{depth}: {counts}{ignored}.{skipped}{rest}", bytes(self.bytes))
     }
 }
 

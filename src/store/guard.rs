@@ -112,6 +112,19 @@ impl Drop for GuardedMap {
     }
 }
 
+/// A byte for each page of the file, whose lowest bit says whether the page is cached. Linux calls
+/// every page cached for a user who neither owns the file nor may write to it.
+pub(super) fn cached_pages(file: &File, len: u64) -> io::Result<Vec<u8>> {
+    // SAFETY: no byte of this map is ever read.
+    let map = unsafe { MmapOptions::new().len(len.try_into().map_err(io::Error::other)?).map(file) }?;
+    let mut pages = vec![0; map.len().div_ceil(rustix::param::page_size())];
+    // SAFETY: the range is the map's, and `pages` has a byte for each of its pages.
+    match unsafe { libc::mincore(map.as_ptr().cast_mut().cast(), map.len(), pages.as_mut_ptr().cast()) } {
+        0 => Ok(pages),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, a first SIGINT or SIGTERM is only noted, so that a writer can tidy up. A second ends the process.

@@ -3,6 +3,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that reads disks")]
 
+mod cache;
 mod guard;
 mod local;
 #[cfg(any(test, fuzzing))]
@@ -159,12 +160,17 @@ impl Store {
 
     /// Opens a file that is read from end to end, such as a segment.
     pub fn open(&self, path: &Path) -> Result<Source> {
-        self.backend.open(path, self.access)
+        self.open_for(path, self.access)
     }
 
     /// Opens a file that a broker may trim at any moment, or of which only a little is wanted.
     pub fn open_unmapped(&self, path: &Path) -> Result<Source> {
-        self.backend.open(path, Access::Read)
+        self.open_for(path, Access::Read)
+    }
+
+    fn open_for(&self, path: &Path, access: Access) -> Result<Source> {
+        let cold = self.pace.is_sparing_cache().then(|| cache::ColdPages::of(path)).flatten();
+        Ok(self.backend.open(path, access)?.evicting(cold))
     }
 
     /// Takes in a whole stream, because finding the batch after damage needs to look back and forth.

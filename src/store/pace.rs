@@ -1,8 +1,8 @@
-//! How fast a run may read, and how far it has come.
+//! How fast and how gently a run may read, and how far it has come.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 type Watcher = Box<dyn Fn(u64) + Send + Sync>;
@@ -13,6 +13,7 @@ pub struct Pace {
     limit: OnceLock<(u64, Instant)>,
     watcher: OnceLock<Watcher>,
     bytes: AtomicU64,
+    spares_cache: AtomicBool,
 }
 
 impl std::fmt::Debug for Pace {
@@ -25,6 +26,15 @@ impl Pace {
     pub fn limit_to(&self, bytes_per_second: u64) {
         assert!(bytes_per_second > 0, "the command line refuses a rate of 0");
         self.limit.get_or_init(|| (bytes_per_second, Instant::now()));
+    }
+
+    /// From now on, the pages that a file brings into the cache leave it again.
+    pub fn spare_cache(&self) {
+        self.spares_cache.store(true, Relaxed);
+    }
+
+    pub(super) fn is_sparing_cache(&self) -> bool {
+        self.spares_cache.load(Relaxed)
     }
 
     /// From now on `watcher` is told of the bytes as they are read, on any thread.

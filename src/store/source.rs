@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::cache::ColdPages;
 use super::guard::GuardedMap;
 use crate::error::{At, Error, Result};
 use crate::types::Position;
@@ -28,6 +29,8 @@ pub struct Source {
     path: PathBuf,
     len: u64,
     backing: Backing,
+    /// It is dropped after the map, because a mapped page cannot leave the cache.
+    cold: Option<ColdPages>,
 }
 
 impl Source {
@@ -36,11 +39,16 @@ impl Source {
             Some(map) => Backing::Map(Box::new(bytes), map),
             None => Backing::Read(Box::new(bytes)),
         };
-        Self { path: path.into(), len, backing }
+        Self { path: path.into(), len, backing, cold: None }
     }
 
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Self {
-        Self { path: path.into(), len: bytes.len() as u64, backing: Backing::Memory(bytes) }
+        Self { path: path.into(), len: bytes.len() as u64, backing: Backing::Memory(bytes), cold: None }
+    }
+
+    /// A file that is in memory has been read already, so its pages can go at once.
+    pub(super) fn evicting(self, cold: Option<ColdPages>) -> Self {
+        Self { cold: cold.filter(|_| !matches!(self.backing, Backing::Memory(_))), ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -119,6 +127,7 @@ impl Source {
         if let Backing::Map(_, map) = &self.backing {
             map.release(from.0 as usize, (to.min(self.end()) - from) as usize);
         }
+        self.cold.iter().for_each(|cold| cold.evict(from.0..to.0));
     }
 }
 

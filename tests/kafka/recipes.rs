@@ -8,7 +8,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::harness::client::{Isolation, Record};
-use crate::harness::{self, Broker, wait_until};
+use crate::harness::{
+    Broker, wait_until, {self},
+};
 use crate::support::{BINARY, files, flip, frames};
 
 /// A broker with records in both partitions of `orders`.
@@ -25,7 +27,8 @@ impl Scene {
         let broker = Broker::start(&dir, &[]);
         let mut client = broker.client();
         client.create("orders", 2, &[("max.message.bytes", "2000000")]);
-        let records: Vec<_> = (0..300).map(|number| json!({ "key": "k", "value": format!("order {number}") })).collect();
+        let records: Vec<_> =
+            (0..300).map(|number| json!({ "key": "k", "value": format!("order {number}") })).collect();
         (0..2).for_each(|partition| drop(client.produce("orders", partition, &records, &[])));
         let mut scene = Self { scratch, dir, broker: Some(broker), records: Vec::new() };
         scene.records = scene.consume();
@@ -85,7 +88,8 @@ fn a_broker_that_will_not_start() {
     let log = files(&scene.dir.join("orders-0"), "log").remove(0);
     flip(&log, frames(&log)[0].size - 3, 0x5a);
     fs::create_dir(scene.dir.join("lost+found")).unwrap();
-    for file in ["orders-0/leader-epoch-checkpoint", "orders-1/partition.metadata", "recovery-point-offset-checkpoint"] {
+    for file in ["orders-0/leader-epoch-checkpoint", "orders-1/partition.metadata", "recovery-point-offset-checkpoint"]
+    {
         fs::write(scene.dir.join(file), [0; 9]).unwrap();
     }
     scene.follow("## The broker will not start");
@@ -95,7 +99,9 @@ fn a_broker_that_will_not_start() {
 fn a_deleted_topic() {
     let scene = Scene::new();
     scene.shell("kafka-topics.sh --bootstrap-server localhost:9092 --delete --topic orders");
-    wait_until("the directories are renamed", || ["orders-0", "orders-1"].iter().all(|name| !scene.dir.join(name).exists()));
+    wait_until("the directories are renamed", || {
+        ["orders-0", "orders-1"].iter().all(|name| !scene.dir.join(name).exists())
+    });
     scene.follow("## A topic was deleted by mistake");
 }
 

@@ -102,6 +102,7 @@ impl<'a> Stream<'a> {
                 Ok(scanner.cursor())
             })?;
             log.source.release(start.position, cursor.position);
+            log.reading.store.pace().passed(cursor.position - start.position);
             if *cursor == start {
                 self.open = None;
             }

@@ -61,6 +61,7 @@ impl<'a> Batches<'a> {
             Ok(())
         })?;
         log.source.release(run.from, run.to);
+        log.reading.store.pace().passed(run.bytes());
         self.open = Some((run.origin, log));
         Ok(())
     }

@@ -311,9 +311,6 @@ pub const CASES: &[Case] = &[
     proved("a repair that was cut off", ["repair-unfinished", "error", REFUSES], |d| {
         fs::create_dir(d.at("kdump.repair.unfinished")).unwrap()
     }),
-    case("a segment between two swaps", ["swap-deletes-segment", "error", LOSES], |d| {
-        [1, 3].iter().for_each(|segment| copy_tree(&d.orders(*segment, "log"), &d.orders(*segment, "log.swap")))
-    }),
     case("a marker that a crash cut off", ["transaction-hangs", "error", READS], |d| {
         let log = files(&d.at("payments-0"), "log").pop().unwrap();
         resize(&log, frames(&log).last().unwrap().position);

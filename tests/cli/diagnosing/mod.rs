@@ -4,6 +4,7 @@ pub mod cases;
 mod coordinators;
 mod diff;
 mod healthy;
+mod nightly;
 mod noise;
 mod situations;
 mod stats;

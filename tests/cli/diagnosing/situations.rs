@@ -11,7 +11,7 @@ use super::cases::Dir;
 use crate::support::{Run, copy_of, copy_tree, files, frames, lock, resize};
 
 /// The codes that only these tests give.
-pub const CODES: [&str; 8] = [
+pub const CODES: [&str; 9] = [
     "log-dir-missing",
     "log-dir-offline",
     "metadata-log-missing",
@@ -20,6 +20,7 @@ pub const CODES: [&str; 8] = [
     "quorum-without-voters",
     "retention-passed",
     "setting-refused",
+    "swap-deletes-segment",
 ];
 
 struct Node {
@@ -71,13 +72,13 @@ fn the_configuration_is_held_against_the_disk() {
 
 #[test]
 fn a_setting_that_cannot_be_known_is_neither_refused_nor_a_default() {
-    let run = Node::of("kraft").verify("log.retention.ms=${env:RETENTION}").exits(0);
+    let run = Node::of("kraft").verify("log.retention.bytes=${env:RETENTION}").exits(0);
     assert_eq!((finding(&run, "setting-refused"), finding(&run, "retention-passed")), (None, None));
 }
 
 #[test]
 fn records_past_their_retention_are_a_note() {
-    let run = Node::of("kraft").verify("log.retention.ms=1").exits(0);
+    let run = Node::of("kraft").verify("log.retention.bytes=1").exits(0);
     let note = finding(&run, "retention-passed").unwrap();
     assert_eq!((&note["severity"], &note["consequence"]), (&json!("note"), &json!("loses_data")));
 }
@@ -154,7 +155,15 @@ fn a_deleted_topic_is_a_note_that_says_how_to_keep_it() {
     let node = Node::of("kraft");
     copy_tree(&node.dir.join("orders-0"), &node.dir.join("gone-0.92b56ed71d5c4d2ead0cabb4edeabc27-delete"));
     let note = finding(&node.verify("").exits(0), "leftover").unwrap();
-    assert!(note["remedy"].as_str().unwrap().contains("kdump restore"), "{note}");
+    assert!(note["remedy"].as_str().unwrap().contains("Run: mv "), "{note}");
+}
+
+#[test]
+fn a_segment_between_two_swaps_would_be_deleted() {
+    let node = Node::of("kraft");
+    let logs = files(&node.dir.join("orders-0"), "log");
+    [&logs[1], &logs[3]].into_iter().for_each(|log| copy_tree(log, &log.with_extension("log.swap")));
+    assert_eq!(errors(&node.verify("")), json!([["swap-deletes-segment", "loses_data"]]));
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn each_remedy_that_is_a_command_runs_and_cures() {
             assert!(!findings(&dir).iter().any(is_same), "{}", case.name);
         }
         let verdict = kdump!("verify", dir, "--json").lines("broker").remove(0);
-if let Some(command) = verdict["repair_command"].as_str() {
+        if let Some(command) = verdict["repair_command"].as_str() {
             assert_eq!(paste(command), 1, "{}", case.name);
             commands.insert("kdump".into());
         }

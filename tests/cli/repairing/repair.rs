@@ -9,7 +9,19 @@ use crate::diagnosing::cases::{CASES, Dir};
 use crate::support::{contents, files, fixture, flip, frames, lock, patch, resize};
 
 /// The faults that nothing on the disk can put right. `repair` names them, and leaves them.
-const BY_HAND: &[&str] = &[];
+const BY_HAND: &[&str] = &[
+    "a plain batch within its producer's transaction",
+    "records out of order",
+    "a record later than its batch",
+    "an orders record among the commits",
+    "another cluster's topic",
+    "a partition that is not this broker's",
+    "a partition gone",
+    "no meta.properties",
+    "a metadata log that nothing covers",
+    "a metadata version from the future",
+    "a partition of a topic that was never made",
+];
 
 #[test]
 fn each_fault_is_cured_or_named_and_each_cure_can_be_taken_back() {

@@ -93,7 +93,7 @@ fn a_kill_at_each_step_with_the_undo_directory_on_another_disk() {
 fn undo_refuses_once_a_broker_has_written() {
     let writes: [fn(&Dir); 2] = [
         |dir| patch(&dir.orders(6, "log"), size_of(&dir.orders(6, "log")), b"more"),
-        |dir| fs::write(dir.at("replication-offset-checkpoint"), "0\n0\n").unwrap(),
+        |dir| fs::write(dir.at("replication-offset-checkpoint"), "0\n1\norders 0 5\n").unwrap(),
     ];
     for write in writes {
         let patient = Patient::with(harm);
