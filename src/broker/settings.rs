@@ -6,7 +6,7 @@ use crate::format::meta::Properties;
 use crate::format::names;
 use crate::log::partition::{Partition, SettingsSource};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::rules::retention::DEFAULT_RETENTION_MS;
+use crate::rules::retention::{DEFAULT_OFFSETS_RETENTION_MS, DEFAULT_RETENTION_MS};
 use crate::rules::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_MS};
 use crate::rules::settings::{Limit, Origin, Policy, TopicSettings};
 use crate::types::NodeId;
@@ -116,6 +116,12 @@ impl SettingsSource for Node {
             ..places.settings(partition.log_dir.as_ref().and_then(|log_dir| log_dir.has_cleaned(topic)))
         }
     }
+}
+
+/// `offsets.retention.minutes` in milliseconds. Only server.properties can set it.
+pub fn offsets_retention_ms(config: &Properties) -> Option<i64> {
+    let places = Places { topic: None, broker: vec![(config, Origin::Config)], is_complete: true };
+    places.number("", &[("offsets.retention.minutes", MINUTE_MS)], DEFAULT_OFFSETS_RETENTION_MS).map(|(ms, _)| ms)
 }
 
 /// Whether a setting's value may be shown. Kafka's topic settings hold no secret. Plugins extend a

@@ -17,6 +17,7 @@ mod restore;
 mod salvage;
 mod session;
 mod stats;
+mod terminal;
 mod transactions;
 mod values;
 mod verify;

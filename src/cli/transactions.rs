@@ -5,11 +5,11 @@ use clap::Args;
 
 use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
-use super::{Run, values};
+use super::{Run, terminal, values};
 use crate::format::names::TRANSACTION_TOPIC;
 use crate::log::discover::Selection;
-use crate::query::groups::Coverage;
-use crate::query::transactions::{Coordinators, Judge, State, aborted_in};
+
+use crate::query::transactions::{Judge, State, aborted_in};
 use crate::render::coordinators::{AbortedIn, OpenIn, shortfall};
 use crate::types::Timestamp;
 
@@ -57,19 +57,10 @@ impl Run for Transactions {
             "no partition matches --topic and --partition"
         );
 
-        let mut coordinators = Coordinators::default();
-        for source in partitions.iter().filter(|partition| partition.topic() == Some(TRANSACTION_TOPIC)) {
-            coordinators
-                .load(source, reading)
-                .into_iter()
-                .try_for_each(|met| session.met(met, source.topic_partition()))?;
-        }
-        let cluster = brokers.cluster();
-        let mut coverage = Coverage::of(TRANSACTION_TOPIC, &partitions, cluster);
-        coverage.total = self.state_partitions.or(coverage.total);
-        let now = self.now.unwrap_or_else(values::now);
-        let judge =
-            Judge { coordinators, has_all_coordinators: coverage.is_whole(), cluster, now, timeout_ms: self.timeout };
+        let (mut judge, problems) = Judge::new(&partitions, brokers.cluster(), self.now.unwrap_or_else(values::now), reading);
+        problems.into_iter().try_for_each(|met| session.carry_on(met)?.map_or(Ok(()), |problem| session.problem(problem)))?;
+        judge.coverage.total = self.state_partitions.or(judge.coverage.total);
+        judge.timeout_ms = self.timeout;
 
         let mut states = Vec::new();
         for (partition, found) in
@@ -77,7 +68,12 @@ impl Run for Transactions {
         {
             let (open, problems) = session.carry_on(found)?.unwrap_or_default();
             problems.into_iter().try_for_each(|met| session.met(met, partition.topic_partition()))?;
-            open.iter().try_for_each(|open| session.report(&OpenIn(partition, open)))?;
+            for open in open.iter().map(|open| OpenIn(partition, open)) {
+                match session.format {
+                    Format::Text => terminal::show(session, |screen| open.explain(screen))?,
+                    _ => session.report(&open)?,
+                }
+            }
             states.extend(open.iter().map(|open| open.state));
         }
         for partition in selected.iter().filter(|_| self.aborted) {
@@ -88,7 +84,7 @@ impl Run for Transactions {
         if states.is_empty() && !selected.is_empty() {
             session.remark("no transaction is open");
         } else if let Some(shortfall) =
-            shortfall(TRANSACTION_TOPIC, coverage).filter(|_| states.contains(&State::Unknown))
+            shortfall(TRANSACTION_TOPIC, judge.coverage).filter(|_| states.contains(&State::Unknown))
         {
             session.remark(&format!(
                 "note: {shortfall}; add the other brokers' directories to tell whether a transaction hangs"

@@ -1,6 +1,6 @@
 //! The open transactions of partitions, held against what the coordinators wrote.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use serde::Serialize;
@@ -9,6 +9,8 @@ use crate::broker::cluster::Cluster;
 use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
+use super::groups::Coverage;
+use crate::format::names::TRANSACTION_TOPIC;
 use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
 use crate::log::Reading;
 use crate::log::partition::Partition;
@@ -22,7 +24,9 @@ struct Coordinated {
     /// The id changes when its epoch runs out, and the one before or after may be at work.
     producers: [ProducerId; 3],
     status: String,
-    partitions: Vec<TopicPartition>,
+    partitions: HashSet<TopicPartition>,
+    /// When the coordinator aborts the transaction that is running.
+    times_out_at: Option<Timestamp>,
 }
 
 impl Coordinated {
@@ -40,6 +44,9 @@ impl Coordinated {
             producers: ["producerId", "previousProducerId", "nextProducerId"].map(producer),
             status: data.get("transactionStatus").text().into(),
             partitions: partitions.collect(),
+            times_out_at: Some(Timestamp(data.get("transactionStartTimestampMs").int()))
+                .filter(|start| start.0 >= 0)
+                .map(|start| start + data.get("transactionTimeoutMs").int()),
         }
     }
 
@@ -52,13 +59,31 @@ impl Coordinated {
 /// The partitions of `__transaction_state` that are at hand.
 #[derive(Default)]
 pub struct Coordinators {
-    by_id: HashMap<String, Coordinated>,
+    by_id: BTreeMap<String, Coordinated>,
+    /// The transactional id that each producer id belongs to.
+    ids: HashMap<ProducerId, String>,
     /// Whether some record could not be read, so that silence proves nothing.
     has_gaps: bool,
 }
 
 impl Coordinators {
-    pub fn load(&mut self, source: &Partition, reading: &Reading) -> Vec<Result<Problem>> {
+    /// Replays those of `partitions` that are of `__transaction_state`.
+    pub fn read(partitions: &[Partition], reading: &Reading) -> (Self, Vec<Result<Problem>>) {
+        let mut all = Self::default();
+        let sources = partitions.iter().filter(|partition| partition.topic() == Some(TRANSACTION_TOPIC));
+        let problems = sources.flat_map(|source| all.load(source, reading)).collect();
+        for (id, coordinated) in &all.by_id {
+            let producers = coordinated.producers.into_iter().filter(|producer| *producer != ProducerId::NONE);
+            all.ids.extend(producers.map(|producer| (producer, id.clone())));
+        }
+        (all, problems)
+    }
+
+    pub fn transactional_id(&self, producer: ProducerId) -> Option<&String> {
+        self.ids.get(&producer)
+    }
+
+    fn load(&mut self, source: &Partition, reading: &Reading) -> Vec<Result<Problem>> {
         let problems =
             replay(source, source.log_start(), InternalTopic::TransactionState, reading, |event| match event {
                 Event::Record {
@@ -87,7 +112,7 @@ pub enum State {
     Unknown,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Open {
     pub transaction: OpenTransaction,
     pub coordinator_epoch: Option<i32>,
@@ -97,20 +122,42 @@ pub struct Open {
     pub extent: Extent,
     pub transactional_id: Option<String>,
     pub state: State,
+    /// When its coordinator aborts it, if one knows it.
+    pub times_out_at: Option<Timestamp>,
 }
+
+/// `transaction.max.timeout.ms`, unless it is set.
+pub const USUAL_TIMEOUT_MS: i64 = 15 * 60_000;
 
 /// What a verdict on a transaction rests on.
 pub struct Judge<'a> {
     pub coordinators: Coordinators,
-    pub has_all_coordinators: bool,
+    pub coverage: Coverage,
     pub cluster: Option<&'a Cluster>,
     pub now: Timestamp,
     pub timeout_ms: i64,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// A judge who has the coordinators among `partitions`. Also gives the damage in those.
+    pub fn new(
+        partitions: &[Partition],
+        cluster: Option<&'a Cluster>,
+        now: Timestamp,
+        reading: &Reading,
+    ) -> (Self, Vec<Result<Problem>>) {
+        let (coordinators, problems) = Coordinators::read(partitions, reading);
+        let coverage = Coverage::of(TRANSACTION_TOPIC, partitions, cluster);
+        (Self { coordinators, coverage, cluster, now, timeout_ms: USUAL_TIMEOUT_MS }, problems)
+    }
+
+    /// Whether a transaction should have ended by now.
+    pub fn is_overdue(&self, open: &Open) -> bool {
+        open.times_out_at.map_or(open.age_ms > self.timeout_ms, |time| time < self.now)
+    }
+
     /// A replica that has fallen behind may simply lack the marker.
-    fn is_behind(&self, partition: &Partition) -> bool {
+    pub fn is_behind(&self, partition: &Partition) -> bool {
         let node = partition.context().and_then(|log_dir| log_dir.meta.parsed()?.node_id);
         let assignment =
             self.cluster.zip(partition.topic_partition()).and_then(|(cluster, name)| cluster.assignment(name));
@@ -124,13 +171,13 @@ impl Judge<'_> {
         let tracker = partition.open_transactions(extent.end, reading)?;
         let Some(oldest) = tracker.first_unstable_offset() else { return Ok(Default::default()) };
         let (epochs, problems) = coordinator_epochs(partition, reading)?;
-        let is_certain = self.has_all_coordinators
+        let is_certain = self.coverage.is_whole()
             && !self.coordinators.has_gaps
             && problems.is_empty()
             && !self.is_behind(partition);
         let judge = |transaction: &OpenTransaction| {
-            let owner =
-                self.coordinators.by_id.iter().find(|(_, owner)| owner.producers.contains(&transaction.producer_id));
+            let id = self.coordinators.transactional_id(transaction.producer_id);
+            let owner = id.map(|id| &self.coordinators.by_id[id]).filter(|it| it.will_end(partition.topic_partition()));
             let age_ms = self.now - transaction.last_timestamp;
             Open {
                 transaction: *transaction,
@@ -138,9 +185,10 @@ impl Judge<'_> {
                 age_ms,
                 last_stable_offset: oldest.clamp(extent.start, extent.high_watermark),
                 extent,
-                transactional_id: owner.map(|(id, _)| id.clone()),
+                transactional_id: id.cloned(),
+times_out_at: owner.and_then(|owner| owner.times_out_at),
                 state: match owner {
-                    Some((_, owner)) if owner.will_end(partition.topic_partition()) => State::Known,
+                    Some(_) => State::Known,
                     _ if is_certain && age_ms > self.timeout_ms => State::Hanging,
                     _ => State::Unknown,
                 },

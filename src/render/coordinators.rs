@@ -1,66 +1,16 @@
-//! Committed offsets and transactions.
+//! Transactions, and how much of the coordinators' topics is at hand.
 
 use serde_json::{Value, json};
 
 use super::Report;
-use super::buffer::harmless;
+use super::kafka_tools;
+use super::screen::Screen;
 use super::json::{Place, line};
-use super::words::{counted, date, duration, name_of, or_dash, partition_name};
+use super::words::{counted, duration, name_of, or_dash, partition_name, second};
 use crate::format::index::AbortedTransaction;
 use crate::log::partition::Partition;
-use crate::log::seek::Extent;
-use crate::problem::shell_word;
-use crate::query::groups::{Commit, Coverage, GroupPartition};
+use crate::query::groups::Coverage;
 use crate::query::transactions::{Open, State};
-
-pub struct GroupOffset<'a> {
-    pub key: &'a GroupPartition,
-    pub commit: &'a Commit<'a>,
-    /// Of the partition that was consumed, if it is among the paths.
-    pub extent: Option<Extent>,
-}
-
-impl GroupOffset<'_> {
-    fn lag(&self) -> Option<i64> {
-        self.extent.filter(|_| self.commit.offset.0 >= 0).map(|extent| extent.high_watermark - self.commit.offset)
-    }
-}
-
-impl Report for GroupOffset<'_> {
-    fn json(&self) -> Value {
-        let fields = json!({
-            "group": self.key.group,
-            "offset": self.commit.offset,
-            "lag": self.lag(),
-            "commit_timestamp": self.commit.time,
-            "metadata": self.commit.metadata,
-            "high_watermark": self.extent.map(|extent| extent.high_watermark),
-            "high_watermark_source": self.extent.map(|extent| extent.high_watermark_source()),
-        });
-        line("group_offset", Some(&self.key.partition), Place::Dir(&self.commit.source.dir), fields)
-    }
-
-    fn cells(&self) -> Vec<(&'static str, String)> {
-        vec![
-            ("group", self.key.group.clone()),
-            ("partition", self.key.partition.to_string()),
-            ("offset", self.commit.offset.to_string()),
-            ("lag", or_dash(self.lag())),
-            ("committed (UTC)", date(self.commit.time)),
-        ]
-    }
-
-    fn text(&self) -> String {
-        let lag = self.lag().map(|lag| format!(", lag {lag}")).unwrap_or_default();
-        format!(
-            "{}: {} at offset {}{lag}, committed {}",
-            harmless(&self.key.group),
-            self.key.partition,
-            self.commit.offset,
-            date(self.commit.time)
-        )
-    }
-}
 
 /// `None` if all of the topic is there.
 pub fn shortfall(topic: &str, coverage: Coverage) -> Option<String> {
@@ -77,13 +27,65 @@ pub struct OpenIn<'a>(pub &'a Partition, pub &'a Open);
 impl OpenIn<'_> {
     fn abort_command(&self) -> Option<String> {
         let name = self.0.topic_partition().filter(|_| self.1.state == State::Hanging)?;
-        let separator = if name.topic.starts_with('-') { '=' } else { ' ' };
-        Some(format!(
-            "kafka-transactions.sh --bootstrap-server \"$BOOTSTRAP\" abort --topic{separator}{} --partition {} --start-offset {}",
-            shell_word(&name.topic),
-            name.partition,
-            self.1.transaction.first_offset
-        ))
+        Some(kafka_tools::abort_transaction(name, self.1.transaction.first_offset))
+    }
+
+    /// Whose it is, as in `transaction "ledger-1" (producer 7)`.
+    pub fn name(&self) -> String {
+        let producer = self.1.transaction.producer_id;
+        match &self.1.transactional_id {
+            Some(id) => format!("the transaction \"{id}\" (producer {producer})"),
+            None => format!("a transaction of producer {producer}"),
+        }
+    }
+
+    /// How it ends, and the command that the words lead up to.
+    pub fn outlook(&self) -> (String, Option<String>) {
+        let Self(partition, open) = self;
+        let now = open.transaction.last_timestamp + open.age_ms;
+        match (open.state, open.times_out_at) {
+            (State::Known, time) => {
+                let when = match time {
+                    Some(time) if time < now => {
+                        format!("It timed out at {}, so a running coordinator aborts it soon.", second(time))
+                    }
+                    Some(time) => format!("It times out at {}, in {}.", second(time), duration(time - now)),
+                    None => "Its coordinator will end it.".into(),
+                };
+                let command = open.transactional_id.as_deref().map(kafka_tools::terminate_transaction);
+                (format!("{when} To abort it now, which discards its records and fences its producer:"), command)
+            }
+            (State::Hanging, _) => (
+                "It is HANGING: no coordinator knows it, so it will never time out. Abort it, which discards its records:"
+                    .into(),
+                self.abort_command(),
+            ),
+            (State::Unknown, _) => (
+                "These paths do not show whether a coordinator will end it. Ask the running cluster:".into(),
+                partition.topic_partition().map(kafka_tools::find_hanging),
+            ),
+        }
+    }
+
+    pub fn explain(&self, screen: &mut Screen) {
+        let Self(partition, open @ Open { transaction, .. }) = self;
+        let (name, first) = (partition_name(partition), transaction.first_offset);
+        screen.item(0, format!("{name}: {} is open since offset {first}.", self.name()));
+        screen.say(
+            1,
+            format!(
+                "Consumers with read_committed stop at offset {}. The producer (epoch {}, coordinator epoch {}) last \
+                 wrote {} ago, at {}.",
+                open.last_stable_offset,
+                transaction.producer_epoch,
+                or_dash(open.coordinator_epoch),
+                duration(open.age_ms),
+                second(transaction.last_timestamp),
+            ),
+        );
+        let (words, command) = self.outlook();
+        screen.say(1, words);
+        command.inspect(|command| screen.command(2, command));
     }
 }
 
@@ -102,6 +104,7 @@ impl Report for OpenIn<'_> {
             "high_watermark_source": open.extent.high_watermark_source(),
             "transactional_id": open.transactional_id,
             "state": open.state,
+            "times_out_at": open.times_out_at,
             "abort_command": self.abort_command(),
         });
         line("open_transaction", partition.topic_partition(), Place::Dir(&partition.dir), fields)
@@ -123,27 +126,7 @@ impl Report for OpenIn<'_> {
     }
 
     fn text(&self) -> String {
-        let Self(partition, Open { transaction, .. }) = self;
-        let open = self.1;
-        let state = match open.state {
-            State::Known => "known to its coordinator, which will end it",
-            State::Hanging => "HANGING: no coordinator will end it",
-            State::Unknown => "unknown: the paths do not show whether a coordinator will end it",
-        };
-        let id = open.transactional_id.as_ref().map(|id| format!(", transactional id {id:?}")).unwrap_or_default();
-        let mut lines = vec![
-            format!("{}: open since offset {}; {state}", partition_name(partition), transaction.first_offset),
-            format!(
-                "producer {} at epoch {}, coordinator epoch {}{id}",
-                transaction.producer_id,
-                transaction.producer_epoch,
-                or_dash(open.coordinator_epoch)
-            ),
-            format!("last write {}, {} ago", date(transaction.last_timestamp), duration(open.age_ms)),
-            format!("read_committed consumers stop at offset {}", open.last_stable_offset),
-        ];
-        lines.extend(self.abort_command());
-        lines.join("\n  ")
+        Screen::plain(|screen| self.explain(screen))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use super::buffer::harmless;
 use crate::log::partition::Partition;
 use crate::types::Timestamp;
 
@@ -10,6 +11,21 @@ use crate::types::Timestamp;
 pub fn date(time: Timestamp) -> String {
     let moment = jiff::Timestamp::from_millisecond(time.0).ok().filter(|_| time != Timestamp::NONE);
     moment.map_or("-".into(), |moment| format!("{moment:.3}"))
+}
+
+fn formatted(time: Timestamp, chars: usize) -> String {
+    let date = date(time);
+    date.get(..chars).map_or(date.clone(), |start| start.replace('T', " "))
+}
+
+/// `2021-01-14 12:58`, in UTC, for a column whose title says so.
+pub fn minute(time: Timestamp) -> String {
+    formatted(time, 16)
+}
+
+/// `2021-01-14 12:58:47 UTC`, for a sentence.
+pub fn second(time: Timestamp) -> String {
+    formatted(time, 19) + " UTC"
 }
 
 pub fn bytes(count: u64) -> String {
@@ -50,7 +66,7 @@ pub fn file_name(path: &Path) -> String {
 
 /// `topic-partition`, or the path if that does not tell.
 pub fn partition_name(partition: &Partition) -> String {
-    partition.topic_partition().map_or_else(|| partition.label().display().to_string(), ToString::to_string)
+    harmless(&partition.topic_partition().map_or_else(|| partition.label().display().to_string(), ToString::to_string))
 }
 
 /// The name that an enum's value has in JSON.
@@ -60,6 +76,17 @@ pub fn name_of(value: impl serde::Serialize) -> String {
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// `a`, `a and b`, `a, b, c and 7 more`.
+pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut words: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    words.extend(Some(items.count()).filter(|more| *more > 0).map(|more| format!("{more} more")));
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
 }
 
 #[cfg(test)]

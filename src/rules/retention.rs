@@ -1,4 +1,4 @@
-//! Which segments a broker deletes.
+//! Which segments a broker deletes, and when it forgets a group's offsets.
 
 use serde::Serialize;
 
@@ -68,6 +68,44 @@ impl Retention {
             }
         }
         gone
+    }
+}
+
+/// `offsets.retention.minutes`, unless it is set.
+pub const DEFAULT_OFFSETS_RETENTION_MS: i64 = 7 * 24 * 3_600_000;
+
+/// What decides when a committed offset expires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OffsetAge {
+    /// It stays as long as a member of the group is subscribed to the topic.
+    InUse,
+    IdleSince(Timestamp),
+    /// The client chose the time.
+    ExpiresAt(Timestamp),
+}
+
+/// `emptied_at` is when a classic group lost its last member. Other groups count from the commit.
+pub fn offset_age(
+    is_subscribed: bool,
+    committed_at: Timestamp,
+    expires_at: Option<Timestamp>,
+    emptied_at: Option<Timestamp>,
+) -> OffsetAge {
+    match expires_at {
+        _ if is_subscribed => OffsetAge::InUse,
+        Some(time) => OffsetAge::ExpiresAt(time),
+        None => OffsetAge::IdleSince(emptied_at.unwrap_or(committed_at)),
+    }
+}
+
+impl OffsetAge {
+    /// `None` if it is in use, or the retention is not known.
+    pub fn expires_at(self, retention_ms: Option<i64>) -> Option<Timestamp> {
+        match self {
+            Self::InUse => None,
+            Self::IdleSince(time) => retention_ms.map(|ms| time + ms),
+            Self::ExpiresAt(time) => Some(time),
+        }
     }
 }
 

@@ -1,0 +1,126 @@
+//! Text for people: sentences that wrap to the terminal, and commands that never do.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::buffer::harmless;
+
+/// Longer lines are hard to read, however wide the terminal is.
+const WIDEST_TEXT: usize = 120;
+const GAP: &str = "  ";
+/// The least that is left of the last column beside the others. With less it goes below them.
+const NARROWEST_LAST_COLUMN: usize = 16;
+
+/// Whatever is put on it is made harmless first, so a name cannot start a line or move the cursor.
+pub struct Screen {
+    /// `None` where the output is no terminal. Nothing wraps there, so that `grep` finds whole sentences.
+    width: Option<usize>,
+    lines: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+impl Screen {
+    pub fn new(width: Option<usize>) -> Self {
+        Self { width: width.map(|width| width.min(WIDEST_TEXT)), lines: Vec::new() }
+    }
+
+    /// What `fill` says, unwrapped.
+    pub fn plain(fill: impl FnOnce(&mut Self)) -> String {
+        let mut screen = Self::new(None);
+        fill(&mut screen);
+        screen.lines.join("\n")
+    }
+
+    fn wrapped(&mut self, start: &str, hang: usize, text: &str) {
+        let hang = " ".repeat(hang);
+        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
+            .initial_indent(start)
+            .subsequent_indent(&hang)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        self.lines.extend(textwrap::wrap(text, options).iter().map(|line| line.trim_end().to_string()));
+    }
+
+    /// A paragraph, indented by `depth` steps.
+    pub fn say(&mut self, depth: usize, text: impl AsRef<str>) {
+        self.wrapped(&GAP.repeat(depth), depth * GAP.len(), &harmless(text.as_ref()));
+    }
+
+    /// One of a list. If it wraps, the rest is indented further, so that each item's start stands out.
+    pub fn item(&mut self, depth: usize, text: impl AsRef<str>) {
+        self.wrapped(&GAP.repeat(depth), (depth + 2) * GAP.len(), &harmless(text.as_ref()));
+    }
+
+    /// A command to paste, on one line of its own.
+    pub fn command(&mut self, depth: usize, command: &str) {
+        self.lines.push(GAP.repeat(depth) + &harmless(command));
+    }
+
+    /// An empty line between paragraphs.
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.is_empty()) {
+            self.lines.push(String::new());
+        }
+    }
+
+    /// Columns without borders. The last one is text, and wraps.
+    pub fn columns<const N: usize>(&mut self, titles: [(&str, Align); N], rows: impl IntoIterator<Item = [String; N]>) {
+        let header = titles.map(|(title, _)| title.to_string());
+        let rows: Vec<_> = [header].into_iter().chain(rows).map(|row| row.map(|cell| harmless(&cell))).collect();
+        let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+        let before_last: usize = widths[..N - 1].iter().map(|width| width + GAP.len()).sum();
+        let fits = self.width.is_none_or(|width| before_last + widths[N - 1].min(NARROWEST_LAST_COLUMN) <= width);
+        for row in &rows {
+            let cell = |at: usize| match (" ".repeat(widths[at] - row[at].width()), titles[at].1) {
+                (padding, Align::Left) => [&row[at], &padding, GAP].concat(),
+                (padding, Align::Right) => [&padding, &row[at], GAP].concat(),
+            };
+            let start: String = (0..N - 1).map(cell).collect();
+            if fits {
+                self.wrapped(&start, before_last, &row[N - 1]);
+            } else {
+                self.lines.push(start.trim_end().into());
+                if !row[N - 1].is_empty() {
+                    self.say(2, &row[N - 1]);
+                }
+            }
+        }
+    }
+
+    pub fn height(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The lines so far, without a last newline. `None` if there are none.
+    pub fn take(&mut self) -> Option<String> {
+        (!self.lines.is_empty()).then(|| std::mem::take(&mut self.lines).join("\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sentences_wrap_and_commands_do_not() {
+        let mut screen = Screen::new(Some(20));
+        screen.say(1, "the group a\nb reads my-long-topic-0");
+        screen.command(1, "kdump groups /var/lib/kafka/data");
+        assert_eq!(
+            screen.take().unwrap(),
+            "  the group a\\nb\n  reads\n  my-long-topic-0\n  kdump groups /var/lib/kafka/data"
+        );
+    }
+
+    #[test]
+    fn columns_line_up_by_the_width_on_a_terminal() {
+        let mut screen = Screen::new(Some(80));
+        let rows = [["注文", "5", "x"], ["b", "12345", ""]].map(|row| row.map(String::from));
+        screen.columns([("g", Align::Left), ("n", Align::Right), ("note", Align::Left)], rows);
+        assert_eq!(screen.take().unwrap(), "g         n  note\n注文      5  x\nb     12345");
+    }
+}
