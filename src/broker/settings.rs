@@ -5,6 +5,7 @@ use super::cluster::Cluster;
 use crate::format::meta::Properties;
 use crate::format::names;
 use crate::log::partition::{Partition, SettingsSource};
+use crate::rules::cleaning::{CleanerSettings, Ratio};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::rules::retention::{DEFAULT_OFFSETS_RETENTION_MS, DEFAULT_RETENTION_MS};
 use crate::rules::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_MS};
@@ -67,6 +68,21 @@ impl<'a> Places<'a> {
         words().all(|word| ["compact", "delete"].contains(&word)).then_some(policy)
     }
 
+    fn cleaner(&self) -> CleanerSettings {
+        let ms = |key: &str, default| Some(self.number(key, &[(&format!("log.cleaner.{key}"), 1)], default)?.0);
+        let text = |key, broker_key| self.find(key, &[(broker_key, 1)]).map(|(value, ..)| value.trim());
+        let ratio = text("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio");
+        CleanerSettings {
+            is_enabled: text("", "log.cleaner.enable")
+                .map_or(self.is_complete.then_some(true), |on| on.to_lowercase().parse().ok()),
+            min_lag_ms: ms("min.compaction.lag.ms", 0),
+            max_lag_ms: ms("max.compaction.lag.ms", i64::MAX),
+            min_dirty_ratio: ratio
+                .map_or(self.is_complete.then_some(Ratio::DEFAULT), |it| Ratio::new(it.parse().ok()?)),
+            delete_retention_ms: ms("delete.retention.ms", 24 * HOUR_MS),
+        }
+    }
+
     fn settings(&self, has_cleaned: Option<bool>) -> TopicSettings {
         let retention =
             [("log.retention.ms", 1), ("log.retention.minutes", MINUTE_MS), ("log.retention.hours", HOUR_MS)];
@@ -87,6 +103,11 @@ impl<'a> Places<'a> {
             is_tiered: Some(
                 self.find("remote.storage.enable", &[]).is_some_and(|(on, ..)| on.eq_ignore_ascii_case("true")),
             ),
+            local_retention_ms: self
+                .number("local.retention.ms", &[("log.local.retention.ms", 1)], -2)
+                .map(|(ms, _)| ms)
+                .filter(|ms| *ms >= 0),
+            cleaner: self.cleaner(),
         }
     }
 }

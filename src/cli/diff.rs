@@ -7,14 +7,17 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use clap::{Args, ValueEnum, ValueHint};
 
-use super::Run;
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
+use super::{Run, terminal};
 use crate::broker::Brokers;
 use crate::error::Result;
 use crate::log::discover::{Discovery, discover};
 use crate::log::partition::Partition;
+use crate::problem::Severity;
 use crate::query::diff::{Comparison, State, compare};
+use crate::render::Report;
+use crate::render::diff::{STATES, Summary};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum FailOn {
@@ -70,11 +73,30 @@ impl Run for Diff {
         for partition in &partitions {
             groups.entry(partition.topic_partition().filter(|_| !are_all_named)).or_default().push(partition);
         }
+        let (mut comparisons, mut damaged) = (Vec::new(), 0);
         let work = |copies: &'_ Vec<_>| compare(copies, reading);
-        reading.threads.ordered(64, groups.values(), work, |comparison| {
-            let shown = comparison.and_then(|comparison| self.show(comparison, session));
-            session.carry_on(shown).map(|_| ControlFlow::Continue(()))
+        reading.threads.ordered(64, groups.values(), work, |comparison| -> Result<_> {
+            if let Some(mut comparison) = session.carry_on(comparison)? {
+                damaged += usize::from(comparison.problems.iter().flatten().any(|it| it.severity == Severity::Error));
+                self.judge(&mut comparison, session)?;
+                comparisons.push(comparison);
+            }
+            Ok(ControlFlow::Continue(()))
         })?;
+        let summary = Summary { comparisons: &comparisons, failed: groups.len() - comparisons.len(), damaged };
+        if session.format == Format::Table {
+            let rows = STATES.into_iter().flat_map(|state| comparisons.iter().filter(move |it| it.state == state));
+            rows.into_iter().try_for_each(|comparison| session.report(comparison))?;
+        }
+        match session.format {
+            _ if groups.is_empty() => {}
+            Format::Json => session.report(&summary)?,
+            Format::Table => terminal::show(session, |screen| screen.say(0, summary.text()))?,
+            _ => terminal::show(session, |screen| {
+                summary.explain(screen);
+                screen.say(0, summary.text());
+            })?,
+        }
         session.flush()?;
         ensure!(groups.values().any(|copies| copies.len() > 1), "nothing to compare: no partition is there twice");
         Ok(())
@@ -82,7 +104,8 @@ impl Run for Diff {
 }
 
 impl Diff {
-    fn show(&self, mut comparison: Comparison, session: &mut Session) -> Result<()> {
+    /// JSON is printed as it comes. The other formats wait, to put the worst first.
+    fn judge(&self, comparison: &mut Comparison, session: &mut Session) -> Result<()> {
         let name = comparison.copies[0].partition.topic_partition();
         std::mem::take(&mut comparison.problems).into_iter().try_for_each(|met| session.met(met, name))?;
         let fails = match comparison.state {
@@ -94,6 +117,6 @@ impl Diff {
         if fails {
             session.raise(Status::No);
         }
-        session.report(&comparison)
+        if session.format == Format::Json { session.report(comparison) } else { Ok(()) }
     }
 }

@@ -71,21 +71,29 @@ impl Run for Groups {
         }
         ledger.commits.retain(|key, _| selection.takes(Some(&key.partition)));
         let is_narrow = !self.group.is_empty() || selection.names_some();
-        let shows_removed = self.removed || session.format == Format::Json || is_narrow && session.format != Format::Csv;
+        let shows_removed =
+            self.removed || session.format == Format::Json || is_narrow && session.format != Format::Csv;
         ledger.removed.retain(|key, _| selection.takes(Some(&key.partition)));
 
         if session.format == Format::Csv {
             let removed = ledger.removed.iter().filter(|_| shows_removed).map(|(key, removed)| (key, &removed.commit));
             for (GroupPartition { group, partition }, commit) in ledger.commits.iter().chain(removed) {
-                session.csv(&[group, &partition.topic, &partition.partition.to_string(), &commit.offset.to_string()])?;
+                session.csv(&[
+                    group,
+                    &partition.topic,
+                    &partition.partition.to_string(),
+                    &commit.offset.to_string(),
+                ])?;
             }
         } else {
             let now = self.now.unwrap_or_else(values::now);
             // Damage among the coordinators only makes the judge less sure. It is for `transactions` to report.
             let (judge, _) = Judge::new(&partitions, brokers.cluster(), now, reading);
             let offsets = self.offsets(&ledger, &partitions, &judge, retention_ms, session)?;
-            let removed = ledger.removed.iter().map(|(key, removed)| {
-                RemovedOffset { key, removed, cause: removed.cause(&key.partition.topic, judge.cluster, retention_ms) }
+            let removed = ledger.removed.iter().map(|(key, removed)| RemovedOffset {
+                key,
+                removed,
+                cause: removed.cause(&key.partition.topic, judge.cluster, retention_ms),
             });
             let groups = ledger.busiest().into_iter().map(|(name, activity)| Group(name, activity));
             let groups = groups.filter(|_| selection.is_all());
@@ -97,7 +105,10 @@ impl Run for Groups {
             session.remark(&format!("note: {shortfall}; add the other brokers' directories to see every group"));
         }
         if ledger.commits.is_empty() && (ledger.removed.is_empty() || !shows_removed) {
-            ensure!(!is_narrow || selection.shard.is_some(), "no committed offset matches --group, --topic and --partition");
+            ensure!(
+                !is_narrow || selection.shard.is_some(),
+                "no committed offset matches --group, --topic and --partition"
+            );
             session.remark("no group has a committed offset here");
         }
         Ok(())
@@ -119,9 +130,9 @@ impl Groups {
         let whole = partitions.iter().filter(|partition| partition.scope == Scope::Whole);
         let read: Vec<_> = whole.filter_map(|it| Some((it, readers.get(it.topic_partition()?)?))).collect();
         let reading = &session.reading.clone();
-        let found = reading.threads.map(read.iter(), |(partition, (_, commits))| {
-            standings(partition, commits, judge, self.deep, reading)
-        });
+        let found = reading
+            .threads
+            .map(read.iter(), |(partition, (_, commits))| standings(partition, commits, judge, self.deep, reading));
         let mut known = BTreeMap::new();
         for ((_, (keys, _)), standings) in read.iter().zip(found) {
             known.extend(keys.iter().copied().zip(session.carry_on(standings)?.unwrap_or_default()));
@@ -130,7 +141,15 @@ impl Groups {
             let age = ledger.age_of(key, commit);
             let is_for_deleted_topic = judge.cluster.map(|it| commit.is_for_deleted_topic(&key.partition.topic, it));
             let (standing, expires_at) = (known.remove(key).flatten(), age.expires_at(retention_ms));
-            GroupOffset { key, commit, standing, age, expires_at, is_for_deleted_topic }
+            GroupOffset {
+                key,
+                commit,
+                standing,
+                pending: ledger.pending.get(key).copied(),
+                age,
+                expires_at,
+                is_for_deleted_topic,
+            }
         };
         Ok(ledger.commits.iter().map(offset).collect())
     }

@@ -1,40 +1,44 @@
 //! `kdump stats`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use clap::Args;
 
-use super::args::{Format, Output};
+use super::args::{BrokerInput, Format, Output};
 use super::session::Session;
-use super::{Run, values};
-use crate::broker::Broker;
-use crate::cli::args::BrokerInput;
+use super::{Run, terminal, values};
 use crate::error::Result;
+use crate::query::stats::clients::{Clients, coordinators};
+use crate::query::stats::holds::find_outgrown;
+use crate::query::stats::topic::topics;
 use crate::query::stats::totals::Totals;
-use crate::query::stats::{
-    Stats as PartitionStats, {self},
-};
+use crate::query::stats::{self, usage};
 use crate::render::stats::Item;
+use crate::render::stats::advice::Advice;
+use crate::render::stats::answer::{Answer, TOP_PRODUCERS};
 use crate::rules::settings::{Limit, Origin, Policy, TopicSettings};
 use crate::types::Timestamp;
 
-/// Say what a directory holds, and why so much of it
+/// Say why the disk is full, and what would free it
 #[derive(Args)]
 #[command(after_help = "\
-Retention comes from the flags, else from the metadata log and --config.
+Retention comes from the flags, else from the metadata log and --config. Name a topic or a partition to see each of \
+its partitions.
 
 Examples:
-  kdump stats /var/lib/kafka/data --format table
-  kdump stats /var/lib/kafka/data/orders-0 --segments --retention-ms 2d
-  kdump stats /var/lib/kafka/data --deep --json")]
+  kdump stats /var/lib/kafka/data --config server.properties
+  kdump stats /var/lib/kafka/data --topic orders --deep
+  kdump stats /var/lib/kafka/data/orders-0 --segments --retention-ms 2d")]
 pub struct Stats {
     #[command(flatten)]
     input: BrokerInput,
+    /// Only the N largest topics, each with its remedy [default: 5 in text, else all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
     /// Also print each segment
     #[arg(long)]
     segments: bool,
-    /// Also read the records, for compression ratios, record sizes and tombstones
+    /// Also read the records, for compression, record sizes, the largest keys and what compaction would free
     #[arg(long)]
     deep: bool,
     /// Take this for every topic's retention.ms; -1 is none
@@ -60,7 +64,9 @@ impl Run for Stats {
         let mut brokers = self.input.brokers(&session.reading)?;
         session.report_errors(&mut brokers)?;
         let (reading, now) = (&session.reading.clone(), self.now.unwrap_or_else(values::now));
-        for broker in brokers.all {
+        let (selection, coordinators) = (self.input.select.selection(), coordinators(&brokers, reading));
+        let clients = &Clients::new(&coordinators, &brokers, now, reading);
+        for broker in &brokers.all {
             let mut all = reading.threads.map(broker.partitions.iter(), |partition| {
                 stats::of(partition, self.overriding(partition.settings()), self.deep, now, reading)
             });
@@ -68,16 +74,26 @@ impl Run for Stats {
                 stats.problems.drain(..).try_for_each(|met| session.met(met, stats.partition.topic_partition()))?;
             }
             all.sort_by_key(|stats| Reverse(stats.totals.bytes));
-            self.show(&broker, &all, session)?;
+            find_outgrown(&mut all);
+            let (disks, mut leftovers) = usage::of(broker, selection.is_all(), reading);
+            leftovers.retain(|leftover| selection.takes(leftover.partition.as_ref()));
+            let answer = Answer {
+                broker,
+                disks: &disks,
+                topics: &topics(&all, broker.node.is_live(), now),
+                leftovers: &leftovers,
+                clients,
+                top: self.top.map(|top| top as usize),
+                has_partitions: self.segments || selection.names_some() || broker.whole.is_empty(),
+                has_segments: self.segments,
+            };
+            match session.format {
+                Format::Text => terminal::show(session, |screen| answer.show(screen))?,
+                _ => list(&answer, session)?,
+            }
         }
         Ok(())
     }
-}
-
-fn sum<'a>(partitions: impl IntoIterator<Item = &'a PartitionStats<'a>>) -> Totals {
-    let mut totals = Totals::default();
-    partitions.into_iter().for_each(|stats| totals.add(&stats.totals));
-    totals
 }
 
 impl Stats {
@@ -91,43 +107,41 @@ impl Stats {
             ..known
         }
     }
+}
 
-    fn show(&self, broker: &Broker, all: &[PartitionStats], session: &mut Session) -> Result<()> {
-        let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-        all.iter().for_each(|stats| by_topic.entry(stats.partition.topic()).or_default().push(stats));
-        let mut topics: Vec<_> = by_topic
-            .into_iter()
-            .map(|(name, partitions)| (name, sum(partitions.iter().copied()), partitions))
-            .collect();
-        topics.sort_by_key(|(_, totals, _)| Reverse(totals.bytes));
-        let largest_topic = topics.first().map_or(0, |(_, totals, _)| totals.bytes);
-        let largest_partition = all.first().map_or(0, |stats| stats.totals.bytes);
-        let largest_segment =
-            all.iter().flat_map(|stats| &stats.segments).map(|segment| segment.totals.bytes).max().unwrap_or(0);
+/// Each kind of line in turn, as JSON or as tables.
+fn list(answer: &Answer, session: &mut Session) -> Result<()> {
+    let Answer { broker, topics, clients, .. } = *answer;
+    let partitions = || topics.iter().flat_map(|topic| &topic.partitions);
+    let largest_topic = topics.first().map_or(0, |topic| topic.totals.bytes);
+    let largest_partition = partitions().map(|stats| stats.totals.bytes).max().unwrap_or(0);
+    let largest_segment = partitions().flat_map(|stats| &stats.segments).map(|it| it.totals.bytes).max().unwrap_or(0);
+    let mut totals = Totals::default();
+    topics.iter().for_each(|topic| totals.add(&topic.totals));
 
-        let (totals, selection, leftovers) =
-            (sum(all), self.input.select.selection(), stats::leftovers(broker, &session.reading.store));
-        let mut items = Vec::from_iter((!broker.node.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
-        for (name, totals, partitions) in topics {
-            items.push(Item::Topic(name, partitions.len(), totals, largest_topic));
-            for stats in partitions {
-                items.push(Item::Partition(stats, largest_partition));
-                items.extend(stats.holds.iter().map(|hold| Item::Hold(stats, hold)));
-                items.extend(
-                    stats
-                        .segments
-                        .iter()
-                        .filter(|_| self.segments)
-                        .map(|segment| Item::Segment(stats, segment, largest_segment)),
-                );
-            }
+    let mut items = Vec::from_iter((!broker.node.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
+    items.extend(answer.disks.iter().map(Item::Disk));
+    for topic in topics.iter().take(answer.top.unwrap_or(usize::MAX)) {
+        items.push(Item::Topic(topic, largest_topic));
+        let kept = topic.kept.as_ref().filter(|_| session.format == Format::Json);
+        items.extend(kept.map(|kept| Item::Reason(topic, kept, Advice::on(topic, kept, clients))));
+        for producer in topic.traffic.top_producers(TOP_PRODUCERS) {
+            let id = producer.id.filter(|_| topic.totals.has_transactions);
+            items.push(Item::Producer(
+                topic,
+                producer,
+                id.and_then(|id| clients.judge().coordinators.transactional_id(id)),
+            ));
         }
-        items.extend(
-            leftovers.iter().filter(|leftover| selection.takes(leftover.partition.as_ref())).map(Item::Leftover),
-        );
-        if session.format != Format::Text {
-            items.sort_by_key(Item::rank);
+        items.extend(topic.top_keys().into_iter().map(|(stats, key, bytes)| Item::Key(stats, key, bytes)));
+        for stats in &topic.partitions {
+            items.push(Item::Partition(stats, largest_partition));
+            items.extend(stats.holds.iter().map(|hold| Item::Hold(stats, hold)));
+            let segments = stats.segments.iter().filter(|_| answer.has_segments);
+            items.extend(segments.map(|segment| Item::Segment(stats, segment, largest_segment)));
         }
-        items.iter().try_for_each(|item| session.report(item))
     }
+    items.extend(answer.leftovers.iter().map(Item::Leftover));
+    items.sort_by_key(Item::rank);
+    items.iter().try_for_each(|item| terminal::report(session, item))
 }

@@ -1,7 +1,9 @@
 //! Text that is laid out for the terminal at hand.
 
+use super::args::Format;
 use super::session::Session;
 use crate::error::Result;
+use crate::render::Report;
 use crate::render::screen::Screen;
 
 /// Prints what `fill` puts on a screen as wide as standard output.
@@ -10,4 +12,12 @@ pub fn show(session: &mut Session, fill: impl FnOnce(&mut Screen)) -> Result<()>
     let mut screen = Screen::new(columns.filter(|columns| *columns > 0));
     fill(&mut screen);
     screen.take().map_or(Ok(()), |text| session.text(&text))
+}
+
+/// Like [`Session::report`], but text is wrapped.
+pub fn report(session: &mut Session, report: &impl Report) -> Result<()> {
+    if session.format == Format::Json || session.format == Format::Table && !report.cells().is_empty() {
+        return session.report(report);
+    }
+    show(session, |screen| report.text().lines().for_each(|line| screen.item(0, line)))
 }

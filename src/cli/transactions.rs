@@ -29,7 +29,7 @@ pub struct Transactions {
     #[arg(long)]
     aborted: bool,
     /// The brokers' transaction.max.timeout.ms
-    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = values::duration_ms)]
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = values::length_ms)]
     timeout: i64,
     /// How many partitions __transaction_state has, where no metadata log tells
     #[arg(long, value_name = "N")]
@@ -57,8 +57,11 @@ impl Run for Transactions {
             "no partition matches --topic and --partition"
         );
 
-        let (mut judge, problems) = Judge::new(&partitions, brokers.cluster(), self.now.unwrap_or_else(values::now), reading);
-        problems.into_iter().try_for_each(|met| session.carry_on(met)?.map_or(Ok(()), |problem| session.problem(problem)))?;
+        let (mut judge, problems) =
+            Judge::new(&partitions, brokers.cluster(), self.now.unwrap_or_else(values::now), reading);
+        problems
+            .into_iter()
+            .try_for_each(|met| session.carry_on(met)?.map_or(Ok(()), |problem| session.problem(problem)))?;
         judge.coverage.total = self.state_partitions.or(judge.coverage.total);
         judge.timeout_ms = self.timeout;
 

@@ -13,20 +13,26 @@ pub fn now() -> Timestamp {
     Timestamp(jiff::Timestamp::now().as_millisecond())
 }
 
-/// `65536`, `64KiB`, `1G`: powers of 1024.
+/// `65536`, `64KiB`, `1.5G`, `1Gi`: powers of 1024.
 pub fn size(text: &str) -> Result<u64, String> {
     let text = text.trim();
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let unit = unit.trim_start().to_ascii_lowercase();
-    let prefix =
-        unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()).or(unit.strip_suffix('b')).unwrap_or(&unit);
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
-    let bytes = digits.parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
-    bytes.ok_or_else(|| "a size is a whole number, perhaps with K, M or G: 65536, 64KiB, 1G".into())
+    let unit = unit.strip_suffix('b').unwrap_or(&unit);
+    let prefix = unit.strip_suffix('i').filter(|prefix| !prefix.is_empty()).unwrap_or(unit);
+    let bytes = || {
+        let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix)?;
+        // Without a unit, 1.000 is more likely a thousand than a fraction of a byte.
+        let (whole, fraction) = number.split_once('.').filter(|_| power > 0).unwrap_or((number, ""));
+        let scaled = [whole, fraction].concat().parse::<u128>().ok()?.checked_mul(1 << (10 * power))?;
+        u64::try_from(scaled / 10u128.checked_pow(fraction.len().try_into().ok()?)?).ok()
+    };
+    bytes().ok_or_else(|| "a size is a number of bytes, or a number with K, M, G or T: 65536, 64KiB, 1.5G".into())
 }
 
 /// Milliseconds, or a span such as `7d` or `1h30m`.
 pub fn duration_ms(text: &str) -> Result<i64, String> {
+    let text = text.trim();
     let of_span = || {
         let span: Span = text.parse().ok()?;
         i64::try_from(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.as_millis()).ok()
@@ -34,29 +40,62 @@ pub fn duration_ms(text: &str) -> Result<i64, String> {
     text.parse().ok().or_else(of_span).ok_or_else(|| "a duration is milliseconds, or like 90s, 15m, 2h, 7d".into())
 }
 
+/// A duration that cannot be negative.
+pub fn length_ms(text: &str) -> Result<i64, String> {
+    Some(duration_ms(text)?).filter(|ms| *ms >= 0).ok_or_else(|| "it cannot be negative".into())
+}
+
 pub fn size_limit(text: &str) -> Result<Limit<u64>, String> {
-    (text != "-1").then(|| size(text)).transpose().map(Limit)
+    (text.trim() != "-1").then(|| size(text)).transpose().map(Limit)
 }
 
 pub fn duration_limit(text: &str) -> Result<Limit<i64>, String> {
-    duration_ms(text).map(|ms| Limit((ms >= 0).then_some(ms)))
+    if text.trim() == "-1" {
+        return Ok(Limit(None));
+    }
+    let ms = Some(duration_ms(text)?).filter(|ms| *ms >= 0);
+    ms.map(|ms| Limit(Some(ms)))
+        .ok_or_else(|| "a limit cannot be negative: write 7d for seven days, or -1 for no limit".into())
 }
 
-/// Epoch milliseconds, RFC 3339, a date, or a span back from now.
+/// What else a number of milliseconds may have been meant as: a date without its hyphens, or a time in another unit.
+fn likelier_time(number: i64) -> Option<Timestamp> {
+    const LIKELY_MS: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
+    let digits = number.to_string();
+    let as_date = || {
+        let padded = Some(format!("{digits:0<14}")).filter(|_| [8, 12, 14].contains(&digits.len()))?;
+        let civil = format!("{}T{}", &padded[..8], &padded[8..]).parse::<DateTime>().ok()?;
+        Some(civil.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp().as_millisecond())
+    };
+    let readings = as_date().into_iter().chain([number.saturating_mul(1000), number / 1000, number / 1_000_000]);
+    readings.into_iter().find(|ms| LIKELY_MS.contains(ms)).map(Timestamp)
+}
+
+/// Epoch milliseconds, RFC 3339, a date, `now`, or a span back from now.
 pub fn time(text: &str) -> Result<Timestamp, String> {
     let text = text.trim();
     if let Ok(ms) = text.parse::<i64>() {
-        if (1_000_000_000..10_000_000_000).contains(&ms) {
-            let (as_ms, as_seconds) = (date(Timestamp(ms)), date(Timestamp(ms * 1000)));
+        if let Some(likelier) = likelier_time(ms) {
+            let (as_ms, meant) = (date(Timestamp(ms)), date(likelier));
             super::session::say(&format!(
-                "warning: {ms} is taken as milliseconds, {as_ms}; for {as_seconds} write {ms}000"
+                "warning: {ms} is taken as milliseconds, {as_ms}; for {meant} write {likelier}"
             ));
         }
         return Ok(Timestamp(ms));
     }
-    if text.starts_with('-') {
-        return duration_ms(text).map(|ms| now() + ms);
+    if text.eq_ignore_ascii_case("now") {
+        return Ok(now());
     }
+    if let Some(span) =
+        Some(text.strip_prefix("now").unwrap_or(text)).filter(|it| it.starts_with('-') || it.ends_with(" ago"))
+    {
+        return duration_ms(span).map(|ms| now() + ms);
+    }
+    // This is how we print a time in a sentence.
+    let zoned = text.split_at_checked(text.len().saturating_sub(3));
+    let text = zoned
+        .filter(|(_, zone)| ["UTC", "GMT"].iter().any(|utc| zone.eq_ignore_ascii_case(utc)))
+        .map_or(text, |(time, _)| time.trim_end());
     let in_zone = || text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp());
     // A zone that could not be used must not be passed over in silence.
     let in_utc = || {
@@ -68,7 +107,8 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
             .map(|zoned| zoned.timestamp())
     };
     let moment = text.parse::<jiff::Timestamp>().or_else(|_| in_zone()).ok().or_else(in_utc);
-    let hint = "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, or a span back from now such as -2h";
+    let hint =
+        "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back from now such as -2h";
     moment.map(|moment| Timestamp(moment.as_millisecond())).ok_or_else(|| hint.into())
 }
 
@@ -91,14 +131,46 @@ mod tests {
     #[test]
     fn sizes() {
         assert_eq!(["65536", "64KiB", "64 kb", "1G"].map(|text| size(text).unwrap()), [65536, 65536, 65536, 1 << 30]);
-        assert!(["", "-1", "1.5G", "1ib", "99999999999T"].iter().all(|text| size(text).is_err()));
+        assert_eq!(["1.5G", "1Gi", "0.5 MiB"].map(|text| size(text).unwrap()), [3 << 29, 1 << 30, 1 << 19]);
+        assert!(
+            ["", "-1", "1.000", "1.2.3G", ".G", "1,5G", "1ib", "99999999999T"].iter().all(|text| size(text).is_err())
+        );
+    }
+
+    #[test]
+    fn only_minus_one_turns_a_limit_off() {
+        assert_eq!(["-1", "7d"].map(|text| duration_limit(text).unwrap()), [Limit(None), Limit(Some(604_800_000))]);
+        assert!(["-7d", "-2", "-1ms"].iter().all(|text| duration_limit(text).is_err()));
+    }
+
+    #[test]
+    fn a_number_that_is_likely_no_milliseconds_is_noticed() {
+        for number in
+            [20210114, 202101140000, 20210114000000, 1_610_582_400, 1_610_582_400_000_000, 1_610_582_400_000_000_000]
+        {
+            assert_eq!(likelier_time(number), Some(Timestamp(1_610_582_400_000)), "{number}");
+        }
+        assert_eq!([0, 1000, 1_610_582_400_000, -1_234_567, i64::MIN].map(likelier_time), [None; 5]);
+    }
+
+    #[test]
+    fn times_back_from_now() {
+        for (text, back_ms) in [("now", 0), ("now-2h", 7_200_000), ("-2h", 7_200_000), ("2 hours ago", 7_200_000)] {
+            let (before, found, after) = (now(), time(text).unwrap() + back_ms, now());
+            assert!((before..=after).contains(&found), "{text}");
+        }
     }
 
     #[test]
     fn times_are_utc_unless_they_say_otherwise() {
-        for text in
-            ["1610582400000", "2021-01-14", "2021-01-14 00:00", "2021-01-14T01:00:00+01:00", "2021-01-14T00:00:00.000Z"]
-        {
+        for text in [
+            "1610582400000",
+            "2021-01-14",
+            "2021-01-14 00:00",
+            "2021-01-14 00:00 UTC",
+            "2021-01-14T01:00:00+01:00",
+            "2021-01-14T00:00:00.000Z",
+        ] {
             assert_eq!(time(text), Ok(Timestamp(1_610_582_400_000)), "{text}");
         }
         assert_eq!(duration_ms("-1d2h"), Ok(-93_600_000));

@@ -65,6 +65,9 @@ pub struct Ledger<'a> {
     pub commits: Commits<'a>,
     pub removed: BTreeMap<GroupPartition, Removed<'a>>,
     pub groups: BTreeMap<String, Activity>,
+    /// Commits in transactions that are still open, with the producer and the time of each. The
+    /// coordinator does not tell a starting consumer its offset until such a transaction ends.
+    pub pending: BTreeMap<GroupPartition, (ProducerId, Timestamp)>,
     pub problems: Vec<Result<Problem>>,
     /// The groups that have a commit for each partition.
     readers: HashMap<TopicPartition, Vec<String>>,
@@ -117,52 +120,68 @@ impl<'a> Ledger<'a> {
             all.commits.extend(part.commits);
             all.removed.extend(part.removed);
             all.groups.extend(part.groups);
+            all.pending.extend(part.pending);
             all.problems.append(&mut part.problems);
         }
-        all.commits.keys().for_each(|key| all.readers.entry(key.partition.clone()).or_default().push(key.group.clone()));
+        all.commits
+            .keys()
+            .for_each(|key| all.readers.entry(key.partition.clone()).or_default().push(key.group.clone()));
         all
     }
 
     fn of(source: &'a Partition, groups: &[String], reading: &Reading) -> Self {
         let (mut ledger, mut pending) = (Self::default(), HashMap::<ProducerId, Commits>::new());
         let is_wanted = |group: &str| groups.is_empty() || groups.iter().any(|wanted| wanted == group);
-        let problems = replay(source, source.log_start(), InternalTopic::ConsumerOffsets, reading, |event| match event {
-            Event::Marker { batch, marker } => {
-                for (key, commit) in pending.remove(&batch.producer_id).filter(|_| !marker.aborts).unwrap_or_default() {
-                    // A plain commit made while the transaction was open is the newer one.
-                    if ledger.commits.get(&key).is_none_or(|standing| standing.written_at < commit.written_at) {
-                        ledger.commits.insert(key, commit);
+        let problems =
+            replay(source, source.log_start(), InternalTopic::ConsumerOffsets, reading, |event| match event {
+                Event::Marker { batch, marker } => {
+                    for (key, commit) in
+                        pending.remove(&batch.producer_id).filter(|_| !marker.aborts).unwrap_or_default()
+                    {
+                        // A plain commit made while the transaction was open is the newer one.
+                        if ledger.commits.get(&key).is_none_or(|standing| standing.written_at < commit.written_at) {
+                            ledger.commits.insert(key, commit);
+                        }
                     }
                 }
-            }
-            Event::Record { record: DecodedRecord { value: Some(Err(_)), .. }, .. } => {}
-            Event::Record { batch, offset, record: DecodedRecord { key: Some(Ok(key)), value } } => {
-                let value = value.and_then(Result::ok).map(|value| value.data);
-                if let Some(group) = Activity::group_of(&key).filter(|group| is_wanted(group)) {
-                    ledger.groups.entry(group).or_default().membership(&key.data, value.as_ref());
-                }
-                let group = key.data.get("group").text();
-                if !key.kind.name.ends_with("OffsetCommitKey") || !is_wanted(&group) {
-                    return;
-                }
-                let (topic, number) = (key.data.get("topic").text(), key.data.get("partition").int() as i32);
-                let partition = TopicPartition { topic: topic.into(), partition: number };
-                let key = GroupPartition { group: group.into(), partition };
-                let Some(commit) = value.map(|value| Commit::of(&value, source, offset)) else {
-                    pending.values_mut().for_each(|commits| drop(commits.remove(&key)));
-                    let removed = ledger.commits.remove(&key).map(|commit| Removed { commit, at: batch.max_timestamp });
-                    return ledger.removed.extend(removed.map(|removed| (key, removed)));
-                };
-                match ledger.groups.get_mut(&key.group) {
-                    Some(activity) => activity.commit(commit.time),
-                    None => ledger.groups.entry(key.group.clone()).or_default().commit(commit.time),
-                }
-                if batch.is_transactional() { pending.entry(batch.producer_id).or_default() } else { &mut ledger.commits }
+                Event::Record { record: DecodedRecord { value: Some(Err(_)), .. }, .. } => {}
+                Event::Record { batch, offset, record: DecodedRecord { key: Some(Ok(key)), value } } => {
+                    let value = value.and_then(Result::ok).map(|value| value.data);
+                    if let Some(group) = Activity::group_of(&key).filter(|group| is_wanted(group)) {
+                        ledger.groups.entry(group).or_default().membership(&key.data, value.as_ref());
+                    }
+                    let group = key.data.get("group").text();
+                    if !key.kind.name.ends_with("OffsetCommitKey") || !is_wanted(&group) {
+                        return;
+                    }
+                    let (topic, number) = (key.data.get("topic").text(), key.data.get("partition").int() as i32);
+                    let partition = TopicPartition { topic: topic.into(), partition: number };
+                    let key = GroupPartition { group: group.into(), partition };
+                    let Some(commit) = value.map(|value| Commit::of(&value, source, offset)) else {
+                        pending.values_mut().for_each(|commits| drop(commits.remove(&key)));
+                        let removed =
+                            ledger.commits.remove(&key).map(|commit| Removed { commit, at: batch.max_timestamp });
+                        return ledger.removed.extend(removed.map(|removed| (key, removed)));
+                    };
+                    match ledger.groups.get_mut(&key.group) {
+                        Some(activity) => activity.commit(commit.time),
+                        None => ledger.groups.entry(key.group.clone()).or_default().commit(commit.time),
+                    }
+                    if batch.is_transactional() {
+                        pending.entry(batch.producer_id).or_default()
+                    } else {
+                        &mut ledger.commits
+                    }
                     .insert(key, commit);
-            }
-            Event::Record { .. } => {}
-        });
+                }
+                Event::Record { .. } => {}
+            });
         ledger.removed.retain(|key, _| !ledger.commits.contains_key(key));
+        let open = pending.into_iter().flat_map(|(id, all)| all.into_iter().map(move |(key, it)| (key, (id, it.time))));
+        // Of several for one offset, the oldest is kept.
+        let mut open = Vec::from_iter(open);
+        open.sort_by_key(|(_, (id, time))| std::cmp::Reverse((*time, *id)));
+        ledger.pending.extend(open);
         let coordinator = source.topic_partition().map(|name| name.partition);
         ledger.groups.values_mut().for_each(|activity| activity.coordinator = coordinator);
         Self { problems, ..ledger }
@@ -192,7 +211,8 @@ impl<'a> Ledger<'a> {
         let commits = groups.filter_map(|group| {
             self.commits.get_key_value(&GroupPartition { group: group.clone(), partition: name.clone() })
         });
-        let behind = commits.filter(|(_, commit)| commit.is_for(topic_id) && (0..=range.last.0).contains(&commit.offset.0));
+        let behind =
+            commits.filter(|(_, commit)| commit.is_for(topic_id) && (0..=range.last.0).contains(&commit.offset.0));
         behind.map(|(key, commit)| (key.group.as_str(), commit.offset)).collect()
     }
 }

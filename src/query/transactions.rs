@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 
+use super::groups::Coverage;
 use crate::broker::cluster::Cluster;
 use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
-use super::groups::Coverage;
 use crate::format::names::TRANSACTION_TOPIC;
 use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
 use crate::log::Reading;
@@ -186,7 +186,7 @@ impl<'a> Judge<'a> {
                 last_stable_offset: oldest.clamp(extent.start, extent.high_watermark),
                 extent,
                 transactional_id: id.cloned(),
-times_out_at: owner.and_then(|owner| owner.times_out_at),
+                times_out_at: owner.and_then(|owner| owner.times_out_at),
                 state: match owner {
                     Some(_) => State::Known,
                     _ if is_certain && age_ms > self.timeout_ms => State::Hanging,

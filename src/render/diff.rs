@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Report;
-use super::json::{Place, line, path};
-use super::words::{counted, joined, name_of, or_dash, partition_name};
+use super::json::{Place, line, merged, path};
+use super::screen::Screen;
+use super::words::{counted, joined, listed, name_of, or_dash, partition_name};
 use crate::problem::shell_path;
 use crate::query::diff::{Comparison, Copy, State};
 use crate::types::LeaderEpoch;
@@ -50,6 +51,12 @@ impl Report for Comparison<'_> {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.explain(screen))
+    }
+}
+
+impl Comparison<'_> {
+    fn explain(&self, screen: &mut Screen) {
         let (offset, copies) = (or_dash(self.offset), self.copies.len());
         let state = match self.state {
             State::Identical => format!("identical in {copies} copies"),
@@ -58,36 +65,86 @@ impl Report for Comparison<'_> {
             State::Missing => "missing: only one side has it".into(),
         };
         let aside = if self.differs_by_compaction { ", but for what compaction removed from some" } else { "" };
-        let mut lines = vec![format!("{}: {state}{aside}", partition_name(self.copies[0].partition))];
+        screen.item(0, format!("{}: {state}{aside}", partition_name(self.copies[0].partition)));
         for copy in &self.copies {
             let (extent, dir) = (copy.extent, copy.partition.label());
-            let there = self.offset.zip(copy.leader_epoch);
-            let there = there.map(|(offset, epoch)| {
-                format!("; {} from there, starting in epoch {epoch}", counted(extent.end - offset, "offset"))
+            let there = self.offset.zip(copy.leader_epoch).map(|(offset, epoch)| {
+                format!(" It has {} from there on, starting in epoch {epoch}.", counted(extent.end - offset, "offset"))
             });
-            lines.push(format!(
-                "{}: start {}, high watermark {} ({}), end {}, last epoch {}{}",
-                dir.display(),
-                extent.start,
-                extent.high_watermark,
-                extent.high_watermark_source(),
-                extent.end,
-                or_dash(last_epoch(copy)),
-                there.unwrap_or_default()
-            ));
+            screen.item(
+                1,
+                format!(
+                    "{}: start {}, high watermark {} ({}), end {}, last epoch {}.{}",
+                    dir.display(),
+                    extent.start,
+                    extent.high_watermark,
+                    extent.high_watermark_source(),
+                    extent.end,
+                    or_dash(last_epoch(copy)),
+                    there.unwrap_or_default()
+                ),
+            );
         }
         // What an election or acks=1 lost is on the copy that the oldest leader wrote.
-        let loser = self
-            .copies
-            .iter()
-            .filter(|copy| copy.leader_epoch.is_some())
-            .min_by_key(|copy| (copy.leader_epoch, -copy.extent.end.0));
-        lines.extend(loser.map(|copy| {
-            format!(
-                "to export: kdump cat {} --from-offset {offset} --isolation none --json",
-                shell_path(&copy.partition.label())
-            )
-        }));
-        lines.join("\n  ")
+        let holders = self.copies.iter().filter(|copy| copy.leader_epoch.is_some());
+        if let Some(loser) = holders.min_by_key(|copy| (copy.leader_epoch, -copy.extent.end.0)) {
+            screen.say(1, "To save the records that the other copies may lack:");
+            let dir = shell_path(&loser.partition.label());
+            screen.command(2, &format!("kdump cat {dir} --from-offset {offset} --isolation none --json"));
+        }
+        screen.gap();
+    }
+}
+
+/// All the comparisons of a run.
+pub struct Summary<'a> {
+    pub comparisons: &'a [Comparison<'a>],
+    /// The partitions that could not be read.
+    pub failed: usize,
+    /// Those with damage, where the copies could not be compared in full.
+    pub damaged: usize,
+}
+
+/// From the worst.
+pub const STATES: [State; 4] = [State::Diverged, State::Behind, State::Missing, State::Identical];
+
+impl Summary<'_> {
+    fn in_state(&self, state: State) -> impl Iterator<Item = &Comparison<'_>> {
+        self.comparisons.iter().filter(move |comparison| comparison.state == state)
+    }
+
+    /// What differs, with the worst first. Identical partitions are only counted, unless there is just one.
+    pub fn explain(&self, screen: &mut Screen) {
+        let all = STATES.into_iter().flat_map(|state| self.in_state(state));
+        all.filter(|it| it.state != State::Identical || self.comparisons.len() == 1).for_each(|it| it.explain(screen));
+    }
+}
+
+impl Report for Summary<'_> {
+    fn json(&self) -> Value {
+        let counts = STATES.into_iter().map(|state| (name_of(state), self.in_state(state).count().into())).collect();
+        let start = json!({ "type": "summary", "partitions": self.comparisons.len() + self.failed });
+        merged([start, Value::Object(counts), json!({ "damaged": self.damaged, "unreadable": self.failed })])
+    }
+
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    fn text(&self) -> String {
+        let part = |state| {
+            let names = || self.in_state(state).map(|it| partition_name(it.copies[0].partition));
+            let which = if state == State::Identical { String::new() } else { format!(" ({})", listed(names(), 3)) };
+            Some(names().count()).filter(|count| *count > 0).map(|count| format!("{count} {}{which}", name_of(state)))
+        };
+        let failed = (self.failed > 0).then(|| format!("{} unreadable", self.failed));
+        let parts = joined(STATES.into_iter().filter_map(part).chain(failed), ", ");
+        let damaged = (self.damaged > 0)
+            .then(|| format!(" Damaged offsets of {} were left out.", counted(self.damaged, "partition")));
+        format!(
+            "Compared {}: {parts}.{}",
+            counted(self.comparisons.len() + self.failed, "partition"),
+            damaged.unwrap_or_default()
+        )
     }
 }

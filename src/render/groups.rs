@@ -12,13 +12,15 @@ use crate::query::groups::standing::{Obstacle, Standing};
 use crate::query::groups::{Commit, GroupPartition, Removal, Removed};
 use crate::render::buffer::harmless;
 use crate::rules::retention::OffsetAge;
-use crate::types::Timestamp;
+use crate::types::{ProducerId, Timestamp};
 
 pub struct GroupOffset<'a> {
     pub key: &'a GroupPartition,
     pub commit: &'a Commit<'a>,
     /// In the partition that was consumed, if that is among the paths.
     pub standing: Option<Standing<'a>>,
+    /// The producer and the time of a newer commit whose transaction is still open.
+    pub pending: Option<(ProducerId, Timestamp)>,
     pub age: OffsetAge,
     pub expires_at: Option<Timestamp>,
     /// `None` without a metadata log.
@@ -87,6 +89,7 @@ impl Report for GroupOffset<'_> {
             "skipped_from_timestamp": reset.and_then(|reset| reset.from_time),
             "skipped_to_timestamp": reset.and_then(|reset| reset.to_time),
             "unchecked_from_offset": standing.and_then(|standing| standing.unchecked_from),
+            "pending_producer_id": self.pending.map(|(producer, _)| producer),
             "idle_since": if let OffsetAge::IdleSince(time) = self.age { Some(time) } else { None },
             "expires_at": self.expires_at,
             "topic_deleted": self.is_for_deleted_topic,

@@ -50,9 +50,7 @@ pub fn describe_replicas(topic: &str) -> String {
 
 /// Deletes the records before each offset.
 pub fn delete_records<'a>(cuts: impl IntoIterator<Item = (&'a TopicPartition, Offset)>) -> String {
-    let cut = |(name, offset): (&TopicPartition, _)| {
-        json!({ "topic": name.topic, "partition": name.partition, "offset": offset })
-    };
+    let cut = |(name, offset): (&TopicPartition, _)| json!({ "topic": name.topic, "partition": name.partition, "offset": offset });
     let file = json!({ "version": 1, "partitions": cuts.into_iter().map(cut).collect::<Vec<_>>() });
     format!("echo {} | kafka-delete-records.sh {SERVER} --offset-json-file /dev/stdin", shell_word(file.to_string()))
 }

@@ -80,7 +80,7 @@ impl Screen {
                 (padding, Align::Right) => [&padding, &row[at], GAP].concat(),
             };
             let start: String = (0..N - 1).map(cell).collect();
-            if fits {
+            if fits && !row[N - 1].is_empty() {
                 self.wrapped(&start, before_last, &row[N - 1]);
             } else {
                 self.lines.push(start.trim_end().into());
@@ -97,6 +97,7 @@ impl Screen {
 
     /// The lines so far, without a last newline. `None` if there are none.
     pub fn take(&mut self) -> Option<String> {
+        self.lines.pop_if(|line| line.is_empty());
         (!self.lines.is_empty()).then(|| std::mem::take(&mut self.lines).join("\n"))
     }
 }

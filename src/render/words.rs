@@ -32,6 +32,15 @@ pub fn bytes(count: u64) -> String {
     indicatif::BinaryBytes(count).to_string()
 }
 
+/// To two or three digits, as in `1.3 MiB` and `342 KiB`, for a glance at sizes.
+pub fn short_bytes(count: u64) -> String {
+    let power = count.max(1).ilog(1024);
+    let (number, unit) =
+        (count as f64 / 1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize]);
+    let decimals = usize::from(power > 0 && number < 9.95);
+    format!("{number:.decimals$} {unit}")
+}
+
 /// The two largest units, as in `3d 4h`.
 pub fn duration(ms: i64) -> String {
     let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
@@ -92,6 +101,15 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_and_lists() {
+        assert_eq!(
+            [0, 1023, 1331, 350_146, u64::MAX].map(short_bytes),
+            ["0 B", "1023 B", "1.3 KiB", "342 KiB", "16 EiB"]
+        );
+        assert_eq!([1, 2, 5].map(|count| listed(0..count, 2)), ["0", "0 and 1", "0, 1 and 3 more"]);
+    }
 
     #[test]
     fn times() {

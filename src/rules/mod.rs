@@ -1,6 +1,7 @@
 //! What a broker decides, each rule once and under Kafka's name for it where it has one. These are
 //! pure functions: nothing here touches a file or a clock.
 
+pub mod cleaning;
 pub mod epochs;
 pub mod gaps;
 pub mod indexing;

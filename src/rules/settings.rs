@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::cleaning::CleanerSettings;
 use super::retention::Retention;
 
 /// `cleanup.policy`.
@@ -42,6 +43,9 @@ pub struct TopicSettings {
     pub replicas: Option<usize>,
     /// The partition's, as the controller has it.
     pub leader_epoch: Option<crate::types::LeaderEpoch>,
+    /// `local.retention.ms`, where it is set to a time of its own.
+    pub local_retention_ms: Option<i64>,
+    pub cleaner: CleanerSettings,
 }
 
 impl TopicSettings {

@@ -10,6 +10,7 @@ mod local;
 mod memory;
 mod pace;
 mod source;
+pub mod space;
 
 use std::ffi::OsString;
 use std::fmt::Debug;

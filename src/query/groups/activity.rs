@@ -76,7 +76,8 @@ impl Activity {
             }
             Some(data) => {
                 let is_listed = data.get("subscribedTopicRegex").text().is_empty();
-                self.members.insert(member.text().into(), names(data.get("subscribedTopicNames")).filter(|_| is_listed));
+                self.members
+                    .insert(member.text().into(), names(data.get("subscribedTopicNames")).filter(|_| is_listed));
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::format::index::OffsetEntry;
 use crate::log::Reading;
 use crate::log::file::LogFile;
 use crate::log::partition::Partition;
-use crate::log::scan::Depth;
+use crate::log::scan::{Depth, Entry};
 use crate::log::skipped::{Cause, Skipped};
 use crate::problem::{Problem, Severity};
 use crate::types::{Offset, OffsetRange};
@@ -39,9 +39,9 @@ pub struct Ahead {
 /// header right, the broker gets past it only from an entry that lies beyond.
 fn resume(partition: &Partition, number: usize, log: &LogFile, skipped: &Skipped, end: Offset) -> Result<Offset> {
     let is_framed = skipped.cause == Cause::CrcMismatch
-        && log
-            .peek_header(skipped.position)?
-            .is_some_and(|header| header.size() == skipped.bytes() && Some(header.last_offset()) == skipped.last_offset);
+        && log.peek_header(skipped.position)?.is_some_and(|header| {
+            header.size() == skipped.bytes() && Some(header.last_offset()) == skipped.last_offset
+        });
     if let Some(offset) = skipped.resume_offset.filter(|_| is_framed || skipped.bytes() == 0) {
         return Ok(offset);
     }
@@ -71,7 +71,7 @@ impl Ahead {
                     let problem = seen.entry.problem(&log, OffsetRange { first: from, last: Offset::MAX });
                     let problem = problem.filter(|problem| problem.severity == Severity::Error);
                     damaged.extend(problem.zip(seen.entry.skipped().cloned()));
-                    let Some(batch) = seen.entry.batch() else { return Ok(ControlFlow::Continue(())) };
+                    let Entry::Sound(batch) = &seen.entry else { return Ok(ControlFlow::Continue(())) };
                     let passed = rest.partition_point(|place| *place <= batch.header.last_offset());
                     unchecked_bytes = if passed > 0 { LOOK_AHEAD_BYTES } else { unchecked_bytes };
                     unchecked_bytes = unchecked_bytes.saturating_sub(batch.header.size());

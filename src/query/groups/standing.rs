@@ -106,7 +106,7 @@ pub fn standings<'a>(
 ) -> Result<Vec<Option<Standing<'a>>>> {
     let (log, extent) = (Log { partition, reading }, partition.extent(reading)?);
     let (start, topic_id) = (served_start(partition, &extent), partition.topic_id().parsed().copied());
-    
+
     let offsets = commits.iter().filter(|commit| commit.is_for(topic_id)).map(|commit| commit.offset);
     let mut places: Vec<_> = offsets.filter(|offset| *offset >= start).map(|at| at.max(extent.start)).collect();
     places.sort_unstable();

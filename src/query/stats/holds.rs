@@ -1,20 +1,23 @@
 //! Why a partition is as large as it is: what retention would take now, and what it cannot.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::totals::Stamp;
 use super::{SegmentStats, Stats};
 use crate::error::Result;
-use crate::format::names::Checkpoint;
+use crate::format::names::{Checkpoint, OFFSETS_TOPIC};
 use crate::log::Reading;
 use crate::query::lookup::{Target, lookup};
+use crate::rules::cleaning::reach;
 use crate::rules::retention::{Candidate, Retention};
 use crate::types::{Offset, ProducerId, Timestamp};
 
 /// A broker refuses times further ahead than this, unless it is told otherwise.
-const CLOCK_SKEW_MS: i64 = 3_600_000;
+pub(super) const CLOCK_SKEW_MS: i64 = 3_600_000;
 /// Milliseconds from 2001 to 2286.
-const PLAUSIBLE_MS: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
+const PLAUSIBLE_MS: Range<i64> = 1_000_000_000_000..10_000_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +29,9 @@ pub enum Cause {
     HighWatermark,
     OpenTransaction,
     CleanerBacklog,
+    MinCompactionLag,
+    /// A partition of `__consumer_offsets` that is far larger than the others.
+    Outgrown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -71,17 +77,25 @@ fn stamped(cause: Cause, stamp: Stamp, bytes: u64) -> Hold {
 }
 
 impl Stats<'_> {
-    fn end_of(&self, at: usize) -> Offset {
+    pub(super) fn end_of(&self, at: usize) -> Offset {
         self.segments.get(at + 1).map_or(self.extent.end, |next| next.base)
     }
 
-    pub(super) fn apply_retention(&mut self, retention: Retention, now: Timestamp) {
+    pub fn bytes_in(&self, segments: Range<usize>) -> u64 {
+        bytes_of(&self.segments[segments])
+    }
+
+    pub(super) fn candidates(&self) -> Vec<Candidate> {
         let candidate = |(at, segment): (usize, &SegmentStats)| Candidate {
             bytes: segment.totals.bytes,
             end: self.end_of(at),
             time: segment.time,
         };
-        let candidates: Vec<_> = self.segments.iter().enumerate().map(candidate).collect();
+        self.segments.iter().enumerate().map(candidate).collect()
+    }
+
+    pub(super) fn apply_retention(&mut self, retention: Retention, now: Timestamp) {
+        let candidates = self.candidates();
         let expired = retention.expired(&candidates, self.extent.start, self.extent.high_watermark, now);
         let mut latest = Timestamp::NONE;
         for (at, segment) in self.segments.iter_mut().enumerate() {
@@ -136,12 +150,12 @@ impl Stats<'_> {
     }
 
     /// The cleaner takes sealed segments from its checkpoint up to the first open transaction.
-    pub(super) fn find_cleaner_holds(&mut self, compacts: bool, reading: &Reading) -> Result<()> {
+    pub(super) fn find_cleaner_holds(&mut self, compacts: bool, now: Timestamp, reading: &Reading) -> Result<()> {
         let sealed = self.segments.len().saturating_sub(1);
         let sealed_from = |offset| {
             bytes_of(&self.segments[(0..sealed).find(|at| self.end_of(*at) > offset).unwrap_or(sealed)..sealed])
         };
-        let mut holds = Vec::new();
+        let mut holds = Vec::<Hold>::new();
         if self.totals.has_transactions {
             let open = self.partition.open_transactions(self.extent.end, reading)?;
             holds.extend(open.open().next().map(|oldest| {
@@ -150,12 +164,37 @@ impl Stats<'_> {
                 stamped(Cause::OpenTransaction, stamp, if compacts { sealed_from(oldest.first_offset) } else { 0 })
             }));
         }
-        let dirty = self.partition.checkpoint(Checkpoint::Cleaner).unwrap_or_default().max(self.extent.start);
+        let last_stable = holds.iter().map(|open| open.offset).fold(self.extent.high_watermark, Offset::min);
+        // The cleaner starts anew where its checkpoint lies outside the log.
+        let checkpoint = self.partition.checkpoint(Checkpoint::Cleaner).filter(|offset| *offset <= self.extent.end);
+        let dirty = checkpoint.unwrap_or_default().max(self.extent.start);
         holds.extend(
             Some(hold(Cause::CleanerBacklog, dirty, sealed_from(dirty)))
                 .filter(|backlog| compacts && backlog.bytes > 0),
         );
+        let min_lag_ms = self.settings.cleaner.min_lag_ms.unwrap_or(0);
+        self.reach = compacts.then(|| reach(&self.candidates(), dirty, last_stable, min_lag_ms, now));
+        if let Some(young) = self.reach.as_ref().map(|reach| reach.too_young.clone()).filter(|young| !young.is_empty())
+        {
+            let (first, bytes) = (&self.segments[young.start], self.bytes_in(young));
+            holds.push(Hold { timestamp: Some(first.time), ..hold(Cause::MinCompactionLag, first.base, bytes) });
+        }
         self.holds.append(&mut holds);
         Ok(())
+    }
+}
+
+/// Marks each partition of `__consumer_offsets` that is many times the size of the usual one. The
+/// active segment does not count: with few groups, most partitions are empty and one is not.
+pub fn find_outgrown(all: &mut [Stats]) {
+    const TIMES_LARGER: u64 = 10;
+    const LEAST_BYTES: u64 = 1 << 20;
+    let mut coordinators: Vec<_> = all.iter_mut().filter(|it| it.partition.topic() == Some(OFFSETS_TOPIC)).collect();
+    coordinators.sort_by_key(|stats| stats.totals.bytes);
+    let Some(usual) = coordinators.len().checked_sub(2).map(|at| coordinators[at / 2].totals.bytes) else { return };
+    for stats in coordinators {
+        if stats.bytes_in(0..stats.segments.len().saturating_sub(1)) >= LEAST_BYTES.max(usual * TIMES_LARGER) {
+            stats.holds.push(hold(Cause::Outgrown, stats.extent.start, stats.totals.bytes));
+        }
     }
 }

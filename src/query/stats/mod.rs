@@ -1,24 +1,29 @@
 //! What a directory holds, and why so much of it.
 
+pub mod clients;
 pub mod holds;
+pub mod keys;
+pub mod reason;
+pub mod topic;
 pub mod totals;
+pub mod traffic;
+pub mod usage;
 
-use std::path::PathBuf;
-
-use holds::Hold;
+use holds::{CLOCK_SKEW_MS, Hold};
+use keys::Keys;
 use totals::Totals;
+use traffic::Traffic;
 
-use crate::broker::Broker;
 use crate::error::Result;
-use crate::format::names::{Checkpoint, DirName, DirState, FileName, Stage};
+use crate::format::names::Checkpoint;
 use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::log::seek::Extent;
 use crate::problem::Problem;
+use crate::rules::cleaning::Reach;
 use crate::rules::retention::{Expiry, segment_time};
 use crate::rules::settings::TopicSettings;
-use crate::store::Store;
-use crate::types::{LeaderEpoch, Offset, Timestamp, TopicPartition};
+use crate::types::{LeaderEpoch, Offset, Timestamp};
 
 pub struct SegmentStats {
     pub number: usize,
@@ -26,6 +31,8 @@ pub struct SegmentStats {
     pub totals: Totals,
     /// What retention takes for its age.
     pub time: Timestamp,
+    /// Of its file.
+    pub modified: Timestamp,
     /// Why a broker would delete it now.
     pub expired: Option<Expiry>,
     /// When its age lets it go.
@@ -39,6 +46,11 @@ pub struct Stats<'a> {
     pub segments: Vec<SegmentStats>,
     pub settings: TopicSettings,
     pub holds: Vec<Hold>,
+    pub traffic: Traffic,
+    /// `None` unless it is compacted.
+    pub reach: Option<Reach>,
+    /// `None` unless the records were read, and have keys.
+    pub keys: Option<Keys>,
     pub problems: Vec<Result<Problem>>,
 }
 
@@ -47,13 +59,15 @@ fn segment(
     number: usize,
     deep: bool,
     reading: &Reading,
+    traffic: &mut Traffic,
     problems: &mut Vec<Result<Problem>>,
 ) -> Result<SegmentStats> {
     let (log, base) = (partition.open(number, reading)?, partition.segments[number].base);
-    let totals = Totals::of(&log, base, deep, problems)?;
+    let totals = Totals::of(&log, base, deep, traffic, problems)?;
     let largest = totals.newest.map_or(Timestamp::NONE, |newest| newest.time);
     let modified = reading.store.stat(log.path())?.modified_at();
-    Ok(SegmentStats { number, base, totals, time: segment_time(largest, modified), expired: None, deletable_at: None })
+    let time = segment_time(largest, modified);
+    Ok(SegmentStats { number, base, totals, time, modified, expired: None, deletable_at: None })
 }
 
 pub fn of<'a>(
@@ -65,8 +79,9 @@ pub fn of<'a>(
 ) -> Stats<'a> {
     let (mut problems, mut segments, mut totals) =
         (Vec::from_iter(partition.missing_log().map(Ok)), Vec::new(), Totals::default());
+    let mut traffic = Traffic::new(now + CLOCK_SKEW_MS);
     for number in partition.selected() {
-        match segment(partition, number, deep, reading, &mut problems) {
+        match segment(partition, number, deep, reading, &mut traffic, &mut problems) {
             Ok(segment) => {
                 totals.add(&segment.totals);
                 segments.push(segment);
@@ -76,58 +91,32 @@ pub fn of<'a>(
             Err(error) => problems.push(Err(error)),
         }
     }
+    traffic.end_run();
+    // What cannot be read has been reported by now, and leaves the keys unknown.
+    let keys = totals.contents.filter(|contents| contents.has_keys).and_then(|_| keys::of(partition, reading).ok());
     let as_read = || {
         partition
             .extent_ending(totals.offsets.map_or(partition.log_start(), |offsets| offsets.last + 1), LeaderEpoch::NONE)
     };
     let extent = partition.extent(reading).unwrap_or_else(|_| as_read());
-    let mut stats = Stats { partition, extent, totals, segments, settings, holds: Vec::new(), problems };
+    let mut stats = Stats {
+        partition,
+        extent,
+        totals,
+        segments,
+        settings,
+        holds: Vec::new(),
+        traffic,
+        reach: None,
+        keys,
+        problems,
+    };
     if let Some(retention) = settings.retention().filter(|_| partition.scope == Scope::Whole) {
         stats.apply_retention(retention, now);
     }
     let compacts =
         settings.policy.map_or(partition.checkpoint(Checkpoint::Cleaner).is_some(), |policy| policy.compacts);
-    let explained = stats.find_odd_times(now, reading).and_then(|()| stats.find_cleaner_holds(compacts, reading));
+    let explained = stats.find_odd_times(now, reading).and_then(|()| stats.find_cleaner_holds(compacts, now, reading));
     stats.problems.extend(explained.err().map(Err));
     stats
-}
-
-/// Something that takes room and is not served.
-pub struct Leftover {
-    pub path: PathBuf,
-    pub partition: Option<TopicPartition>,
-    /// The suffix that makes it one, without its dot or hyphen.
-    pub kind: &'static str,
-    pub bytes: u64,
-}
-
-/// Largest first.
-pub fn leftovers(broker: &Broker, store: &Store) -> Vec<Leftover> {
-    let dirs = broker.whole.iter().flat_map(|whole| whole.dirs.iter().map(|dir| (whole.log_dir.path.join(dir), dir)));
-    let dirs = dirs.filter_map(|(path, dir)| {
-        let name = DirName::parse(dir.to_str()?)?;
-        let kind = match name.state {
-            DirState::Current => return None,
-            DirState::Future => "future",
-            DirState::Stray => "stray",
-            DirState::Delete => "delete",
-        };
-        Some(Leftover { bytes: store.disk_bytes(&path), path, partition: Some(name.partition), kind })
-    });
-    let whole = broker.partitions.iter().filter(|partition| partition.scope == Scope::Whole);
-    let files = whole.flat_map(|partition| partition.others.iter().map(move |file| (partition, file))).filter_map(
-        |(partition, file)| {
-            let stage = Some(FileName::parse(file.to_str()?).stage).filter(|stage| *stage != Stage::Live)?;
-            let path = partition.dir.join(file);
-            Some(Leftover {
-                bytes: store.disk_bytes(&path),
-                path,
-                partition: partition.topic_partition().cloned(),
-                kind: &stage.suffix()[1..],
-            })
-        },
-    );
-    let mut all: Vec<_> = dirs.chain(files).collect();
-    all.sort_by_key(|leftover| std::cmp::Reverse(leftover.bytes));
-    all
 }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::traffic::Traffic;
 use crate::codec::{Codec, Inflater};
 use crate::error::Result;
 use crate::format::batch::{HEADER_BYTES, Header, TimestampType};
@@ -29,6 +30,7 @@ pub struct Contents {
     pub record_bytes: u64,
     pub largest_record_bytes: u64,
     pub tombstones: u64,
+    pub has_keys: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +46,7 @@ pub struct Totals {
     pub oldest: Option<Stamp>,
     pub newest: Option<Stamp>,
     pub has_transactions: bool,
+    pub is_corrupt: bool,
     magics: [bool; 3],
     codecs: [bool; Codec::ALL.len()],
     pub contents: Option<Contents>,
@@ -56,6 +59,7 @@ impl Contents {
         self.record_bytes += other.record_bytes;
         self.largest_record_bytes = self.largest_record_bytes.max(other.largest_record_bytes);
         self.tombstones += other.tombstones;
+        self.has_keys |= other.has_keys;
     }
 
     fn of(batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater) -> Result<Result<Self, Box<Result<Problem>>>> {
@@ -73,6 +77,7 @@ impl Contents {
                     record_bytes: bytes,
                     largest_record_bytes: bytes,
                     tombstones,
+                    has_keys: record.key.is_some(),
                 });
             }
             Ok(contents)
@@ -97,6 +102,7 @@ impl Totals {
         self.records = self.records.saturating_add(other.records);
         self.records_are_estimated |= other.records_are_estimated;
         self.has_transactions |= other.has_transactions;
+        self.is_corrupt |= other.is_corrupt;
         self.offsets = OffsetRange::hull(self.offsets, other.offsets);
         [other.oldest, other.newest].into_iter().flatten().for_each(|stamp| self.stamp(stamp));
         self.magics
@@ -136,7 +142,13 @@ impl Totals {
         }
     }
 
-    pub(super) fn of(log: &LogFile, base: Offset, deep: bool, problems: &mut Vec<Result<Problem>>) -> Result<Self> {
+    pub(super) fn of(
+        log: &LogFile,
+        base: Offset,
+        deep: bool,
+        traffic: &mut Traffic,
+        problems: &mut Vec<Result<Problem>>,
+    ) -> Result<Self> {
         let mut totals =
             Self { segments: 1, bytes: log.end().0, contents: deep.then(Contents::default), ..Self::default() };
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
@@ -146,9 +158,11 @@ impl Totals {
             problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
             let contents = seen.detail.take().and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
             contents.inspect(|contents| totals.contents.get_or_insert_default().add(contents));
-            seen.entry
-                .batch()
-                .inspect(|batch| totals.batch(&batch.header, base, contents.map(|contents| contents.records)));
+            if let Some(batch) = seen.entry.batch() {
+                totals.batch(&batch.header, base, contents.map(|contents| contents.records));
+                traffic.batch(&batch.header);
+            }
+            totals.is_corrupt |= seen.entry.skipped().is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(totals)

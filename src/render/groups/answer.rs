@@ -7,10 +7,11 @@ use crate::problem::shell_path;
 use crate::query::groups::GroupPartition;
 use crate::query::groups::damage::{Damage, LOOK_AHEAD_BYTES};
 use crate::query::groups::standing::{Obstacle, Reset, Standing};
+use crate::query::transactions::USUAL_TIMEOUT_MS;
 use crate::render::coordinators::OpenIn;
 use crate::render::screen::Align::{Left, Right};
 use crate::render::screen::Screen;
-use crate::render::words::{bytes, counted, duration, listed, minute, or_dash, second};
+use crate::render::words::{counted, duration, listed, minute, or_dash, second, short_bytes};
 use crate::render::{Report, kafka_tools};
 use crate::rules::retention::DEFAULT_OFFSETS_RETENTION_MS;
 use crate::types::Timestamp;
@@ -35,7 +36,9 @@ type Case<'a> = Vec<(&'a GroupOffset<'a>, &'a Standing<'a>)>;
 
 fn time_skipped(reset: &Reset) -> String {
     match (reset.from_time, reset.to_time) {
-        (Some(from), Some(to)) if from <= to => format!(", or {} of records from {}", duration(to - from), second(from)),
+        (Some(from), Some(to)) if from <= to => {
+            format!(", or {} of records from {}", duration(to - from), second(from))
+        }
         (Some(from), _) => format!(", with records from {}", second(from)),
         (None, Some(to)) => format!(", and goes on with a record of {}", second(to)),
         (None, None) => String::new(),
@@ -140,7 +143,9 @@ impl<'a> Answer<'a> {
     fn cases(&self) -> Vec<Case<'a>> {
         let mut cases = BTreeMap::<_, Case>::new();
         for (offset, standing) in self.offsets.iter().filter_map(|offset| Some((offset, offset.standing.as_ref()?))) {
-            let (GroupPartition { group, partition }, Some(obstacle)) = (offset.key, &standing.obstacle) else { continue };
+            let (GroupPartition { group, partition }, Some(obstacle)) = (offset.key, &standing.obstacle) else {
+                continue;
+            };
             let number = (!matches!(obstacle, Obstacle::BeforeLogStart)).then_some(partition.partition);
             cases.entry((!standing.has_arrived, group, &partition.topic, number)).or_default().push((offset, standing));
         }
@@ -149,6 +154,23 @@ impl<'a> Answer<'a> {
 
     fn groups_where(&self, holds: impl Fn(&GroupOffset) -> bool) -> BTreeSet<&str> {
         self.offsets.iter().filter(|offset| holds(offset)).map(|offset| offset.key.group.as_str()).collect()
+    }
+
+    /// A commit in a young transaction is routine.
+    fn pending(&self, screen: &mut Screen) {
+        let old = self.offsets.iter().filter_map(|offset| Some((&offset.key.group, offset.pending?)));
+        let old: BTreeMap<_, _> = old.filter(|(_, (_, time))| self.now - *time > USUAL_TIMEOUT_MS).collect();
+        for (group, (producer, time)) in old {
+            screen.say(
+                0,
+                format!(
+                    "Group {group} has a commit of {} in a transaction of producer {producer} that is still open. A \
+                     consumer that starts waits until that ends. kdump transactions says how to end it.",
+                    second(time)
+                ),
+            );
+            screen.gap();
+        }
     }
 
     fn expiry(&self, screen: &mut Screen) {
@@ -187,7 +209,14 @@ impl<'a> Answer<'a> {
                 [group.clone(), partition.to_string(), at, lag, minute(commit.time), offset.note().into()]
             };
             let problem = if self.offsets.iter().all(|offset| offset.note().is_empty()) { "" } else { "problem" };
-            let titles = [("group", Left), ("partition", Left), ("offset", Right), ("lag", Right), ("committed (UTC)", Left), (problem, Left)];
+            let titles = [
+                ("group", Left),
+                ("partition", Left),
+                ("offset", Right),
+                ("lag", Right),
+                ("committed (UTC)", Left),
+                (problem, Left),
+            ];
             screen.columns(titles, self.offsets.iter().map(row));
             screen.gap();
         }
@@ -195,14 +224,25 @@ impl<'a> Answer<'a> {
             screen.say(0, "The broker has deleted these offsets. Consumers start there as auto.offset.reset says.");
             let row = |offset: &RemovedOffset| {
                 let (GroupPartition { group, partition }, removed) = (offset.key, offset.removed);
-                [group.clone(), partition.to_string(), removed.commit.offset.to_string(), minute(removed.at), offset.why().into()]
+                [
+                    group.clone(),
+                    partition.to_string(),
+                    removed.commit.offset.to_string(),
+                    minute(removed.at),
+                    offset.why().into(),
+                ]
             };
-            let titles = [("group", Left), ("partition", Left), ("last offset", Right), ("removed (UTC)", Left), ("why", Left)];
+            let titles =
+                [("group", Left), ("partition", Left), ("last offset", Right), ("removed (UTC)", Left), ("why", Left)];
             screen.columns(titles, self.removed.iter().map(row));
-            screen.say(0, "--removed --format csv prints them for kafka-consumer-groups.sh --reset-offsets --from-file.");
+            screen
+                .say(0, "--removed --format csv prints them for kafka-consumer-groups.sh --reset-offsets --from-file.");
             screen.gap();
         } else if !self.removed.is_empty() {
-            screen.say(0, format!("--removed shows {} that expired or went away.", counted(self.removed.len(), "offset")));
+            screen.say(
+                0,
+                format!("--removed shows {} that the broker has deleted.", counted(self.removed.len(), "offset")),
+            );
         }
     }
 
@@ -214,15 +254,17 @@ impl<'a> Answer<'a> {
             screen.say(0, format!("Not in these paths, and so not checked: {}.", listed(absent, MOST_NAMES)));
         }
         if self.offsets.iter().filter_map(|offset| offset.standing.as_ref()).any(|it| it.unchecked_from.is_some()) {
-            let ahead = bytes(LOOK_AHEAD_BYTES);
-            screen.say(0, format!("Only the {ahead} after each offset were checked for damage. --deep checks the rest."));
+            let ahead = short_bytes(LOOK_AHEAD_BYTES);
+            screen
+                .say(0, format!("Only the {ahead} after each offset were checked for damage. --deep checks the rest."));
         }
     }
 
     pub fn show(&self, screen: &mut Screen) {
         let cases = self.cases();
         cases.iter().for_each(|case| explain(case, screen));
-        if cases.is_empty() && self.offsets.iter().any(|offset| offset.standing.is_some()) {
+        self.pending(screen);
+        if screen.height() == 0 && self.offsets.iter().any(|offset| offset.standing.is_some()) {
             screen.say(0, "Nothing in the logs that were checked blocks a group.");
             let idle = self.groups.iter().filter(|group| group.1.members() == 0).map(|group| group.0);
             let lagging = self.groups_where(|offset| offset.lag().is_some_and(|lag| lag > 0));

@@ -1,0 +1,29 @@
+//! How full a local disk is.
+
+use std::path::Path;
+
+use super::or_current;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub total_bytes: u64,
+    pub used_bytes: u64,
+    /// What a user other than root can still write.
+    pub free_bytes: u64,
+}
+
+impl Space {
+    /// Of the file system that holds `dir`. `None` if it does not say, or if `dir` is not on one.
+    pub fn of(dir: &Path) -> Option<Self> {
+        let found = rustix::fs::statvfs(or_current(dir)).ok().filter(|found| found.f_blocks > 0)?;
+        let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
+        let used_bytes = bytes(found.f_blocks.saturating_sub(found.f_bfree));
+        Some(Self { total_bytes: bytes(found.f_blocks), used_bytes, free_bytes: bytes(found.f_bavail) })
+    }
+
+    /// As `df` counts it: what is reserved for root is left out.
+    pub fn used_percent(&self) -> u64 {
+        let usable = u128::from(self.used_bytes) + u128::from(self.free_bytes);
+        (u128::from(self.used_bytes) * 100).div_ceil(usable.max(1)) as u64
+    }
+}
