@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 
 use serde::Serialize;
 
+use super::history::{History, Moment};
 use super::replay::{Event, replay, replay_file};
 use crate::error::Result;
 use crate::format::meta::Properties;
@@ -87,8 +88,8 @@ pub struct Cluster {
     pub last_offset: Option<Offset>,
 }
 
-const TOPIC_RESOURCE: i64 = 2;
-const BROKER_RESOURCE: i64 = 4;
+pub(super) const TOPIC_RESOURCE: i64 = 2;
+pub(super) const BROKER_RESOURCE: i64 = 4;
 const LEADER_UNCHANGED: i64 = -2;
 
 fn node_id(value: &Value) -> NodeId {
@@ -109,6 +110,12 @@ fn node(data: &Struct) -> Registration {
         epoch: data.get("brokerEpoch").int(),
         directories: ids(data.get("logDirs")),
     }
+}
+
+fn voters_of(record: &Struct) -> Vec<Voter> {
+    let voter =
+        |it: &Value| Voter { node_id: node_id(it.get("voterId")), directory_id: it.get("voterDirectoryId").uuid() };
+    record.get("voters").list().iter().map(voter).collect()
 }
 
 impl Assignment {
@@ -280,11 +287,7 @@ impl Replay {
                 return;
             }
             Event::Voters(record) => {
-                let voter = |it: &Value| Voter {
-                    node_id: node_id(it.get("voterId")),
-                    directory_id: it.get("voterDirectoryId").uuid(),
-                };
-                self.cluster.voters = record.get("voters").list().iter().map(voter).collect();
+                self.cluster.voters = voters_of(&record);
                 return;
             }
             _ => return,
@@ -330,18 +333,36 @@ impl Replay {
 
 /// `log` is `__cluster_metadata-0`, or one of its files. With any problem the state may be partial.
 pub fn load(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
-    load_from(log, log.kraft_snapshots().into_iter().rev(), reading)
+    load_from(log, log.kraft_snapshots().into_iter().rev(), None, reading)
 }
 
 /// The same state, by the longest way, so that it has every deleted topic that the log still remembers.
 pub fn load_with_history(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
-    load_from(log, log.kraft_snapshots().into_iter().filter(|(end, _)| *end >= log.log_start()), reading)
+    let (cluster, _, problems) = load_until(log, None, reading);
+    (cluster, problems)
+}
+
+/// The state at a moment, or with `None` at the end, and the changes that led to it. If the log does
+/// not reach back to that moment, this is the oldest state that it has.
+pub fn load_until(
+    log: &Partition,
+    until: Option<Moment>,
+    reading: &Reading,
+) -> (Cluster, History, Vec<Result<Problem>>) {
+    let (start, mut history) = (log.log_start(), History::until(until));
+    // A log that still has its first record needs no later snapshot, which would hide what came before it.
+    let is_whole = start.0 == 0 && !log.segments.is_empty();
+    let snapshots = log.kraft_snapshots().into_iter().filter(|(end, _)| *end == start || *end > start && !is_whole);
+    let (cluster, problems) = load_from(log, snapshots, Some(&mut history), reading);
+    history.roll_back();
+    (cluster, history, problems)
 }
 
 /// Starts from the first of these snapshots that is whole.
 fn load_from<'a>(
     log: &Partition,
     snapshots: impl Iterator<Item = (Offset, &'a OsStr)>,
+    mut history: Option<&mut History>,
     reading: &Reading,
 ) -> (Cluster, Vec<Result<Problem>>) {
     if log.is_kraft_snapshot() {
@@ -363,7 +384,27 @@ fn load_from<'a>(
     if log.scope == Scope::Whole && log.log_start() > from {
         problems.push(Ok(Problem::new(Kind::SnapshotMissing { start: log.log_start() }, &log.dir)));
     }
-    problems.extend(replay(log, from, InternalTopic::ClusterMetadata, reading, |event| state.event(event, true)));
+    // A change of voters comes without its offset, so it waits for the next record that is known to count.
+    let mut voters = None;
+    problems.extend(replay(log, from, InternalTopic::ClusterMetadata, reading, |event| match (&mut history, &event) {
+        (Some(_), Event::Voters(record)) => voters = Some(voters_of(record)),
+        (Some(history), Event::Record { batch, offset, record }) => {
+            if history.admits(batch, *offset) {
+                record
+                    .value
+                    .iter()
+                    .flatten()
+                    .for_each(|message| history.record(&state.cluster, batch, *offset, message));
+                voters.take().into_iter().for_each(|voters| state.cluster.voters = voters);
+                state.event(event, true);
+            }
+        }
+        _ => state.event(event, true),
+    }));
+    voters
+        .filter(|_| history.is_some_and(|it| !it.is_cut))
+        .into_iter()
+        .for_each(|voters| state.cluster.voters = voters);
     state.roll_back();
     (state.cluster, problems)
 }

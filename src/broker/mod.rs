@@ -4,6 +4,7 @@
 pub mod cluster;
 pub mod config;
 pub mod coordinators;
+pub mod history;
 pub mod replay;
 pub mod settings;
 

@@ -4,10 +4,11 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
+use crate::broker::history::Moment;
 use crate::query::lookup::Target;
 use crate::render::words::date;
 use crate::rules::settings::Limit;
-use crate::types::Timestamp;
+use crate::types::{Offset, Timestamp};
 
 pub fn now() -> Timestamp {
     Timestamp(jiff::Timestamp::now().as_millisecond())
@@ -110,6 +111,15 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     let hint =
         "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back from now such as -2h";
     moment.map(|moment| Timestamp(moment.as_millisecond())).ok_or_else(|| hint.into())
+}
+
+/// An offset of the metadata log, or a time. No such log has as many records as 2001 had milliseconds.
+pub fn moment(text: &str) -> Result<Moment, String> {
+    match text.trim().parse() {
+        Ok(offset @ 0..1_000_000_000_000) => Ok(Moment::Offset(Offset(offset))),
+        Ok(i64::MIN..0) => Err("an offset cannot be negative, and a span back from now needs a unit, as in -2h".into()),
+        _ => time(text).map(Moment::Time),
+    }
 }
 
 pub fn time_target(text: &str) -> Result<Target, String> {

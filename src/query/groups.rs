@@ -174,7 +174,7 @@ impl<'a> Ledger<'a> {
                     }
                     .insert(key, commit);
                 }
-                Event::Record { .. } => {}
+                _ => {}
             });
         ledger.removed.retain(|key, _| !ledger.commits.contains_key(key));
         let open = pending.into_iter().flat_map(|(id, all)| all.into_iter().map(move |(key, it)| (key, (id, it.time))));

@@ -8,5 +8,6 @@ pub mod groups;
 pub mod layout;
 pub mod lookup;
 pub mod records;
+pub mod remains;
 pub mod stats;
 pub mod transactions;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::groups::Coverage;
 use crate::broker::cluster::Cluster;
+use crate::broker::coordinators::partitions_of;
 use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
@@ -31,19 +32,12 @@ struct Coordinated {
 
 impl Coordinated {
     fn of(data: &Struct) -> Self {
-        let partitions = data.get("transactionPartitions").list().iter().flat_map(|topic| {
-            let numbers = topic.get("partitionIds").list().iter();
-            numbers.map(|number| TopicPartition {
-                topic: topic.get("topic").text().into(),
-                partition: number.int() as i32,
-            })
-        });
         let producer =
             |name| Some(data.get(name)).filter(|id| !id.is_null()).map_or(ProducerId::NONE, |id| ProducerId(id.int()));
         Self {
             producers: ["producerId", "previousProducerId", "nextProducerId"].map(producer),
             status: data.get("transactionStatus").text().into(),
-            partitions: partitions.collect(),
+            partitions: partitions_of(data).into_iter().collect(),
             times_out_at: Some(Timestamp(data.get("transactionStartTimestampMs").int()))
                 .filter(|start| start.0 >= 0)
                 .map(|start| start + data.get("transactionTimeoutMs").int()),

@@ -35,9 +35,28 @@ pub fn find_hanging(name: &TopicPartition) -> String {
     format!("kafka-transactions.sh {SERVER} find-hanging {} --partition {}", flag("topic", &name.topic), name.partition)
 }
 
-pub fn alter_topic(topic: &str, settings: &[(&str, String)]) -> String {
-    let settings = joined(settings.iter().map(|(name, value)| format!("{name}={value}")), ",");
-    format!("kafka-configs.sh {SERVER} {} --alter --add-config {settings}", flag("topic", topic))
+/// Sets a topic's setting, or with `None` makes it follow the broker's again.
+pub fn alter_topic(topic: &str, key: &str, value: Option<&str>) -> String {
+    let change = match value {
+        Some(list) if list.contains(',') => format!("--add-config {}", shell_word(format!("{key}=[{list}]"))),
+        Some(value) => format!("--add-config {}={}", shell_word(key), shell_word(value)),
+        None => flag("delete-config", key),
+    };
+    format!("kafka-configs.sh {SERVER} {} --alter {change}", flag("topic", topic))
+}
+
+pub fn create_topic<'a>(
+    topic: &str,
+    partitions: usize,
+    replicas: usize,
+    settings: impl Iterator<Item = (&'a str, &'a str)>,
+) -> String {
+    let settings =
+        joined(settings.map(|(key, value)| format!(" --config {}={}", shell_word(key), shell_word(value))), "");
+    let topic = flag("topic", topic);
+    format!(
+        "kafka-topics.sh {SERVER} --create {topic} --partitions {partitions} --replication-factor {replicas}{settings}"
+    )
 }
 
 pub fn describe_settings(topic: &str) -> String {

@@ -7,6 +7,11 @@ use super::buffer::harmless;
 /// Longer lines are hard to read, however wide the terminal is.
 const WIDEST_TEXT: usize = 120;
 const GAP: &str = "  ";
+/// A line never breaks between a number and one of these.
+const UNITS: [&str; 5] = [" KiB", " MiB", " GiB", " TiB", " UTC"];
+const NO_BREAK: &str = "\u{a0}";
+/// The lines of the smallest usual terminal.
+const FIRST_SCREEN_LINES: usize = 24;
 /// The least that is left of the last column beside the others. With less it goes below them.
 const NARROWEST_LAST_COLUMN: usize = 16;
 
@@ -42,7 +47,9 @@ impl Screen {
             .subsequent_indent(&hang)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .break_words(false);
-        self.lines.extend(textwrap::wrap(text, options).iter().map(|line| line.trim_end().to_string()));
+        let text =
+            UNITS.iter().fold(text.to_string(), |text, unit| text.replace(unit, &unit.replacen(' ', NO_BREAK, 1)));
+        self.lines.extend(textwrap::wrap(&text, options).iter().map(|line| line.trim_end().replace(NO_BREAK, " ")));
     }
 
     /// A paragraph, indented by `depth` steps.
@@ -91,8 +98,16 @@ impl Screen {
         }
     }
 
-    pub fn height(&self) -> usize {
-        self.lines.len()
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    /// Says it last if the start may have scrolled away, so that the answer is also next to the prompt.
+    pub fn repeat_if_long(&mut self, text: impl AsRef<str>) {
+        if self.lines.len() > FIRST_SCREEN_LINES {
+            self.gap();
+            self.say(0, text);
+        }
     }
 
     /// The lines so far, without a last newline. `None` if there are none.

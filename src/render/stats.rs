@@ -178,8 +178,10 @@ fn totals_text(totals: &Totals) -> String {
 /// What a topic keeps, for a column.
 fn policy(settings: &TopicSettings) -> String {
     let Some(Policy { compacts, deletes }) = settings.policy else { return "unknown".into() };
-    let time = settings.retention_ms.map_or(Some("the broker's time".into()), |(limit, _)| limit.0.map(duration));
-    let limits = [time, settings.retention_bytes.and_then(|limit| limit.0.map(short_bytes))];
+    let size = settings.retention_bytes.and_then(|limit| limit.0.map(short_bytes));
+    let time =
+        settings.retention_ms.map_or(size.is_none().then(|| "delete".into()), |(limit, _)| limit.0.map(duration));
+    let limits = [time, size];
     let limits = limits.into_iter().flatten().filter(|_| deletes).reduce(|time, size| format!("{time} or {size}"));
     let parts =
         [compacts.then(|| "compact".into()), (settings.is_tiered == Some(true)).then(|| "tiered".into()), limits];

@@ -34,7 +34,7 @@ pub fn bytes(count: u64) -> String {
 
 /// To two or three digits, as in `1.3 MiB` and `342 KiB`, for a glance at sizes.
 pub fn short_bytes(count: u64) -> String {
-    let power = count.max(1).ilog(1024);
+    let power = count.saturating_add(count / 2048).max(1).ilog(1024);
     let (number, unit) =
         (count as f64 / 1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize]);
     let decimals = usize::from(power > 0 && number < 9.95);

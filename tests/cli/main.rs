@@ -6,6 +6,7 @@
 mod support;
 
 mod agreeing;
+mod answering;
 mod diagnosing;
 mod docs;
 mod layers;

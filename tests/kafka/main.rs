@@ -10,5 +10,6 @@ mod answers;
 mod harness;
 mod reading;
 mod recipes;
+mod remedies;
 mod verify;
 mod writing;

@@ -68,6 +68,12 @@ impl Log<'_> {
         Some(hit.timestamp).filter(|time| hit.offset <= last && time.0 >= 0)
     }
 
+    /// A running broker may have started a segment since the directory was listed.
+    fn has_grown_to(&self, offset: Offset) -> bool {
+        let extent = || self.partition.read_again(self.reading)?.extent(self.reading);
+        self.partition.is_live() && extent().is_ok_and(|extent| offset <= extent.end)
+    }
+
     fn reset(&self, from: Offset, to: Offset) -> Reset {
         let skipped = OffsetRange::until(from, to);
         let from_time = skipped.and_then(|_| self.time_in(from, to - 1).or_else(|| self.time_in(from - 1, from - 1)));
@@ -125,7 +131,7 @@ pub fn standings<'a>(
             return Ok(free);
         } else if offset < start {
             return Ok(at(Obstacle::BeforeLogStart, true, Some(start)));
-        } else if offset > extent.end && !judge.is_behind(partition) {
+        } else if offset > extent.end && !judge.is_behind(partition) && !log.has_grown_to(offset) {
             return Ok(at(Obstacle::BeyondLogEnd, true, Some(extent.end)));
         }
         let damage = ahead.first_after(offset);

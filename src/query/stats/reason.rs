@@ -156,13 +156,16 @@ impl<'a> Stats<'a> {
 
 fn by_settings(settings: &TopicSettings, topic: Option<&str>) -> Reason {
     let is_unlimited = settings.retention() == Some(Retention::default());
+    let has_size_limit = settings.retention_bytes.is_some_and(|limit| limit.0.is_some());
     match settings.policy {
         _ if [names::METADATA_TOPIC, names::SHARE_TOPIC, names::REMOTE_TOPIC].map(Some).contains(&topic) => {
             Reason::Internal
         }
         None => Reason::SettingsUnknown,
         _ if settings.is_tiered == Some(true) => Reason::Tiered,
-        Some(policy) if policy.deletes && settings.retention_ms.is_none() => Reason::RetentionUnknown,
+        Some(policy) if policy.deletes && settings.retention_ms.is_none() && !has_size_limit => {
+            Reason::RetentionUnknown
+        }
         _ if is_unlimited => Reason::NoRetention,
         _ => Reason::WithinRetention,
     }

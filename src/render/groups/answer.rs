@@ -16,7 +16,6 @@ use crate::render::{Report, kafka_tools};
 use crate::rules::retention::DEFAULT_OFFSETS_RETENTION_MS;
 use crate::types::Timestamp;
 
-const SCREEN_LINES: usize = 24;
 /// Offsets that expire within this time are pointed out.
 const SOON_MS: i64 = 24 * 3_600_000;
 const MOST_NAMES: usize = 5;
@@ -264,7 +263,7 @@ impl<'a> Answer<'a> {
         let cases = self.cases();
         cases.iter().for_each(|case| explain(case, screen));
         self.pending(screen);
-        if screen.height() == 0 && self.offsets.iter().any(|offset| offset.standing.is_some()) {
+        if screen.is_empty() && self.offsets.iter().any(|offset| offset.standing.is_some()) {
             screen.say(0, "Nothing in the logs that were checked blocks a group.");
             let idle = self.groups.iter().filter(|group| group.1.members() == 0).map(|group| group.0);
             let lagging = self.groups_where(|offset| offset.lag().is_some_and(|lag| lag > 0));
@@ -282,12 +281,11 @@ impl<'a> Answer<'a> {
             let busiest = listed(self.groups.iter().take(3).map(Report::text), 3);
             screen.say(0, format!("The groups that commit most are {busiest}."));
         }
-        // The start has scrolled away by now, so the verdict is repeated next to the prompt.
+
         let blocked = self.groups_where(|offset| offset.obstacle().is_some());
-        if screen.height() > SCREEN_LINES && !blocked.is_empty() {
-            screen.gap();
+        if !blocked.is_empty() {
             let groups = listed(blocked, MOST_NAMES);
-            screen.say(0, format!("Groups with a problem: {groups}. The causes and remedies are at the top."));
+            screen.repeat_if_long(format!("Groups with a problem: {groups}. The causes and remedies are at the top."));
         }
     }
 }

@@ -25,10 +25,10 @@ pub struct Advice<'a> {
 pub fn brief(reason: Reason) -> &'static str {
     match reason {
         Reason::SettingsUnknown => "settings unknown",
-        Reason::RetentionUnknown => "see --config",
+        Reason::RetentionUnknown => "broker's retention",
         Reason::Internal => "Kafka needs it",
         Reason::NoRetention => "no retention",
-        Reason::WithinRetention => "not old enough",
+        Reason::WithinRetention => "within the limit",
         Reason::Tiered => "local retention",
         Reason::Expired => "about to be deleted",
         Reason::Compacted => "already compacted",
@@ -141,7 +141,7 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
             );
         }
     };
-    (words, kafka_tools::alter_topic(name, &[(key, value)]))
+    (words, kafka_tools::alter_topic(name, key, Some(&value)))
 }
 
 /// What to do where no setting helps.

@@ -234,5 +234,9 @@ impl Answer<'_, '_> {
         if !are_leftovers_first {
             self.leftovers(screen);
         }
+        if let Some((name, kept)) = self.topics.first().and_then(|topic| topic.name.zip(topic.kept.as_ref())) {
+            let (size, why) = (short_bytes(self.topics[0].totals.bytes), brief(kept.reason));
+            screen.repeat_if_long(format!("The largest topic is {name}, with {size} ({why}). See above."));
+        }
     }
 }

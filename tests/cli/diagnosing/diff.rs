@@ -89,3 +89,23 @@ fn a_partition_on_one_side_is_missing_and_no_pair_at_all_is_a_failure() {
     kdump!("diff", "fixtures/kraft", dir, "--fail-on", "missing").exits(1);
     kdump!("diff", "fixtures/kraft", "fixtures/zookeeper").exits(2);
 }
+
+#[test]
+fn what_diverged_comes_first_and_a_summary_last() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [a, b] = ["a", "b"].map(|side| scratch.path().join(side));
+    ["same", "short", "wrong"].iter().for_each(|topic| write(&a.join(format!("{topic}-0")), records(0..9), &[]));
+    write(&b.join("same-0"), records(0..9), &[]);
+    write(&b.join("short-0"), records(0..5), &[]);
+    write(&b.join("wrong-0"), [json!({"value": "other"})], &[]);
+    for format in ["text", "table"] {
+        let text = kdump!("diff", a, b, "--format", format).exits(1).text();
+        assert!(text.find("wrong-0") < text.find("short-0"), "{text}");
+        assert!(
+            text.ends_with("Compared 3 partitions: 1 diverged (wrong-0), 1 behind (short-0), 1 identical.\n"),
+            "{text}"
+        );
+    }
+    let run = kdump!("diff", a, b, "--json").exits(1);
+    assert_eq!(fields(&run, "summary", &["diverged", "behind", "missing", "identical"]), json!([[1, 1, 0, 1]]));
+}

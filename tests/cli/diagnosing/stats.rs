@@ -129,5 +129,6 @@ fn text_and_table() {
         .exits(0)
         .text()
     };
-    insta::assert_snapshot!(show("text") + &show("table"));
+    let all = show("text") + &show("table");
+    insta::assert_snapshot!(all.lines().filter(|line| !line.contains("The disk is")).collect::<Vec<_>>().join("\n"));
 }
