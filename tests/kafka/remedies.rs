@@ -23,7 +23,7 @@ const HOUR: i64 = 3_600_000;
 fn paste(broker: &Broker, command: &str) -> String {
     let scripts = [
         ("consumer-groups", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"),
-        ("configs", "kafka.admin.ConfigCommand"),
+        ("configs", "org.apache.kafka.tools.ConfigCommand"),
         ("delete-records", "org.apache.kafka.tools.DeleteRecordsCommand"),
         ("topics", "org.apache.kafka.tools.TopicCommand"),
         ("transactions", "org.apache.kafka.tools.TransactionsCommand"),
@@ -189,6 +189,26 @@ fn each_remedy_frees_what_it_promises() {
             _ => wait_until(topic, || (least_left..before / 2).contains(&size(topic))),
         }
     }
+}
+
+#[test]
+fn the_commands_for_tiered_and_unreplicated_data_are_taken() {
+    let (_scratch, dir) = copy_of("kraft");
+    let checkpoint = dir.join("replication-offset-checkpoint");
+    let sound = fs::read_to_string(&checkpoint).unwrap();
+    fs::write(&checkpoint, sound.replace("accounts 0 1764", "accounts 0 0")).unwrap();
+    fs::write(dir.join("cleaner-offset-checkpoint"), "0\n0\n").unwrap();
+    let unreplicated = line_of(&dir, "kept", "accounts");
+    assert_eq!(unreplicated["cause"], "high_watermark");
+
+    let broker = Broker::start(&dir, &[]);
+    assert!(paste(&broker, unreplicated["command"].as_str().unwrap()).contains("Isr: 1"));
+    let mut client = broker.client();
+    client.create("cold", 1, &[("remote.storage.enable", "true"), ("retention.ms", "604800000")]);
+    client.produce("cold", 0, &[json!({"value": "v"})], &[]);
+    paste(&broker, line_of(&dir, "kept", "cold")["command"].as_str().unwrap());
+    let topic = kdump!("metadata", dir, "--topic", "cold", "--json").lines("topic").remove(0);
+    assert_eq!(topic["settings"]["local.retention.ms"], "3600000");
 }
 
 #[test]

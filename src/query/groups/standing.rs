@@ -117,7 +117,8 @@ pub fn standings<'a>(
     let mut places: Vec<_> = offsets.filter(|offset| *offset >= start).map(|at| at.max(extent.start)).collect();
     places.sort_unstable();
     let ahead = Ahead::check(partition, &places, extent.end, deep, reading)?;
-    let oldest_open = judge.open_in(partition, reading)?.0.into_iter().next();
+    let has_lag = places.first().is_some_and(|place| *place < extent.high_watermark);
+    let oldest_open = if has_lag { judge.open_in(partition, reading)?.0.into_iter().next() } else { None };
     let oldest_open = oldest_open.filter(|open| open.last_stable_offset < extent.high_watermark);
 
     let standing = |offset: Offset| -> Result<Standing> {

@@ -206,24 +206,21 @@ fn lower_retention<'a>(partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<R
 fn remedy<'a>(kept: &Kept<'a>, partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Remedy<'a>> {
     let settings = &kept.worst.settings;
     let setting = |change| Some(Remedy { change, frees_bytes: kept.bytes, cuts: Vec::new() });
+    let rolling = |ms| {
+        let remedy = Remedy { change: Change::SegmentMs(ms), frees_bytes: 0, cuts: Vec::new() };
+        settings.segment_ms.is_none_or(|now| now > ms).then_some(remedy)
+    };
     match kept.reason {
         // An empty cleanup.policy deletes nothing, whatever the retention.
         Reason::NoRetention | Reason::WithinRetention | Reason::RetentionUnknown if settings.policy?.deletes => {
-            lower_retention(partitions, now).or_else(|| {
-                let change = Change::SegmentMs(HOUR_MS);
-                settings.segment_ms.is_none_or(|ms| ms > HOUR_MS).then_some(Remedy {
-                    change,
-                    frees_bytes: 0,
-                    cuts: Vec::new(),
-                })
-            })
+            lower_retention(partitions, now).or_else(|| rolling(HOUR_MS))
         }
         Reason::FutureTimestamp => Some(cutting(Change::DeleteRecords, partitions, |stats| {
             // DeleteRecords leaves the segment that is being written.
             stats.hold(Cause::FutureTimestamp).map_or(0, |_| stats.overdue(now).min(stats.segments.len() - 1))
         }))
         .filter(|remedy| !remedy.cuts.is_empty()),
-        Reason::SegmentNotRolled => setting(Change::SegmentMs(settings.retention()?.ms?.clamp(60_000, DAY_MS))),
+        Reason::SegmentNotRolled => rolling(settings.retention()?.ms?.clamp(60_000, DAY_MS)),
         Reason::Tiered => {
             let limit = settings.local_retention_ms.or(settings.retention_ms.and_then(|(limit, _)| limit.0));
             let sealed = partitions.iter().map(|stats| stats.bytes_in(0..stats.segments.len().saturating_sub(1))).sum();

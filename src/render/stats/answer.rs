@@ -113,13 +113,7 @@ impl Answer<'_, '_> {
 
     fn writers(&self, topic: &Topic) -> Option<String> {
         let traffic = &topic.traffic;
-        if traffic.is_flooded() {
-            return Some(format!(
-                "About {} producer ids wrote it, with few batches each. A client that makes a new producer for each \
-                 send does that, and the broker keeps every id in memory.",
-                traffic.producer_ids()
-            ));
-        }
+
         let top = Some(traffic.top_producers(TOP_PRODUCERS)).filter(|top| top.iter().any(|it| it.id.is_some()))?;
         let producers = top.iter().map(|producer| {
             let share = (producer.bytes as f64 * 100.0 / topic.totals.bytes.max(1) as f64).round();
@@ -134,9 +128,16 @@ impl Answer<'_, '_> {
         Some(format!("Written by {}{estimated}.", listed(producers, TOP_PRODUCERS)))
     }
 
-    /// What is wrong with a topic besides its reason: one line for each kind.
-    fn warnings(&self, topic: &Topic, screen: &mut Screen) {
-        let reason = topic.kept.as_ref().map(|kept| kept.reason);
+    /// What is wrong with a topic besides the reason that was told: one paragraph for each kind.
+    fn warnings(&self, topic: &Topic, reason: Option<Reason>) -> Vec<String> {
+        let mut warnings = Vec::from_iter(topic.traffic.is_flooded().then(|| {
+            format!(
+                "About {} producer ids wrote to {}, with few batches each. A client that makes a new producer for \
+                 each send does that, and the broker keeps every id in memory.",
+                topic.traffic.producer_ids(),
+                topic.name.unwrap_or("this log")
+            )
+        }));
         let causes = [
             (Cause::Outgrown, None),
             (Cause::FutureTimestamp, Some(Reason::FutureTimestamp)),
@@ -153,8 +154,9 @@ impl Answer<'_, '_> {
                 let groups = listed(groups.take(3).map(|(name, activity)| Group(name, activity).text()), 3);
                 text.extend((!groups.is_empty()).then(|| format!(" Most commits there are by {groups}.")));
             }
-            screen.say(1, text);
+            warnings.push(text);
         }
+        warnings
     }
 
     fn explain(&self, topic: &Topic, screen: &mut Screen) {
@@ -164,7 +166,7 @@ impl Answer<'_, '_> {
             screen.say(1, format!("{} {}", advice.cause, advice.remedy));
             advice.command.inspect(|command| screen.command(2, command));
         }
-        self.warnings(topic, screen);
+        self.warnings(topic, topic.kept.as_ref().map(|kept| kept.reason)).iter().for_each(|text| screen.say(1, text));
         self.writers(topic).inspect(|writers| screen.say(1, writers));
         if let Some(superseded) = topic.superseded_bytes() {
             let keys =
@@ -223,14 +225,22 @@ impl Answer<'_, '_> {
         if are_leftovers_first {
             self.leftovers(screen);
         }
+        let (is_asked, mut warnings) = (self.top.is_some() || self.has_partitions, Vec::new());
         for (at, topic) in self.topics.iter().enumerate() {
-            let is_asked = self.top.is_some() || self.has_partitions;
-            let is_large = at < rows && (is_asked || at == 0 || topic.totals.bytes * NOTABLE_SHARE >= total);
-            let is_outgrown = || topic.partitions.iter().any(|stats| stats.hold(Cause::Outgrown).is_some());
-            if is_large || self.top.is_none() && (topic.traffic.is_flooded() || is_outgrown()) {
+            if at < rows && (is_asked || at == 0 || topic.totals.bytes * NOTABLE_SHARE >= total) {
                 self.explain(topic, screen);
+            } else if !is_asked {
+                warnings.extend(self.warnings(topic, None));
             }
         }
+        warnings.iter().take(USUAL_ROWS).for_each(|text| screen.say(0, text));
+        if let Some(more) = warnings.len().checked_sub(USUAL_ROWS).filter(|more| *more > 0) {
+            screen.say(
+                0,
+                format!("Smaller topics have {} like these. --top N shows them.", counted(more, "more warning")),
+            );
+        }
+        screen.gap();
         if !are_leftovers_first {
             self.leftovers(screen);
         }

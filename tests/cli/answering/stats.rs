@@ -32,7 +32,7 @@ fn the_first_screen_has_the_disk_the_cause_and_the_remedy() {
             "% full, with",
             "orders 434 KiB ██████ 0 B for ever: no retention",
             "It has no retention",
-            "deletes 255 KiB here for good. Not yet read by audit trail, billing, ledger and modern.",
+            "deletes 254 KiB here for good. Not yet read by audit trail, billing, ledger and modern.",
             "--topic orders --alter --add-config retention.bytes=131072",
         ]);
     }
