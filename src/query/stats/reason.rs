@@ -231,8 +231,7 @@ fn remedy<'a>(kept: &Kept<'a>, partitions: &[&'a Stats<'a>], now: Timestamp) -> 
         Reason::DirtyRatio | Reason::CleanerBacklog => {
             let bytes = |range: &std::ops::Range<usize>| kept.worst.bytes_in(range.clone());
             let (clean, dirty) = kept.worst.reach.as_ref().map(|it| (bytes(&it.clean), bytes(&it.cleanable)))?;
-            let may_wait =
-                clean > 0 && settings.cleaner.min_dirty_ratio.is_none_or(|it| !is_dirty_enough(clean, dirty, it));
+            let may_wait = settings.cleaner.min_dirty_ratio.map_or(clean > 0, |it| !is_dirty_enough(clean, dirty, it));
             setting(Change::DirtyRatio(EAGER_RATIO)).filter(|_| may_wait)
         }
         Reason::ActiveSegment => {
@@ -255,7 +254,11 @@ pub fn of<'a>(partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Kept<'a>> 
             }
         }
     }
-    let (reason, (bytes, _, worst)) = sums.into_iter().max_by_key(|(_, (bytes, ..))| *bytes)?;
+    // What is kept on purpose yields to a reason that keeps a third as much, since that one can be mended.
+    let weight = |reason, bytes: u64| {
+        if matches!(reason, Reason::Compacted | Reason::WithinRetention) { bytes / 3 } else { bytes }
+    };
+    let (reason, (bytes, _, worst)) = sums.into_iter().max_by_key(|(reason, (bytes, ..))| weight(*reason, *bytes))?;
     let kept = Kept { reason, bytes, worst, remedy: None };
     Some(Kept { remedy: remedy(&kept, partitions, now).filter(|_| worst.partition.topic().is_some()), ..kept })
 }
