@@ -164,7 +164,8 @@ impl<'a> Judge<'a> {
         let extent = partition.extent(reading)?;
         let tracker = partition.open_transactions(extent.end, reading)?;
         let Some(oldest) = tracker.first_unstable_offset() else { return Ok(Default::default()) };
-        let (epochs, problems) = coordinator_epochs(partition, reading)?;
+        let (epochs, damage) = coordinator_epochs(partition, reading)?;
+        let problems = Vec::from_iter(damage.map(Ok));
         let is_certain = self.coverage.is_whole()
             && !self.coordinators.has_gaps
             && problems.is_empty()
@@ -193,10 +194,7 @@ impl<'a> Judge<'a> {
 }
 
 /// The epoch of the coordinator that wrote each producer's last marker.
-fn coordinator_epochs(
-    partition: &Partition,
-    reading: &Reading,
-) -> Result<(HashMap<ProducerId, i32>, Vec<Result<Problem>>)> {
+fn coordinator_epochs(partition: &Partition, reading: &Reading) -> Result<(HashMap<ProducerId, i32>, Option<Problem>)> {
     let snapshot =
         partition.snapshots.iter().rev().find_map(|offset| Some((*offset, partition.producers_at(*offset)?)));
     let (from, producers) = snapshot.unwrap_or((Offset::MIN, Vec::new()));
@@ -210,8 +208,8 @@ fn coordinator_epochs(
         damaged = damaged.take().or(found.map(|skipped| (number, skipped.clone())));
         ControlFlow::Continue(())
     })?;
-    let problem = damaged.map(|(number, skipped)| Ok(skipped.problem(&partition.open(number, reading)?)));
-    Ok((epochs, problem.into_iter().collect()))
+    let problem = damaged.map(|(number, skipped)| partition.open(number, reading).map(|log| skipped.problem(&log)));
+    Ok((epochs, problem.transpose()?))
 }
 
 /// Each aborted transaction, by the markers in the log.

@@ -24,7 +24,7 @@ pub struct Advice<'a> {
 /// For a column.
 pub fn brief(reason: Reason) -> &'static str {
     match reason {
-        Reason::SettingsUnknown => "settings unknown",
+        Reason::SettingsUnknown => "no metadata log",
         Reason::RetentionUnknown => "broker's retention",
         Reason::Internal => "Kafka needs it",
         Reason::NoRetention => "no retention",
