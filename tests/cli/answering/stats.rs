@@ -134,7 +134,7 @@ fn writers_are_named_and_a_flood_of_ids_is_noticed() {
 fn deep_estimates_the_largest_keys_and_what_compaction_would_free() {
     let scratch = tempfile::tempdir().unwrap();
     let partition = scratch.path().join("t-0");
-    let key = |n: u32| if n % 4 == 0 { format!("k{n:06}") } else { "hot-key".into() };
+    let key = |n: u32| if n.is_multiple_of(4) { format!("k{n:06}") } else { "hot-key".into() };
     write(&partition, (0..40_000).map(|n| json!({"key": key(n), "value": "v"})), &[]);
     let run = kdump!("stats", partition, "--deep", "--json").exits(0);
     let topic = &run.lines("topic")[0];
