@@ -8,6 +8,7 @@ mod append;
 mod broker;
 mod cli;
 mod codec;
+mod decode;
 mod diagnose;
 mod disk;
 mod error;

@@ -3,9 +3,12 @@
 mod applying;
 mod args;
 mod cat;
+mod decoding;
 mod diff;
 mod documents;
 mod dump;
+mod export;
+mod feed;
 mod groups;
 mod index;
 mod lookup;
@@ -15,6 +18,7 @@ mod rebuild;
 mod repair;
 mod restore;
 mod salvage;
+mod schemas;
 mod session;
 mod stats;
 mod transactions;
@@ -39,6 +43,7 @@ use crate::error::Error;
     name = "kdump",
     bin_name = "kdump",
     version,
+    long_version = long_version(),
     max_term_width = 110,
     after_help = "\
 Exit status: 0 done and nothing wrong; 1 done and the answer is no; 2 not done, or not all of it.
@@ -53,6 +58,16 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     global: Global,
+}
+
+/// The Cargo features, and whether this build has each.
+const FEATURES: [(&str, bool); 2] = [("parquet", cfg!(feature = "parquet")), ("protobuf", cfg!(feature = "protobuf"))];
+
+/// A small build says what it lacks.
+fn long_version() -> &'static str {
+    let absent: Vec<_> = FEATURES.iter().filter(|(_, is_built)| !is_built).map(|(name, _)| *name).collect();
+    let without = if absent.is_empty() { String::new() } else { format!("\nBuilt without: {}", absent.join(", ")) };
+    format!("{}{without}", env!("CARGO_PKG_VERSION")).leak()
 }
 
 /// What each subcommand's flags can do.
@@ -89,6 +104,8 @@ commands! {
     Timeindex(index::Timeindex),
     Lookup(lookup::Lookup),
     Cat(cat::Cat),
+    Export(export::Export),
+    Schemas(schemas::Schemas),
     Write(write::Write),
     RebuildIndex(rebuild::RebuildIndex),
     Salvage(salvage::Salvage),

@@ -4,6 +4,7 @@
 use memchr::memmem;
 use regex::bytes::Regex;
 
+use crate::decode::{Decoding, Encoding, Lens};
 use crate::format::batch::{Header, TimestampType};
 use crate::format::record::Record;
 use crate::types::{ProducerId, Timestamp};
@@ -34,13 +35,68 @@ pub struct HeaderFilter {
     pub value: Option<Vec<u8>>,
 }
 
+#[derive(Debug)]
+pub enum KeyFilter {
+    Bytes(Vec<u8>),
+    /// The key is shown as JSON. It has this text, or it is this string, or it equals this document.
+    Shown {
+        text: Vec<u8>,
+        string: Vec<u8>,
+        document: Option<serde_json::Value>,
+    },
+}
+
+impl KeyFilter {
+    /// Text that no key can be shown as stands for its own bytes.
+    pub fn new(text: &[u8], decoding: &Decoding) -> Self {
+        match decoding {
+            Decoding::Plain(encoding) if *encoding != Encoding::Json => {
+                Self::Bytes(str::from_utf8(text).ok().and_then(|text| encoding.parse(text)).unwrap_or(text.into()))
+            }
+            _ => Self::Shown {
+                text: text.into(),
+                string: serde_json::Value::from(String::from_utf8_lossy(text)).to_string().into(),
+                document: serde_json::from_slice(text)
+                    .ok()
+                    .filter(|_| text.trim_ascii().starts_with(b"{") || text.trim_ascii().starts_with(b"[")),
+            },
+        }
+    }
+
+    #[inline]
+    fn admits(&self, record: &Record, lens: Lens, scratch: &mut Vec<u8>) -> bool {
+        match self {
+            Self::Bytes(bytes) => record.key == Some(bytes),
+            Self::Shown { text, string, document } => {
+                let is_equal = |shown: &[u8], wanted: &serde_json::Value| {
+                    serde_json::from_slice(shown).is_ok_and(|shown: serde_json::Value| shown == *wanted)
+                };
+                record.key.is_some()
+                    && test_shown(record, lens, scratch, |shown| {
+                        shown == text || shown == string || document.as_ref().is_some_and(|it| is_equal(shown, it))
+                    })
+            }
+        }
+    }
+}
+
+/// Tests the text that the user would see. It is made at the end of `scratch`, which is left as it was.
+fn test_shown(record: &Record, lens: Lens, scratch: &mut Vec<u8>, test: impl FnOnce(&[u8]) -> bool) -> bool {
+    let start = scratch.len();
+    // What does not decode is shown as it is, and is reported if it passes.
+    let _ = lens.text(record, scratch);
+    let passes = test(&scratch[start..]);
+    scratch.truncate(start);
+    passes
+}
+
 /// A record must pass every test that is set.
 #[derive(Debug, Default)]
 pub struct Filter {
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     pub producer: Option<ProducerId>,
-    pub key: Option<Vec<u8>>,
+    pub key: Option<KeyFilter>,
     pub headers: Vec<HeaderFilter>,
     pub value: Option<Pattern>,
 }
@@ -55,23 +111,29 @@ impl Filter {
     }
 
     #[inline]
-    pub fn admits_payload(&self, bytes: &[u8]) -> bool {
+    pub fn admits_payload(&self, bytes: &[u8], [_, value]: [Lens; 2]) -> bool {
+        let key = if let Some(KeyFilter::Bytes(key)) = &self.key { Some(key) } else { None };
         let mut literals =
-            self.key.iter().chain(self.headers.iter().map(|header| header.value.as_ref().unwrap_or(&header.key)));
+            key.into_iter().chain(self.headers.iter().map(|header| header.value.as_ref().unwrap_or(&header.key)));
+        let pattern = self.value.as_ref().filter(|pattern| pattern.is_context_free && value.is_clear());
         literals.all(|literal| memmem::find(bytes, literal).is_some())
-            && self.value.as_ref().is_none_or(|pattern| !pattern.is_context_free || pattern.regex.is_match(bytes))
+            && pattern.is_none_or(|pattern| pattern.regex.is_match(bytes))
     }
 
     #[inline]
-    pub fn admits(&self, record: &Record) -> bool {
+    pub fn admits(&self, record: &Record, [key, value]: [Lens; 2], scratch: &mut Vec<u8>) -> bool {
         let has = |wanted: &HeaderFilter| {
             let mut named = record.headers.clone().filter(|header| header.key == wanted.key);
             named.any(|header| wanted.value.is_none() || header.value == wanted.value.as_deref())
         };
         self.since.is_none_or(|since| record.timestamp >= since)
             && self.until.is_none_or(|until| record.timestamp < until)
-            && (self.key.is_none() || record.key == self.key.as_deref())
             && self.headers.iter().all(has)
-            && self.value.as_ref().is_none_or(|pattern| record.value.is_some_and(|value| pattern.regex.is_match(value)))
+            && self.key.as_ref().is_none_or(|wanted| wanted.admits(record, key, scratch))
+            && self.value.as_ref().is_none_or(|Pattern { regex, .. }| match record.value {
+                Some(bytes) if value.is_clear() => regex.is_match(bytes),
+                Some(_) => test_shown(record, value, scratch, |shown| regex.is_match(shown)),
+                None => false,
+            })
     }
 }

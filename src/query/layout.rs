@@ -1,6 +1,7 @@
 //! How batches and records become bytes on the scanning threads, without this layer knowing a format.
 
 use crate::codec::Inflater;
+use crate::decode::{Failure, Unshown};
 use crate::error::{Error, Result};
 use crate::format::payload::Payload;
 use crate::format::record::Record;
@@ -22,16 +23,28 @@ pub struct Shown<'a> {
 }
 
 /// A key or value that is not what its decoder wants. The record has been laid out all the same.
-#[derive(Clone, Copy, Debug)]
-pub struct Misread {
-    pub cause: Malformed,
-    /// Whether the type was only the user's guess, so that the record may well be sound.
-    pub is_guess: bool,
+#[derive(Debug)]
+pub enum Misread {
+    /// It is not what Kafka writes there.
+    Malformed(Malformed),
+    /// The type was only the user's guess, so the record may well be sound.
+    Misfit(Malformed),
+    /// It does not fit its schema, or its schema is not there.
+    Undecoded(Box<Failure>),
 }
 
 impl From<Malformed> for Misread {
     fn from(cause: Malformed) -> Self {
-        Self { cause, is_guess: false }
+        Self::Malformed(cause)
+    }
+}
+
+impl From<Unshown> for Misread {
+    fn from(unshown: Unshown) -> Self {
+        match unshown {
+            Unshown::Misfit(cause) => Self::Misfit(cause),
+            Unshown::Failed(failure) => Self::Undecoded(failure),
+        }
     }
 }
 
@@ -59,18 +72,23 @@ pub struct Printed {
     pub records: Vec<(Offset, usize)>,
     /// The problems, and the failures that the scan went on from, each with the length that `bytes` had then.
     pub problems: Vec<(usize, Result<Problem>)>,
+    /// The records that their schemas do not decode.
+    pub undecoded: Vec<(Offset, Box<Failure>)>,
 }
 
 impl Part for Printed {
     #[inline]
     fn held_bytes(&self) -> usize {
-        self.bytes.len() + size_of_val(self.records.as_slice()) + 2 * size_of_val(self.problems.as_slice())
+        const FAILURE_BYTES: usize = 256;
+        let notes_bytes = 2 * size_of_val(self.problems.as_slice()) + FAILURE_BYTES * self.undecoded.len();
+        self.bytes.len() + size_of_val(self.records.as_slice()) + notes_bytes
     }
 
     fn clear(&mut self) {
         self.bytes.clear();
         self.records.clear();
         self.problems.clear();
+        self.undecoded.clear();
     }
 }
 
@@ -100,15 +118,14 @@ impl Printed {
 
     #[inline]
     pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) {
-        if let Err(Misread { cause, is_guess }) = layout.record(&mut self.bytes, shown, record) {
-            let offset = record.offset;
-            let kind = if is_guess {
-                Kind::RecordOfAnotherType { offset, cause }
-            } else {
-                Kind::RecordUndecodable { offset, cause }
-            };
-            self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
-        }
+        let offset = record.offset;
+        let kind = match layout.record(&mut self.bytes, shown, record) {
+            Ok(()) => return,
+            Err(Misread::Undecoded(failure)) => return self.undecoded.push((offset, failure)),
+            Err(Misread::Misfit(cause)) => Kind::RecordOfAnotherType { offset, cause },
+            Err(Misread::Malformed(cause)) => Kind::RecordUndecodable { offset, cause },
+        };
+        self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
     }
 
     pub(super) fn record_fails_crc(&mut self, shown: Shown, offset: Offset) {

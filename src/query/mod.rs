@@ -8,5 +8,8 @@ pub mod groups;
 pub mod layout;
 pub mod lookup;
 pub mod records;
+pub mod rows;
+pub mod schemas;
 pub mod stats;
 pub mod transactions;
+pub mod undecoded;

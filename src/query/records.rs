@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use super::filter::Filter;
 use super::layout::{Layout, NoLayout, Printed, Shown};
 use crate::codec::Inflater;
+use crate::decode::{Decoding, Lens};
 use crate::error::{Error, Result};
 use crate::log::Reading;
 use crate::log::outcomes::{Outcome, Outcomes};
@@ -30,6 +31,8 @@ pub struct Query {
     pub offsets: OffsetRange,
     pub isolation: Isolation,
     pub filter: Filter,
+    /// How keys and values are shown, which is what the filter sees.
+    pub decodings: [Decoding; 2],
     /// Whole batches as stored, in place of records.
     pub raw: bool,
 }
@@ -45,6 +48,7 @@ pub struct Consumer<'a> {
     partition: &'a Partition,
     query: &'a Query,
     reading: &'a Reading,
+    lenses: [Lens<'a>; 2],
     extent: Extent,
     /// Where the isolation level ends the log, transactions aside.
     confirmed: Offset,
@@ -70,7 +74,9 @@ impl<'a> Consumer<'a> {
         let visible = OffsetRange::new(first, if is_limited { confirmed - 1 } else { Offset::MAX });
         let visible = visible.and_then(|visible| visible.intersect(query.offsets));
         let (unstable, open_at_end) = Default::default();
-        let mut consumer = Self { partition, query, reading, extent, confirmed, visible, unstable, open_at_end };
+        let lenses = Lens::both(&query.decodings, partition.topic());
+        let mut consumer =
+            Self { partition, query, reading, lenses, extent, confirmed, visible, unstable, open_at_end };
         // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
         // reads all of it anyway can leave that until a transaction turns up.
         let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
@@ -241,7 +247,7 @@ impl<L: Layout> Segment<'_, L> {
             return Ok(());
         }
         let Some(payload) = out.part.open(shown, scanner.bytes(batch)?, inflater) else { return Ok(()) };
-        if !query.filter.admits_payload(payload.bytes()) {
+        if !query.filter.admits_payload(payload.bytes(), self.consumer.lenses) {
             return Ok(());
         }
         for record in payload.records() {
@@ -249,7 +255,7 @@ impl<L: Layout> Segment<'_, L> {
                 Err(cause) => out.part.met(Ok(batch.undecodable(log, cause))),
                 Ok(record) if !self.range.contains(record.offset) => {}
                 Ok(record) if record.fails_crc() => out.part.record_fails_crc(shown, record.offset),
-                Ok(record) if query.filter.admits(&record) => {
+                Ok(record) if query.filter.admits(&record, self.consumer.lenses, &mut out.part.bytes) => {
                     out.part.record(&self.layout, shown, &record);
                     out.part.records.push((record.offset, out.part.bytes.len()));
                 }

@@ -1,87 +1,80 @@
 //! What is made of a key or a value besides its exact bytes.
 
-use super::buffer::{Base64, Harmless, Hex, Piece, put};
+use super::buffer::{Base64, Harmless, Piece, put};
 use super::json::Exact;
+use crate::decode::{Decoding, Encoding, Failure, Lens, Named, Side};
+use crate::format::record::Record;
 use crate::internal_topics::{Decoded, InternalTopic, Struct, Undecoded, Value};
-use crate::query::layout::Misread;
-use crate::wire::Malformed;
+use crate::query::layout::{Layout, Misread, Shown};
 
-/// How the user says that a key or a value is encoded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Encoding {
-    #[default]
-    String,
-    Json,
-    Hex,
-    Base64,
-    Int32,
-    Int64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decoder {
-    Plain { key: Encoding, value: Encoding },
+#[derive(Clone, Copy, Debug)]
+pub enum Decoder<'a> {
+    /// For keys and for values.
+    Plain([Lens<'a>; 2]),
     Internal(InternalTopic),
 }
 
-/// jq stops at 256 levels, and serde_json at 128.
-const SURELY_SHALLOW_BRACKETS: usize = 127;
-
-fn misfit(cause: &'static str) -> Misread {
-    Misread { cause: Malformed(cause), is_guess: true }
+/// Appends what `make` gives, in a form that is safe on a terminal if that is asked for.
+#[inline]
+pub fn put_text<T>(out: &mut Vec<u8>, harmless: bool, make: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+    if !harmless {
+        return make(out);
+    }
+    let mut text = Vec::new();
+    let result = make(&mut text);
+    put!(out, Harmless(&text));
+    result
 }
 
-impl Encoding {
-    pub const ALL: [Self; 6] = [Self::String, Self::Json, Self::Hex, Self::Base64, Self::Int32, Self::Int64];
-
-    pub fn name(self) -> &'static str {
-        ["string", "json", "hex", "base64", "int32", "int64"][self as usize]
+/// Appends the fields that a decoding adds to a record's JSON.
+#[inline]
+pub fn put_decoded(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(), Misread> {
+    if lens.is_clear() {
+        return Ok(());
     }
-
-    /// Appends the text form. On a misfit nothing is appended.
-    fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Misread> {
-        match self {
-            Self::String => put!(out, bytes),
-            Self::Hex => put!(out, Hex(bytes)),
-            Self::Base64 => put!(out, Base64(bytes)),
-            Self::Int32 => put!(out, i32::from_be_bytes(bytes.try_into().map_err(|_| misfit("an int32 is 4 bytes"))?)),
-            Self::Int64 => put!(out, i64::from_be_bytes(bytes.try_into().map_err(|_| misfit("an int64 is 8 bytes"))?)),
-            Self::Json => {
-                let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-                let json = serde_json::from_slice::<&serde_json::value::RawValue>(text)
-                    .map_err(|_| misfit("it is not JSON"))?;
-                if memchr::memchr2_iter(b'[', b'{', text).count() > SURELY_SHALLOW_BRACKETS {
-                    serde_json::from_slice::<serde_json::Value>(text)
-                        .map_err(|_| misfit("its JSON is nested too deeply"))?;
-                }
-                // The text is kept, so that long numbers stay exact. A line break in JSON is only space.
-                out.extend(json.get().bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
-            }
-        }
-        Ok(())
+    let (start, is_key) = (out.len(), lens.side == Side::Key);
+    put!(out, if is_key { ",\"key_decoded\":" } else { ",\"value_decoded\":" });
+    if let Decoding::Plain(encoding) = lens.decoding {
+        return put_plain(out, *encoding, if is_key { record.key } else { record.value });
     }
+    let read = lens.json(record, out);
+    if !matches!(read, Some(Ok(_))) {
+        out.truncate(start);
+    }
+    let Some(read) = read else { return Ok(()) };
+    let (Ok(Named { id, guid }) | Err(Failure { named: Named { id, guid }, .. })) = read;
+    if let Some(id) = id {
+        put!(out, if is_key { ",\"key_schema_id\":" } else { ",\"value_schema_id\":" }, id.0);
+    }
+    if let Some(guid) = guid {
+        put!(out, ",\"", lens.side.name(), "_schema_guid\":\"", guid.to_string().as_str(), "\"");
+    }
+    let Err(failure) = read else { return Ok(()) };
+    put!(out, ",\"", lens.side.name(), "_error\":", Exact(failure.to_string().as_bytes()));
+    Err(Misread::Undecoded(failure.into()))
+}
 
-    /// Bytes that do not fit are shown as they are.
+/// Bytes that do not fit are null.
+fn put_plain(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misread> {
+    let quote = if matches!(encoding, Encoding::Hex | Encoding::Base64) { "\"" } else { "" };
+    let Some(bytes) = bytes else {
+        put!(out, "null");
+        return Ok(());
+    };
+    put!(out, quote);
+    encoding.text(bytes, out).inspect(|()| put!(out, quote)).inspect_err(|_| put!(out, "null")).map_err(Misread::Misfit)
+}
+
+/// Prints nothing, but finds the records that their schemas do not decode.
+pub struct CheckLayout<'a>(pub [Lens<'a>; 2]);
+
+impl Layout for CheckLayout<'_> {
     #[inline]
-    pub fn text(self, bytes: &[u8], harmless: bool, out: &mut Vec<u8>) -> Result<(), Misread> {
-        if harmless {
-            let mut text = Vec::new();
-            let result = self.text(bytes, false, &mut text);
-            put!(out, Harmless(&text));
-            return result;
-        }
-        self.decode(bytes, out).inspect_err(|_| put!(out, bytes))
-    }
-
-    /// Bytes that do not fit are null.
-    pub fn json(self, bytes: Option<&[u8]>, out: &mut Vec<u8>) -> Result<(), Misread> {
-        let quote = if matches!(self, Self::Hex | Self::Base64) { "\"" } else { "" };
-        let Some(bytes) = bytes else {
-            put!(out, "null");
-            return Ok(());
-        };
-        put!(out, quote);
-        self.decode(bytes, out).inspect(|()| put!(out, quote)).inspect_err(|_| put!(out, "null"))
+    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
+        let start = out.len();
+        let result = self.0.iter().filter(|lens| lens.has_schemas()).try_for_each(|lens| lens.text(record, out));
+        out.truncate(start);
+        result.map_err(Misread::from)
     }
 }
 

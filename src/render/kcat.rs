@@ -1,7 +1,8 @@
 //! Records through a format string with kcat's tokens.
 
 use super::buffer::{put, size_of_field};
-use super::decoder::{Encoding, put_all};
+use super::decoder::{put_all, put_text};
+use crate::decode::Lens;
 use crate::format::record::Record;
 use crate::query::layout::{Layout, Misread, Shown};
 use crate::types::TopicPartition;
@@ -30,11 +31,18 @@ impl Default for Template {
     }
 }
 
+/// A byte from up to two more digits.
+fn number(bytes: &mut std::iter::Peekable<std::str::Bytes>, radix: u32, first: Option<u8>) -> Option<u8> {
+    let digit = |byte: u8| char::from(byte).to_digit(radix);
+    let more = std::iter::from_fn(|| bytes.next_if(|byte| digit(*byte).is_some()).and_then(digit)).take(2);
+    first.map(u32::from).into_iter().chain(more).reduce(|so_far, digit| so_far * radix + digit)?.try_into().ok()
+}
+
 impl std::str::FromStr for Template {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (mut tokens, mut bytes) = (Vec::new(), text.bytes());
+        let (mut tokens, mut bytes) = (Vec::new(), text.bytes().peekable());
         while let Some(byte) = bytes.next() {
             let literal = |byte: u8| Token::Literal(vec![byte]);
             let token = match (byte, matches!(byte, b'%' | b'\\').then(|| bytes.next()).flatten()) {
@@ -56,14 +64,15 @@ impl std::str::FromStr for Template {
                 (_, Some(b'n')) => literal(b'\n'),
                 (_, Some(b'r')) => literal(b'\r'),
                 (_, Some(b't')) => literal(b'\t'),
+                (_, Some(b'a')) => literal(0x07),
+                (_, Some(b'b')) => literal(0x08),
+                (_, Some(b'v')) => literal(0x0b),
+                (_, Some(b'f')) => literal(0x0c),
                 (_, Some(b'x')) => {
-                    let mut digit = || char::from(bytes.next()?).to_digit(16);
-                    literal(
-                        digit()
-                            .zip(digit())
-                            .map(|(high, low)| (high * 16 + low) as u8)
-                            .ok_or("\\x needs two hexadecimal digits")?,
-                    )
+                    literal(number(&mut bytes, 16, None).ok_or("\\x needs one or two hexadecimal digits")?)
+                }
+                (_, Some(first @ b'0'..=b'7')) => {
+                    literal(number(&mut bytes, 8, Some(first - b'0')).ok_or("an octal escape is at most \\377")?)
                 }
                 (byte, escaped) => literal(escaped.unwrap_or(byte)),
             };
@@ -85,35 +94,33 @@ pub(super) fn headers(out: &mut Vec<u8>, record: &Record) {
 pub struct TemplateLayout<'a> {
     pub template: &'a Template,
     pub name: Option<&'a TopicPartition>,
-    pub key: Encoding,
-    pub value: Encoding,
+    pub lenses: [Lens<'a>; 2],
     pub for_terminal: bool,
 }
 
 impl Layout for TemplateLayout<'_> {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
-        let mut result = Ok(());
-        let mut text = |out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>| {
-            result = result.and(bytes.map_or(Ok(()), |bytes| encoding.text(bytes, self.for_terminal, out)));
+        let (mut result, [key, value]) = (Ok(()), self.lenses);
+        let mut shown = |out: &mut Vec<u8>, lens: Lens| {
+            if let (Err(unshown), Ok(())) = (put_text(out, self.for_terminal, |out| lens.text(record, out)), &result) {
+                result = Err(unshown.into());
+            }
         };
+        let text = |out: &mut Vec<u8>, bytes: &[u8]| put_text(out, self.for_terminal, |out| put!(out, bytes));
         for token in &self.template.0 {
             match token {
                 Token::Literal(bytes) => put!(out, bytes.as_slice()),
-                Token::Value => text(out, self.value, record.value),
+                Token::Value => shown(out, value),
                 Token::ValueSize => put!(out, size_of_field(record.value)),
-                Token::ValueSizeBinary => text(out, Encoding::String, Some(&size_of_field(record.value).to_be_bytes())),
-                Token::Key => text(out, self.key, record.key),
+                Token::ValueSizeBinary => text(out, &size_of_field(record.value).to_be_bytes()),
+                Token::Key => shown(out, key),
                 Token::KeySize => put!(out, size_of_field(record.key)),
                 Token::Timestamp => put!(out, record.timestamp),
-                Token::Topic => text(out, Encoding::String, self.name.map(|name| name.topic.as_bytes())),
+                Token::Topic => text(out, self.name.map_or(b"", |name| name.topic.as_bytes())),
                 Token::Partition => put!(out, self.name.map_or(-1, |name| name.partition)),
                 Token::Offset => put!(out, record.offset),
-                Token::Headers => {
-                    let mut all = Vec::new();
-                    headers(&mut all, record);
-                    text(out, Encoding::String, Some(&all));
-                }
+                Token::Headers => put_text(out, self.for_terminal, |out| headers(out, record)),
             }
         }
         result

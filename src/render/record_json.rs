@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::buffer::put;
-use super::decoder::{Decoder, Encoding, put_all};
+use super::decoder::{Decoder, put_all, put_decoded};
 use super::json::{Exact, line_start};
 use crate::format::batch::TimestampType;
 use crate::format::control::{ControlType, Marker};
@@ -12,31 +12,22 @@ use crate::log::outcomes::Outcome;
 use crate::query::layout::{Layout, Misread, Shown};
 use crate::types::TopicPartition;
 
-pub struct JsonLayout {
+pub struct JsonLayout<'a> {
     batch_start: String,
     record_start: String,
     control_start: String,
-    decoder: Decoder,
+    decoder: Decoder<'a>,
 }
 
-impl JsonLayout {
-    pub fn new(name: Option<&TopicPartition>, file: &Path, decoder: Decoder) -> Self {
+impl<'a> JsonLayout<'a> {
+    pub fn new(name: Option<&TopicPartition>, file: &Path, decoder: Decoder<'a>) -> Self {
         let start = |kind| line_start(kind, name, file);
         Self { batch_start: start("batch"), record_start: start("record"), control_start: start("control"), decoder }
     }
 
     fn decoded(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
         match self.decoder {
-            Decoder::Plain { key, value } => {
-                let mut field = |name, encoding: Encoding, bytes| {
-                    if encoding == Encoding::String {
-                        return Ok(());
-                    }
-                    put!(out, name);
-                    encoding.json(bytes, out)
-                };
-                field(",\"key_decoded\":", key, record.key).and(field(",\"value_decoded\":", value, record.value))
-            }
+            Decoder::Plain([key, value]) => put_decoded(out, key, record).and(put_decoded(out, value, record)),
             Decoder::Internal(topic) => {
                 let decoded = topic.decode(record.key, record.value);
                 put!(out, ",\"key_decoded\":", decoded.key.as_ref(), ",\"value_decoded\":", decoded.value.as_ref());
@@ -57,7 +48,7 @@ fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
     Ok(())
 }
 
-impl Layout for JsonLayout {
+impl Layout for JsonLayout<'_> {
     fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
         let header = &batch.header;
         let (base_offset, count) = log.first_offset_and_count(batch).unzip();

@@ -1,8 +1,9 @@
 //! Batches and records as rows: a line each, with tabs between harmless cells.
 
-use super::buffer::{Harmless, put};
-use super::decoder::{Decoder, Encoding, put_all};
+use super::buffer::{Harmless, Hex, put};
+use super::decoder::{Decoder, put_all};
 use super::words::date;
+use crate::decode::{Carrier, Lens};
 use crate::format::control::ControlType;
 use crate::format::record::Record;
 use crate::internal_topics::Decoded;
@@ -15,13 +16,13 @@ const RECORD_COLUMNS: &[&str] = &["partition", "offset", "time (UTC)", "key", "v
 /// One huge value would widen every row of its page.
 const CELL_BYTES: usize = 2000;
 
-pub struct TableLayout {
+pub struct TableLayout<'a> {
     pub partition: String,
     /// `None` for a table of batches.
-    pub decoder: Option<Decoder>,
+    pub decoder: Option<Decoder<'a>>,
 }
 
-impl TableLayout {
+impl TableLayout<'_> {
     pub fn columns(&self) -> &'static [&'static str] {
         if self.decoder.is_some() { RECORD_COLUMNS } else { BATCH_COLUMNS }
     }
@@ -35,25 +36,26 @@ fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>) -> T) -> T {
     result
 }
 
-fn plain_cell(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misread> {
+fn plain_cell(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(), Misread> {
     cell(out, |text| {
-        bytes
-            .map(|bytes| encoding.text(bytes, false, text))
-            .unwrap_or_else(|| Encoding::String.text(b"(null)", false, text))
+        put!(text, if record.payload(lens.side).is_none() { "(null)" } else { "" });
+        lens.text(record, text).map_err(Misread::from)
     })
 }
 
-fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) -> Result<(), Misread> {
-    let Some(Ok(message)) = decoded else { return plain_cell(out, Encoding::Hex, bytes) };
-    cell(out, |text| put!(text, message.kind.name, " ", &message.data));
-    Ok(())
+fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) {
+    cell(out, |text| match (decoded, bytes) {
+        (Some(Ok(message)), _) => put!(text, message.kind.name, " ", &message.data),
+        (_, Some(bytes)) => put!(text, Hex(bytes)),
+        (_, None) => put!(text, "(null)"),
+    });
 }
 
 fn notes(out: &mut Vec<u8>, notes: &[(bool, &str)]) {
     put_all(out, ["", "\n"], notes.iter().filter(|(holds, _)| *holds), |out, (_, note)| put!(out, *note));
 }
 
-impl Layout for TableLayout {
+impl Layout for TableLayout<'_> {
     fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
         if self.decoder.is_some() {
             return;
@@ -102,13 +104,13 @@ impl Layout for TableLayout {
         );
         let control = shown.batch.header.is_control().then(|| ControlType::of(record));
         let result = match (control, self.decoder) {
-            (None, Some(Decoder::Plain { key, value })) => {
-                plain_cell(out, key, record.key).and(plain_cell(out, value, record.value))
+            (None, Some(Decoder::Plain([key, value]))) => {
+                plain_cell(out, key, record).and(plain_cell(out, value, record))
             }
             (None, Some(Decoder::Internal(topic))) => {
                 let decoded = topic.decode(record.key, record.value);
-                decoded_cell(out, decoded.key.as_ref(), record.key)?;
-                decoded_cell(out, decoded.value.as_ref(), record.value)?;
+                decoded_cell(out, decoded.key.as_ref(), record.key);
+                decoded_cell(out, decoded.value.as_ref(), record.value);
                 decoded.malformed().map_or(Ok(()), |cause| Err(cause.into()))
             }
             _ => {
@@ -121,6 +123,7 @@ impl Layout for TableLayout {
             out,
             &[
                 (!shown.crc_valid || record.fails_crc(), "BAD CRC"),
+                (matches!(result, Err(Misread::Undecoded(_))), "not decoded"),
                 (shown.outcome == Outcome::Aborted, "aborted"),
                 (shown.outcome == Outcome::Open, "open"),
                 (control.is_some(), control.and_then(Result::ok).map_or("control", ControlType::name)),

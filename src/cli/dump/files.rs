@@ -7,12 +7,14 @@ use super::Dump as Flags;
 use crate::cli::args::Format;
 use crate::cli::index::{name_of_file, print_entries};
 use crate::cli::session::Session;
+use crate::decode::Decoding;
 use crate::diagnose::lone_index::{Checkable, LoneIndex, read_producers};
 use crate::error::Result;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::names::{
     FileKind, FileName, {self},
 };
+use crate::internal_topics::InternalTopic;
 use crate::log::discover::require_kafka;
 use crate::log::file::LogFile;
 use crate::log::parallel;
@@ -21,6 +23,8 @@ use crate::log::scan::{Cursor, Depth};
 use crate::problem::Severity;
 use crate::query::dump::Dump;
 use crate::query::layout::Layout;
+use crate::query::schemas::{Framed, Watched};
+use crate::query::undecoded::Undecoded;
 use crate::render::entries::{EntryView, Producer};
 use crate::render::kafka::{
     Contents, KafkaLayout, {self},
@@ -33,6 +37,9 @@ use crate::types::{Offset, OffsetRange, Position, TopicPartition};
 pub(super) struct Dumper<'a> {
     pub flags: &'a Flags,
     pub offsets: OffsetRange,
+    pub decodings: &'a [Decoding; 2],
+    pub framed: &'a Framed,
+    pub undecoded: Undecoded,
     pub session: &'a mut Session,
 }
 
@@ -98,9 +105,10 @@ impl Dumper<'_> {
 
     fn log(&mut self, log: &LogFile, name: Option<&TopicPartition>, base: Offset, start: Cursor) -> Result<()> {
         let (flags, file_name) = (self.flags, file_name(log.path()));
-        let with_contents = flags.print_data_log || flags.decoders.is_chosen();
+        let with_contents = flags.print_data_log || flags.decoders.is_chosen() || flags.decoding.is_any_chosen();
         let with_records = with_contents || flags.deep_iteration;
-        let decoder = flags.decoders.for_data(name, FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot));
+        let decoder =
+            flags.decoder(self.decodings, name, FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot));
         match self.session.format {
             Format::Json => self.scan(log, name, start, with_records, JsonLayout::new(name, log.path(), decoder)),
             Format::Table => {
@@ -133,8 +141,23 @@ impl Dumper<'_> {
     ) -> Result<()> {
         // To Kafka its default, i32::MAX, means no limit even when it is spelled out.
         let byte_limit = self.flags.max_bytes.filter(|bytes| *bytes != i32::MAX as u64).map(Position);
-        let dump = Dump { layout, with_records, offsets: self.offsets, byte_limit };
+        let is_users = name.is_some_and(|name| InternalTopic::named(&name.topic).is_none());
+        let is_watched =
+            self.session.is_terminal && is_users && self.flags.print_data_log && !self.flags.decoders.is_chosen();
+        let dump = Dump {
+            layout: Watched(layout, is_watched.then_some(self.framed)),
+            with_records,
+            offsets: self.offsets,
+            byte_limit,
+        };
         parallel::scan(log, start, Depth::Checksums, &dump, |part| {
+            for (offset, failure) in part.undecoded.drain(..) {
+                self.undecoded.add(
+                    || name.map_or(log.path().display().to_string(), ToString::to_string),
+                    offset,
+                    *failure,
+                );
+            }
             self.session.printed(part, name).map(ControlFlow::Continue)
         })
     }

@@ -7,10 +7,13 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 
 use super::args::{Format, Offsets, Output, Select};
+use super::decoding::{DecodingFlags, tell_framed, tell_undecoded};
 use super::session::Session;
 use super::{Run, values};
+use crate::decode::{Decoding, Encoding, Lens};
 use crate::internal_topics::InternalTopic;
-use crate::render::decoder::{Decoder, Encoding};
+use crate::query::schemas::Framed;
+use crate::render::decoder::Decoder;
 use crate::render::kafka::{Contents, DecoderClass};
 use crate::types::TopicPartition;
 
@@ -65,16 +68,19 @@ pub struct Dump {
     output: Output,
     #[command(flatten)]
     decoders: Decoders,
+    #[command(flatten)]
+    decoding: DecodingFlags,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Decoders")]
 struct Decoders {
     /// Kafka's StringDecoder, DefaultDecoder, IntegerDecoder or LongDecoder, by its full name
-    #[arg(long, value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    // The aliases are the short forms that Kafka takes, and that --key-as would make ambiguous.
+    #[arg(long, aliases = ["k", "ke", "key"], conflicts_with = "key_as", value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
     key_decoder_class: Option<DecoderClass>,
     /// The same, for values
-    #[arg(long, value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    #[arg(long, aliases = ["va", "val", "valu", "value"], conflicts_with = "value_as", value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
     value_decoder_class: Option<DecoderClass>,
     /// Decode the records of __consumer_offsets
     #[arg(long)]
@@ -121,18 +127,31 @@ impl Decoders {
         self.internal().map_or(classes, Contents::Internal)
     }
 
-    fn for_data(&self, name: Option<&TopicPartition>, is_kraft_snapshot: bool) -> Decoder {
-        let encoding = |class: Option<DecoderClass>| match class.unwrap_or_default() {
-            DecoderClass::String => Encoding::String,
-            DecoderClass::Bytes => Encoding::Hex,
-            DecoderClass::Integer => Encoding::Int32,
-            DecoderClass::Long => Encoding::Int64,
-        };
-        let by_name = name
-            .and_then(|name| InternalTopic::named(&name.topic))
-            .or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
-        let plain = Decoder::Plain { key: encoding(self.key_decoder_class), value: encoding(self.value_decoder_class) };
-        self.internal().or(by_name.filter(|_| !self.no_decode && !self.is_chosen())).map_or(plain, Decoder::Internal)
+    /// A class stands for the encoding that prints the same.
+    fn apply_classes(&self, decodings: &mut [Decoding; 2]) {
+        for (decoding, class) in decodings.iter_mut().zip([self.key_decoder_class, self.value_decoder_class]) {
+            *decoding = Decoding::Plain(match class {
+                Some(DecoderClass::Bytes) => Encoding::Hex,
+                Some(DecoderClass::Integer) => Encoding::Int32,
+                Some(DecoderClass::Long) => Encoding::Int64,
+                Some(DecoderClass::String) | None => continue,
+            });
+        }
+    }
+}
+
+impl Dump {
+    /// The decoder of JSON and tables.
+    fn decoder<'a>(
+        &self,
+        decodings: &'a [Decoding; 2],
+        name: Option<&'a TopicPartition>,
+        is_kraft_snapshot: bool,
+    ) -> Decoder<'a> {
+        let topic = name.map(|name| name.topic.as_str());
+        let by_name = self.decoding.internal(topic).or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
+        let by_name = by_name.filter(|_| !self.decoders.no_decode && !self.decoders.is_chosen());
+        self.decoders.internal().or(by_name).map_or(Decoder::Plain(Lens::both(decodings, topic)), Decoder::Internal)
     }
 }
 
@@ -144,14 +163,25 @@ impl Run for Dump {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         session.problems_are_results = true;
         let store = session.reading.store.clone();
-        let mut dumper = files::Dumper { flags: self, offsets: self.offsets.range()?, session };
+        let (offsets, is_text) = (self.offsets.range()?, session.format == Format::Text);
+        anyhow::ensure!(
+            !is_text || !self.decoding.is_any_chosen(),
+            "--key-as and --value-as need --json or --format table, since the text is that of kafka-dump-log"
+        );
         // `ls | tr '\n' ,` leaves a comma at the end.
         let listed = self.files.iter().filter(|file| !file.is_empty()).map(PathBuf::from);
         let paths: Vec<_> = listed.chain(self.paths.iter().cloned()).collect();
         anyhow::ensure!(!paths.is_empty(), "--files names no file");
+        let mut decodings = self.decoding.load(&paths, session)?;
+        self.decoders.apply_classes(&mut decodings);
+        let (framed, undecoded) = (&Framed::default(), Default::default());
+        let mut dumper = files::Dumper { flags: self, offsets, decodings: &decodings, framed, undecoded, session };
         for run in paths.chunk_by(|a, b| store.is_dir(a) && store.is_dir(b)) {
             dumper.dump(run)?;
         }
+        dumper.session.flush()?;
+        tell_undecoded(&dumper.undecoded, dumper.session);
+        tell_framed(framed, &self.decoding, if is_text { "--json " } else { "" }, session);
         Ok(())
     }
 }

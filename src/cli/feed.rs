@@ -1,0 +1,247 @@
+//! What `cat` and `export` share: the flags that choose records, and the reading of those records.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::ensure;
+use clap::{Args, ValueEnum};
+
+use super::args::Offsets;
+use super::session::Session;
+use super::values;
+use crate::decode::Decoding;
+use crate::error::Result;
+use crate::format::names::FileKind;
+use crate::log::Reading;
+use crate::log::partition::Partition;
+use crate::problem::Kind;
+use crate::query::filter::{Filter, HeaderFilter, KeyFilter, Pattern};
+use crate::query::layout::{Layout, Printed};
+use crate::query::records::{Consumer, Hidden, Isolation, Query};
+use crate::query::undecoded::Undecoded;
+use crate::render::words::{counted, partition_name};
+use crate::types::{ProducerId, Timestamp};
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum IsolationFlag {
+    /// Up to the last stable offset, without aborted records
+    ReadCommitted,
+    /// Up to the high watermark
+    ReadUncommitted,
+    /// To the end of the log
+    None,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// How far into the log to read
+    #[arg(long, value_name = "LEVEL", default_value = "read_committed")]
+    isolation: IsolationFlag,
+    #[command(flatten)]
+    offsets: Offsets,
+    #[command(flatten)]
+    matching: Matching,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Record filters, which combine")]
+struct Matching {
+    /// Only records of this time or later
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
+    since: Option<Timestamp>,
+    /// Only records before this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
+    until: Option<Timestamp>,
+    /// Only records with exactly this key, as --key-as shows it
+    #[arg(long, allow_hyphen_values = true)]
+    key: Option<OsString>,
+    /// Only records with this header; may be repeated
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    header: Vec<OsString>,
+    /// Only records of this producer
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    producer_id: Option<ProducerId>,
+    /// Only records whose value matches, as --value-as shows it
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    grep: Option<Pattern>,
+    /// Stop after this many records in all
+    #[arg(long, value_name = "N")]
+    max_records: Option<usize>,
+    /// Only the last N matching records of each partition
+    #[arg(long, value_name = "N")]
+    tail: Option<usize>,
+}
+
+impl Choice {
+    pub fn query(&self, decodings: [Decoding; 2]) -> anyhow::Result<Query> {
+        let Matching { since, until, producer_id, key, header: headers, grep, .. } = &self.matching;
+        ensure!(since.zip(*until).is_none_or(|(since, until)| since <= until), "--since is after --until");
+        let isolation = match self.isolation {
+            IsolationFlag::ReadCommitted => Isolation::ReadCommitted,
+            IsolationFlag::ReadUncommitted => Isolation::ReadUncommitted,
+            IsolationFlag::None => Isolation::None,
+        };
+        let header = |text: &OsString| {
+            let mut parts = text.as_encoded_bytes().splitn(2, |byte| *byte == b'=').map(Vec::from);
+            HeaderFilter { key: parts.next().unwrap_or_default(), value: parts.next() }
+        };
+        let filter = Filter {
+            since: *since,
+            until: *until,
+            producer: *producer_id,
+            key: key.as_ref().map(|text| KeyFilter::new(text.as_encoded_bytes(), &decodings[0])),
+            headers: headers.iter().map(header).collect(),
+            value: grep.clone(),
+        };
+        Ok(Query { offsets: self.offsets.range()?, isolation, filter, decodings, raw: false })
+    }
+}
+
+/// One pass over the chosen records of some partitions.
+#[derive(Clone)]
+pub struct Feed<'a> {
+    pub query: &'a Query,
+    matching: &'a Matching,
+    /// How many were delivered so far.
+    pub records: usize,
+    misfits: usize,
+    pub undecoded: Undecoded,
+}
+
+impl<'a> Feed<'a> {
+    pub fn new(choice: &'a Choice, query: &'a Query) -> Self {
+        Self { query, matching: &choice.matching, records: 0, misfits: 0, undecoded: Undecoded::default() }
+    }
+
+    /// Reports what it meets, except the problems in a part. Those are left to `deliver`, which knows
+    /// their place in the output. `layout` is asked once for each file. Breaks at `--max-records`.
+    pub fn read<L: Layout>(
+        &mut self,
+        partition: &Partition,
+        session: &mut Session,
+        layout: impl Fn(&Path) -> L,
+        mut deliver: impl FnMut(&mut Printed, &mut Session) -> Result<()>,
+    ) -> Result<ControlFlow<()>> {
+        let reading = &session.reading.clone();
+        tell_unread(partition, session)?;
+        let mut readable = Cow::Borrowed(partition);
+        let read = loop {
+            let error = match self.consumer(&readable, reading) {
+                Ok(consumer) => {
+                    let layout = |number| layout(&readable.path(number, FileKind::Log));
+                    let read = consumer.read(layout, |part| {
+                        let flow = self.count(part, partition);
+                        deliver(part, session).map(|()| flow)
+                    });
+                    if read.as_ref().is_ok_and(ControlFlow::is_continue) {
+                        tell_hidden(&partition_name(partition), &consumer.hidden(), session);
+                    }
+                    break read;
+                }
+                Err(error) => error,
+            };
+            let Some(rest) = readable.without_unreadable(&error) else { break Err(error) };
+            session.carry_on::<()>(Err(error))?;
+            readable = Cow::Owned(rest);
+        };
+        Ok(session.carry_on(read)?.unwrap_or(ControlFlow::Continue(())))
+    }
+
+    /// Reads as `read` would, without a word. What fails here is reported when it is read again.
+    pub fn preview<L: Layout>(
+        &mut self,
+        partition: &Partition,
+        reading: &Reading,
+        layout: impl Fn() -> L,
+        each: &mut impl FnMut(&[u8]),
+    ) {
+        match self.consumer(partition, reading) {
+            Ok(consumer) => drop(consumer.read(
+                |_| layout(),
+                |part| {
+                    let flow = self.count(part, partition);
+                    each(&part.bytes);
+                    Ok(flow)
+                },
+            )),
+            Err(error) => {
+                partition.without_unreadable(&error).inspect(|rest| self.preview(rest, reading, layout, each));
+            }
+        }
+    }
+
+    fn consumer<'p>(&self, partition: &'p Partition, reading: &'p Reading) -> Result<Consumer<'p>>
+    where
+        'a: 'p,
+    {
+        let mut consumer = Consumer::new(partition, self.query, reading)?;
+        self.matching.tail.map_or(Ok(()), |count| consumer.keep_last(count)).map(|()| consumer)
+    }
+
+    /// Cuts the part at `--max-records`, and takes from it the records that did not decode.
+    fn count(&mut self, part: &mut Printed, partition: &Partition) -> ControlFlow<()> {
+        let room = self.matching.max_records.map_or(usize::MAX, |most| most - self.records);
+        if part.records.len() >= room {
+            part.records.truncate(room);
+            let end = part.records.last().map_or(0, |(_, end)| *end);
+            part.bytes.truncate(end);
+            let last = part.records.last().map(|(offset, _)| *offset);
+            part.problems.retain(|(at, met)| *at <= end && !met.as_ref().is_ok_and(|found| found.first_offset > last));
+            part.undecoded.retain(|(offset, _)| Some(*offset) <= last);
+        }
+        self.records += part.records.len();
+        // One example of a wrong --value-as is enough.
+        part.problems.retain(|(_, met)| {
+            let is_misfit = met.as_ref().is_ok_and(|found| matches!(found.kind, Kind::RecordOfAnotherType { .. }));
+            self.misfits += usize::from(is_misfit);
+            !is_misfit || self.misfits == 1
+        });
+        for (offset, failure) in part.undecoded.drain(..) {
+            self.undecoded.add(|| partition_name(partition), offset, *failure);
+        }
+        if part.records.len() == room { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Says how many records did not decode.
+    pub fn finish(&self, session: &mut Session) {
+        if self.misfits > 1 {
+            session.remark(&format!(
+                "note: {} in all did not fit --key-as or --value-as",
+                counted(self.misfits, "record")
+            ));
+        }
+        super::decoding::tell_undecoded(&self.undecoded, session);
+    }
+}
+
+fn tell_unread(partition: &Partition, session: &mut Session) -> Result<()> {
+    for file in partition.unloaded_logs() {
+        session.remark(&format!(
+            "note: {} is not read, as a broker would not; name it to read it",
+            partition.dir.join(file).display()
+        ));
+    }
+    partition.missing_log().map_or(Ok(()), |problem| session.met(Ok(problem), partition.topic_partition()))
+}
+
+fn tell_hidden(name: &str, hidden: &Hidden, session: &mut Session) {
+    let cases = [
+        (hidden.behind_open_transaction, "behind an open transaction", "read_uncommitted"),
+        (
+            hidden.above_high_watermark,
+            "above the high watermark of the checkpoint, not confirmed by all replicas",
+            "none",
+        ),
+    ];
+    for (offsets, why, level) in cases {
+        let Some(offsets) = offsets else { continue };
+        let amount = counted(offsets.count(), "offset");
+        session.remark(&format!(
+            "note: {name}: {amount} hidden ({} to {}), {why}; --isolation {level} shows them",
+            offsets.first, offsets.last
+        ));
+    }
+}

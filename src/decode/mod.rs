@@ -1,0 +1,27 @@
+//! Users' payloads: Avro, Protobuf and JSON, and the registry that holds their schemas.
+//!
+//! A reader walks a body once and tells a [`Sink`] what it meets. One sink writes JSON, and another
+//! fills the columns of an export, so the two cannot disagree.
+
+mod avro;
+mod encoding;
+mod fault;
+mod framing;
+mod input;
+pub mod json;
+mod json_schema;
+mod lens;
+#[cfg_attr(not(feature = "protobuf"), path = "protobuf/absent.rs")]
+mod protobuf;
+pub mod registry;
+mod schema;
+pub mod shape;
+pub mod sink;
+pub mod text;
+
+pub use encoding::Encoding;
+pub use fault::Fault;
+pub use framing::{Carrier, SchemaId, Side, looks_framed};
+pub use lens::{Decoding, Failure, Lens, Named, Unshown, Used};
+pub use schema::Schema;
+pub use sink::Sink;

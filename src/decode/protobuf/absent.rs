@@ -1,0 +1,43 @@
+//! What stands for Protobuf in a build without it.
+
+use super::fault::{Fault, Result};
+use super::schema::{Root, Source};
+use super::shape::Shape;
+use super::sink::Sink;
+
+#[derive(Debug)]
+pub enum Messages {}
+
+fn absent() -> Fault {
+    Fault::new("this kdump was built without Protobuf; build it with the Cargo feature `protobuf`")
+}
+
+impl Messages {
+    pub fn from_sources(_: &[Source]) -> Result<Self> {
+        Err(absent())
+    }
+
+    pub fn from_file(_: &str, _: &[u8], _: &dyn Fn(&str) -> Option<Vec<u8>>) -> Result<Self> {
+        Err(absent())
+    }
+
+    pub fn at_path(&self, _: &mut &[u8]) -> Result<Root> {
+        match *self {}
+    }
+
+    pub fn named(&self, _: Option<&str>) -> Result<Root> {
+        match *self {}
+    }
+
+    pub fn name(&self, _: Root) -> &str {
+        match *self {}
+    }
+
+    pub fn read(&self, _: Root, _: &[u8], _: &mut impl Sink) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn shape(&self, _: Root) -> Shape {
+        match *self {}
+    }
+}

@@ -1,0 +1,146 @@
+//! One leaf column of a row group: its values, and the two levels that say where each belongs.
+
+use crate::decode::json::Json;
+use crate::decode::shape::Shape;
+use crate::decode::sink::Scalar;
+use crate::decode::{Fault, Sink, text};
+
+/// How many of the optional and repeated fields above a value are there, or at which of the
+/// repeated ones it starts a new item.
+pub type Level = i16;
+
+/// The widest decimals that fit Parquet's INT32 and INT64.
+pub const INT_DIGITS: u32 = 9;
+pub const LONG_DIGITS: u32 = 18;
+
+/// Of the vectors of values, each shape uses one.
+#[derive(Default)]
+pub struct Column {
+    pub shape: Shape,
+    /// The definition level of a value that is not null.
+    pub defined: Level,
+    pub is_repeated: bool,
+    pub definitions: Vec<Level>,
+    pub repetitions: Vec<Level>,
+    pub bools: Vec<bool>,
+    pub ints: Vec<i32>,
+    pub longs: Vec<i64>,
+    pub floats: Vec<f32>,
+    pub doubles: Vec<f64>,
+    pub bytes: Vec<u8>,
+    /// Where each value ends in `bytes`.
+    pub ends: Vec<usize>,
+    rows: usize,
+}
+
+#[cold]
+pub fn misfit() -> Fault {
+    Fault::new("a value does not fit the type that its schema gives to its column")
+}
+
+impl Column {
+    pub fn new(shape: Shape, defined: Level, is_repeated: bool) -> Self {
+        Self { shape, defined, is_repeated, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn levels(&mut self, definition: Level, repetition: Level) {
+        self.definitions.push(definition);
+        if self.is_repeated {
+            self.repetitions.push(repetition);
+        }
+        self.rows += usize::from(repetition == 0);
+    }
+
+    /// Makes a value of what was appended to `bytes`.
+    #[inline(always)]
+    pub fn end_bytes(&mut self, repetition: Level) {
+        self.ends.push(self.bytes.len());
+        self.levels(self.defined, repetition);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, value: Scalar, repetition: Level) -> Result<(), Fault> {
+        match (&self.shape, value) {
+            (Shape::Bytes, Scalar::Bytes(bytes)) => self.push_bytes(bytes),
+            (Shape::Text, Scalar::Text(text)) => self.push_bytes(text.as_bytes()),
+            (Shape::Long, Scalar::Integer(number) | Scalar::QuotedInteger(number)) => self.longs.push(number),
+            (Shape::Int, Scalar::Integer(number)) => self.ints.push(number.try_into().map_err(|_| misfit())?),
+            (Shape::Bool, Scalar::Bool(flag)) => self.bools.push(flag),
+            (Shape::Double, Scalar::Double(number)) => self.doubles.push(number),
+            (Shape::Instant(unit, _), Scalar::Instant(instant)) => {
+                self.longs.push(instant.count(*unit).try_into().map_err(|_| misfit())?);
+            }
+            _ => self.push_rare(value)?,
+        }
+        self.levels(self.defined, repetition);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push_bytes(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        self.ends.push(self.bytes.len());
+    }
+
+    fn push_rare(&mut self, value: Scalar) -> Result<(), Fault> {
+        match (&self.shape, value) {
+            (Shape::Unsigned, Scalar::QuotedUnsigned(number)) => self.longs.push(number as i64),
+            (Shape::Float, Scalar::Float(number)) => self.floats.push(number),
+            (Shape::Double, Scalar::Float(number)) => self.doubles.push(number.into()),
+            (Shape::Double, Scalar::Integer(number)) => self.doubles.push(number as f64),
+            (Shape::Date, Scalar::Date(days)) => self.ints.push(days),
+            (&Shape::Decimal { precision, scale }, Scalar::Decimal { digits, scale: own }) => {
+                let factor = scale.checked_sub(own).map(|more| 10_i128.pow(more));
+                let number = text::unscaled(digits).zip(factor).and_then(|(number, factor)| number.checked_mul(factor));
+                match number.filter(|number| number.unsigned_abs() < 10_u128.pow(precision)).ok_or_else(misfit)? {
+                    number if precision <= INT_DIGITS => self.ints.push(number as i32),
+                    number if precision <= LONG_DIGITS => self.longs.push(number as i64),
+                    number => self.push_bytes(&number.to_be_bytes()),
+                }
+            }
+            (Shape::Text, _) => {
+                text::put(value, &mut self.bytes);
+                self.push_bytes(&[]);
+            }
+            (Shape::Json, _) => {
+                Json(&mut self.bytes).scalar(value)?;
+                self.push_bytes(&[]);
+            }
+            _ => return Err(misfit()),
+        }
+        Ok(())
+    }
+
+    /// Whether two of the last `count` values are equal.
+    pub fn has_twins(&self, count: usize) -> bool {
+        let Some(first) = self.ends.len().checked_sub(count).filter(|_| count > 1) else { return false };
+        let value =
+            |place: usize| &self.bytes[place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]];
+        let mut values: Vec<_> = (first..self.ends.len()).map(value).collect();
+        values.sort_unstable();
+        values.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
+    /// Takes back all that came after this many rows.
+    pub fn keep_rows(&mut self, rows: usize) {
+        while self.rows > rows {
+            if self.definitions.pop() == Some(self.defined) {
+                let _ = (self.bools.pop(), self.ints.pop(), self.longs.pop());
+                let _ = (self.floats.pop(), self.doubles.pop(), self.ends.pop());
+            }
+            self.rows -= usize::from(self.repetitions.pop().unwrap_or(0) == 0);
+        }
+        self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.bytes.len() + 12 * self.definitions.len()
+    }
+
+    /// Gives the content, and leaves the column empty.
+    pub fn take(&mut self) -> Self {
+        let empty = Self::new(self.shape.clone(), self.defined, self.is_repeated);
+        std::mem::replace(self, empty)
+    }
+}
