@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use crate::append::input::json;
 use crate::codec::{Codec, HeaderChecksum};
+use crate::decode::registry::{Registry, Replay};
+use crate::decode::{Decoding, Encoding, Lens, Side};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
 use crate::format::builder::BatchBuilder;
 use crate::format::crc::Crc;
@@ -24,7 +26,11 @@ use crate::pipeline::Threads;
 use crate::query::dump::Dump;
 use crate::query::layout::{Layout, Shown};
 use crate::query::lookup::{Target, lookup};
-use crate::render::decoder::{Decoder, Encoding};
+use crate::query::rows::{RowLayout, Rows};
+use crate::render::decoder::Decoder;
+use crate::render::export::csv::Csv;
+use crate::render::export::parquet::Parquet;
+use crate::render::export::{Extras, Table};
 use crate::render::kafka::{
     Contents, DecoderClass, KafkaLayout, {self},
 };
@@ -72,7 +78,8 @@ fn text_layout(contents: Contents) -> KafkaLayout {
 }
 
 fn dump_every_way(log: &LogFile) {
-    let decoder = Decoder::Plain { key: Encoding::Int32, value: Encoding::Json };
+    let decodings = [Encoding::Int32, Encoding::Json].map(Decoding::Plain);
+    let decoder = Decoder::Plain(Lens::both(&decodings, None));
     let text = dumped(log, text_layout(Contents::Classes { key: DecoderClass::Long, value: DecoderClass::String }));
     str::from_utf8(&text).unwrap();
     assert_json_lines(&dumped(log, JsonLayout::new(None, log.path(), decoder)));
@@ -226,4 +233,44 @@ pub fn writer_input(data: &[u8]) {
         assert_eq!((record.key, record.value, record.timestamp), (content.key, content.value, time));
         assert!(record.headers.eq(headers.iter().copied()));
     }
+}
+
+/// A letter for the format, a schema, a zero, and a body of that schema.
+pub fn payload(data: &[u8]) {
+    let mut parts = data.get(1..).unwrap_or_default().splitn(2, |byte| *byte == 0);
+    let (Some(schema), Some(body)) = (parts.next(), parts.next()) else { return };
+    let format = ["AVRO", "PROTOBUF"].into_iter().find(|name| name.as_bytes()[0] == data[0]).unwrap_or("JSON");
+    let schema = String::from_utf8_lossy(schema);
+    let version = serde_json::json!({ "subject": "s", "version": 1, "id": 1, "schemaType": format, "schema": schema });
+    let mut replay = Replay::default();
+    let _ = replay.play(Some(schema.as_bytes()), Some(body));
+    let key = br#"{"keytype":"SCHEMA","subject":"s","version":1}"#;
+    replay.play(Some(key), Some(version.to_string().as_bytes())).unwrap();
+    let decoding = Decoding::Registry(Registry::new(replay, None).into());
+    let lens = Lens { decoding: &decoding, side: Side::Value, topic: None };
+
+    let framed = [&[0, 0, 0, 0, 1], body].concat();
+    let (offset, timestamp, value) = (Offset(0), Timestamp(0), Some(&framed[..]));
+    let record = Record { offset, timestamp, sequence: 0, key: None, value, headers: Headers::NONE, crc: None };
+    let mut json = Vec::new();
+    let is_read = lens.json(&record, &mut json).unwrap().is_ok();
+    if is_read {
+        serde_json::from_slice::<&serde_json::value::RawValue>(&json).unwrap();
+    }
+
+    let log = &log_of(vec![0; HEADER_BYTES]);
+    let batch = &Batch { position: Position::START, header: Header::BLANK };
+    let (shown, mut rows) = (Shown { log, batch, crc_valid: true, outcome: Outcome::Committed }, Vec::new());
+    (0..2).for_each(|_| RowLayout.record(&mut rows, shown, &record).unwrap());
+    let extras = Extras { decoded: vec![lens], has_transactions: false };
+    let shape = lens.shape(&lens.used(&record).into_iter().collect());
+    assert_exports(&Parquet::new(extras.clone(), vec![shape]).unwrap(), &rows, is_read);
+    assert_exports(&Csv(extras), &rows, is_read);
+}
+
+fn assert_exports<T: Table>(table: &T, rows: &[u8], is_read: bool) {
+    let (mut file, mut has_failed) = (table.start(Vec::new()).unwrap(), false);
+    T::append(&mut file, table.encode(Rows(rows), &mut |_, _| has_failed = true).unwrap()).unwrap();
+    T::finish(file).unwrap();
+    assert!(is_read || has_failed);
 }

@@ -1,6 +1,5 @@
 //! `kdump cat`.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::ensure;
@@ -12,17 +11,17 @@ use super::decoding::{DecodingFlags, tell_framed};
 use super::feed::{Choice, Feed};
 use super::session::Session;
 use crate::decode::Lens;
-use crate::error::Result;
+
 use crate::internal_topics::InternalTopic;
 use crate::log::partition::Partition;
-use crate::query::layout::Printed;
+use crate::query::layout::{Layout, Printed};
 use crate::query::records::Query;
 use crate::query::schemas::{Framed, Watched};
 use crate::render::decoder::{CheckLayout, Decoder};
 use crate::render::entries::Count;
 use crate::render::kcat::{Template, TemplateLayout};
 use crate::render::record_json::JsonLayout;
-use crate::render::record_table::TableLayout;
+use crate::render::record_table::{RECORD_COLUMNS, TableLayout};
 use crate::render::words::partition_name;
 
 /// Print the records of partitions as a consumer would get them
@@ -50,6 +49,9 @@ pub struct Cat {
     /// Copy whole batches as they are stored, markers and aborted ones too
     #[arg(long, conflicts_with_all = ["Matching", "template", "format", "json", "count", "key_as", "value_as"])]
     raw: bool,
+    /// Interleave the partitions by time; each keeps its own order
+    #[arg(long, conflicts_with = "raw")]
+    merge: bool,
     /// In JSON and tables, do not decode the records of internal topics
     #[arg(long)]
     no_decode: bool,
@@ -71,8 +73,17 @@ impl Run for Cat {
         ensure!(!self.raw || is_one_log, "--raw copies from one partition; choose it with --topic and --partition");
         ensure!(!self.raw || !session.is_terminal, "--raw writes binary data; redirect it to a file or a pipe");
         let (mut feed, framed) = (Feed::new(&self.choice, &query), Framed::default());
-        for partition in &partitions {
-            if self.print(partition, &mut feed, &framed, session)?.is_break() {
+        let template = &self.template.clone().unwrap_or_default();
+        let printing =
+            Printing { flags: self, query: &query, template, framed: &framed, for_terminal: session.is_terminal };
+        session.columns(RECORD_COLUMNS)?;
+        if self.merge {
+            feed.merge(&partitions, session, |partition, file| printing.layout(partition, file))?;
+        }
+        for partition in partitions.iter().filter(|_| !self.merge) {
+            let deliver =
+                |part: &mut Printed, session: &mut Session| session.printed(part, partition.topic_partition());
+            if feed.read(partition, session, |file| printing.layout(partition, file), deliver)?.is_break() {
                 break;
             }
         }
@@ -88,35 +99,29 @@ impl Run for Cat {
     }
 }
 
-impl Cat {
-    fn print(
-        &self,
-        partition: &Partition,
-        feed: &mut Feed,
-        framed: &Framed,
-        session: &mut Session,
-    ) -> Result<ControlFlow<()>> {
+struct Printing<'a> {
+    flags: &'a Cat,
+    query: &'a Query,
+    template: &'a Template,
+    framed: &'a Framed,
+    for_terminal: bool,
+}
+
+impl<'a> Printing<'a> {
+    fn layout(&self, partition: &'a Partition, file: &Path) -> Box<dyn Layout + 'a> {
+        let Self { flags, template, for_terminal, .. } = *self;
         let (name, topic) = (partition.topic_partition(), partition.topic());
-        let lenses = Lens::both(&feed.query.decodings, topic);
-        let internal = self.decoding.internal(topic).filter(|_| !self.no_decode);
+        let lenses = Lens::both(&self.query.decodings, topic);
+        let internal = flags.decoding.internal(topic).filter(|_| !flags.no_decode);
         let decoder = internal.map_or(Decoder::Plain(lenses), Decoder::Internal);
-        let (format, for_terminal) = (session.format, session.is_terminal);
-        let framed = Some(framed).filter(|_| for_terminal && topic.and_then(InternalTopic::named).is_none());
-        let template = &self.template.clone().unwrap_or_default();
-        let table = || TableLayout { partition: partition_name(partition), decoder: Some(decoder) };
-        session.columns(table().columns())?;
-        let deliver = |part: &mut Printed, session: &mut Session| session.printed(part, name);
-        match format {
-            _ if self.count => feed.read(partition, session, |_| CheckLayout(lenses), deliver),
-            Format::Json => {
-                let layout = |file: &Path| Watched(JsonLayout::new(name, file, decoder), framed);
-                feed.read(partition, session, layout, deliver)
+        let framed = Some(self.framed).filter(|_| for_terminal && topic.and_then(InternalTopic::named).is_none());
+        match flags.format() {
+            _ if flags.count => Box::new(CheckLayout(lenses)),
+            Format::Json => Box::new(Watched(JsonLayout::new(name, file, decoder), framed)),
+            Format::Table => {
+                Box::new(Watched(TableLayout { partition: partition_name(partition), decoder: Some(decoder) }, framed))
             }
-            Format::Table => feed.read(partition, session, |_| Watched(table(), framed), deliver),
-            _ => {
-                let layout = |_: &Path| Watched(TemplateLayout { template, name, lenses, for_terminal }, framed);
-                feed.read(partition, session, layout, deliver)
-            }
+            _ => Box::new(Watched(TemplateLayout { template, name, lenses, for_terminal }, framed)),
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::log::partition::Partition;
 use crate::problem::Kind;
 use crate::query::filter::{Filter, HeaderFilter, KeyFilter, Pattern};
 use crate::query::layout::{Layout, Printed};
+use crate::query::merge::merge;
 use crate::query::records::{Consumer, Hidden, Isolation, Query};
 use crate::query::undecoded::Undecoded;
 use crate::render::words::{counted, partition_name};
@@ -148,6 +149,45 @@ impl<'a> Feed<'a> {
             readable = Cow::Owned(rest);
         };
         Ok(session.carry_on(read)?.unwrap_or(ControlFlow::Continue(())))
+    }
+
+    /// Reads all the partitions at once, and delivers their records by time.
+    pub fn merge<'p, L: Layout>(
+        &mut self,
+        partitions: &'p [Partition],
+        session: &mut Session,
+        layout: impl Fn(&'p Partition, &Path) -> L,
+    ) -> Result<()> {
+        let reading = &session.reading.clone();
+        let (mut readable, mut consumers, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+        for partition in partitions {
+            tell_unread(partition, session)?;
+            let mut rest = Cow::Borrowed(partition);
+            while let Some(error) = Consumer::new(&rest, self.query, reading).err()
+                && let Some(smaller) = rest.without_unreadable(&error)
+            {
+                session.carry_on::<()>(Err(error))?;
+                rest = Cow::Owned(smaller);
+            }
+            readable.push(rest);
+        }
+        for (partition, rest) in partitions.iter().zip(&readable) {
+            let Some(consumer) = session.carry_on(self.consumer(rest, reading))? else { continue };
+            consumers.push(consumer);
+            sources.push((partition, rest));
+        }
+        let flow = merge(
+            &consumers,
+            |place, number| layout(sources[place].0, &sources[place].1.path(number, FileKind::Log)),
+            |place, part| {
+                let flow = self.count(part, sources[place].0);
+                session.printed(part, sources[place].0.topic_partition()).map(|()| flow)
+            },
+        )?;
+        for (consumer, (partition, _)) in consumers.iter().zip(sources).filter(|_| flow.is_continue()) {
+            tell_hidden(&partition_name(partition), &consumer.hidden(), session);
+        }
+        Ok(())
     }
 
     /// Reads as `read` would, without a word. What fails here is reported when it is read again.

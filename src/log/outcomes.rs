@@ -10,7 +10,7 @@ use super::scan::Entry;
 use crate::error::Result;
 use crate::format::batch::Header;
 use crate::format::index::AbortedTransaction;
-use crate::rules::transactions::Tracker;
+use crate::rules::transactions::{OpenTransaction, Tracker};
 use crate::types::{Offset, OffsetRange, ProducerId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Outcome {
 
 /// The fate of the transactions that have batches in some range of offsets.
 pub struct Outcomes {
+    /// At least the range that was asked for.
+    pub covers: OffsetRange,
     /// For each producer and the last offset of its transaction: the first offset, and the end.
     unconfirmed: BTreeMap<(ProducerId, Offset), (Offset, Outcome)>,
 }
@@ -62,9 +64,11 @@ impl Partition {
         Ok(tracker)
     }
 
-    /// Reads on past `range` only until its last transaction ends. `open_at_end` says which never do.
+    /// Reads on past `range` until its last transaction ends. `open_at_end` says which never do. If that
+    /// was a long way, it covers all of the way, so that no caller has to go it again for each segment.
     pub fn outcomes(&self, range: OffsetRange, open_at_end: &Tracker, reading: &Reading) -> Result<Outcomes> {
-        let mut outcomes = Outcomes { unconfirmed: BTreeMap::new() };
+        let mut outcomes = Outcomes { covers: range, unconfirmed: BTreeMap::new() };
+        let (near, mut has_stopped) = (self.segment_of(range.last) + 1, false);
         let (mut tracker, mut damaged) = (Tracker::default(), BTreeSet::new());
         let stays_open = |producer, offset| open_at_end.get(producer).is_some_and(|open| open.first_offset <= offset);
         self.survey_from(range.first, reading, |number, seen| {
@@ -73,18 +77,25 @@ impl Partition {
                 damaged.insert(number);
             }
             let Some(batch) = batch else { return ControlFlow::Continue(()) };
-            let is_past = batch.base_offset > range.last && matches!(seen.entry, Entry::Sound(_));
-            if is_past && tracker.open().all(|open| stays_open(open.producer_id, open.first_offset)) {
-                return ControlFlow::Break(());
+            let last = outcomes.covers.last;
+            let is_settled =
+                |open: &OpenTransaction| open.first_offset > last || stays_open(open.producer_id, open.first_offset);
+            if batch.base_offset > last && matches!(seen.entry, Entry::Sound(_)) && tracker.open().all(is_settled) {
+                has_stopped = number <= near || last > range.last;
+                if has_stopped {
+                    return ControlFlow::Break(());
+                }
+                outcomes.covers.last = batch.base_offset;
             }
-            if !is_past || batch.is_control() {
-                tracker
-                    .batch(batch, seen.marker)
-                    .and_then(|ended| ended.aborted)
-                    .inspect(|abort| outcomes.add_abort(abort));
-            }
+            tracker
+                .batch(batch, seen.marker)
+                .and_then(|ended| ended.aborted)
+                .inspect(|abort| outcomes.add_abort(abort));
             ControlFlow::Continue(())
         })?;
+        if !has_stopped {
+            outcomes.covers.last = Offset::MAX;
+        }
         for open in tracker.open() {
             outcomes.unconfirmed.insert((open.producer_id, Offset::MAX), (open.first_offset, Outcome::Open));
         }

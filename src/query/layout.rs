@@ -8,7 +8,7 @@ use crate::format::record::Record;
 use crate::log::file::LogFile;
 use crate::log::outcomes::Outcome;
 use crate::log::parallel::Part;
-use crate::log::scan::Batch;
+use crate::log::scan::{Batch, Cursor};
 use crate::problem::{Kind, Problem};
 use crate::types::Offset;
 use crate::wire::Malformed;
@@ -55,6 +55,28 @@ pub trait Layout: Sync {
     fn trailing_bytes(&self, _out: &mut Vec<u8>, _bytes: u64) {}
 }
 
+impl Layout for Box<dyn Layout + '_> {
+    fn batch(&self, out: &mut Vec<u8>, batch: Shown) {
+        (**self).batch(out, batch);
+    }
+
+    #[inline]
+    fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread> {
+        (**self).record(out, batch, record)
+    }
+
+    fn trailing_bytes(&self, out: &mut Vec<u8>, bytes: u64) {
+        (**self).trailing_bytes(out, bytes);
+    }
+}
+
+/// Where reading a partition can go on.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    pub segment: usize,
+    pub cursor: Cursor,
+}
+
 /// Lays nothing out, for counting.
 pub struct NoLayout;
 
@@ -74,6 +96,8 @@ pub struct Printed {
     pub problems: Vec<(usize, Result<Problem>)>,
     /// The records that their schemas do not decode.
     pub undecoded: Vec<(Offset, Box<Failure>)>,
+    /// Its end, unless that is inside a batch. Only `cat` fills it.
+    pub bookmark: Option<Bookmark>,
 }
 
 impl Part for Printed {
@@ -89,6 +113,7 @@ impl Part for Printed {
         self.records.clear();
         self.problems.clear();
         self.undecoded.clear();
+        self.bookmark = None;
     }
 }
 

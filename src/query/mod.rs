@@ -7,6 +7,7 @@ pub mod filter;
 pub mod groups;
 pub mod layout;
 pub mod lookup;
+pub mod merge;
 pub mod records;
 pub mod rows;
 pub mod schemas;

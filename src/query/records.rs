@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::filter::Filter;
-use super::layout::{Layout, NoLayout, Printed, Shown};
+use super::layout::{Bookmark, Layout, NoLayout, Printed, Shown};
 use crate::codec::Inflater;
 use crate::decode::{Decoding, Lens};
 use crate::error::{Error, Result};
@@ -56,6 +56,8 @@ pub struct Consumer<'a> {
     /// Where the oldest transaction starts that is open at `confirmed`.
     unstable: OnceLock<Option<Offset>>,
     open_at_end: OnceLock<Tracker>,
+    /// The last that a segment needed. After a long transaction they hold for the next segments too.
+    outcomes: Mutex<Option<Arc<Outcomes>>>,
 }
 
 /// `OnceLock::get_or_try_init`, which is not stable. Two threads may both do the work.
@@ -73,10 +75,10 @@ impl<'a> Consumer<'a> {
         let first = if is_trimmed { extent.start } else { Offset::MIN };
         let visible = OffsetRange::new(first, if is_limited { confirmed - 1 } else { Offset::MAX });
         let visible = visible.and_then(|visible| visible.intersect(query.offsets));
-        let (unstable, open_at_end) = Default::default();
+        let (unstable, open_at_end, outcomes) = Default::default();
         let lenses = Lens::both(&query.decodings, partition.topic());
         let mut consumer =
-            Self { partition, query, reading, lenses, extent, confirmed, visible, unstable, open_at_end };
+            Self { partition, query, reading, lenses, extent, confirmed, visible, unstable, open_at_end, outcomes };
         // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
         // reads all of it anyway can leave that until a transaction turns up.
         let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
@@ -129,6 +131,7 @@ impl<'a> Consumer<'a> {
             let mut newest = VecDeque::new();
             let _ = self.read_range(
                 window,
+                None,
                 |_| NoLayout,
                 |part| {
                     newest.extend(part.records.iter().map(|(offset, _)| *offset));
@@ -150,26 +153,34 @@ impl<'a> Consumer<'a> {
         layout: impl Fn(usize) -> L,
         consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
-        self.visible.map_or(Ok(ControlFlow::Continue(())), |range| self.read_range(range, layout, consume))
+        self.read_from(None, layout, consume)
+    }
+
+    /// Goes on after the part that had this bookmark.
+    pub fn read_from<L: Layout>(
+        &self,
+        from: Option<Bookmark>,
+        layout: impl Fn(usize) -> L,
+        consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
+        self.visible.map_or(Ok(ControlFlow::Continue(())), |range| self.read_range(range, from, layout, consume))
     }
 
     fn read_range<L: Layout>(
         &self,
         range: OffsetRange,
+        from: Option<Bookmark>,
         layout: impl Fn(usize) -> L,
         mut consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
         let partition = self.partition;
-        let numbers = partition.segment_of(range.first)..=partition.segment_of(if range.last + 1 >= self.extent.end {
-            Offset::MAX
-        } else {
-            range.last
-        });
+        let numbers = from.map_or(partition.segment_of(range.first), |from| from.segment)
+            ..=partition.segment_of(if range.last + 1 >= self.extent.end { Offset::MAX } else { range.last });
         let mut flow = ControlFlow::Continue(());
         for number in numbers.filter(|number| partition.selected().contains(number)) {
             let segment = Segment { consumer: self, number, range, layout: layout(number), outcomes: OnceLock::new() };
             let mut deliver = |part: &mut Printed| consume(part).inspect(|next| flow = *next);
-            match segment.read(&mut deliver) {
+            match segment.read(from.filter(|from| from.segment == number), &mut deliver) {
                 Err(error @ Error::Output(_)) => return Err(error),
                 // The other segments are still read.
                 Err(error) => drop(deliver(&mut Printed { problems: vec![(0, Err(error))], ..Printed::default() })?),
@@ -198,13 +209,20 @@ struct Segment<'a, L> {
     range: OffsetRange,
     layout: L,
     /// Learned when the first transactional batch is met, so other logs never pay for it.
-    outcomes: OnceLock<Outcomes>,
+    outcomes: OnceLock<Arc<Outcomes>>,
 }
 
 impl<L: Layout> Segment<'_, L> {
-    fn read(&self, consume: &mut impl FnMut(&mut Printed) -> Result<ControlFlow<()>>) -> Result<()> {
+    fn read(
+        &self,
+        from: Option<Bookmark>,
+        consume: &mut impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
         let Consumer { partition, query, reading, .. } = self.consumer;
         let log = partition.open(self.number, reading)?;
+        if let Some(from) = from {
+            return parallel::scan(&log, from.cursor, Depth::Checksums, self, consume);
+        }
         let entrance = match query.filter.since {
             Some(since) => partition.enter_at_time(self.number, &log, since, self.range.first)?,
             None => partition.enter_at_offset(self.number, &log, self.range.first)?,
@@ -224,8 +242,14 @@ impl<L: Layout> Segment<'_, L> {
             let first = self.range.first.max(partition.segments[self.number].base);
             let last =
                 partition.segments.get(self.number + 1).map_or(Offset::MAX, |next| next.base - 1).min(self.range.last);
+            let mut known = self.consumer.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(known) =
+                known.as_ref().filter(|known| known.covers.contains(first) && known.covers.contains(last))
+            {
+                return Ok(known.clone());
+            }
             let open = once(open_at_end, || partition.open_transactions(extent.end, reading))?;
-            partition.outcomes(OffsetRange { first, last }, open, reading)
+            Ok(known.insert(partition.outcomes(OffsetRange { first, last }, open, reading)?.into()).clone())
         });
         Ok(outcomes?.of(&batch.header))
     }
@@ -279,6 +303,7 @@ impl<L: Layout> Visitor for Segment<'_, L> {
         out: &mut Yield<Printed>,
     ) -> Result<ControlFlow<()>> {
         let log = scanner.log;
+        out.part.bookmark = None;
         // What is missing after the log's end is news to all who read that far.
         let (asked, extent) = (self.consumer.query.offsets, &self.consumer.extent);
         let last = if self.range.last + 1 >= extent.end { asked.last } else { self.range.last };
@@ -300,6 +325,7 @@ impl<L: Layout> Visitor for Segment<'_, L> {
             Some(batch) => self.records(batch, scanner, inflater, out)?,
             None => {}
         }
+        out.part.bookmark = Some(Bookmark { segment: self.number, cursor: scanner.cursor() });
         Ok(ControlFlow::Continue(()))
     }
 }

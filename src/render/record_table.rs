@@ -12,7 +12,7 @@ use crate::query::layout::{Layout, Misread, Shown};
 
 const BATCH_COLUMNS: &[&str] =
     &["position", "size", "first", "last", "count", "magic", "codec", "max time (UTC)", "producer", "notes"];
-const RECORD_COLUMNS: &[&str] = &["partition", "offset", "time (UTC)", "key", "value", "headers", "notes"];
+pub const RECORD_COLUMNS: &[&str] = &["partition", "offset", "time (UTC)", "key", "value", "headers", "notes"];
 /// One huge value would widen every row of its page.
 const CELL_BYTES: usize = 2000;
 

@@ -6,6 +6,7 @@
 mod support;
 
 mod agreeing;
+mod decoding;
 mod diagnosing;
 mod docs;
 mod layers;

@@ -119,7 +119,7 @@ fn strip_message(message: &mut DescriptorProto) {
     });
     message.options = is_entry.then(|| MessageOptions { map_entry: Some(true), ..MessageOptions::default() });
     for field in message.field.iter_mut().chain(&mut message.extension) {
-        // Fields print under their own names, so a clash of their camel-case names does no harm.
+        // Fields print under their own names, so a clash of their JSON names, which proto2 allows, does no harm.
         (field.options, field.json_name) = (None, field.name.clone());
     }
     message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
