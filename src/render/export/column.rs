@@ -138,9 +138,17 @@ impl Column {
         self.bytes.len() + 12 * self.definitions.len()
     }
 
-    /// Gives the content, and leaves the column empty.
-    pub fn take(&mut self) -> Self {
-        let empty = Self::new(self.shape.clone(), self.defined, self.is_repeated);
-        std::mem::replace(self, empty)
+    /// Keeps the room, whose pages are mapped already.
+    pub fn clear(&mut self) {
+        self.rows = 0;
+        self.definitions.clear();
+        self.repetitions.clear();
+        self.bools.clear();
+        self.ints.clear();
+        self.longs.clear();
+        self.floats.clear();
+        self.doubles.clear();
+        self.bytes.clear();
+        self.ends.clear();
     }
 }

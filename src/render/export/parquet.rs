@@ -3,7 +3,7 @@
 use std::io::{
     Write, {self},
 };
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, TimeUnit, Type as Physical};
@@ -30,7 +30,12 @@ const SLICE_LEVELS: usize = 2048;
 /// Names, states and countries fit. For a column of ids, the search for repeats ends early.
 const DICTIONARY_BYTES: usize = 128 << 10;
 
+/// A page of this size is still in the processor's cache when it is compressed.
+const PAGE_BYTES: usize = 128 << 10;
+
 pub struct Parquet<'a> {
+    /// The columns of finished pieces, for the next ones.
+    spare: Mutex<Vec<Vec<Shredder>>>,
     extras: Extras<'a>,
     shapes: Vec<Shape>,
     schema: SchemaDescriptor,
@@ -107,7 +112,10 @@ fn properties(schema: &SchemaDescriptor) -> WriterProperties {
         .set_created_by(format!("kdump version {}", env!("CARGO_PKG_VERSION")))
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_column_statistics_enabled(ColumnPath::from("value"), EnabledStatistics::None)
         .set_offset_index_disabled(true)
+        .set_data_page_size_limit(PAGE_BYTES)
+        .set_write_batch_size(512)
         .set_dictionary_enabled(false)
         .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_column_encoding(ColumnPath::from("offset"), Encoding::DELTA_BINARY_PACKED)
@@ -139,6 +147,7 @@ impl<'a> Parquet<'a> {
         let (schema, shapes) =
             (SchemaDescriptor::new(root.into()), fields.into_iter().map(|(_, shape)| shape).collect());
         Ok(Self {
+            spare: Mutex::default(),
             extras,
             shapes,
             properties: properties(&schema).into(),
@@ -187,26 +196,30 @@ impl<'a> Parquet<'a> {
     }
 
     fn row_group(&self, fields: &mut [Shredder]) -> Result<RowGroup> {
-        let columns = fields.iter_mut().flat_map(Shredder::take);
-        columns.zip(self.schema.columns()).map(|(column, described)| self.chunk(column, described)).collect()
+        let columns = fields.iter_mut().flat_map(|field| &mut field.columns);
+        let group =
+            columns.zip(self.schema.columns()).map(|(column, described)| self.chunk(column, described)).collect();
+        fields.iter_mut().for_each(Shredder::clear);
+        group
     }
 
-    fn chunk(&self, mut column: Column, described: &ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
-        let mut out = TrackedWrite::new(Vec::new());
+    fn chunk(&self, column: &mut Column, described: &ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+        let mut out = TrackedWrite::new(Vec::with_capacity(column.held_bytes() / 2));
         let pages = Box::new(SerializedPageWriter::new(&mut out));
         let (all, mut start) = (Bytes::from(std::mem::take(&mut column.bytes)), 0);
         let arrays =
             column.ends.iter().map(|end| ByteArray::from(all.slice(std::mem::replace(&mut start, *end)..*end)));
         let closed = match get_column_writer(described.clone(), self.properties.clone(), pages) {
-            ColumnWriter::BoolColumnWriter(writer) => write(writer, &column, column.bools.iter().copied()),
-            ColumnWriter::Int32ColumnWriter(writer) => write(writer, &column, column.ints.iter().copied()),
-            ColumnWriter::Int64ColumnWriter(writer) => write(writer, &column, column.longs.iter().copied()),
-            ColumnWriter::FloatColumnWriter(writer) => write(writer, &column, column.floats.iter().copied()),
-            ColumnWriter::DoubleColumnWriter(writer) => write(writer, &column, column.doubles.iter().copied()),
-            ColumnWriter::ByteArrayColumnWriter(writer) => write(writer, &column, arrays),
-            ColumnWriter::FixedLenByteArrayColumnWriter(writer) => write(writer, &column, arrays.map(Into::into)),
+            ColumnWriter::BoolColumnWriter(writer) => write(writer, column, column.bools.iter().copied()),
+            ColumnWriter::Int32ColumnWriter(writer) => write(writer, column, column.ints.iter().copied()),
+            ColumnWriter::Int64ColumnWriter(writer) => write(writer, column, column.longs.iter().copied()),
+            ColumnWriter::FloatColumnWriter(writer) => write(writer, column, column.floats.iter().copied()),
+            ColumnWriter::DoubleColumnWriter(writer) => write(writer, column, column.doubles.iter().copied()),
+            ColumnWriter::ByteArrayColumnWriter(writer) => write(writer, column, arrays),
+            ColumnWriter::FixedLenByteArrayColumnWriter(writer) => write(writer, column, arrays.map(Into::into)),
             ColumnWriter::Int96ColumnWriter(_) => unreachable!("no shape has this type"),
         }?;
+        column.bytes = all.try_into_mut().map(Vec::from).unwrap_or_default();
         Ok((out.into_inner()?.into(), closed))
     }
 }
@@ -245,7 +258,10 @@ impl Table for Parquet<'_> {
     type File<W: Write + Send> = SerializedFileWriter<W>;
 
     fn encode(&self, rows: Rows, failed: &mut dyn FnMut(Offset, Failure)) -> io::Result<Vec<RowGroup>> {
-        let (mut fields, mut groups): (Vec<_>, _) = (self.shapes.iter().map(Shredder::new).collect(), Vec::new());
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let used = spare().pop();
+        let (mut fields, mut groups) =
+            (used.unwrap_or_else(|| self.shapes.iter().map(Shredder::new).collect()), Vec::new());
         let mut rows = rows.enumerate().peekable();
         while let Some((number, row)) = rows.next() {
             self.shred(&row, &mut fields)?.into_iter().for_each(|failure| failed(row.offset, failure));
@@ -254,6 +270,7 @@ impl Table for Parquet<'_> {
                 groups.push(self.row_group(&mut fields)?);
             }
         }
+        spare().push(fields);
         Ok(groups)
     }
 

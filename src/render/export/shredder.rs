@@ -112,10 +112,10 @@ impl Shredder {
         told
     }
 
-    /// Gives the columns, and starts a new row group.
-    pub fn take(&mut self) -> impl Iterator<Item = Column> {
+    /// Starts a new row group.
+    pub fn clear(&mut self) {
         self.rows = 0;
-        self.columns.iter_mut().map(Column::take)
+        self.columns.iter_mut().for_each(Column::clear);
     }
 
     /// Says in all of a node's columns that nothing is there below this definition level.
