@@ -4,7 +4,7 @@ use crate::decode::Failure;
 use crate::types::Offset;
 
 /// Bytes that only look framed can name any number of schemas.
-const MOST_GROUPS: usize = 8;
+const MOST_GROUPS: usize = 20;
 
 /// The failures of one schema, on one side.
 #[derive(Clone, Debug)]

@@ -30,7 +30,8 @@ def same(column, printed, is_open):
     return column is not None and json.loads(column) == printed
 
 
-lines = {(line["topic"], line["partition"], line["offset"]): line for line in map(json.loads, open("cat.jsonl"))}
+with open("cat.jsonl", encoding="utf-8") as file:
+    lines = {(line["topic"], line["partition"], line["offset"]): line for line in map(json.loads, file)}
 count = 0
 for topic in glob.glob("all/*"):
     table = duckdb.sql(f"from '{topic}/*/*.parquet'")

@@ -105,7 +105,7 @@ impl<'a, 'd, T: Table> Writer<'a, 'd, T> {
             (table.encode(Rows(&chunk.rows), &mut failed), undecoded, chunk)
         };
         self.spare.clear();
-        encoders.ordered(encoders.count() + 2, chunks.into_iter(), encode, |(piece, undecoded, mut chunk)| {
+        encoders.ordered(encoders.count() + 1, chunks.into_iter(), encode, |(piece, undecoded, mut chunk)| {
             self.destination.undecoded.add_all(undecoded);
             self.append(&chunk, piece?)?;
             if (CHUNK_BYTES..2 * CHUNK_BYTES).contains(&chunk.rows.len()) {
