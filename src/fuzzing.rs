@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use crate::append::input::json;
 use crate::codec::{Codec, HeaderChecksum};
 use crate::decode::registry::{Registry, Replay};
 use crate::decode::{Decoding, Encoding, Lens, Side};
+use crate::diagnose::lone_index::{Checkable, LoneIndex};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
 use crate::format::builder::BatchBuilder;
 use crate::format::crc::Crc;
@@ -20,7 +20,7 @@ use crate::internal_topics::InternalTopic;
 use crate::log::file::LogFile;
 use crate::log::outcomes::Outcome;
 use crate::log::partition::Partition;
-use crate::log::scan::{Batch, Cursor, Depth, Scanner};
+use crate::log::scan::{Batch, Cursor, Depth};
 use crate::log::{Reading, parallel};
 use crate::pipeline::Threads;
 use crate::query::dump::Dump;
@@ -36,6 +36,7 @@ use crate::render::kafka::{
 };
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
+use crate::store::{Source, Store};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
 fn reading() -> Reading {

@@ -24,4 +24,3 @@ pub use fault::Fault;
 pub use framing::{Carrier, SchemaId, Side, looks_framed};
 pub use lens::{Decoding, Failure, Lens, Named, Unshown, Used};
 pub use schema::Schema;
-pub use sink::Sink;

@@ -2,8 +2,8 @@
 
 use crate::decode::json::Json;
 use crate::decode::shape::Shape;
-use crate::decode::sink::Scalar;
-use crate::decode::{Fault, Sink, text};
+use crate::decode::sink::{Scalar, Sink};
+use crate::decode::{Fault, text};
 
 /// How many of the optional and repeated fields above a value are there, or at which of the
 /// repeated ones it starts a new item.

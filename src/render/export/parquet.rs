@@ -18,8 +18,8 @@ use super::column::{Column, INT_DIGITS, LONG_DIGITS};
 use super::shredder::Shredder;
 use super::{Extras, Table, transaction};
 use crate::decode::shape::Shape;
-use crate::decode::sink::{Instant, Name, Nest, Scalar, Unit, Zone};
-use crate::decode::{Carrier, Failure, Fault, Side, Sink};
+use crate::decode::sink::{Instant, Name, Nest, Scalar, Sink, Unit, Zone};
+use crate::decode::{Carrier, Failure, Fault, Side};
 use crate::query::rows::{Row, Rows};
 use crate::types::Offset;
 

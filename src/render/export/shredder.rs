@@ -6,10 +6,10 @@ use std::ops::Range;
 use serde_json::value::RawValue;
 
 use super::column::{Column, Level, misfit};
+use crate::decode::Fault;
 use crate::decode::json::Json;
 use crate::decode::shape::Shape;
-use crate::decode::sink::{Name, Nest, Scalar};
-use crate::decode::{Fault, Sink};
+use crate::decode::sink::{Name, Nest, Scalar, Sink};
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
