@@ -33,7 +33,7 @@ pub fn find(paths: &[PathBuf], reading: &Reading) -> Result<Option<Partition>> {
         let sibling = parent_of(&dir).join(format!("{TOPIC}-0"));
         (dir_name(&dir, store).is_some() && store.is_dir(&sibling)).then_some(sibling)
     };
-    let selection = Selection { topics: vec![TOPIC.into()], partitions: vec![0], shard: None };
+    let selection = Selection { topics: vec![TOPIC.into()], partitions: vec![0], ..Selection::default() };
     let dirs: Vec<_> = paths.iter().filter(|path| store.is_dir(path)).cloned().collect();
     let mut copies = discover(&dirs, &selection, reading).partitions;
     if copies.is_empty() {
