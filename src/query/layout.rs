@@ -1,13 +1,14 @@
 //! How batches and records become bytes on the scanning threads, without this layer knowing a format.
 
 use crate::codec::Inflater;
+use crate::decode::{Failure, Unshown};
 use crate::error::{Error, Result};
 use crate::format::payload::Payload;
 use crate::format::record::Record;
 use crate::log::file::LogFile;
 use crate::log::outcomes::Outcome;
 use crate::log::parallel::Part;
-use crate::log::scan::Batch;
+use crate::log::scan::{Batch, Cursor};
 use crate::problem::{Kind, Problem};
 use crate::types::Offset;
 use crate::wire::Malformed;
@@ -22,16 +23,28 @@ pub struct Shown<'a> {
 }
 
 /// A key or value that is not what its decoder wants. The record has been laid out all the same.
-#[derive(Clone, Copy, Debug)]
-pub struct Misread {
-    pub cause: Malformed,
-    /// Whether the type was only the user's guess, so that the record may well be sound.
-    pub is_guess: bool,
+#[derive(Debug)]
+pub enum Misread {
+    /// It is not what Kafka writes there.
+    Malformed(Malformed),
+    /// The type was only the user's guess, so the record may well be sound.
+    Misfit(Malformed),
+    /// It does not fit its schema, or its schema is not there.
+    Undecoded(Box<Failure>),
 }
 
 impl From<Malformed> for Misread {
     fn from(cause: Malformed) -> Self {
-        Self { cause, is_guess: false }
+        Self::Malformed(cause)
+    }
+}
+
+impl From<Unshown> for Misread {
+    fn from(unshown: Unshown) -> Self {
+        match unshown {
+            Unshown::Misfit(cause) => Self::Misfit(cause),
+            Unshown::Failed(failure) => Self::Undecoded(failure),
+        }
     }
 }
 
@@ -40,6 +53,28 @@ pub trait Layout: Sync {
     fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread>;
     /// The file ends in this many bytes that Kafka's reader cannot frame.
     fn trailing_bytes(&self, _out: &mut Vec<u8>, _bytes: u64) {}
+}
+
+impl Layout for Box<dyn Layout + '_> {
+    fn batch(&self, out: &mut Vec<u8>, batch: Shown) {
+        (**self).batch(out, batch);
+    }
+
+    #[inline]
+    fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread> {
+        (**self).record(out, batch, record)
+    }
+
+    fn trailing_bytes(&self, out: &mut Vec<u8>, bytes: u64) {
+        (**self).trailing_bytes(out, bytes);
+    }
+}
+
+/// Where reading a partition can go on.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    pub segment: usize,
+    pub cursor: Cursor,
 }
 
 /// Lays nothing out, for counting.
@@ -59,18 +94,26 @@ pub struct Printed {
     pub records: Vec<(Offset, usize)>,
     /// The problems, and the failures that the scan went on from, each with the length that `bytes` had then.
     pub problems: Vec<(usize, Result<Problem>)>,
+    /// The records that their schemas do not decode.
+    pub undecoded: Vec<(Offset, Box<Failure>)>,
+    /// Its end, unless that is inside a batch. Only `cat` fills it.
+    pub bookmark: Option<Bookmark>,
 }
 
 impl Part for Printed {
     #[inline]
     fn held_bytes(&self) -> usize {
-        self.bytes.len() + size_of_val(self.records.as_slice()) + 2 * size_of_val(self.problems.as_slice())
+        const FAILURE_BYTES: usize = 256;
+        let notes_bytes = 2 * size_of_val(self.problems.as_slice()) + FAILURE_BYTES * self.undecoded.len();
+        self.bytes.len() + size_of_val(self.records.as_slice()) + notes_bytes
     }
 
     fn clear(&mut self) {
         self.bytes.clear();
         self.records.clear();
         self.problems.clear();
+        self.undecoded.clear();
+        self.bookmark = None;
     }
 }
 
@@ -100,15 +143,14 @@ impl Printed {
 
     #[inline]
     pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) {
-        if let Err(Misread { cause, is_guess }) = layout.record(&mut self.bytes, shown, record) {
-            let offset = record.offset;
-            let kind = if is_guess {
-                Kind::RecordOfAnotherType { offset, cause }
-            } else {
-                Kind::RecordUndecodable { offset, cause }
-            };
-            self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
-        }
+        let offset = record.offset;
+        let kind = match layout.record(&mut self.bytes, shown, record) {
+            Ok(()) => return,
+            Err(Misread::Undecoded(failure)) => return self.undecoded.push((offset, failure)),
+            Err(Misread::Misfit(cause)) => Kind::RecordOfAnotherType { offset, cause },
+            Err(Misread::Malformed(cause)) => Kind::RecordUndecodable { offset, cause },
+        };
+        self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
     }
 
     pub(super) fn record_fails_crc(&mut self, shown: Shown, offset: Offset) {

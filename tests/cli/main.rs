@@ -7,6 +7,7 @@ mod support;
 
 mod agreeing;
 mod answering;
+mod decoding;
 mod diagnosing;
 mod docs;
 mod layers;
