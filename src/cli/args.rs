@@ -12,7 +12,7 @@ use crate::broker::config::ServerConfig;
 use crate::log::Reading;
 use crate::log::discover::{Selection, Shard};
 use crate::pipeline::Threads;
-use crate::store::{Access, Store};
+use crate::store::{Access, Keys, Store};
 use crate::types::{Offset, OffsetRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -64,13 +64,16 @@ pub struct Global {
     /// Refuse a batch that decompresses to more than this
     #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
     max_inflate_bytes: u64,
+/// A private key for encrypted tiered storage, in PEM or DER; may be repeated
+#[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+remote_key: Vec<PathBuf>,
 }
 
 impl Global {
     pub fn reading(&self) -> Reading {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
         Reading {
-            store: Store::local(if self.no_mmap { Access::Read } else { Access::Map }),
+            store: Store::anywhere(if self.no_mmap { Access::Read } else { Access::Map }, Keys::in_files(self.remote_key.clone())),
             threads: Threads::new(self.threads.map_or_else(cores, usize::from)),
             inflate_limit_bytes: usize::try_from(self.max_inflate_bytes).unwrap_or(usize::MAX),
         }
@@ -105,7 +108,7 @@ impl Select {
 
 #[derive(Args, Debug)]
 pub struct Input {
-    /// A segment, a partition, a log directory, or a directory above those
+    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in a tar file or at s3://
     #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -115,7 +118,7 @@ pub struct Input {
 /// The input of a command that can take a whole broker from its configuration.
 #[derive(Args, Debug)]
 pub struct BrokerInput {
-    /// A segment, a partition, a log directory, or a directory above those [default: the log directories of --config]
+    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in a tar file or at s3:// [default: the log directories of --config]
     #[arg(value_name = "PATH", required_unless_present = "config", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     /// The broker's server.properties, for its directories and the settings that no data file holds

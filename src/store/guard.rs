@@ -72,12 +72,12 @@ pub(super) struct GuardedMap {
 }
 
 impl GuardedMap {
-    pub fn new(file: &File, len: u64) -> io::Result<Self> {
+    pub fn new(file: &File, from: u64, len: u64) -> io::Result<Self> {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install_handler);
         // SAFETY: another process may change the file. Every read of the map is bounds-checked
         // against `len`, no result rests on a byte staying the same, and a lost page is handled above.
-        let map = unsafe { MmapOptions::new().len(len.try_into().map_err(io::Error::other)?).map(file) }?;
+        let map = unsafe { MmapOptions::new().offset(from).len(len.try_into().map_err(io::Error::other)?).map(file) }?;
         let start = map.as_ptr().addr();
         let slot = SLOTS.iter().find(|slot| slot.start.compare_exchange(0, start, SeqCst, SeqCst).is_ok());
         let slot = slot.ok_or_else(|| io::Error::other("too many files are mapped"))?;

@@ -15,12 +15,10 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use super::guard::GuardedMap;
 use super::source::Bytes;
-use super::{Access, Backend, Identity, Listing, Owner, Source, Stat, or_current};
+use super::{Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, or_current};
 use crate::error::{At, Error, Result};
 use crate::types::Position;
 
-/// Up to this size, one `read` costs less than a map.
-const SMALL_FILE_BYTES: u64 = 64 << 10;
 /// A stream longer than this waits in a temporary file.
 const STREAM_MEMORY_BYTES: u64 = 16 << 20;
 const TAIL_BYTES: usize = 256;
@@ -120,7 +118,7 @@ fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
         return read_exact(&file, path, Position::START, &mut bytes).map(|()| Source::from_bytes(path, bytes));
     }
     // The file system, or a limit on address space, may allow no map.
-    let map = (access == Access::Map).then(|| GuardedMap::new(&file, len).ok()).flatten();
+    let map = (access == Access::Map).then(|| GuardedMap::new(&file, 0, len).ok()).flatten();
     let tail = tail_before(&file, path, len)?;
     Ok(Source::new(path, len, LargeFile { file, opened, tail }, map))
 }
@@ -149,7 +147,11 @@ impl Bytes for LargeFile {
         read_exact(&self.file, path, position, buffer)
     }
 
-    /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
+    fn map_part(&self, from: Position, len: u64) -> Option<GuardedMap> {
+    GuardedMap::new(&self.file, from.0, len).ok()
+}
+
+/// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
     fn has_changed(&self, path: &Path) -> Result<bool> {
         let (now, len) = (self.file.metadata().at(path)?, self.opened.len());
         if now.len() < len {

@@ -1,7 +1,6 @@
-//! Files in memory, for tests. A directory exists wherever a file lies below it.
+//! Files in memory. A directory exists wherever a file lies below it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -22,8 +21,7 @@ impl Backend for Memory {
     fn stat(&self, path: &Path) -> Result<Stat> {
         let (name, bytes) =
             self.0.iter().find(|(name, _)| name.starts_with(path)).ok_or(ErrorKind::NotFound).at(path)?;
-        let number = BuildHasherDefault::<DefaultHasher>::default().hash_one(path);
-        let (len, identity) = (bytes.len() as u64, Identity { device: 0, number });
+        let (len, identity) = (bytes.len() as u64, Identity::made_of(path));
         Ok(Stat { is_dir: name != path, len, disk_bytes: len, modified: std::time::UNIX_EPOCH, owner: None, identity })
     }
 

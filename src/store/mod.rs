@@ -3,22 +3,38 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that reads disks")]
 
+mod anywhere;
+mod archive;
+mod chunks;
 mod guard;
+#[cfg(feature = "remote")]
+mod keys;
 mod local;
-#[cfg(any(test, fuzzing))]
 mod memory;
 mod pace;
+#[cfg(feature = "remote")]
+mod s3;
 mod source;
+#[cfg(not(feature = "remote"))]
+mod without_remote;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
+use anywhere::Anywhere;
+pub use anywhere::{is_url, require_local};
+pub use archive::is_tar_header;
+pub use chunks::{BadChunks, Chunking, Stored, WrappedKey};
+pub use keys::{Cipher, Keys};
 pub use local::OwnLock;
+#[cfg(not(feature = "remote"))]
+use {without_remote as keys, without_remote as s3};
 pub use pace::Pace;
 pub use source::{Source, Window};
 
@@ -27,6 +43,9 @@ use crate::types::{Position, Timestamp};
 
 /// The most that is read of a file that is parsed in one piece, such as a checkpoint.
 const WHOLE_FILE_LIMIT_BYTES: u64 = 256 << 20;
+
+/// Up to this size, one `read` costs less than a map.
+const SMALL_FILE_BYTES: u64 = 64 << 10;
 
 /// How a large local file is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +74,13 @@ pub struct Owner {
 pub struct Identity {
     device: u64,
     number: u64,
+}
+
+impl Identity {
+    /// For what lies on no device.
+    fn made_of(parts: impl Hash) -> Self {
+        Self { device: u64::MAX, number: BuildHasherDefault::<DefaultHasher>::default().hash_one(parts) }
+    }
 }
 
 /// What is known of a file or directory without opening it.
@@ -88,9 +114,9 @@ trait Backend: Debug + Send + Sync {
     }
 
     /// Whether another process holds an fcntl lock on the file.
-    fn is_locked(&self, _path: &Path) -> bool {
-        false
-    }
+    fn is_locked(&self, _path: &Path) -> bool { false }
+
+fn as_anywhere(&self) -> Option<&Anywhere> { None }
 }
 
 #[derive(Clone, Debug)]
@@ -98,21 +124,58 @@ pub struct Store {
     backend: Arc<dyn Backend>,
     access: Access,
     pace: Arc<Pace>,
+keys: Arc<Keys>,
 }
 
 impl Store {
-    pub fn local(access: Access) -> Self {
-        Self { backend: Arc::new(local::Local), access, pace: Arc::default() }
-    }
+    fn new(backend: impl Backend + 'static, access: Access) -> Self {
+    Self { backend: Arc::new(backend), access, pace: Arc::default(), keys: Arc::default() }
+}
 
-    /// A store of just these files, for tests.
-    #[cfg(any(test, fuzzing))]
-    pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
-        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect();
-        Self { backend: Arc::new(memory::Memory(files)), access: Access::Read, pace: Arc::default() }
-    }
+/// The local disks alone.
+pub fn local(access: Access) -> Self {
+    Self::new(local::Local, access)
+}
 
-    pub fn pace(&self) -> &Pace {
+/// The local disks, buckets, and archives on either. An archive is a directory to it.
+pub fn anywhere(access: Access, keys: Keys) -> Self {
+    Self { keys: Arc::new(keys), ..Self::new(Anywhere::default(), access) }
+}
+
+/// A store of just these files.
+pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
+    Self::new(memory::Memory(files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect()), Access::Read)
+}
+
+pub fn keys(&self) -> &Keys {
+    &self.keys
+}
+
+fn archive(&self, path: &Path) -> Option<Arc<archive::Archive>> {
+    self.backend.as_anywhere()?.archive(path).ok()?
+}
+
+/// What is wrong with the archive that a path lies in, though some of it can be read.
+pub fn flaw_around(&self, path: &Path) -> Option<Error> {
+    self.archive(path)?.flaw()
+}
+
+/// Whether the directory may have had more files, in an archive that breaks off.
+pub fn is_incomplete(&self, dir: &Path) -> bool {
+    self.archive(dir).is_some_and(|archive| archive.is_incomplete(dir))
+}
+
+/// Paths that have a place are read fastest one after another, in the order of their places.
+pub fn place_of(&self, path: &Path) -> Option<usize> {
+    self.archive(path)?.place_of(path)
+}
+
+/// The first request to a bucket that failed. A run with one is not complete, whoever made do without it.
+pub fn first_failure(&self) -> Option<Error> {
+    self.backend.as_anywhere()?.buckets.first_failure()
+}
+
+pub fn pace(&self) -> &Pace {
         &self.pace
     }
 
@@ -181,6 +244,10 @@ impl Store {
         }
         source.copy(Position::START, len as usize)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The parent of a bare file name is the empty path, which neither system calls nor people take.

@@ -1,0 +1,103 @@
+//! Sends each path to its back end: the local disk, a bucket, or an archive on either.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::archive::{Archive, is_archive_name};
+use super::local::Local;
+use super::s3::Buckets;
+use super::{Access, Backend, Listing, Source, Stat, locked};
+use crate::error::{Error, Result};
+
+/// Whether a path is a URL, such as `s3://bucket/prefix`. Taking one apart can leave just `s3:`.
+pub fn is_url(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let scheme = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    bytes == b"s3:" || (scheme > 1 && bytes[scheme..].starts_with(b"://"))
+}
+
+/// The paths at and above `path` that are named like archives, the outermost first.
+fn archive_names(path: &Path) -> Vec<&Path> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    if !bytes.windows(3).any(|three| matches!(three, b".ta" | b".tg" | b".tz")) {
+        return Vec::new();
+    }
+    let mut named: Vec<_> = path.ancestors().filter(|path| path.file_name().is_some_and(is_archive_name)).collect();
+    named.reverse();
+    named
+}
+
+/// Fails for a path that only a store can reach, and that therefore cannot be written to.
+pub fn require_local(path: &Path) -> Result<()> {
+    let advice = "give a directory on a local disk";
+    if is_url(path) {
+        return Err(Error::refused(path, format!("kdump only reads from a URL and never writes to one; {advice}")));
+    }
+    if archive_names(path).into_iter().any(|path| !path.is_dir()) {
+        return Err(Error::refused(path, format!("kdump only reads an archive and never writes to one; {advice}")));
+    }
+    Ok(())
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Anywhere {
+    pub buckets: Buckets,
+    /// `None` for a directory that is only named like an archive.
+    archives: Mutex<HashMap<PathBuf, Option<Arc<Archive>>>>,
+}
+
+impl Anywhere {
+    fn outside(&self, path: &Path) -> &dyn Backend {
+        if is_url(path) { &self.buckets } else { &Local }
+    }
+
+    /// The archive that a path is or lies in. It is read when first asked for.
+    pub fn archive(&self, path: &Path) -> Result<Option<Arc<Archive>>> {
+        for named in archive_names(path) {
+            let mut archives = locked(&self.archives);
+            if !archives.contains_key(named) {
+                let stat = self.outside(named).stat(named)?;
+                let read = || Archive::read(self.outside(named).open(named, Access::Read)?, stat.identity);
+                archives.insert(named.into(), if stat.is_dir { None } else { Some(Arc::new(read()?)) });
+            }
+            if let Some(archive) = &archives[named] {
+                return Ok(Some(archive.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn with<T>(&self, path: &Path, work: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
+        match self.archive(path)? {
+            Some(archive) => work(&*archive),
+            None => work(self.outside(path)),
+        }
+    }
+}
+
+impl Backend for Anywhere {
+    fn list(&self, dir: &Path) -> Result<Listing> {
+        self.with(dir, |backend| backend.list(dir))
+    }
+
+    fn stat(&self, path: &Path) -> Result<Stat> {
+        self.with(path, |backend| backend.stat(path))
+    }
+
+    fn open(&self, path: &Path, access: Access) -> Result<Source> {
+        self.with(path, |backend| backend.open(path, access))
+    }
+
+    fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        self.with(path, |backend| backend.real_path(path))
+    }
+
+    fn is_locked(&self, path: &Path) -> bool {
+        self.with(path, |backend| Ok(backend.is_locked(path))).unwrap_or(false)
+    }
+
+    fn as_anywhere(&self) -> Option<&Anywhere> {
+        Some(self)
+    }
+}

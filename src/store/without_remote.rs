@@ -1,0 +1,59 @@
+//! What stands in for the S3 client and the ciphers in a build without the `remote` feature.
+
+use std::path::{Path, PathBuf};
+
+use super::{Access, Backend, Listing, Source, Stat, Store};
+use crate::error::{Error, Result};
+
+fn lacks(path: &Path, what: &str) -> Error {
+    Error::refused(path, format!("this kdump was built without {what}; build it with the Cargo feature `remote`"))
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Buckets {}
+
+impl Buckets {
+    pub fn first_failure(&self) -> Option<Error> {
+        None
+    }
+}
+
+impl Backend for Buckets {
+    fn list(&self, dir: &Path) -> Result<Listing> {
+        Err(lacks(dir, "the S3 client"))
+    }
+
+    fn stat(&self, path: &Path) -> Result<Stat> {
+        Err(lacks(path, "the S3 client"))
+    }
+
+    fn open(&self, path: &Path, _: Access) -> Result<Source> {
+        Err(lacks(path, "the S3 client"))
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Keys(Vec<PathBuf>);
+
+impl Keys {
+    pub fn in_files(files: Vec<PathBuf>) -> Self {
+        Self(files)
+    }
+
+    pub fn check(&self, _: &Store) -> Result<()> {
+        self.0.first().map_or(Ok(()), |file| Err(lacks(file, "the ciphers")))
+    }
+
+    pub fn unwrap(&self, key: &super::WrappedKey, owner: &Path, _: &Store) -> Result<Cipher> {
+        Err(lacks(owner, &format!("the ciphers, so it cannot read what is encrypted with the key {:?}", key.id)))
+    }
+}
+
+#[derive(Clone)]
+pub enum Cipher {}
+
+impl Cipher {
+    pub fn decrypt(&self, _: &[u8]) -> Option<Vec<u8>> {
+        match *self {}
+    }
+}
