@@ -4,6 +4,7 @@
 pub mod cluster;
 pub mod config;
 pub mod coordinators;
+pub mod remote;
 pub mod replay;
 pub mod settings;
 
@@ -81,6 +82,7 @@ impl Brokers {
             Some(Err(error)) => Discovery::failed(error),
             None => discover(paths, selection, reading),
         };
+        remote::attach(&mut found, selection, reading);
         found.errors.extend(found.check_match(selection).err());
         Self::join(found, paths.is_empty(), config.map(Arc::new), reading)
     }
@@ -107,7 +109,7 @@ impl Brokers {
             let place = place_of(Some(&whole.log_dir), &mut groups);
             groups[place].1.push(whole);
         }
-        for partition in found.partitions {
+        for partition in found.partitions.into_iter().map(Partition::without_remote) {
             let place = place_of(partition.log_dir.as_ref(), &mut groups);
             groups[place].2.push(partition);
         }

@@ -64,16 +64,19 @@ pub struct Global {
     /// Refuse a batch that decompresses to more than this
     #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
     max_inflate_bytes: u64,
-/// A private key for encrypted tiered storage, in PEM or DER; may be repeated
-#[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
-remote_key: Vec<PathBuf>,
+    /// A private key for encrypted tiered storage, in PEM or DER; may be repeated
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    remote_key: Vec<PathBuf>,
 }
 
 impl Global {
     pub fn reading(&self) -> Reading {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
         Reading {
-            store: Store::anywhere(if self.no_mmap { Access::Read } else { Access::Map }, Keys::in_files(self.remote_key.clone())),
+            store: Store::anywhere(
+                if self.no_mmap { Access::Read } else { Access::Map },
+                Keys::in_files(self.remote_key.clone()),
+            ),
             threads: Threads::new(self.threads.map_or_else(cores, usize::from)),
             inflate_limit_bytes: usize::try_from(self.max_inflate_bytes).unwrap_or(usize::MAX),
         }

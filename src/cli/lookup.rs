@@ -9,7 +9,7 @@ use super::session::{Session, Status};
 use super::{Run, values};
 use crate::error::{Error, Result};
 use crate::log::partition::Partition;
-use crate::query::lookup::{Answer, Target, lookup};
+use crate::query::lookup::{Answer, Reason, Target, lookup};
 use crate::render;
 use crate::types::Offset;
 
@@ -69,5 +69,13 @@ fn show(partition: &Partition, mut answer: Answer, session: &mut Session) -> Res
     let name = partition
         .topic_partition()
         .ok_or_else(|| Error::refused(&partition.label(), "the path does not name a topic and partition"))?;
-    session.csv(&[&name.topic, &name.partition.to_string(), &answer.offset.unwrap_or(answer.extent.end).to_string()])
+    let offset = match (answer.reasons.contains(&Reason::Remote), answer.target) {
+        (false, _) => answer.offset.unwrap_or(answer.extent.end),
+        (true, Target::Offset(offset)) => offset.max(answer.extent.start),
+        (true, _) => {
+            let reason = "the answer may be in tiered storage, and a reset without it would skip records; give that as another PATH";
+            return Err(Error::refused(&partition.label(), reason));
+        }
+    };
+    session.csv(&[&name.topic, &name.partition.to_string(), &offset.to_string()])
 }

@@ -53,6 +53,8 @@ pub struct Session {
     pub problems_are_results: bool,
     out: BufWriter<StdoutLock<'static>>,
     pager: Pager,
+    /// A missing key fails every segment in the same words.
+    last_failure: String,
 }
 
 impl Session {
@@ -65,7 +67,17 @@ impl Session {
         let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20);
         let (is_terminal, out) = (stdout.is_terminal(), BufWriter::with_capacity(32 << 10, stdout.lock()));
         let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
-        Self { reading, format, is_terminal, has_colour, status: Status::Done, problems_are_results: false, out, pager }
+        Self {
+            reading,
+            format,
+            is_terminal,
+            has_colour,
+            status: Status::Done,
+            problems_are_results: false,
+            out,
+            pager,
+            last_failure: String::new(),
+        }
     }
 
     pub fn raise(&mut self, status: Status) {
@@ -83,7 +95,11 @@ impl Session {
         match result {
             Err(error @ Error::Output(_)) => Err(error),
             Err(error) => {
-                self.remark(&error.to_string());
+                let failure = error.to_string();
+                if failure != self.last_failure || !matches!(error, Error::Refused { .. }) {
+                    self.remark(&failure);
+                }
+                self.last_failure = failure;
                 self.raise(Status::Failed);
                 Ok(None)
             }
@@ -94,6 +110,9 @@ impl Session {
     /// Finds what is physically in the paths, and reports those that hold nothing.
     pub fn discover(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Discovery> {
         let mut found = discover(paths, selection, &self.reading);
+        crate::broker::remote::attach(&mut found, selection, &self.reading);
+        found.partitions = found.partitions.into_iter().map(Partition::with_remote).collect();
+        self.tell_of_tiers(&found.partitions);
         for error in std::mem::take(&mut found.errors) {
             self.carry_on::<()>(Err(error))?;
         }
@@ -115,7 +134,33 @@ impl Session {
 
     /// One copy of each partition in the paths.
     pub fn best_copies(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Vec<Partition>> {
-        Ok(self.brokers(paths, selection)?.take_best_copies(&self.reading))
+        let partitions = self.brokers(paths, selection)?.take_best_copies(&self.reading);
+        self.tell_of_tiers(&partitions);
+        Ok(partitions)
+    }
+
+    /// Says what of these logs is in tiered storage that was not given, and what a bucket alone cannot tell.
+    pub fn tell_of_tiers(&mut self, partitions: &[Partition]) {
+        for partition in partitions {
+            if let Some(offsets) = partition.offsets_out_of_reach() {
+                let name = render::words::partition_name(partition);
+                self.remark(&format!(
+                    "note: {name}: only tiered storage has {offsets}; give its folder or s3:// URL as another PATH"
+                ));
+            }
+        }
+        let alone = partitions.iter().filter(|partition| partition.is_only_remote()).count();
+        let untold =
+            partitions.iter().flat_map(|partition| &partition.remote).filter(|remote| !remote.knows_states).count();
+        if alone > 0 {
+            self.remark(&format!(
+            "note: {} read from tiered storage alone, which lacks the newest records and does not tell where a log starts, so deleted records may show; give the broker's log directory too",
+            render::words::counted(alone, "partition")
+        ));
+        }
+        if untold > 0 {
+            self.remark("note: no readable __remote_log_metadata tells which remote segments count, so each whole one is taken for finished");
+        }
     }
 
     pub fn problem(&mut self, problem: Problem) -> Result<()> {
@@ -205,6 +250,8 @@ impl Session {
     }
 
     pub fn flush(&mut self) -> Result<()> {
+        let unreported = self.reading.store.first_failure().filter(|_| self.status != Status::Failed);
+        self.carry_on(unreported.map_or(Ok(()), Err))?;
         let page = self.pager.take_page();
         self.page(page)?;
         self.out.flush().map_err(Error::Output)

@@ -3,6 +3,7 @@
 //! One pass over each segment gathers facts. `rules::loader` then plays the broker's start over
 //! them, and what needs the whole broker comes last. Nothing here words a message or prints.
 
+mod archive;
 mod assignments;
 mod contents;
 mod coordinators;
@@ -15,6 +16,7 @@ pub mod lone_index;
 mod metadata;
 pub mod owners;
 mod partition;
+mod remote;
 mod retention;
 mod segment;
 mod start;
@@ -127,7 +129,7 @@ impl Checker<'_> {
 
         let users: HashMap<_, _> =
             node.log_dirs.iter().filter_map(|dir| Some((&dir.path, User::of(&dir.path, self.user, store)?))).collect();
-        let mut partitions = self.reading.threads.map(broker.partitions.iter(), |partition| {
+        let mut partitions = self.each_partition(&broker.partitions, |partition| {
             let mut checked = self.partition(partition);
             let user =
                 partition.context().filter(|_| partition.scope == Scope::Whole).and_then(|dir| users.get(&dir.path));
@@ -135,12 +137,13 @@ impl Checker<'_> {
             checked
         });
         coordinators::find_hanging(broker, self.reading, &mut partitions);
+        self.tiered(&broker.partitions, &mut partitions);
         let topic_ids = TopicIds::new(broker, &partitions);
         for (partition, checked) in broker.partitions.iter().zip(&mut partitions) {
             topic_ids.check(partition, checked);
             checked.problems.iter_mut().for_each(|problem| attribute(problem, partition, broker));
         }
-        Diagnosis { general, partitions }
+        self.allow_for_lost_files(broker, Diagnosis { general, partitions })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Reading;
 use super::partition::{Partition, Scope};
-use crate::types::{LeaderEpoch, Offset};
+use crate::types::{LeaderEpoch, Offset, Timestamp};
 
 impl Partition {
     /// The last epoch that this copy knows. A new leader notes its own before it has any data.
@@ -17,9 +17,14 @@ impl Partition {
 }
 
 /// Keeps one copy of each partition: the one with the highest last leader epoch, then the highest end.
+/// It comes with its segments in tiered storage.
 pub fn best_copies(partitions: Vec<Partition>, reading: &Reading) -> Vec<Partition> {
-    let rank = |partition: &Partition| -> Option<(LeaderEpoch, Offset)> {
-        partition.extent(reading).ok().map(|extent| (partition.last_epoch(extent.leader_epoch), extent.end))
+    let rank = |partition: &Partition| -> Option<(bool, Option<Timestamp>, LeaderEpoch, Offset)> {
+        // A bucket also keeps the folders of earlier topics of the same name.
+        let remote = partition.remote.iter().filter(|_| partition.is_only_remote()).flat_map(|remote| &remote.segments);
+        let newest = remote.filter_map(|segment| segment.description.as_ref()?.max_timestamp).max();
+        let extent = partition.extent(reading).ok()?;
+        Some((!partition.is_only_remote(), newest, partition.last_epoch(extent.leader_epoch), extent.end))
     };
     let (mut kept, mut places) = (Vec::<Partition>::new(), BTreeMap::new());
     for partition in partitions {
@@ -37,5 +42,5 @@ pub fn best_copies(partitions: Vec<Partition>, reading: &Reading) -> Vec<Partiti
     if places.len() == kept.len() {
         kept.sort_by(|a, b| a.topic_partition().cmp(&b.topic_partition()));
     }
-    kept
+    kept.into_iter().map(Partition::with_remote).collect()
 }

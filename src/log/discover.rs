@@ -9,12 +9,13 @@ use super::Reading;
 use super::file::LogFile;
 use super::log_dir::LogDir;
 use super::partition::{Partition, Scope, dir_name};
+use super::remote::folder::{Folder, Layout, split_id};
 use crate::error::{Error, Result};
 use crate::format::names::{
     DirName, DirState, FileKind, FileName, {self},
 };
-use crate::store::{Identity, Listing, parent_of};
-use crate::types::TopicPartition;
+use crate::store::{Identity, Listing, is_tar_header, parent_of};
+use crate::types::{TopicPartition, Uuid};
 
 /// One of several disjoint shares of the partitions. A partition's name alone decides its share, so
 /// that every run on every machine agrees.
@@ -71,8 +72,21 @@ pub struct WholeLogDir {
     pub dirs: Vec<OsString>,
 }
 
+/// What was found of tiered storage.
+#[derive(Default)]
+pub struct Tiers {
+    pub folders: Vec<Folder>,
+    /// The directory that holds the topics' folders, and their layout.
+    pub model: Option<(PathBuf, Layout)>,
+    /// Whether that directory was searched, so that a partition with no folder has no objects.
+    pub is_whole: bool,
+    /// The topics whose folders were searched.
+    pub whole_topics: HashSet<Uuid>,
+}
+
 #[derive(Default)]
 pub struct Discovery {
+    pub tiers: Tiers,
     /// Those of one directory are ordered by topic and partition.
     pub partitions: Vec<Partition>,
     pub log_dirs: Vec<WholeLogDir>,
@@ -105,7 +119,9 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
         met: 0,
         contexts: HashMap::new(),
     };
+    walk.found.errors.extend(reading.store.keys().check(&reading.store).err());
     for path in paths {
+        walk.found.errors.extend(reading.store.flaw_around(path));
         let before = (walk.met, walk.found.errors.len());
         match walk.argument(path) {
             Err(error) => walk.found.errors.push(error),
@@ -115,7 +131,16 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
             Ok(()) => {}
         }
     }
+    walk.found.tiers.is_whole &= walk.found.errors.is_empty();
+    if !walk.found.errors.is_empty() {
+        // A folder that could not be listed is not an empty one.
+        walk.found.tiers.whole_topics.clear();
+    }
     if paths.len() > 1 {
+        let mut seen = HashSet::new();
+        let is_first =
+            |folder: &Folder| reading.store.stat(&folder.dir).map_or(true, |stat| seen.insert(stat.identity));
+        walk.found.tiers.folders.retain(is_first);
         walk.found.drop_repeats();
     }
     walk.found
@@ -151,12 +176,17 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
     let is_named =
         name.leading_offset().is_some() && matches!(name.kind, Some(FileKind::Log | FileKind::KraftSnapshot));
     let is_blank = log.end().0 == 0 && name.kind != Some(FileKind::Log) && log.path() != Path::new("-");
+    if !is_named && is_tar_header(log.source.peek(Default::default(), &mut [0; 512])?) {
+        return Err(Error::refused(log.path(), "it is a tar file; kdump reads one from a path that ends in .tar"));
+    }
     if is_named || (!is_blank && log.looks_like_kafka()?) {
         return Ok(());
     }
     let mut head = [0; 4];
     let hint = match log.source.peek(Default::default(), &mut head)? {
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => "; it is compressed, so unpack it first",
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => {
+            "; it is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a tar file"
+        }
         _ if name.stem.ends_with("-v1") => "; it is named like one of Redpanda's, which have a format of their own",
         _ => "",
     };
@@ -170,11 +200,8 @@ impl Walk<'_> {
 
     fn keep(&mut self, partition: Partition) {
         self.met += 1;
-        self.found.has_match |= self.selection.matches(partition.topic_partition());
-        if self.selection.takes(partition.topic_partition()) {
+        if self.found.admits(partition.topic_partition(), self.selection) {
             self.found.partitions.push(partition);
-        } else {
-            self.found.is_filtered = true;
         }
     }
 
@@ -219,6 +246,9 @@ impl Walk<'_> {
             return Ok(());
         }
         let mut dirs = std::mem::take(&mut listing.dirs);
+        if self.tiered(path, &listing.files, &mut dirs) == Some(Layout::Aiven) {
+            return Ok(());
+        }
         let partition = Partition::from_listing(path, listing, None, self.reading);
         let marks = [names::PARTITION_METADATA, names::EPOCH_CHECKPOINT];
         let is_marked = partition.others.iter().any(|file| marks.iter().any(|mark| file == mark));
@@ -244,6 +274,33 @@ impl Walk<'_> {
             self.found.errors.extend(entered.err());
         }
         Ok(())
+    }
+
+    /// Notes what a directory is to tiered storage, and gives its layout if it is a partition's folder.
+    /// Listing costs requests, so the folders that were not asked for are taken out of `dirs`.
+    fn tiered(&mut self, path: &Path, files: &[OsString], dirs: &mut Vec<OsString>) -> Option<Layout> {
+        let Discovery { tiers, is_filtered, .. } = &mut self.found;
+        let topic = path.file_name().and_then(|name| split_id(name.to_str()?));
+        let number = |dir: &OsString| dir.to_str()?.parse::<i32>().ok();
+        if let Some((label, id)) = topic.filter(|_| !dirs.is_empty() && dirs.iter().all(|dir| number(dir).is_some())) {
+            let (Selection { topics, partitions, .. }, count) = (self.selection, dirs.len());
+            let is_named = topics.is_empty() || topics.iter().any(|topic| label.ends_with(topic));
+            dirs.retain(|dir| {
+                is_named && number(dir).is_some_and(|it| partitions.is_empty() || partitions.contains(&it))
+            });
+            *is_filtered |= dirs.len() < count;
+            self.met += count - dirs.len();
+            tiers.whole_topics.insert(id);
+            let above = parent_of(path);
+            tiers.is_whole |= self.reading.store.stat(&above).is_ok_and(|stat| self.entered.contains(&stat.identity));
+            tiers.model.get_or_insert((above, Layout::Aiven));
+        }
+        let folder = Folder::recognise(path, files, &self.reading.store)?;
+        let layout = folder.layout;
+        self.met += 1;
+        tiers.model.get_or_insert((parent_of(path), layout));
+        tiers.folders.push(folder);
+        Some(layout)
     }
 
     /// Segments that were copied to a folder under other names.
@@ -288,6 +345,13 @@ impl Discovery {
 
     pub fn failed(error: Error) -> Self {
         Self { errors: vec![error], ..Self::default() }
+    }
+
+    /// Whether the selection takes a partition that was met.
+    pub fn admits(&mut self, name: Option<&TopicPartition>, selection: &Selection) -> bool {
+        self.has_match |= selection.matches(name);
+        self.is_filtered |= !selection.takes(name);
+        selection.takes(name)
     }
 
     /// Fails if `--topic` and `--partition` left nothing.

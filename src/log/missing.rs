@@ -67,8 +67,11 @@ impl Partition {
 
     /// Why the offsets at this place of a segment have no batch, unless that is no loss.
     pub(super) fn cause_of_gap(&self, gap: OffsetRange, log: &LogFile, number: usize, at: Position) -> Option<Cause> {
-        if self.left_out.iter().any(|base| gap.contains(*base)) {
+        if self.left_out.iter().any(|base| gap.contains(*base)) || (self.is_incomplete && at == log.end()) {
             return None;
+        }
+        if self.is_hole_after(number, gap) {
+            return Some(Cause::Missing);
         }
         if self.is_still_indexed(gap, log, number, at) && !self.is_being_swapped(number) && !self.is_live() {
             return Some(Cause::Missing);
@@ -110,6 +113,9 @@ impl Partition {
     /// The offsets before the first segment that the broker would still serve. Retention moves the
     /// first leader epoch along with the log's start, but it writes that file only a moment later.
     pub fn missing_head(&self) -> Option<OffsetRange> {
+        if self.remote.is_some() || self.is_incomplete {
+            return self.hole_at_head();
+        }
         let first_base = self.segments.first().filter(|_| self.scope == Scope::Whole && !self.is_metadata_log())?.base;
         let checkpointed = self.checkpoint(Checkpoint::LogStart);
         if first_base <= checkpointed.unwrap_or_default() || self.is_live() || !self.left_out.is_empty() {
@@ -125,7 +131,12 @@ impl Partition {
 
     pub fn witnesses(&self) -> Witnesses {
         // On a running broker these files and the log are not of one moment.
-        if self.is_live() || self.scope == Scope::Detached || self.is_metadata_log() || !self.left_out.is_empty() {
+        if self.is_live()
+            || self.is_incomplete
+            || self.scope == Scope::Detached
+            || self.is_metadata_log()
+            || !self.left_out.is_empty()
+        {
             return Witnesses::default();
         }
         Witnesses {

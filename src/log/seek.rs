@@ -47,6 +47,11 @@ fn needs_index(log: &LogFile) -> bool {
 }
 
 impl Partition {
+    /// Whether a failure to get a segment's index is one of the way there, and no fact about the index.
+    fn is_far(&self, number: usize) -> bool {
+        self.segments[number].is_remote() || crate::store::is_url(&self.dir)
+    }
+
     /// The segment's start, for want of an index that can be believed.
     fn without_index(&self, number: usize, index: FileKind, kind: Kind, at: Option<Position>) -> Entrance {
         let problem = Problem::new(kind, &self.path(number, index)).within(self.topic_partition());
@@ -60,6 +65,7 @@ impl Partition {
         }
         let index = match self.index::<OffsetEntry>(number) {
             Ok(Some(index)) => index,
+            Err(error) if self.is_far(number) => return Err(error),
             Ok(None) if !needs_index(log) => return Ok(Entrance::default()),
             _ => return Ok(self.without_index(number, FileKind::OffsetIndex, Kind::IndexMissing, None)),
         };
@@ -90,6 +96,7 @@ impl Partition {
         let has_times = || Ok::<_, Error>(log.peek_header(Position::START)?.is_some_and(|header| header.magic > 0));
         let index = match self.index::<TimeEntry>(number) {
             Ok(Some(index)) => index,
+            Err(error) if self.is_far(number) => return Err(error),
             Ok(None) if !needs_index(log) || !has_times()? => return Ok(Entrance::default()),
             _ => return Ok(self.without_index(number, FileKind::TimeIndex, Kind::TimeIndexMissing, None)),
         };
@@ -151,7 +158,7 @@ impl Partition {
 
     /// The extent, for one who has read the log's end.
     pub fn extent_ending(&self, end: Offset, leader_epoch: LeaderEpoch) -> Extent {
-        let (start, checkpoint) = (self.log_start().min(end), self.checkpoint(Checkpoint::HighWatermark));
+        let (start, checkpoint) = (self.served_start().min(end), self.checkpoint(Checkpoint::HighWatermark));
         let high_watermark = checkpoint.map_or(end, |offset| offset.clamp(start, end));
         Extent { start, high_watermark, high_watermark_is_checkpointed: checkpoint.is_some(), end, leader_epoch }
     }

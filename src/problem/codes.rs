@@ -347,4 +347,40 @@ SALVAGE;
     "Something that a broker leaves while it works: a -delete, -future or -stray directory, or .deleted, .cleaned or .swap \
      files. It finishes or removes all but -stray directories, which stay until someone deletes them."
     NOTHING;
+
+    RemoteObjectMissing "remote-object-missing" Error
+    "An object of a finished segment is not in tiered storage. The records are lost with the .log, or with the manifest \
+     of an encrypted segment, unless another copy has them."
+    "Restore the object from the bucket's older versions or from a copy of the bucket.";
+
+    RemoteObjectSize "remote-object-size" Error
+    "An object in tiered storage is shorter or longer than its manifest says. The broker's fetches there can fail."
+    "Restore the object from the bucket's older versions or from a copy of the bucket.";
+
+    RemoteObjectDamaged "remote-object-damaged" Error
+    "A manifest does not parse or contradicts itself; or, with --deep, a chunk, a batch or an index in tiered storage is corrupt."
+    "Restore the object from the bucket's older versions or from a copy of the bucket.";
+
+    RemoteHole "remote-hole" Error
+    "Offsets after the log's start are neither in a finished remote segment nor on the local disk. In a bucket that is \
+     given alone it is a warning, since the log may start after the hole."
+    "Check that the bucket and the log directory are of the same moment. Then look for the records on another replica.";
+
+    RemoteOrphan "remote-orphan" Warning
+    "Objects of a segment that __remote_log_metadata does not know, or has as deleted. They cost money and are never served."
+    "Make sure that the copy of the metadata is whole and current. Then delete the objects.";
+
+    RemotePending "remote-pending" Note
+    "Objects that are not served and are not yet orphans: an upload or a deletion is unfinished, or they are newer than \
+     the metadata, before the log's start or on a dead branch."
+    NOTHING;
+
+    RemoteUploadStalled "remote-upload-stalled" Warning
+    "Closed segments have no copy in tiered storage, so the broker keeps them and its disk fills. It is a note until the \
+     broker has run for an hour since they were due."
+    "Look for failed copies in the server log of the partition's leader.";
+
+    RemoteUnchecked "remote-unchecked" Note
+    "What this run could not check in tiered storage: the batches without --deep, and the states without __remote_log_metadata."
+    "Add --deep, and give the log directories together with the bucket.";
 }

@@ -313,6 +313,35 @@ kinds! {
         "The cluster.id differs from that of {}.", other.display();
     DirectoryIdRepeated { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The directory.id is the same as that of {}.", other.display();
+
+    // Tiered storage.
+    RemoteMissing { objects: usize, offsets: OffsetRange, cost: String } => RemoteObjectMissing,
+        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
+        "{} missing from tiered storage, so the broker cannot serve {offsets} from there. {cost}",
+        ["This object is", "This object and one more of its segment are", "All three objects of this segment are"][objects - 1];
+    RemoteWrongSize { bytes: u64, stated: u64, offsets: OffsetRange, cost: String } => RemoteObjectSize,
+        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
+        "The object has {bytes} bytes and should have {stated}, so fetches of {offsets} can fail. {cost}";
+    RemoteDamaged { cause: String, cost: String } => RemoteObjectDamaged,
+        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
+        "{}", format!("{cause} {cost}").trim_end();
+    RemoteHole { offsets: OffsetRange } => RemoteHole,
+        by_hand!("Check that this is the whole bucket, and of the same moment as the log directory. Then look for the records on another replica."),
+        "Neither a finished copy in tiered storage nor a local segment has {offsets}.";
+    RemoteOrphan { bytes: u64 } => RemoteOrphan,
+        by_hand!("Make sure that this copy of __remote_log_metadata is whole and current. Then delete the segment's objects."),
+        "The metadata does not know this segment, or has it as deleted. Its {} cost money and are never served.", BinaryBytes(*bytes);
+    RemotePending { bytes: u64, why: &'static str } => RemotePending, Nothing,
+        "This segment of {} is not served. {why}.", BinaryBytes(*bytes);
+    RemoteBacklog { segments: usize, bytes: u64 } => RemoteUploadStalled,
+        by_hand!("Unless remote.log.copy.disable is set on purpose, look for failed copies in the leader's server log."),
+        "Closed segments wait for their upload: {segments}, with {}. The broker keeps them until then, so the local disk fills.", BinaryBytes(*bytes);
+    RemoteStatesUnknown { partitions: usize } => RemoteUnchecked,
+        by_hand!("Also give the log directories that hold __remote_log_metadata."),
+        "No readable __remote_log_metadata tells which segments count, for {partitions} of the partitions. \
+         Orphans cannot be found there, and a segment with a manifest is taken for finished.";
+    RemoteBatchesUnread { segments: usize } => RemoteUnchecked, by_hand!("Add --deep to download and check every batch."),
+        "In tiered storage only names, sizes and manifests were checked. Segments whose batches were not read: {segments}.";
 }
 
 fn replace_snapshot() -> Fix {

@@ -36,6 +36,8 @@ pub enum Reason {
     Damaged,
     BeforeLogStart,
     BeyondLogEnd,
+    /// The answer is, or may be, in tiered storage that was not given.
+    Remote,
     /// The offset belongs to a segment that was not asked for.
     OutsideSegment,
     TransactionMarker,
@@ -104,6 +106,7 @@ pub fn lookup(partition: &Partition, target: Target, use_indexes: bool, reading:
         Target::Time(time) => search.by_time(time)?,
         Target::MaxTime => search.by_largest_time()?,
     }
+    search.allow_for_remote();
     search.explain_hit()?;
     Ok(Answer { offset: search.answer.hit.as_ref().map(|hit| hit.offset), ..search.answer })
 }
@@ -131,6 +134,22 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// A time that is not later than the first local record may well belong to a remote one.
+    fn allow_for_remote(&mut self) {
+        let Some(remote) = self.partition.offsets_out_of_reach() else { return };
+        let answer = &mut self.answer;
+        let may_be_remote = match (answer.target, &answer.hit) {
+            (Target::Offset(offset), _) => offset <= remote.last,
+            (Target::Time(_), Some(hit)) => hit.offset <= remote.last + 1,
+            _ => answer.extent.end <= remote.last + 1,
+        };
+        if may_be_remote {
+            answer.reasons.retain(|reason| ![Reason::Compacted, Reason::NoRecordThatLate].contains(reason));
+            answer.reasons.insert(0, Reason::Remote);
+            answer.exact = false;
+        }
+    }
+
     fn by_time(&mut self, time: Timestamp) -> Result<()> {
         self.find(self.answer.extent.start, Some(time))?;
         let found = self.answer.hit.as_ref().map(|hit| hit.timestamp);
@@ -145,6 +164,14 @@ impl Search<'_> {
     fn by_largest_time(&mut self) -> Result<()> {
         let mut largest = Timestamp::NONE;
         for number in self.partition.selected() {
+            if let Some(known) = self
+                .partition
+                .known_largest_time(number)
+                .filter(|_| self.use_indexes && self.partition.segments[number].is_remote())
+            {
+                largest = largest.max(known);
+                continue;
+            }
             let log = self.partition.open_bare(number, self.reading)?;
             let entrance = self.enter(number, &log, Offset::MIN, Some(Timestamp(i64::MAX)))?;
             // If the index's largest time is that of an emptied batch, it says nothing of the rest.
@@ -195,6 +222,10 @@ impl Search<'_> {
     fn find(&mut self, from: Offset, time: Option<Timestamp>) -> Result<()> {
         let selected = self.partition.selected();
         for number in self.partition.segment_of(from).max(selected.start)..selected.end {
+            let is_earlier = |time| self.partition.known_largest_time(number).is_some_and(|largest| largest < time);
+            if self.use_indexes && time.is_some_and(is_earlier) && !self.partition.precedes_hole(number) {
+                continue;
+            }
             let log = self.partition.open(number, self.reading)?;
             let entrance = self.enter(number, &log, from, time)?;
             let mut reached = Position::START;

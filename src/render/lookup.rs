@@ -17,6 +17,7 @@ fn explain(reason: Reason, answer: &Answer) -> String {
         Reason::Damaged => "the offset asked for lies in damaged bytes".into(),
         Reason::BeforeLogStart => format!("that is before the log's start, offset {}", extent.start),
         Reason::BeyondLogEnd => format!("that is beyond the log, which ends before offset {}", extent.end),
+        Reason::Remote => "the record asked for may be in tiered storage; give that as another PATH".into(),
         Reason::OutsideSegment => "the offset asked for belongs to another segment".into(),
         Reason::TransactionMarker => {
             "this is a transaction marker or other control record, which consumers do not get".into()

@@ -8,7 +8,7 @@ use super::archive::{Archive, is_archive_name};
 use super::local::Local;
 use super::s3::Buckets;
 use super::{Access, Backend, Listing, Source, Stat, locked};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Whether a path is a URL, such as `s3://bucket/prefix`. Taking one apart can leave just `s3:`.
 pub fn is_url(path: &Path) -> bool {
@@ -26,18 +26,6 @@ fn archive_names(path: &Path) -> Vec<&Path> {
     let mut named: Vec<_> = path.ancestors().filter(|path| path.file_name().is_some_and(is_archive_name)).collect();
     named.reverse();
     named
-}
-
-/// Fails for a path that only a store can reach, and that therefore cannot be written to.
-pub fn require_local(path: &Path) -> Result<()> {
-    let advice = "give a directory on a local disk";
-    if is_url(path) {
-        return Err(Error::refused(path, format!("kdump only reads from a URL and never writes to one; {advice}")));
-    }
-    if archive_names(path).into_iter().any(|path| !path.is_dir()) {
-        return Err(Error::refused(path, format!("kdump only reads an archive and never writes to one; {advice}")));
-    }
-    Ok(())
 }
 
 #[derive(Debug, Default)]

@@ -36,7 +36,10 @@ pub struct Chunking {
 /// Where the chunks lie in the stored file.
 #[derive(Clone, Debug)]
 pub enum Stored {
-    Even { each_bytes: u64, total_bytes: u64 },
+    Even {
+        each_bytes: u64,
+        total_bytes: u64,
+    },
     /// The end of each chunk.
     Ends(Arc<[u64]>),
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use aes_gcm::aead::{Aead, Payload};
 use aes_gcm::{Aes256Gcm, KeyInit};
-use rsa::RsaPrivateKey;
+use rsa::PrivateKey;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
 
@@ -19,7 +19,7 @@ const NONCE_BYTES: usize = 12;
 #[derive(Default)]
 pub struct Keys {
     files: Vec<PathBuf>,
-    loaded: OnceLock<Vec<RsaPrivateKey>>,
+    loaded: OnceLock<Vec<PrivateKey>>,
     /// Which of them has fitted each id.
     fitting: Mutex<HashMap<String, usize>>,
 }
@@ -30,7 +30,7 @@ impl std::fmt::Debug for Keys {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<RsaPrivateKey, &'static str> {
+fn parse(bytes: &[u8]) -> Result<PrivateKey, &'static str> {
     use base64::Engine;
     let text = String::from_utf8_lossy(bytes);
     let der = match text.split_once("PRIVATE KEY-----") {
@@ -41,7 +41,7 @@ fn parse(bytes: &[u8]) -> Result<RsaPrivateKey, &'static str> {
         }
         None => bytes.into(),
     };
-    let key = RsaPrivateKey::from_pkcs8_der(&der).ok().or_else(|| RsaPrivateKey::from_pkcs1_der(&der).ok());
+    let key = PrivateKey::from_pkcs8_der(&der).ok().or_else(|| PrivateKey::from_pkcs1_der(&der).ok());
     key.ok_or("not an RSA private key in PEM or DER; --remote-key takes the private key of the pair")
 }
 
@@ -50,7 +50,7 @@ impl Keys {
         Self { files, ..Self::default() }
     }
 
-    fn load(&self, store: &Store) -> Result<&[RsaPrivateKey]> {
+    fn load(&self, store: &Store) -> Result<&[PrivateKey]> {
         if self.loaded.get().is_none() {
             let read = |file: &PathBuf| parse(&store.read_whole(file)?).map_err(|cause| Error::refused(file, cause));
             let keys = self.files.iter().map(read).collect::<Result<_>>()?;

@@ -148,10 +148,10 @@ impl Bytes for LargeFile {
     }
 
     fn map_part(&self, from: Position, len: u64) -> Option<GuardedMap> {
-    GuardedMap::new(&self.file, from.0, len).ok()
-}
+        GuardedMap::new(&self.file, from.0, len).ok()
+    }
 
-/// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
+    /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
     fn has_changed(&self, path: &Path) -> Result<bool> {
         let (now, len) = (self.file.metadata().at(path)?, self.opened.len());
         if now.len() < len {

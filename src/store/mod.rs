@@ -20,23 +20,23 @@ mod without_remote;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
 use anywhere::Anywhere;
-pub use anywhere::{is_url, require_local};
+pub use anywhere::is_url;
 pub use archive::is_tar_header;
 pub use chunks::{BadChunks, Chunking, Stored, WrappedKey};
+pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
 pub use keys::{Cipher, Keys};
 pub use local::OwnLock;
-#[cfg(not(feature = "remote"))]
-use {without_remote as keys, without_remote as s3};
 pub use pace::Pace;
 pub use source::{Source, Window};
+#[cfg(not(feature = "remote"))]
+use {without_remote as keys, without_remote as s3};
 
 use crate::error::{Error, Result};
 use crate::types::{Position, Timestamp};
@@ -114,9 +114,13 @@ trait Backend: Debug + Send + Sync {
     }
 
     /// Whether another process holds an fcntl lock on the file.
-    fn is_locked(&self, _path: &Path) -> bool { false }
+    fn is_locked(&self, _path: &Path) -> bool {
+        false
+    }
 
-fn as_anywhere(&self) -> Option<&Anywhere> { None }
+    fn as_anywhere(&self) -> Option<&Anywhere> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -124,58 +128,58 @@ pub struct Store {
     backend: Arc<dyn Backend>,
     access: Access,
     pace: Arc<Pace>,
-keys: Arc<Keys>,
+    keys: Arc<Keys>,
 }
 
 impl Store {
     fn new(backend: impl Backend + 'static, access: Access) -> Self {
-    Self { backend: Arc::new(backend), access, pace: Arc::default(), keys: Arc::default() }
-}
+        Self { backend: Arc::new(backend), access, pace: Arc::default(), keys: Arc::default() }
+    }
 
-/// The local disks alone.
-pub fn local(access: Access) -> Self {
-    Self::new(local::Local, access)
-}
+    /// The local disks alone.
+    pub fn local(access: Access) -> Self {
+        Self::new(local::Local, access)
+    }
 
-/// The local disks, buckets, and archives on either. An archive is a directory to it.
-pub fn anywhere(access: Access, keys: Keys) -> Self {
-    Self { keys: Arc::new(keys), ..Self::new(Anywhere::default(), access) }
-}
+    /// The local disks, buckets, and archives on either. An archive is a directory to it.
+    pub fn anywhere(access: Access, keys: Keys) -> Self {
+        Self { keys: Arc::new(keys), ..Self::new(Anywhere::default(), access) }
+    }
 
-/// A store of just these files.
-pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
-    Self::new(memory::Memory(files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect()), Access::Read)
-}
+    /// A store of just these files.
+    pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
+        Self::new(memory::Memory(files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect()), Access::Read)
+    }
 
-pub fn keys(&self) -> &Keys {
-    &self.keys
-}
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
 
-fn archive(&self, path: &Path) -> Option<Arc<archive::Archive>> {
-    self.backend.as_anywhere()?.archive(path).ok()?
-}
+    fn archive(&self, path: &Path) -> Option<Arc<archive::Archive>> {
+        self.backend.as_anywhere()?.archive(path).ok()?
+    }
 
-/// What is wrong with the archive that a path lies in, though some of it can be read.
-pub fn flaw_around(&self, path: &Path) -> Option<Error> {
-    self.archive(path)?.flaw()
-}
+    /// What is wrong with the archive that a path lies in, though some of it can be read.
+    pub fn flaw_around(&self, path: &Path) -> Option<Error> {
+        self.archive(path)?.flaw()
+    }
 
-/// Whether the directory may have had more files, in an archive that breaks off.
-pub fn is_incomplete(&self, dir: &Path) -> bool {
-    self.archive(dir).is_some_and(|archive| archive.is_incomplete(dir))
-}
+    /// Whether the directory may have had more files, in an archive that breaks off.
+    pub fn is_incomplete(&self, dir: &Path) -> bool {
+        self.archive(dir).is_some_and(|archive| archive.is_incomplete(dir))
+    }
 
-/// Paths that have a place are read fastest one after another, in the order of their places.
-pub fn place_of(&self, path: &Path) -> Option<usize> {
-    self.archive(path)?.place_of(path)
-}
+    /// Paths that have a place are read fastest one after another, in the order of their places.
+    pub fn place_of(&self, path: &Path) -> Option<usize> {
+        self.archive(path)?.place_of(path)
+    }
 
-/// The first request to a bucket that failed. A run with one is not complete, whoever made do without it.
-pub fn first_failure(&self) -> Option<Error> {
-    self.backend.as_anywhere()?.buckets.first_failure()
-}
+    /// The first request to a bucket that failed. A run with one is not complete, whoever made do without it.
+    pub fn first_failure(&self) -> Option<Error> {
+        self.backend.as_anywhere()?.buckets.first_failure()
+    }
 
-pub fn pace(&self) -> &Pace {
+    pub fn pace(&self) -> &Pace {
         &self.pace
     }
 

@@ -16,9 +16,9 @@ pub(super) trait Bytes: Send + Sync {
     /// Whether bytes that were there when the file was opened may be different now.
     fn has_changed(&self, path: &Path) -> Result<bool>;
 
-fn map_part(&self, _from: Position, _len: u64) -> Option<GuardedMap> {
-    None
-}
+    fn map_part(&self, _from: Position, _len: u64) -> Option<GuardedMap> {
+        None
+    }
 }
 
 enum Backing {
@@ -48,19 +48,19 @@ impl Source {
     }
 
     /// The same file, as if it ended here.
-pub fn ending_at(self, end: Position) -> Self {
-    Self { len: self.len.min(end.0), ..self }
-}
-
-/// A map of a stretch, if this is a local file.
-pub(super) fn map_part(&self, from: Position, len: u64) -> Option<GuardedMap> {
-    match &self.backing {
-        Backing::Map(bytes, _) | Backing::Read(bytes) => bytes.map_part(from, len),
-        Backing::Memory(_) => None,
+    pub fn ending_at(self, end: Position) -> Self {
+        Self { len: self.len.min(end.0), ..self }
     }
-}
 
-pub fn path(&self) -> &Path {
+    /// A map of a stretch, if this is a local file.
+    pub(super) fn map_part(&self, from: Position, len: u64) -> Option<GuardedMap> {
+        match &self.backing {
+            Backing::Map(bytes, _) | Backing::Read(bytes) => bytes.map_part(from, len),
+            Backing::Memory(_) => None,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
         &self.path
     }
 

@@ -38,6 +38,9 @@ impl Partition {
             segments: Vec::new(),
             snapshots: Vec::new(),
             others: Vec::new(),
+            remote: None,
+            local_part: None,
+            is_incomplete: reading.store.is_incomplete(dir),
         };
         partition.take_segments(&listing.files);
         partition.install_swaps(&listing.files, reading);
@@ -62,7 +65,7 @@ impl Partition {
                     None => {}
                 }
                 let odd_name = name.exact_offset().is_none().then(|| file.as_os_str().into());
-                self.segments.push(Segment { base, odd_name, indexes: 0 });
+                self.segments.push(Segment { base, odd_name, indexes: 0, tiered: None });
             }
         }
     }
@@ -80,7 +83,8 @@ impl Partition {
             let Ok(last) = last_offset_in(&self.dir.join(file), reading) else { continue };
             self.segments.retain(|segment| segment.base < base || segment.base > last.unwrap_or(base));
             let number = self.segments.partition_point(|segment| segment.base < base);
-            self.segments.insert(number, Segment { base, odd_name: Some(file.as_os_str().into()), indexes: 0 });
+            self.segments
+                .insert(number, Segment { base, odd_name: Some(file.as_os_str().into()), indexes: 0, tiered: None });
         }
     }
 
@@ -119,6 +123,9 @@ impl Partition {
     pub(in crate::log) fn narrow_to(&mut self, file: &OsStr, reading: &Reading) -> Result<()> {
         let text = file.to_string_lossy();
         let name = FileName::parse(&text);
+        if name.tiered_offset().is_some() && self.narrow_to_object(file) {
+            return Ok(());
+        }
         let number = name
             .leading_offset()
             .and_then(|base| self.segments.binary_search_by_key(&base, |segment| segment.base).ok());
@@ -133,7 +140,7 @@ impl Partition {
                 .first_sound_offset()?
                 .unwrap_or_default(),
         };
-        let mut segment = Segment { base, odd_name: Some(file.into()), indexes: 0 };
+        let mut segment = Segment { base, odd_name: Some(file.into()), indexes: 0, tiered: None };
         for kind in FileKind::INDEXES {
             segment.indexes |= u8::from(self.store.exists(&self.dir.join(segment.file_name(kind)))) << kind as u8;
         }
@@ -152,6 +159,7 @@ impl Partition {
     pub fn read_again(&self, reading: &Reading) -> Result<Self> {
         let mut partition = Self::read(&self.dir, self.log_dir.clone(), reading)?;
         partition.settings_source.clone_from(&self.settings_source);
+        partition.remote.clone_from(&self.remote);
         if self.scope != Scope::Whole {
             partition.narrow_to(&self.segments[self.selected().start].file_name(FileKind::Log), reading)?;
         }

@@ -1,6 +1,7 @@
 //! A partition's directory as a broker would load it, or one segment with its surroundings.
 
 mod loading;
+mod tiers;
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
@@ -11,6 +12,7 @@ use super::Reading;
 use super::file::LogFile;
 use super::index_file::IndexFile;
 use super::log_dir::{Found, LogDir};
+use super::remote::RemoteLog;
 use crate::error::{Error, Result};
 use crate::format::index::IndexEntry;
 use crate::format::names::{
@@ -34,6 +36,7 @@ pub struct Segment {
     odd_name: Option<Box<OsStr>>,
     /// A bit for each kind of index that lies beside it.
     indexes: u8,
+    tiered: Option<Arc<tiers::Tiered>>,
 }
 
 impl Segment {
@@ -93,6 +96,11 @@ pub struct Partition {
     pub snapshots: Vec<Offset>,
     /// All other files.
     pub others: Vec<OsString>,
+    /// Its folder in tiered storage, if that was given. Only [`Self::with_remote`] puts those segments among its own.
+    pub remote: Option<Arc<RemoteLog>>,
+    local_part: Option<Arc<Partition>>,
+    /// Whether it lies where an archive breaks off, so that it may have had more files.
+    pub is_incomplete: bool,
 }
 
 /// The name of a directory, whatever the path to it looks like.
@@ -221,7 +229,10 @@ impl Partition {
     }
 
     pub fn path(&self, number: usize, kind: FileKind) -> PathBuf {
-        self.dir.join(self.segments[number].file_name(kind))
+        match &self.segments[number].tiered {
+            Some(tiered) => tiered.segment.object(tiered.segment.suffix_of(kind)),
+            None => self.dir.join(self.segments[number].file_name(kind)),
+        }
     }
 
     /// Opens a segment as a part of its log, so that a scan also reports the offsets that are missing.
@@ -234,9 +245,13 @@ impl Partition {
     /// Opens a segment for one who cares only about what is physically in it.
     pub fn open_bare(&self, number: usize, reading: &Reading) -> Result<LogFile<'_>> {
         let segment = &self.segments[number];
-        let mut log = LogFile::new(self.store.open(&self.path(number, FileKind::Log))?, reading);
+        let source = match &segment.tiered {
+            Some(tiered) => self.open_remote(number, tiered, reading)?,
+            None => self.store.open(&self.path(number, FileKind::Log))?,
+        };
+        let mut log = LogFile::new(source, reading);
         // The segments of tiered storage may overlap, after a change of leader.
-        let next = self.segments.get(number + 1).filter(|next| next.odd_name.is_none());
+        let next = self.segments.get(number + 1).filter(|next| next.odd_name.is_none() || next.is_remote());
         log.bounds =
             Bounds { base: segment.is_named_by_base().then_some(segment.base), next_base: next.map(|next| next.base) };
         log.segment = Some((self, number));
@@ -246,6 +261,9 @@ impl Partition {
 
     pub fn index<E: IndexEntry>(&self, number: usize) -> Result<Option<IndexFile<E>>> {
         let segment = &self.segments[number];
+        if let Some(tiered) = segment.tiered.as_ref().filter(|_| segment.has(E::KIND)) {
+            return tiered.index(&self.store);
+        }
         match segment.has(E::KIND).then(|| IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store)) {
             Some(Err(error)) if error.is_not_found() => Ok(None),
             index => index.transpose(),
@@ -257,7 +275,7 @@ impl Partition {
         self.segments.partition_point(|segment| segment.base <= offset).saturating_sub(1)
     }
 
-    /// The first offset that this disk serves. With tiering the broker's start may be lower.
+    /// The first offset that this disk serves. With tiering, [`Self::served_start`] may be lower.
     pub fn log_start(&self) -> Offset {
         let first_base = self.segments.first().map(|segment| segment.base);
         first_base.max(self.checkpoint(Checkpoint::LogStart)).unwrap_or_default()
@@ -270,7 +288,8 @@ impl Partition {
     /// `None` if there is no sound snapshot at that offset: a broker then does without, too.
     pub fn producers_at(&self, offset: Offset) -> Option<Vec<ProducerState>> {
         self.snapshots.binary_search(&offset).ok()?;
-        producer_snapshot::parse(&self.store.read_whole(&self.snapshot_path(offset)).ok()?).ok()
+        let local = self.store.read_whole(&self.snapshot_path(offset)).ok();
+        producer_snapshot::parse(&local.or_else(|| self.remote_snapshot(offset))?).ok()
     }
 
     fn small_file<T>(&self, name: &str, parse: impl FnOnce(&str) -> Result<T, checkpoint::MalformedText>) -> Found<T> {

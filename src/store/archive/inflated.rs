@@ -204,7 +204,8 @@ impl Reader {
         let rivals = self.bookmarks.keys().zip(self.bookmarks.iter().skip(1));
         let rivals = rivals.filter(|(_, (_, bookmark))| bookmark.is_of_first_pass == is_of_first_pass);
         let rivals: Vec<_> = rivals.map(|(before, (place, _))| (worth(place - before, *place), *place)).collect();
-        if let Some((least, place)) = rivals.iter().min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| rivals.len() >= room) {
+        if let Some((least, place)) = rivals.iter().min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| rivals.len() >= room)
+        {
             if *least >= worth(distance, here) {
                 return;
             }
@@ -221,7 +222,11 @@ impl Reader {
             if progress.input < self.input_start || progress.input - self.input_start >= self.input.len() as u64 {
                 self.input_start = progress.input;
                 self.input.resize((source.end() - progress.input).min(INPUT_BYTES as u64) as usize, 0);
-                source.peek(progress.input, &mut self.input).map(drop).inspect_err(|_| self.input.clear()).map_err(Stop::Failed)?;
+                source
+                    .peek(progress.input, &mut self.input)
+                    .map(drop)
+                    .inspect_err(|_| self.input.clear())
+                    .map_err(Stop::Failed)?;
             }
             let input = &self.input[(progress.input - self.input_start) as usize..];
             // A tape drive, or tar writing to a pipe, pads the stream with zeros.
@@ -234,7 +239,8 @@ impl Reader {
                 Ok(step) if step.read + step.written == 0 && !step.is_at_boundary => end = Some(End::CutShort),
                 Ok(step) => {
                     filled += step.written;
-                    (progress.input, progress.is_at_boundary) = (progress.input + step.read as u64, step.is_at_boundary);
+                    (progress.input, progress.is_at_boundary) =
+                        (progress.input + step.read as u64, step.is_at_boundary);
                 }
             }
         }

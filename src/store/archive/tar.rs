@@ -121,7 +121,9 @@ impl Extensions {
                 b"GNU.sparse.size" | b"GNU.sparse.realsize" => self.real_size = Some(decimal(value)?),
                 b"GNU.sparse.major" => self.is_map_in_data = value == b"1",
                 b"GNU.sparse.offset" | b"GNU.sparse.numbytes" => self.map.push(decimal(value)?),
-                b"GNU.sparse.map" => self.map = value.split(|byte| *byte == b',').map(decimal).collect::<Option<_>>()?,
+                b"GNU.sparse.map" => {
+                    self.map = value.split(|byte| *byte == b',').map(decimal).collect::<Option<_>>()?
+                }
                 _ => {}
             }
             records = rest;
@@ -157,7 +159,11 @@ impl Extensions {
                     continue;
                 }
                 let value = decimal(&std::mem::take(&mut line)).unwrap_or(u64::MAX);
-                if count.is_none() { count = Some(value) } else { self.map.push(value) }
+                if count.is_none() {
+                    count = Some(value)
+                } else {
+                    self.map.push(value)
+                }
                 if count.and_then(|count| count.checked_mul(2)) == Some(self.map.len() as u64) {
                     return Ok(next + BLOCK_BYTES);
                 }

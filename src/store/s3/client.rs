@@ -29,7 +29,11 @@ pub struct Failure {
 impl Failure {
     pub fn new(kind: ErrorKind, words: impl Into<String>) -> Self {
         let secrets = SECRETS.into_iter().filter_map(variable);
-        Self { kind, is_unanswered: false, words: secrets.fold(words.into(), |words, secret| words.replace(&secret, "(secret)")) }
+        Self {
+            kind,
+            is_unanswered: false,
+            words: secrets.fold(words.into(), |words, secret| words.replace(&secret, "(secret)")),
+        }
     }
 }
 
@@ -52,7 +56,7 @@ impl From<object_store::Error> for Failure {
             let cause = root.map(ToString::to_string).unwrap_or_default();
             let cause = cause.split(['<', '\n']).next().unwrap_or_default();
             let failure = Self::new(ErrorKind::Other, format!("the request to S3 failed: {cause}"));
-return Self { is_unanswered: text.contains("response body"), ..failure };
+            return Self { is_unanswered: text.contains("response body"), ..failure };
         };
         let code = word_after("<Code>").unwrap_or_default();
         let (kind, advice) = match status.as_str() {
@@ -111,11 +115,15 @@ pub fn connect(bucket: &str) -> Result<AmazonS3, Failure> {
         || is_on("AWS_SKIP_SIGNATURE");
     // The machine's role may be another account's than the profile's, so it is no substitute.
     let reason = match () {
-        () if is_on("AWS_EC2_METADATA_DISABLED") => Some("AWS_EC2_METADATA_DISABLED forbids asking this machine's role"),
+        () if is_on("AWS_EC2_METADATA_DISABLED") => {
+            Some("AWS_EC2_METADATA_DISABLED forbids asking this machine's role")
+        }
         () => variable("AWS_PROFILE").map(|_| "AWS_PROFILE is not read"),
     };
     if let Some(reason) = reason.filter(|_| !needs_no_instance) {
-        return Err(refused(format!("there are no S3 keys, and {reason}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")));
+        return Err(refused(format!(
+            "there are no S3 keys, and {reason}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        )));
     }
     let attempts = variable("AWS_MAX_ATTEMPTS").map_or(Ok(DEFAULT_ATTEMPTS), |attempts| attempts.parse());
     let attempts = attempts.map_err(|_| refused("AWS_MAX_ATTEMPTS must be a number".into()))?;

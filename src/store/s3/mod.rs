@@ -93,7 +93,8 @@ impl Buckets {
         let ((name, key), mut by_name) = (split(url)?, locked(&self.by_name));
         if !by_name.contains_key(name) {
             let mut runtime = locked(&self.runtime);
-            let start = || tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build();
+            let start =
+                || tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build();
             let started = runtime.take().map_or_else(start, Ok).at(url)?;
             let bucket = Bucket {
                 runtime: runtime.insert(started).handle().clone(),
@@ -185,7 +186,8 @@ impl Bucket {
 }
 
 fn nothing_at<T>(url: &Path) -> Result<T> {
-    Err(std::io::Error::new(ErrorKind::NotFound, "the bucket has no such object, and nothing under this prefix")).at(url)
+    Err(std::io::Error::new(ErrorKind::NotFound, "the bucket has no such object, and nothing under this prefix"))
+        .at(url)
 }
 
 impl Backend for Buckets {
@@ -193,7 +195,8 @@ impl Backend for Buckets {
         let (bucket, key) = self.locate(dir)?;
         bucket.check_alive(dir)?;
         let directory = bucket.noting(dir, bucket.directory(&key))?;
-        let files: Vec<_> = directory.objects.keys().filter(|name| !directory.dirs.contains(*name)).map(Into::into).collect();
+        let files: Vec<_> =
+            directory.objects.keys().filter(|name| !directory.dirs.contains(*name)).map(Into::into).collect();
         if files.is_empty() && !matches!(bucket.find(dir, &key)?, Found::Directory) {
             return nothing_at(dir);
         }

@@ -11,7 +11,15 @@ use super::{fields, write};
 use crate::support::{BINARY, contents, copy_of, copy_tree, files, fixture, flip, frames, patch, resize};
 
 /// The codes that need more than an edit to one log directory. Each has a test below.
-const ELSEWHERE: [&str; 6] = [
+const ELSEWHERE: [&str; 14] = [
+    "remote-object-missing",
+    "remote-object-size",
+    "remote-object-damaged",
+    "remote-hole",
+    "remote-orphan",
+    "remote-pending",
+    "remote-upload-stalled",
+    "remote-unchecked",
     "segment-too-large",
     "record-crc-mismatch",
     "cleaner-checkpoint-conflict",
