@@ -11,4 +11,5 @@ mod docs;
 mod layers;
 mod reading;
 mod repairing;
+mod remote;
 mod writing;
