@@ -50,7 +50,7 @@ def make_data(kdump: Path, data: Path) -> None:
     noise = os.urandom(16 << 20).hex()
     with open(data / "events.jsonl", "w") as out:
         for number in range(128_000):
-            value = noise[number * 250:][:250] + f" account {number % 997:03} viewed a page" * 27
+            value = noise[number * 250:(number + 1) * 250] + f" account {number % 997:03} viewed a page" * 27
             out.write(f'{{"value":"{value}"}}\n')
     script = f"""rm -rf logs; mkdir logs; "$0" write logs/t-0 --segment-bytes 32M < events.jsonl
         for n in $(seq {PARTITIONS - 1}); do cp -r logs/t-0 logs/t-$n; done

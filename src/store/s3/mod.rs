@@ -16,8 +16,9 @@ use std::time::SystemTime;
 
 use client::Failure;
 use object_store::aws::AmazonS3;
+use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
 use object_store::path::Path as Key;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStoreExt};
 use tokio::runtime::{Handle, Runtime};
 
 use super::{Access, Backend, Identity, Listing, Source, Stat, locked};
@@ -25,6 +26,7 @@ use crate::error::{At, Error, Result};
 
 /// After this many requests in a row have used up their retries, the rest fail at once.
 const MOST_FAILURES_IN_A_ROW: usize = 8;
+const PAGE_RETRIES: usize = 3;
 const NETWORK_THREADS: usize = 2;
 
 #[derive(Default)]
@@ -136,15 +138,29 @@ impl Bucket {
         }
     }
 
+    /// The client retries all but a listing whose answer breaks off.
+    fn page(&self, key: &Key, page_token: Option<String>) -> Result<PaginatedListResult, Failure> {
+        let prefix = key.filename().map(|_| format!("{key}/"));
+        let options = PaginatedListOptions { delimiter: Some("/".into()), page_token, ..Default::default() };
+        let get = || {
+            self.runtime.block_on(self.client.list_paginated(prefix.as_deref(), options.clone())).map_err(Failure::from)
+        };
+        let is_broken = |failure: &Failure| failure.is_unanswered;
+        (0..PAGE_RETRIES).fold(get(), |last, _| if last.as_ref().is_err_and(is_broken) { get() } else { last })
+    }
+
     fn directory(&self, key: &Key) -> Result<Arc<Directory>, Failure> {
         if let Some(known) = locked(&self.listed).get(key) {
             return Ok(known.clone());
         }
-        // The client follows the pages of the listing.
-        let list = || self.runtime.block_on(self.client.list_with_delimiter(Some(key))).map_err(Failure::from);
-        // It does not retry a listing whose answer breaks off.
-        let is_broken = |failure: &Failure| failure.is_unanswered;
-        let listed = (0..2).fold(list(), |last, _| if last.as_ref().is_err_and(is_broken) { list() } else { last })?;
+        let mut listed = self.page(key, None)?;
+        while let Some(token) = listed.page_token.take() {
+            let next = self.page(key, Some(token))?;
+            listed.result.objects.extend(next.result.objects);
+            listed.result.common_prefixes.extend(next.result.common_prefixes);
+            listed.page_token = next.page_token;
+        }
+        let listed = listed.result;
         // Some tools mark a folder with an empty object under the folder's own name.
         let name = |entry: &Key| entry.filename().filter(|_| entry != key).map(str::to_owned);
         let directory = Arc::new(Directory {

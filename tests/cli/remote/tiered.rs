@@ -65,7 +65,8 @@ fn records_and_lookups_are_the_brokers_and_a_healthy_bucket_raises_no_alarm() {
 
 #[test]
 fn one_fault_in_the_bucket_is_named_with_its_object() {
-    let cases: [(&str, &str, fn(&Path)); 7] = [
+    type Edit = fn(&Path);
+    let cases: [(&str, &str, Edit); 7] = [
         ("remote-object-missing", "log", |object| fs::remove_file(object).unwrap()),
         ("remote-object-missing", "indexes", |object| fs::remove_file(object).unwrap()),
         ("remote-object-missing", "rsm-manifest", |object| fs::remove_file(object).unwrap()),
