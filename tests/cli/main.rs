@@ -10,6 +10,6 @@ mod diagnosing;
 mod docs;
 mod layers;
 mod reading;
-mod repairing;
 mod remote;
+mod repairing;
 mod writing;

@@ -2,7 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests read fixtures")]
 
-#[macro_use]
+#[allow(unused_macros, reason = "they run kdump without an environment for S3")]
 #[path = "../cli/support.rs"]
 mod support;
 
