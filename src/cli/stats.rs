@@ -63,6 +63,10 @@ impl Run for Stats {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let mut brokers = self.input.brokers(&session.reading)?;
         session.report_errors(&mut brokers)?;
+for broker in &mut brokers.all {
+    broker.partitions = broker.partitions.drain(..).map(|partition| partition.with_remote()).collect();
+    session.tell_of_tiers(&broker.partitions);
+}
         let (reading, now) = (&session.reading.clone(), self.now.unwrap_or_else(values::now));
         let (selection, coordinators) = (self.input.select.selection(), coordinators(&brokers, reading));
         let clients = &Clients::new(&coordinators, &brokers, now, reading);

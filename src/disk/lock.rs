@@ -19,6 +19,7 @@ use crate::store::{Access, OwnLock, Stat, Store, or_current};
 
 /// Where a path leads, links followed, whether or not its last parts exist yet.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
+    crate::store::require_local(path)?;
     for known in path.ancestors() {
         let rest = path.strip_prefix(known).unwrap_or(path);
         match or_current(known).canonicalize() {

@@ -16,6 +16,10 @@ pub(super) trait Bytes: Send + Sync {
     fn read_at(&self, path: &Path, position: Position, buffer: &mut [u8]) -> Result<()>;
     /// Whether bytes that were there when the file was opened may be different now.
     fn has_changed(&self, path: &Path) -> Result<bool>;
+
+    fn map_part(&self, _from: Position, _len: u64) -> Option<GuardedMap> {
+        None
+    }
 }
 
 enum Backing {
@@ -49,6 +53,19 @@ impl Source {
     /// A file that is in memory has been read already, so its pages can go at once.
     pub(super) fn evicting(self, cold: Option<ColdPages>) -> Self {
         Self { cold: cold.filter(|_| !matches!(self.backing, Backing::Memory(_))), ..self }
+    }
+
+    /// The same file, as if it ended here.
+    pub fn ending_at(self, end: Position) -> Self {
+        Self { len: self.len.min(end.0), ..self }
+    }
+
+    /// A map of a stretch, if this is a local file.
+    pub(super) fn map_part(&self, from: Position, len: u64) -> Option<GuardedMap> {
+        match &self.backing {
+            Backing::Map(bytes, _) | Backing::Read(bytes) => bytes.map_part(from, len),
+            Backing::Memory(_) => None,
+        }
     }
 
     pub fn path(&self) -> &Path {

@@ -12,5 +12,6 @@ mod diagnosing;
 mod docs;
 mod layers;
 mod reading;
+mod remote;
 mod repairing;
 mod writing;
