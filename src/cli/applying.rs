@@ -119,7 +119,7 @@ impl<'a> Applier<'a> {
         }
         let report = StepReport { number: self.summary.steps, step, fate };
         if session.format != Format::Json {
-            return session.text(&report.text()).and_then(|()| session.flush());
+            return super::terminal::show(session, |screen| report.show(screen)).and_then(|()| session.flush());
         }
         report.json_lines().iter().try_for_each(|line| session.write(&for_terminal(format!("{line}\n").as_bytes())))
     }
@@ -146,7 +146,7 @@ impl<'a> Applier<'a> {
         if session.format != Format::Json && self.summary.steps + self.summary.unfixed > 0 {
             session.text("")?;
         }
-        session.report(&self.summary)
+        super::terminal::report(session, &self.summary)
     }
 
     /// The command as it was typed, with what applies it. The undo directory goes beside the log directory.

@@ -11,7 +11,6 @@ use super::decoding::{DecodingFlags, tell_framed};
 use super::feed::{Choice, Feed};
 use super::session::Session;
 use crate::decode::Lens;
-
 use crate::internal_topics::InternalTopic;
 use crate::log::partition::Partition;
 use crate::query::layout::{Layout, Printed};

@@ -8,24 +8,59 @@ use clap::{Args, CommandFactory, ValueHint};
 
 use super::args::{Format, Output};
 use super::session::Session;
-use super::{Cli, Run};
+use super::{Cli, Run, terminal};
 use crate::problem::Code;
+use crate::problem::exceptions::EXCEPTIONS;
 
 pub fn code() -> impl TypedValueParser<Value = Code> {
     PossibleValuesParser::new(Code::ALL.iter().map(|code| code.name()))
         .try_map(|name| Code::named(&name).ok_or("unknown code"))
 }
 
-/// Say what a finding's code means, and what to do
+/// Takes a code or an exception. An exception may be pasted with its package and a colon.
+#[derive(Clone)]
+struct Subjects(PossibleValuesParser);
+
+impl Subjects {
+    fn new() -> Self {
+        let codes = Code::ALL.iter().map(|code| code.name());
+        Self(PossibleValuesParser::new(codes.chain(EXCEPTIONS.iter().map(|exception| exception.name))))
+    }
+}
+
+impl TypedValueParser for Subjects {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<String, clap::Error> {
+        let pasted = value.to_string_lossy();
+        let name = pasted.split(':').next().and_then(|class| class.trim().rsplit(['.', '$']).next());
+        self.0.parse_ref(command, arg, name.unwrap_or_default().as_ref())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = clap::builder::PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
+}
+
+/// Say what a finding's code or one of Kafka's exceptions means, and what to do
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   kdump explain batch-crc-mismatch
+    kdump explain CorruptRecordException
   kdump explain --format table")]
 pub struct Explain {
-    /// A code, as verify prints it; all of them if left out
-    #[arg(value_parser = code(), hide_possible_values = true)]
-    code: Option<Code>,
+    /// A code as verify prints it, or an exception from a broker's or a consumer's log [default: every code]
+    #[arg(value_parser = Subjects::new(), hide_possible_values = true)]
+    code: Option<String>,
+    /// List the exceptions, each with the command to run
+    #[arg(long, conflicts_with = "code")]
+    exceptions: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -36,8 +71,15 @@ impl Run for Explain {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let mut codes = Code::ALL.iter().filter(|code| self.code.is_none_or(|wanted| wanted == **code));
-        Ok(codes.try_for_each(|code| session.report(code))?)
+        match self.code.as_deref() {
+            None if self.exceptions => EXCEPTIONS.iter().try_for_each(|exception| session.report(exception))?,
+            None => Code::ALL.iter().try_for_each(|code| session.report(code))?,
+            Some(name) => {
+                Code::named(name).iter().try_for_each(|code| terminal::report(session, code))?;
+                EXCEPTIONS.iter().filter(|it| it.name == name).try_for_each(|it| terminal::report(session, it))?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -62,7 +62,11 @@ struct Cli {
 }
 
 /// The Cargo features, and whether this build has each.
-const FEATURES: [(&str, bool); 3] = [("parquet", cfg!(feature = "parquet")), ("protobuf", cfg!(feature = "protobuf")), ("remote", cfg!(feature = "remote"))];
+const FEATURES: [(&str, bool); 3] = [
+    ("parquet", cfg!(feature = "parquet")),
+    ("protobuf", cfg!(feature = "protobuf")),
+    ("remote", cfg!(feature = "remote")),
+];
 
 /// A small build says what it lacks.
 fn long_version() -> &'static str {

@@ -129,9 +129,7 @@ impl Run for Repair {
 pub fn show_problems(problems: &[Problem], session: &mut Session) -> Result<()> {
     match session.format {
         Format::Json => problems.iter().try_for_each(|problem| session.report(problem)),
-        _ => {
-            digest(&problems.iter().collect::<Vec<_>>(), false).iter().try_for_each(|paragraph| session.text(paragraph))
-        }
+        _ => super::terminal::show(session, |screen| digest(&problems.iter().collect::<Vec<_>>(), false, screen)),
     }
 }
 

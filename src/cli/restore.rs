@@ -117,7 +117,12 @@ impl Run for Restore {
             .into_iter()
             .flat_map(|it| it.errors)
             .try_for_each(|error| session.carry_on::<()>(Err(error)).map(drop))?;
-        plan.advice.iter().try_for_each(|advice| session.report(advice))?;
+        for advice in &plan.advice {
+            if session.format != Format::Json {
+                session.text("")?;
+            }
+            super::terminal::report(session, advice)?;
+        }
         applier.summary.unfixed = left.len() + plan.advice.iter().filter(|advice| advice.is_blocking()).count();
         Ok(applier.finish(false, session)?)
     }

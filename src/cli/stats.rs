@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use clap::Args;
 
-use super::args::{BrokerInput, Format, Output};
+use super::args::{BrokerInput, Format, Output, WITH_PROMETHEUS};
 use super::session::Session;
 use super::{Run, terminal, values};
 use crate::error::Result;
@@ -12,7 +12,12 @@ use crate::query::stats::clients::{Clients, coordinators};
 use crate::query::stats::holds::find_outgrown;
 use crate::query::stats::topic::topics;
 use crate::query::stats::totals::Totals;
-use crate::query::stats::{self, usage};
+use crate::query::stats::{
+    usage, {self},
+};
+use crate::render::metrics::{
+    Metrics, {self},
+};
 use crate::render::stats::Item;
 use crate::render::stats::advice::Advice;
 use crate::render::stats::answer::{Answer, TOP_PRODUCERS};
@@ -52,7 +57,7 @@ pub struct Stats {
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::time)]
     now: Option<Timestamp>,
     #[command(flatten)]
-    output: Output,
+    output: Output<WITH_PROMETHEUS>,
 }
 
 impl Run for Stats {
@@ -61,12 +66,13 @@ impl Run for Stats {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+        let (began_at, began, mut gauges) = (values::now(), std::time::Instant::now(), Metrics::default());
         let mut brokers = self.input.brokers(&session.reading)?;
         session.report_errors(&mut brokers)?;
-for broker in &mut brokers.all {
-    broker.partitions = broker.partitions.drain(..).map(|partition| partition.with_remote()).collect();
-    session.tell_of_tiers(&broker.partitions);
-}
+        for broker in &mut brokers.all {
+            broker.partitions = broker.partitions.drain(..).map(|partition| partition.with_remote()).collect();
+            session.tell_of_tiers(&broker.partitions);
+        }
         let (reading, now) = (&session.reading.clone(), self.now.unwrap_or_else(values::now));
         let (selection, coordinators) = (self.input.select.selection(), coordinators(&brokers, reading));
         let clients = &Clients::new(&coordinators, &brokers, now, reading);
@@ -93,8 +99,13 @@ for broker in &mut brokers.all {
             };
             match session.format {
                 Format::Text => terminal::show(session, |screen| answer.show(screen))?,
+                Format::Prometheus => measure(&answer, &mut gauges),
                 _ => list(&answer, session)?,
             }
+        }
+        if session.format == Format::Prometheus {
+            let is_complete = session.status != super::session::Status::Failed;
+            session.write(gauges.finish("stats", began_at, began.elapsed(), is_complete).as_bytes())?;
         }
         Ok(())
     }
@@ -111,6 +122,16 @@ impl Stats {
             ..known
         }
     }
+}
+
+fn measure(answer: &Answer, gauges: &mut Metrics) {
+    for (disk, space) in answer.disks.iter().filter_map(|disk| Some((disk, disk.space.as_ref()?))) {
+        let log_dir = disk.log_dir.path.to_string_lossy();
+        gauges.add(metrics::DISK, &[("log_dir", &log_dir)], space.total_bytes as f64);
+        gauges.add(metrics::DISK_FREE, &[("log_dir", &log_dir)], space.free_bytes as f64);
+    }
+    let partitions = answer.topics.iter().flat_map(|topic| &topic.partitions);
+    partitions.for_each(|stats| gauges.add_partition(stats.partition, stats.totals.bytes));
 }
 
 /// Each kind of line in turn, as JSON or as tables.

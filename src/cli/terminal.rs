@@ -19,5 +19,5 @@ pub fn report(session: &mut Session, report: &impl Report) -> Result<()> {
     if session.format == Format::Json || session.format == Format::Table && !report.cells().is_empty() {
         return session.report(report);
     }
-    show(session, |screen| report.text().lines().for_each(|line| screen.item(0, line)))
+    show(session, |screen| report.show(screen))
 }

@@ -8,7 +8,6 @@ use super::session::{Session, Status};
 use super::{Run, terminal, values};
 use crate::format::names::TRANSACTION_TOPIC;
 use crate::log::discover::Selection;
-
 use crate::query::transactions::{Judge, State, aborted_in};
 use crate::render::coordinators::{AbortedIn, OpenIn, shortfall};
 use crate::types::Timestamp;

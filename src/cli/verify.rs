@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use super::args::{Format, Output, WITH_JUNIT, WITH_PROMETHEUS};
 use super::meter::Meter;
 use super::session::{Session, Status};
-use super::{Run, documents, values};
+use super::{Run, documents, terminal, values};
 use crate::broker::{Broker, Brokers};
 use crate::cli::args::BrokerInput;
 use crate::diagnose::owners::User;
@@ -18,7 +18,8 @@ use crate::format::names::{DirName, FileKind, FileName};
 use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::problem::{Code, Fix, Severity, shell_path, shell_word};
-use crate::render::Report;
+use crate::query::groups::Ledger;
+use crate::query::stats::clients::coordinators;
 use crate::render::junit::{
     Case, Suite, {self},
 };
@@ -27,6 +28,7 @@ use crate::render::metrics::{
 };
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
 use crate::render::words::{joined, or_dash, partition_name};
+use crate::render::{Report, offset_map};
 use crate::store::parent_of;
 use crate::types::Timestamp;
 
@@ -104,10 +106,10 @@ impl Run for Verify {
         let (now, began) = (values::now(), Instant::now());
         let reading = &session.reading.clone();
 
-        let found = self.input.brokers(reading)?;
-        let (config_is_its_own, Brokers { all: brokers, errors, is_filtered }) = (found.has_one_node(), found);
+        let mut found = self.input.brokers(reading)?;
         let mut unread = Checked::default();
-        unread.errors = errors;
+        unread.errors = std::mem::take(&mut found.errors);
+        let (config_is_its_own, brokers, is_filtered) = (found.has_one_node(), &found.all, found.is_filtered);
 
         let meter = Meter::over(brokers.iter().flat_map(|broker| &broker.partitions), &reading.store);
 
@@ -115,10 +117,16 @@ impl Run for Verify {
             (self.expected.user(reading)?, &Selection { since: self.since, ..self.input.select.selection() });
         let (user, cluster_id) = (user.as_ref(), self.expected.cluster_id.as_deref());
         let checker = Checker { reading, deep: self.deep, now, selection, config_is_its_own, cluster_id, user };
-        let results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
+        let mut results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
+        name_groups(&found, &mut results, reading);
         drop(meter);
 
-        let (mut any_repair, mut gauges) = (None, Metrics::default());
+        if session.format == Format::Text {
+            let all =
+                brokers.iter().zip(&results).flat_map(|(broker, it)| broker.partitions.iter().zip(&it.partitions));
+            terminal::show(session, |screen| offset_map::show(all, screen))?;
+        }
+        let (mut verdicts, mut any_repair, mut gauges) = (Vec::new(), None, Metrics::default());
         let mut summary = Summary { deep: self.deep, ..Summary::default() };
         let mut suites: Vec<_> = (!unread.errors.is_empty())
             .then(|| Suite {
@@ -165,6 +173,7 @@ impl Run for Verify {
                 Format::Json => verdict.iter().try_for_each(|verdict| session.report(verdict))?,
                 _ => suites.push(suite),
             }
+            verdicts.extend(verdict);
         }
         summary.complete = session.status != Status::Failed;
         let fail_on = if let FailOn::Warning = self.fail_on { Severity::Warning } else { Severity::Error };
@@ -191,21 +200,51 @@ impl Run for Verify {
             Format::Json => session.report(&summary)?,
             _ => {
                 // The verdict comes last, and stands apart.
-                let has_findings = summary.errors + summary.warnings + summary.notes > 0;
-                session.text(&format!("{}{}", if has_findings { "\n" } else { "" }, summary.text()))?;
-                let mut verdicts = suites.iter().map(|suite| &suite.verdict).filter(|verdict| !verdict.is_empty());
-                verdicts.try_for_each(|verdict| session.text(&format!("\n{verdict}")))?;
-                if brokers.iter().any(|broker| broker.node.log_dirs.is_empty()) {
-                    session.text(&format!("\n{NO_LOG_DIR}"))?;
+                if summary.errors + summary.warnings + summary.notes > 0 {
+                    session.text("")?;
                 }
-                any_repair.iter().try_for_each(|command| {
-                    session.text(&format!(
-                        "\nTo see how kdump would repair this, which changes nothing, run:\n  {command}"
-                    ))
+                terminal::show(session, |screen| {
+                    screen.say(0, summary.text());
+                    for verdict in &verdicts {
+                        screen.gap();
+                        verdict.show(screen);
+                    }
+                    if verdicts.len() < brokers.len() {
+                        screen.gap();
+                        screen.say(0, NO_LOG_DIR);
+                    }
+                    if let Some(command) = &any_repair {
+                        screen.gap();
+                        screen.say(0, "To see how kdump would repair this, which changes nothing, run:");
+                        screen.command(1, command);
+                    }
                 })?;
             }
         }
         Ok(())
+    }
+}
+
+/// Names the groups that have yet to cross each range that cannot be read. Their offsets are read only if there is one.
+fn name_groups(brokers: &Brokers, results: &mut [Diagnosis], reading: &Reading) {
+    let mut damage = Vec::new();
+    for (broker, diagnosis) in brokers.all.iter().zip(results) {
+        for (partition, checked) in broker.partitions.iter().zip(&mut diagnosis.partitions) {
+            let is_damage =
+                |it: &&mut crate::problem::Problem| it.severity == Severity::Error && it.fix() == Fix::RewriteSegment;
+            damage.extend(
+                checked.problems.iter_mut().filter(is_damage).filter_map(|it| Some((partition, it.offsets()?, it))),
+            );
+        }
+    }
+    if damage.is_empty() {
+        return;
+    }
+    let logs = coordinators(brokers, reading);
+    let ledger = Ledger::read(&logs, &[], reading);
+    for (partition, range, problem) in damage {
+        let groups = ledger.yet_to_cross(partition, range).into_iter();
+        problem.groups_yet_to_cross = groups.map(|(group, _)| group.into()).collect();
     }
 }
 
@@ -288,7 +327,7 @@ impl Verify {
         let problems: Vec<_> = suite.cases.iter().flat_map(|case| &case.problems).collect();
         match session.format {
             Format::Junit | Format::Prometheus => Ok(()),
-            Format::Text => digest(&problems, self.all).iter().try_for_each(|paragraph| session.text(paragraph)),
+            Format::Text => terminal::show(session, |screen| digest(&problems, self.all, screen)),
             _ => problems.into_iter().try_for_each(|problem| session.report(problem)),
         }
     }

@@ -81,7 +81,7 @@ pub struct Checked {
     pub sightings: Option<Box<Sightings>>,
     topic_id: Option<Uuid>,
     /// The offsets that a consumer can read of it.
-    readable: Option<OffsetRange>,
+    pub readable: Option<OffsetRange>,
     last_epoch: Option<LeaderEpoch>,
     /// The transactions that are open at the end of its log.
     open_transactions: Vec<OpenTransaction>,

@@ -359,7 +359,22 @@ impl Discovery {
     /// Fails if `--topic` and `--partition` left nothing.
     pub fn check_match(&self, selection: &Selection) -> Result<()> {
         if self.is_filtered && selection.names_some() && !self.has_match {
-            return Err(Error::Worded("no partition matches --topic and --partition".into()));
+            let is_wanted = |dir: &&std::ffi::OsString| {
+                dir.to_str().and_then(DirName::parse).is_some_and(|it| selection.takes(Some(&it.partition)))
+            };
+            let left = self
+                .log_dirs
+                .iter()
+                .flat_map(|whole| whole.dirs.iter().filter(is_wanted).map(|dir| whole.log_dir.path.join(dir)));
+            let left: Vec<_> = left.map(|dir| crate::problem::shell_path(&dir)).collect();
+            let hint = match left.is_empty() {
+                true => String::new(),
+                false => format!(
+                    ". The topic was deleted or set aside; to read what is left of it, give these paths: {}",
+                    left.join(" ")
+                ),
+            };
+            return Err(Error::Worded(format!("no partition matches --topic and --partition{hint}")));
         }
         Ok(())
     }

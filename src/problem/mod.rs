@@ -2,6 +2,7 @@
 //! goes on. Whoever finds one only names its [`Kind`]; the table of kinds has the words and the fix.
 
 mod codes;
+pub mod exceptions;
 mod fix;
 mod kinds;
 
@@ -59,6 +60,8 @@ pub struct Problem {
     pub other_replicas: Option<Vec<NodeId>>,
     /// The groups or transactional ids that are left without a coordinator by it.
     pub stranded: Vec<String>,
+    /// The consumer groups whose committed offsets lie before the end of the damage.
+    pub groups_yet_to_cross: Vec<String>,
     /// The fix, where the circumstances call for another one than its kind has.
     pub other_fix: Option<Fix>,
 }
@@ -79,6 +82,7 @@ impl Problem {
             more: 0,
             other_replicas: None,
             stranded: Vec::new(),
+            groups_yet_to_cross: Vec::new(),
             other_fix: None,
         }
     }

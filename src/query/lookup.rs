@@ -43,6 +43,10 @@ pub enum Reason {
     TransactionMarker,
     Aborted,
     AboveHighWatermark,
+    /// It lies at or after the start of a transaction that is still open.
+    OpenTransaction,
+    /// Its time is later than its batch's header admits.
+    HeaderTimeTooEarly,
     /// No record has just that time.
     LaterTime,
     NoRecordThatLate,
@@ -289,9 +293,19 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// The log's tail is read for open transactions only where there is a sign of one, so that other lookups stay cheap.
+    fn is_unstable(&self, offset: Offset, is_transactional: bool) -> Result<bool> {
+        let newest = self.partition.snapshots.last().and_then(|newest| self.partition.producers_at(*newest));
+        if !is_transactional && newest.iter().flatten().all(|producer| producer.transaction_first_offset.is_none()) {
+            return Ok(false);
+        }
+        let open = self.partition.open_transactions(self.answer.extent.high_watermark, self.reading)?;
+        Ok(open.first_unstable_offset().is_some_and(|first| first <= offset))
+    }
+
     /// Says what keeps the record that was found from a consumer.
     fn explain_hit(&mut self) -> Result<()> {
-        let Some(Hit { offset, batch: Batch { header, .. }, .. }) = self.answer.hit else { return Ok(()) };
+        let Some(Hit { offset, timestamp, batch: Batch { header, .. }, .. }) = self.answer.hit else { return Ok(()) };
         let mut reasons = Vec::new();
         if header.is_control() {
             reasons.push(Reason::TransactionMarker);
@@ -300,6 +314,8 @@ impl Search<'_> {
             reasons.extend((outcomes.of(&header) == Outcome::Aborted).then_some(Reason::Aborted));
         }
         reasons.extend((offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark));
+        reasons.extend(self.is_unstable(offset, header.is_transactional())?.then_some(Reason::OpenTransaction));
+reasons.extend((timestamp > header.max_timestamp).then_some(Reason::HeaderTimeTooEarly));
         reasons.retain(|reason| !self.answer.reasons.contains(reason));
         // That no record has just the time asked for is the least of it.
         let place = self.answer.reasons.iter().take_while(|reason| **reason != Reason::LaterTime).count();

@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Report;
 use super::json::{Place, line};
-use super::kafka_tools;
 use super::screen::Screen;
 use super::words::{counted, duration, name_of, or_dash, partition_name, second};
+use super::{Report, kafka_tools};
 use crate::format::index::AbortedTransaction;
 use crate::log::partition::Partition;
 use crate::query::groups::Coverage;

@@ -30,6 +30,13 @@ fn explain(reason: Reason, answer: &Answer) -> String {
                 extent.high_watermark_source()
             )
         }
+        Reason::OpenTransaction => {
+            "a transaction that began at or before it is still open, so read_committed consumers cannot get it yet"
+                .into()
+        }
+        Reason::HeaderTimeTooEarly => {
+            "its batch's header gives an earlier time than it has, so a broker's search by time can miss it".into()
+        }
         Reason::LaterTime => "it is the first record after that time".into(),
         Reason::NoRecordThatLate => format!("no record is that late; the log ends before offset {}", extent.end),
     }

@@ -6,8 +6,8 @@ pub mod coordinators;
 pub mod decoder;
 pub mod diff;
 pub mod entries;
-pub mod groups;
 pub mod export;
+pub mod groups;
 pub mod json;
 pub mod junit;
 pub mod kafka;
@@ -15,6 +15,7 @@ pub mod kafka_tools;
 pub mod kcat;
 pub mod lookup;
 pub mod metrics;
+pub mod offset_map;
 pub mod problem;
 pub mod rebuild;
 pub mod record_json;
@@ -22,8 +23,8 @@ pub mod record_table;
 mod remedy;
 pub mod repair;
 pub mod salvage;
-pub mod screen;
 pub mod schemas;
+pub mod screen;
 pub mod stats;
 pub mod table;
 pub mod verdict;
@@ -33,6 +34,10 @@ pub mod write;
 /// One result of a command, in each of its forms.
 pub trait Report {
     fn json(&self) -> serde_json::Value;
+    /// Its text, laid out for a terminal.
+    fn show(&self, screen: &mut screen::Screen) {
+        self.text().lines().for_each(|line| screen.item(0, line));
+    }
     /// The title and the content of each cell of its row.
     fn cells(&self) -> Vec<(&'static str, String)>;
     fn text(&self) -> String;

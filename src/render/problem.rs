@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::json::{Place, line};
+use super::screen::Screen;
 use super::words::{name_of, or_dash};
+use crate::problem::exceptions::Exception;
 use crate::problem::{Code, Consequence, Problem};
 use crate::render::remedy::remedy;
 
@@ -24,11 +26,11 @@ fn offsets(problem: &Problem) -> Option<String> {
     [held, resume].into_iter().flatten().reduce(|held, resume| format!("{held}; {resume}"))
 }
 
-fn stranded(problem: &Problem) -> Option<String> {
+fn some_of(names: &[String]) -> Option<String> {
     const MOST_NAMES: usize = 10;
-    let (shown, rest) = problem.stranded.split_at(problem.stranded.len().min(MOST_NAMES));
+    let (shown, rest) = names.split_at(names.len().min(MOST_NAMES));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!shown.is_empty()).then(|| format!("{}{more}, whose coordinator cannot load this partition", shown.join(", ")))
+    (!shown.is_empty()).then(|| format!("{}{more}", shown.join(", ")))
 }
 
 fn next_start(problem: &Problem) -> Option<String> {
@@ -56,7 +58,9 @@ impl Report for Problem {
             "lost_last_offset": self.lost.map(|lost| lost.last),
             "consequence": self.consequence,
             "stranded": self.stranded,
-        "message": self.message(), "remedy": remedy(self),
+            "groups_yet_to_cross": self.groups_yet_to_cross,
+            "message": self.message(),
+            "remedy": remedy(self),
         });
         line("finding", self.partition.as_ref(), Place::File(&self.file), fields)
     }
@@ -74,24 +78,30 @@ impl Report for Problem {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let byte = self.position.map(|position| format!(", byte {position}")).unwrap_or_default();
-        let mut text = format!(
-            "{} [{}] {}{byte}",
-            self.severity.name(),
-            self.code().name(),
-            super::buffer::harmless(&self.file.to_string_lossy())
-        );
+        screen.item(0, format!("{} [{}] {}{byte}", self.severity.name(), self.code().name(), self.file.display()));
+        screen.say(1, self.message());
+        let remedy = remedy(self);
+        let (advice, command) = remedy.split_once(" Run: ").map_or((&*remedy, None), |(advice, it)| (advice, Some(it)));
         let details = [
-            ("", Some(self.message())),
-            ("affects:    ", offsets(self)),
-            ("strands:    ", stranded(self)),
-            ("next start: ", next_start(self)),
-            ("remedy:     ", Some(remedy(self))),
+            ("  affects:    ", offsets(self)),
+            (
+                "  groups:     ",
+                some_of(&self.groups_yet_to_cross).map(|names| format!("these have yet to cross it: {names}")),
+            ),
+            (
+                "  strands:    ",
+                some_of(&self.stranded).map(|names| format!("{names}, whose coordinator cannot load this partition")),
+            ),
+            ("  next start: ", next_start(self)),
+            ("  remedy:     ", Some(format!("{advice}{}", if command.is_some() { " Run:" } else { "" }))),
         ];
-        for (label, detail) in details {
-            text.extend(detail.map(|detail| format!("\n  {label}{}", super::buffer::harmless(&detail))));
-        }
-        text
+        details.iter().for_each(|(label, detail)| detail.iter().for_each(|detail| screen.labelled(label, detail)));
+        command.iter().for_each(|command| screen.command(2, command));
     }
 }
 
@@ -108,6 +118,10 @@ impl Report for Code {
         ]
     }
 
+    fn show(&self, screen: &mut Screen) {
+        self.text().lines().for_each(|line| screen.say(0, line));
+    }
+
     /// Markdown, which `docs/findings.md` is made of.
     fn text(&self) -> String {
         format!(
@@ -117,5 +131,25 @@ impl Report for Code {
             self.meaning(),
             self.remedy()
         )
+    }
+}
+
+impl Report for Exception {
+    fn json(&self) -> Value {
+        json!({ "type": "exception", "name": self.name, "meaning": self.meaning, "command": self.command })
+    }
+
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        vec![("exception", self.name.into()), ("meaning", self.meaning.into()), ("run", self.command.into())]
+    }
+
+    /// A row of the table in `docs/exceptions.md`.
+    fn text(&self) -> String {
+        format!("| `{}` | {} | `{}` |", self.name, self.meaning, self.command)
+    }
+
+    fn show(&self, screen: &mut Screen) {
+        screen.say(0, format!("{}: {} Run:", self.name, self.meaning));
+        screen.command(1, self.command);
     }
 }

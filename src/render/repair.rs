@@ -11,6 +11,7 @@ use super::words::{counted, file_name, joined, or_dash};
 use super::{Report, salvage};
 use crate::format::record::Record;
 use crate::problem::{Problem, shell_word};
+use crate::render::screen::Screen;
 use crate::repair::restore::Advice;
 use crate::repair::salvage::Plan;
 use crate::repair::step::{Action, Step};
@@ -121,19 +122,17 @@ impl StepReport<'_> {
         reasons.map(of).chain(details.map(|detail| detail.json())).collect()
     }
 
-    pub fn text(&self) -> String {
+    pub fn show(&self, screen: &mut Screen) {
         let (shown, rest) = self.step.reasons.split_at(self.step.reasons.len().min(MOST_REASONS));
         let why = |problem: &Problem| {
-            format!("   why:  [{}] {}: {}", problem.code().name(), file_name(&problem.file), problem.message())
+            format!("[{}] {}: {}", problem.code().name(), file_name(&problem.file), problem.message())
         };
-        let mut lines = vec![format!("{}. {}", self.number, self.deed())];
-        lines.extend(
-            shown.iter().map(why).chain((!rest.is_empty()).then(|| format!("   why:  and {} more", rest.len()))),
-        );
+        screen.labelled(&format!("{}. ", self.number), self.deed());
+        let reasons = shown.iter().map(why).chain((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
+        reasons.for_each(|reason| screen.labelled("   why:  ", reason));
         let details = self.step.plan().into_iter().flat_map(|plan| salvage::Step::all(plan, None));
-        lines.extend(details.filter_map(|detail| detail.aside()).map(|detail| format!("   also: {detail}")));
-        lines.push(format!("   cost: {}", self.cost()));
-        joined(lines.iter().map(|line| harmless(line)), "\n")
+        details.filter_map(|detail| detail.aside()).for_each(|detail| screen.labelled("   also: ", detail));
+        screen.labelled("   cost: ", self.cost());
     }
 }
 
@@ -196,6 +195,10 @@ impl Report for Summary {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let (steps, lost) = (counted(self.steps, "step"), counted(self.lost_offsets, "offset"));
         let sentences = [
             Some(match (self.steps, self.is_plan) {
@@ -211,12 +214,13 @@ impl Report for Summary {
             (self.unfixed > 0).then(|| format!("Left for you to deal with: {}, shown above.", counted(self.unfixed, "problem"))),
             self.guarded.then(|| "The broker would lose records if it started now, so it is kept from starting. To let it, run this again with --accept-loss.".into()),
             (!self.is_plan && self.applied == self.steps && self.steps > 0 && self.unfixed == 0).then(|| "The result was verified. You can start the broker.".into()),
-            self.command.as_ref().map(|command| match self.is_plan {
-                true => format!("To apply it, stop the broker and run:\n  {command}"),
-                false => format!("Until the broker has started, this takes it all back:\n  {command}"),
+            self.command.as_ref().map(|_| match self.is_plan {
+                true => "To apply it, stop the broker and run:".into(),
+                false => "Until the broker has started, this takes it all back:".into(),
             }),
         ];
-        joined(sentences.into_iter().flatten(), "\n")
+        sentences.into_iter().flatten().for_each(|sentence| screen.say(0, sentence));
+        self.command.iter().for_each(|command| screen.command(1, command));
     }
 }
 
@@ -315,8 +319,13 @@ impl Report for Advice {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let (_, words, command) = self.parts();
-        format!("\n{}{}", harmless(&words), command.map(|command| format!("\n  {command}")).unwrap_or_default())
+        screen.say(0, words);
+        command.iter().for_each(|command| screen.command(1, command));
     }
 }
 

@@ -62,6 +62,11 @@ impl Screen {
         self.wrapped(&GAP.repeat(depth), (depth + 2) * GAP.len(), &harmless(text.as_ref()));
     }
 
+    /// Text after a label, which has its own padding. If it wraps, the label stands out to the left.
+    pub fn labelled(&mut self, label: &str, text: impl AsRef<str>) {
+        self.wrapped(label, label.len(), &harmless(text.as_ref()));
+    }
+
     /// A command to paste, on one line of its own.
     pub fn command(&mut self, depth: usize, command: &str) {
         self.lines.push(GAP.repeat(depth) + &harmless(command));

@@ -1,7 +1,6 @@
 //! Tables, a page at a time so that a long one needs no more memory than a short one.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
-
 use unicode_width::UnicodeWidthStr;
 
 use super::buffer::harmless;

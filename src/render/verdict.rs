@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{merged, path};
 use super::problem::one_line;
+use super::screen::Screen;
 use super::words::{bytes, counted, joined, or_dash};
 use crate::broker::Broker;
 use crate::diagnose::Verdict;
@@ -140,6 +141,10 @@ impl Report for BrokerVerdict<'_> {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let verdict = &self.verdict;
         let (failing, expired) = (verdict.partitions_failing_reads, verdict.offsets_expired);
         let details = [
@@ -153,7 +158,8 @@ impl Report for BrokerVerdict<'_> {
                 .then(|| format!("The start will read {} of topic data again.", bytes(verdict.rescan_bytes))),
         ];
         let lines = self.not_checked().into_iter().map(String::from).chain(details.into_iter().flatten());
-        format!("{}\n  {}", harmless(&broker_title(self.broker)), joined(lines, "\n  "))
+        screen.item(0, broker_title(self.broker));
+        lines.for_each(|line| screen.say(1, line));
     }
 }
 
@@ -203,10 +209,10 @@ impl Report for Summary {
 }
 
 /// The worst comes last, nearest the prompt. Of many alike, the first few in full and a count of the rest; notes take a line each.
-pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
+pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
     let mut sorted = problems.to_vec();
     sorted.sort_by_key(|problem| (problem.severity, problem.consequence, problem.code()));
-    let mut paragraphs = Vec::new();
+
     for alike in sorted.chunk_by(|a, b| (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code()))
     {
         let is_brief = alike[0].severity == Severity::Note && !in_full;
@@ -224,10 +230,16 @@ pub fn digest(problems: &[&Problem], in_full: bool) -> Vec<String> {
             format!(" in {}", counted(partitions.len(), "partition"))
         };
         let more = format!("and {} more like it{place}; --all shows them", rest.len());
-        paragraphs.extend(shown.iter().map(|problem| {
-            if is_brief { format!("note {}", harmless(&one_line(problem))) } else { format!("\n{}", problem.text()) }
-        }));
-        paragraphs.extend((!rest.is_empty()).then(|| format!("  {more}")));
+        for problem in shown {
+            if is_brief {
+                screen.item(0, format!("note {}", one_line(problem)));
+            } else {
+                screen.gap();
+                problem.show(screen);
+            }
+        }
+        if !rest.is_empty() {
+            screen.say(1, more);
+        }
     }
-    paragraphs
 }

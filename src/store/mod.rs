@@ -3,9 +3,9 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that reads disks")]
 
-mod cache;
 mod anywhere;
 mod archive;
+mod cache;
 mod chunks;
 mod guard;
 #[cfg(feature = "remote")]
@@ -38,7 +38,9 @@ pub use local::OwnLock;
 pub use pace::Pace;
 pub use source::{Source, Window};
 #[cfg(not(feature = "remote"))]
-use {without_remote as keys, without_remote as s3};
+use without_remote as keys;
+#[cfg(not(feature = "remote"))]
+use without_remote as s3;
 
 use crate::error::{Error, Result};
 use crate::types::{Position, Timestamp};

@@ -76,6 +76,41 @@ fn the_page_of_findings_is_the_table_in_the_code() {
 }
 
 #[test]
+fn the_page_of_exceptions_is_the_table_in_the_code() {
+    let intro = "# Exceptions\n\nFind the exception from a broker's or a consumer's log, and run its command. `kdump explain NAME` prints the same.\n\n\
+        | Exception | What it means | Run |\n|---|---|---|\n";
+    let (page, want) =
+        (root().join("docs/exceptions.md"), format!("{intro}{}", kdump!("explain", "--exceptions").exits(0).text()));
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&page, &want).unwrap();
+    }
+    assert!(fs::read_to_string(page).unwrap() == want, "run: UPDATE=1 cargo test");
+}
+
+#[test]
+fn the_command_for_each_exception_runs() {
+    let scratch = tempfile::tempdir().unwrap();
+    for copy in ["data", "other"] {
+        copy_tree(&fixture("kraft"), &scratch.path().join(copy));
+    }
+    fs::write(scratch.path().join("server.properties"), "log.dirs=data\n").unwrap();
+    for line in kdump!("explain", "--exceptions", "--json").lines("exception") {
+        let pasted = format!("org.apache.kafka.common.errors.{}: it failed", line["name"].as_str().unwrap());
+        assert_eq!(kdump!("explain", pasted, "--json").exits(0).lines("exception")[0], line);
+        let words = line["command"].as_str().unwrap().split(' ').map(|word| match word {
+            "LOG_DIR" => "data",
+            "OTHER_LOG_DIR" => "other",
+            "TOPIC" => "orders",
+            "GROUP" => "billing",
+            "N" | "kafka" => "0",
+            word => word,
+        });
+        let (status, output) = shell(&words.collect::<Vec<_>>().join(" "), scratch.path());
+        assert!(matches!(status, Some(0 | 1)), "{line}: {output}");
+    }
+}
+
+#[test]
 fn the_json_reference_has_every_type_and_field_that_is_printed() {
     let reference = fs::read_to_string(root().join("docs/json.md")).unwrap();
     let commands = [

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::Description;
 use super::folder::{Folder, INDEXES, Layout, MANIFEST};
-use super::manifest::{self, Manifest, Part};
+use super::manifest::{
+    Manifest, Part, {self},
+};
 use crate::error::{Error, Result};
 use crate::format::checkpoint::parse_epochs;
 use crate::format::names::FileKind;

@@ -167,6 +167,41 @@ fn a_segment_between_two_swaps_would_be_deleted() {
 }
 
 #[test]
+fn cat_says_where_a_deleted_topic_still_lies() {
+    let node = Node::of("kraft");
+    let left = node.dir.join("gone-0.92b56ed71d5c4d2ead0cabb4edeabc27-delete");
+    copy_tree(&node.dir.join("orders-0"), &left);
+    let run = kdump!("cat", node.dir, "--topic", "gone").exits(2);
+    assert!(run.stderr.contains(left.to_str().unwrap()), "{}", run.stderr);
+}
+
+#[test]
+fn damage_gets_a_map_and_the_groups_that_have_yet_to_cross_it() {
+    let node = Node::of("kraft");
+    let dir = Dir(node.dir.clone());
+    let last = *frames(&dir.orders(6, "log")).last().unwrap();
+    crate::support::flip(&dir.orders(6, "log"), last.position + last.size - 1, 1);
+    dir.rot();
+    fs::remove_file(dir.orders(2, "index")).unwrap();
+    let text = kdump!("verify", node.dir).exits(1).text();
+    assert_eq!(text.lines().next().unwrap(), "MAP");
+    let offsets = kdump!("groups", node.dir, "--topic", "orders", "--partition", "0", "--json").lines("group_offset");
+    let behind = offsets.iter().filter(|it| it["offset"].as_i64() <= Some(last.last)).map(|it| it["group"].clone());
+    let findings = kdump!("verify", node.dir, "--json").lines("finding");
+    let named = &findings.iter().find(|it| it["last_offset"] == last.last).unwrap()["groups_yet_to_cross"];
+    assert!(*named == behind.collect::<Value>() && *named != json!([]), "{named}");
+}
+
+#[test]
+fn a_lookup_says_when_an_open_transaction_hides_the_record() {
+    let reasons = |offset| {
+        kdump!("lookup", "fixtures/kraft/payments-0", "--offset", offset, "--json").lines("lookup")[0]["reasons"]
+            .to_string()
+    };
+    assert!(reasons("943").contains("open_transaction") && !reasons("938").contains("open_transaction"));
+}
+
+#[test]
 fn the_verdict_says_what_was_not_checked() {
     let node = Node::of("kraft");
     assert!(kdump!("verify", node.dir.join("orders-0")).exits(0).text().contains("orders-0 only"));
