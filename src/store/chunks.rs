@@ -17,6 +17,7 @@ const FILLER: u8 = 0xff;
 
 /// A key that was encrypted with the public key of that id.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "remote"), allow(dead_code, reason = "only the ciphers look into it"))]
 pub struct WrappedKey {
     pub id: String,
     pub wrapped: Vec<u8>,
