@@ -60,17 +60,25 @@ fn a_log_directory_an_archive_and_a_tiered_bucket_answer_as_on_disk() {
             "the server did not answer"
         );
     };
-    for (path, bytes) in ["kraft", "tiered", "archives"].iter().flat_map(|dir| contents(&fixture(dir))) {
-        wait_for(&|| put(ports[0], path.strip_prefix(fixture("")).unwrap().to_str().unwrap(), &bytes).unwrap_or(false));
-    }
+    let all: Vec<_> = ["kraft", "tiered", "archives"].iter().flat_map(|dir| contents(&fixture(dir))).collect();
+    let upload = |share: &[(std::path::PathBuf, Vec<u8>)]| {
+        for (path, bytes) in share {
+            let key = path.strip_prefix(fixture("")).unwrap().to_str().unwrap();
+            wait_for(&|| put(ports[0], key, bytes).unwrap_or(false));
+        }
+    };
+    upload(&all[..1]);
+    std::thread::scope(|scope| all[1..].chunks(16).for_each(|share| drop(scope.spawn(|| upload(share)))));
     wait_for(&|| TcpStream::connect(("127.0.0.1", ports[2])).is_ok());
+    let effort = regex::Regex::new(r#""scanned_bytes":\d+"#).unwrap();
     let answer = |root: &str, line: &str| {
         let mut kdump = Command::new(BINARY);
         kdump.env_clear().envs(keys).env("AWS_EC2_METADATA_DISABLED", "true");
         kdump.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", ports[2])).current_dir(env!("CARGO_MANIFEST_DIR"));
         let output = kdump.args(line.replace('@', root).split(' ')).output().unwrap();
         assert_eq!(output.status.code(), Some(0), "{root} {line}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).replace(root, "@")
+        // In S3 a lookup by time passes over segments by their indexes, and so scans less.
+        effort.replace_all(&String::from_utf8_lossy(&output.stdout).replace(root, "@"), "").into_owned()
     };
     let key = "--remote-key fixtures/tiered/encrypted/test-key-1.private.der";
     let tiered = [("plain", "trimmed"), ("compressed", "trimmed"), ("encrypted", "ledger")]
