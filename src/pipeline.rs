@@ -1,4 +1,4 @@
-//! Ordered, bounded parallel work. The only place that starts threads.
+//! Ordered, bounded parallel work. Apart from the S3 client, only this starts threads.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;

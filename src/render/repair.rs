@@ -5,7 +5,6 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::buffer::harmless;
 use super::json::{Exact, Place, line, merged, path};
 use super::words::{counted, file_name, joined, or_dash};
 use super::{Report, salvage};

@@ -15,7 +15,6 @@ use crate::diagnose::Verdict;
 use crate::format::meta::Mode;
 use crate::log::partition::Partition;
 use crate::problem::{Problem, Severity};
-use crate::render::buffer::harmless;
 use crate::render::words::partition_name;
 use crate::store::or_current;
 
