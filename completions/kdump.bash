@@ -31,6 +31,9 @@ _kdump() {
             kdump,explain)
                 cmd="kdump__subcmd__explain"
                 ;;
+            kdump,export)
+                cmd="kdump__subcmd__export"
+                ;;
             kdump,groups)
                 cmd="kdump__subcmd__groups"
                 ;;
@@ -60,6 +63,9 @@ _kdump() {
                 ;;
             kdump,salvage)
                 cmd="kdump__subcmd__salvage"
+                ;;
+            kdump,schemas)
+                cmd="kdump__subcmd__schemas"
                 ;;
             kdump,stats)
                 cmd="kdump__subcmd__stats"
@@ -91,6 +97,9 @@ _kdump() {
             kdump__subcmd__help,explain)
                 cmd="kdump__subcmd__help__subcmd__explain"
                 ;;
+            kdump__subcmd__help,export)
+                cmd="kdump__subcmd__help__subcmd__export"
+                ;;
             kdump__subcmd__help,groups)
                 cmd="kdump__subcmd__help__subcmd__groups"
                 ;;
@@ -121,6 +130,9 @@ _kdump() {
             kdump__subcmd__help,salvage)
                 cmd="kdump__subcmd__help__subcmd__salvage"
                 ;;
+            kdump__subcmd__help,schemas)
+                cmd="kdump__subcmd__help__subcmd__schemas"
+                ;;
             kdump__subcmd__help,stats)
                 cmd="kdump__subcmd__help__subcmd__stats"
                 ;;
@@ -143,7 +155,7 @@ _kdump() {
 
     case "${cmd}" in
         kdump)
-            opts="-h -V --threads --no-mmap --max-inflate-bytes --help --version dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
+            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -153,8 +165,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -165,7 +196,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__cat)
-            opts="-f -h --topic --partition --shard --isolation --template --format --json --count --raw --key-as --value-as --no-decode --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --threads --no-mmap --max-inflate-bytes --help"
+            opts="-f -h --topic --partition --shard --template --format --json --count --raw --merge --no-decode --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -183,10 +214,6 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --isolation)
-                    COMPREPLY=($(compgen -W "read_committed read_uncommitted none" -- "${cur}"))
-                    return 0
-                    ;;
                 --template)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -199,12 +226,8 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
-                --key-as)
-                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64" -- "${cur}"))
-                    return 0
-                    ;;
-                --value-as)
-                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64" -- "${cur}"))
+                --isolation)
+                    COMPREPLY=($(compgen -W "read_committed read_uncommitted none" -- "${cur}"))
                     return 0
                     ;;
                 --from-offset)
@@ -247,12 +270,85 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --key-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --schemas)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema-context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --value-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --key-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --value-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -263,7 +359,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__completions)
-            opts="-h --threads --no-mmap --max-inflate-bytes --help bash elvish fish powershell zsh"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -273,8 +369,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -285,7 +400,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__diff)
-            opts="-h --fail-on --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --fail-on --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -315,8 +430,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -327,7 +461,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__dump)
-            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --threads --no-mmap --max-inflate-bytes --help --version"
+            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -388,12 +522,85 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --key-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --schemas)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema-context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --value-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --key-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --value-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -404,7 +611,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__explain)
-            opts="-h --format --json --threads --no-mmap --max-inflate-bytes --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover"
+            opts="-h --exceptions --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked AccessDeniedException ConfigException CorruptIndexException CorruptRecordException CorruptSnapshotException InconsistentBrokerIdException InconsistentClusterIdException InconsistentTopicIdException IndexOffsetOverflowException InvalidOffsetException InvalidRecordException KafkaStorageException LogSegmentOffsetOverflowException LogTruncationException NumberFormatException OffsetOutOfRangeException RecordDeserializationException UnstableOffsetCommitException"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -418,8 +625,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -429,8 +655,8 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kdump__subcmd__groups)
-            opts="-h --topic --partition --shard --group --format --json --threads --no-mmap --max-inflate-bytes --help"
+        kdump__subcmd__export)
+            opts="-h --topic --partition --shard --out --format --json --keep-partial --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -448,7 +674,188 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --out)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "parquet csv" -- "${cur}"))
+                    return 0
+                    ;;
+                --isolation)
+                    COMPREPLY=($(compgen -W "read_committed read_uncommitted none" -- "${cur}"))
+                    return 0
+                    ;;
+                --from-offset)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --to-offset)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --until)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --header)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --producer-id)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --grep)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-records)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tail)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --schemas)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema-context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --value-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --key-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --value-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__groups)
+            opts="-h --config --topic --partition --shard --group --removed --deep --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --now)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -460,8 +867,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -472,7 +898,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help)
-            opts="dump index timeindex lookup cat write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
+            opts="dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -542,6 +968,20 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help__subcmd__explain)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__export)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -695,6 +1135,20 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kdump__subcmd__help__subcmd__schemas)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kdump__subcmd__help__subcmd__stats)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -766,7 +1220,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__index)
-            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -792,8 +1246,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -804,7 +1277,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__lookup)
-            opts="-h --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -838,8 +1311,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -850,7 +1342,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__man)
-            opts="-h --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -860,8 +1352,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -872,12 +1383,16 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__metadata)
-            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --at --history --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --at)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -898,8 +1413,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -910,7 +1444,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__rebuild__subcmd__index)
-            opts="-h --topic --partition --shard --out --in-place --force --index-interval-bytes --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --out --in-place --force --index-interval-bytes --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -947,8 +1481,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -959,7 +1512,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__repair)
-            opts="-h --config --topic --partition --shard --from --deep --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --from --deep --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1026,8 +1579,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1038,7 +1610,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__restore)
-            opts="-h --into --config --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --into --config --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1093,8 +1665,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1105,7 +1696,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__salvage)
-            opts="-h --out --from --damaged-only --keep-unreadable --dry-run --index-interval-bytes --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --out --from --damaged-only --keep-unreadable --dry-run --index-interval-bytes --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1144,8 +1735,84 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__schemas)
+            opts="-h --subject --version --id --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --subject)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --id)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1156,7 +1823,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__stats)
-            opts="-h --config --topic --partition --shard --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --top --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1189,6 +1856,10 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --top)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --retention-ms)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1202,15 +1873,34 @@ _kdump() {
                     return 0
                     ;;
                 --format)
-                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text table json prometheus" -- "${cur}"))
                     return 0
                     ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1221,7 +1911,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__timeindex)
-            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1247,8 +1937,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1259,7 +1968,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__transactions)
-            opts="-h --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1297,8 +2006,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1309,7 +2037,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__verify)
-            opts="-h --config --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --max-bytes-per-second --format --json --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --config --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --since --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1355,23 +2083,42 @@ _kdump() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked" -- "${cur}"))
                     return 0
                     ;;
-                --max-bytes-per-second)
+                --since)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --format)
-                    COMPREPLY=($(compgen -W "text table json junit" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text table json junit prometheus" -- "${cur}"))
                     return 0
                     ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)
@@ -1382,7 +2129,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__write)
-            opts="-h --raw --append --in-log-dir --max-input-bytes --format --json --base-offset --topic-id --segment-bytes --segment-ms --segment-index-bytes --index-interval-bytes --retention-bytes --retention-ms --flush-messages --preallocate --now --keep-offsets --allow-mixed-partitions --allow-uncommitted --allow-corrupt --codec --batch-bytes --batch-records --magic --log-append-time --leader-epoch --producer-id --transactions --transaction-records --generate --seed --record-bytes --keys --start-time --time-step-ms --threads --no-mmap --max-inflate-bytes --help"
+            opts="-h --raw --append --in-log-dir --max-input-bytes --format --json --base-offset --topic-id --segment-bytes --segment-ms --segment-index-bytes --index-interval-bytes --retention-bytes --retention-ms --flush-messages --preallocate --now --keep-offsets --allow-mixed-partitions --allow-uncommitted --allow-corrupt --codec --batch-bytes --batch-records --magic --log-append-time --leader-epoch --producer-id --transactions --transaction-records --generate --seed --record-bytes --keys --start-time --time-step-ms --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1496,8 +2243,27 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-inflate-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
                     return 0
                     ;;
                 *)

@@ -101,7 +101,7 @@ impl<'a> Appender<'a> {
                 SegmentFiles::create(&partition.dir, log.end, owner, &settings)?
             }
         };
-        log.tail.take().into_iter().for_each(|tail| tell(Event::Cut(tail)));
+        log.tail.take().into_iter().for_each(|tail| tell(Event::Cut(tail.into())));
         let (buffer, waiting, written, flushed_end) = (Vec::new(), Vec::new(), Progress::default(), log.end);
         Ok(Self {
             target,

@@ -11,7 +11,7 @@ use crate::types::{Offset, OffsetRange};
 
 pub enum Event {
     /// The unfinished tail that was cut off.
-    Cut(Problem),
+    Cut(Box<Problem>),
     Segment(Change),
 }
 

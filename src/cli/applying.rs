@@ -125,7 +125,6 @@ impl<'a> Applier<'a> {
     }
 
     /// Lets the brokers start again, unless they would lose records that nobody has agreed to lose.
-
     pub fn finish(mut self, would_lose: bool, session: &mut Session) -> Result<()> {
         self.summary.guarded =
             self.consent.apply && would_lose && !self.consent.accept_loss && !self.log_dirs.is_empty();

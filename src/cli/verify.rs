@@ -124,7 +124,14 @@ impl Run for Verify {
         if session.format == Format::Text {
             let all =
                 brokers.iter().zip(&results).flat_map(|(broker, it)| broker.partitions.iter().zip(&it.partitions));
-            terminal::show(session, |screen| offset_map::show(all, screen))?;
+            let mut has_map = false;
+            terminal::show(session, |screen| {
+                offset_map::show(all, screen);
+                has_map = !screen.is_empty();
+            })?;
+            if has_map {
+                session.text("")?;
+            }
         }
         let (mut verdicts, mut any_repair, mut gauges) = (Vec::new(), None, Metrics::default());
         let mut summary = Summary { deep: self.deep, ..Summary::default() };

@@ -51,6 +51,5 @@ pub fn show<'a>(all: impl Iterator<Item = (&'a Partition, &'a Checked)>, screen:
             .filter(|more| *more > 0)
             .map(|more| format!("; {} not shown", counted(more, "partition")));
         screen.say(0, format!("(= intact, X corrupt, ? missing, - cut by the next start{})", more.unwrap_or_default()));
-        screen.gap();
     }
 }

@@ -2,7 +2,6 @@
 //! read_committed consumer, or shares the fate of its producer's next one.
 
 use std::collections::{BTreeSet, HashMap};
-use std::slice::from_ref;
 
 use serde::Serialize;
 
@@ -141,7 +140,7 @@ impl Survey {
         reading: &Reading,
     ) -> Vec<NewMarker> {
         let producers = self.interrupted.iter().map(|it| it.transaction.producer_id);
-        let coordinators = TransactionLog::load(own.log_dir.as_ref().map_or(&[], from_ref), producers, reading);
+        let coordinators = TransactionLog::load(own.log_dir.as_slice(), producers, reading);
         let (mut markers, mut taken) = (Vec::new(), BTreeSet::new());
         let indexes: Vec<_> = lost.iter().map(|gap| Indexed::around(own, gap, &self.aborts)).collect();
         // Those that the index knows come first, since it also knows their offsets.

@@ -184,7 +184,7 @@ fn damage_gets_a_map_and_the_groups_that_have_yet_to_cross_it() {
     dir.rot();
     fs::remove_file(dir.orders(2, "index")).unwrap();
     let text = kdump!("verify", node.dir).exits(1).text();
-    assert_eq!(text.lines().next().unwrap(), "MAP");
+    assert_eq!(text.lines().next().unwrap(), "[============X-----=====================X] 0 to 3994 of orders-0");
     let offsets = kdump!("groups", node.dir, "--topic", "orders", "--partition", "0", "--json").lines("group_offset");
     let behind = offsets.iter().filter(|it| it["offset"].as_i64() <= Some(last.last)).map(|it| it["group"].clone());
     let findings = kdump!("verify", node.dir, "--json").lines("finding");
