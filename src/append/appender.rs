@@ -154,6 +154,8 @@ impl<'a> Appender<'a> {
             // A log without data starts where its first batch does.
             segment::delete(self.dir(), self.active.base())?;
             self.start_segment(first)?;
+            self.log.epochs.truncate_start(first);
+            self.epochs_changed = true;
         } else if let Some(reason) = self.settings.roll.reason(&self.active.indexes.segment, header, || clock.now())
             && first != self.active.base()
         {

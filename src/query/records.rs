@@ -180,7 +180,14 @@ impl<'a> Consumer<'a> {
         for number in numbers.filter(|number| partition.selected().contains(number)) {
             let segment = Segment { consumer: self, number, range, layout: layout(number), outcomes: OnceLock::new() };
             let mut deliver = |part: &mut Printed| consume(part).inspect(|next| flow = *next);
-            match segment.read(from.filter(|from| from.segment == number), &mut deliver) {
+            let explained = |error: Error| match error.path().filter(|_| error.is_not_found() && partition.is_live()) {
+                Some(file) => Error::refused(
+                    file,
+                    "the running broker has just deleted or compacted this segment, so its records are left out; run the command again",
+                ),
+                None => error,
+            };
+            match segment.read(from.filter(|from| from.segment == number), &mut deliver).map_err(explained) {
                 Err(error @ Error::Output(_)) => return Err(error),
                 // The other segments are still read.
                 Err(error) => drop(deliver(&mut Printed { problems: vec![(0, Err(error))], ..Printed::default() })?),

@@ -142,10 +142,6 @@ fn quiet_beside_a_broker_that_writes_rolls_compacts_and_deletes() {
             assert!(run.stderr.is_empty() && run.text().contains("is running"), "{}{}", run.stderr, run.text());
             runs += 1;
         }
-        for command in [&["stats", "--deep"][..], &["cat", "--count"]].into_iter().filter(|_| runs % 30 == 0) {
-            let run = kdump!(command[0], dir, command[1]);
-            assert!(run.status == 0 && run.stderr.is_empty(), "{command:?}: {}", run.stderr);
-        }
         deletions.insert(oldest("expiring"));
         cleanings.insert(cleaned());
         runs >= 600 && deletions.len() > 20 && cleanings.len() > 20

@@ -166,3 +166,12 @@ fn the_generated_fixtures_are_what_their_script_makes() {
     assert!(relative(made.path()) == relative(&fixture("generated")));
     kdump!("verify", made.path(), "--deep").exits(0);
 }
+
+#[test]
+fn an_empty_partition_that_starts_later_has_no_missing_head() {
+    let (_scratch, broker) = crate::support::copy_of("kraft");
+    let dir = broker.join("empty-0");
+    std::fs::write(dir.join("leader-epoch-checkpoint"), "0\n1\n0 0\n").unwrap();
+    write(&dir, "--in-log-dir --generate 5 --base-offset 5000", "").exits(0);
+    assert_sound(&dir);
+}

@@ -1,4 +1,4 @@
-//! The tables of `src/schema/tables`, held to the schemas in Kafka's jars.
+//! The tables of `src/internal_topics/tables`, held to the schemas in Kafka's jars.
 //!
 //! Each schema is written out in the tables' notation, so a failure shows the rows to add.
 
@@ -104,7 +104,9 @@ fn the_tables_hold_every_record_type_as_kafka_defines_it() {
     let schemas = listing.lines().filter_map(|line| rows(&serde_json::from_str(line).unwrap()));
     let kafka: BTreeSet<_> = schemas.map(|(table, rows)| plain(table, &rows)).collect();
     let mut ours = BTreeSet::new();
-    for path in crate::support::files(concat!(env!("CARGO_MANIFEST_DIR"), "/src/schema/tables").as_ref(), "txt") {
+    for path in
+        crate::support::files(concat!(env!("CARGO_MANIFEST_DIR"), "/src/internal_topics/tables").as_ref(), "txt")
+    {
         let (table, text) = (path.file_stem().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
         ours.extend(text.split("\n\n").filter(|rows| !rows.starts_with('#')).map(|rows| plain(table, rows)));
     }
