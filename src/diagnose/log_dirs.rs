@@ -163,7 +163,7 @@ fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
 
 fn cleaner_conflict(log_dir: &LogDir, other: &LogDir) -> Option<Problem> {
     let entries = log_dir.checkpoint(Checkpoint::Cleaner).parsed()?.iter();
-    let differs = |(name, offset): &(_, &Offset)| {
+    let differs = |(name, offset): &(&TopicPartition, &Offset)| {
         other.offset(Checkpoint::Cleaner, name).is_some_and(|theirs| theirs != **offset)
     };
     let (name, _) = entries.filter(differs).min()?;

@@ -274,7 +274,11 @@ impl Blame<'_> {
     /// Those below the log's start are no loss, and nor are those that a KRaft snapshot covers.
     fn remove<'s>(&mut self, parts: impl IntoIterator<Item = &'s Segment> + Clone) -> Option<OffsetRange> {
         let end = self.segments.last().map(|last| last.end(self.partition));
-        let start = Some(self.partition.log_start()).filter(|start| Some(*start) <= end);
+        // A log start within missing offsets is as doubtful as one beyond the end: one wrong base offset makes such a gap.
+        let holes =
+            || self.segments.iter().flat_map(|facts| &facts.problems).filter(|it| it.code() == Code::OffsetHole);
+        let is_missing = |start: Offset| holes().filter_map(Problem::offsets).any(|hole| hole.contains(start));
+        let start = Some(self.partition.log_start()).filter(|start| Some(*start) <= end && !is_missing(*start));
         let floor = start.max(self.partition.kraft_snapshots().last().map(|(end, _)| *end)).unwrap_or(Offset::MIN);
         let sound = parts.clone().into_iter().fold(None, |all, part| OffsetRange::hull(all, self.offsets_in(part)));
         let displaced = parts

@@ -1,5 +1,6 @@
 //! Filling a gap from another replica, as far as that is provably the same log.
 
+use crate::log::scan::Cursor;
 use std::ops::ControlFlow;
 
 use super::collect::survey_runs;
@@ -20,6 +21,8 @@ pub struct Filler<'a> {
     pub epochs: Option<&'a Epochs>,
 
     pub reading: &'a Reading,
+    /// A replica's batch that lies before the last gap. Gaps come in order, so the search for the next can start there, index or not.
+    pub passed: std::cell::Cell<Option<(Origin, Offset, Position)>>,
 }
 
 /// What a replica has for a gap.
@@ -102,10 +105,13 @@ impl Filler<'_> {
         let (mut previous_end, mut flow) = (None, ControlFlow::Continue(()));
         for segment in replica.segment_of(from)..replica.segments.len() {
             let log = replica.open_bare(segment, self.reading)?;
-            let start = replica.enter_at_offset(segment, &log, from)?.cursor;
+            let (origin, indexed) = (Origin { copy, segment }, replica.enter_at_offset(segment, &log, from)?.cursor);
+            let passed =
+                self.passed.get().filter(|(of, last, at)| *of == origin && *last < from && *at > indexed.position);
+            let start = passed.map_or(indexed, |(.., at)| Cursor::at(at));
             previous_end =
                 previous_end.or((start.position == Position::START).then_some(replica.segments[segment].base));
-            survey_runs(&log, Origin { copy, segment }, start, |entry, run| {
+            survey_runs(&log, origin, start, |entry, run| {
                 let (Entry::Sound(_), Some(Ok(run))) = (entry, run) else {
                     previous_end = None;
                     return Ok(flow);
@@ -115,6 +121,9 @@ impl Filler<'_> {
                 offer
                     .compacted
                     .extend(end.and_then(|end| OffsetRange::until(end, run.offsets.first)?.intersect(wanted)));
+                if run.offsets.last < from {
+                    self.passed.set(Some((origin, run.offsets.last, run.from)));
+                }
                 let is_settled = anchors.see(&run);
                 // The log's start may lie within its first batch.
                 let starts_inside = wanted.contains(run.offsets.first) || before.is_none();

@@ -94,7 +94,7 @@ impl Plan {
         epochs::repair(&mut kept, checkpoint.parsed(), is_final);
 
         let (mut lost, mut diverged) = (gaps::find(own, &found, &kept, &scars, reading), Vec::new());
-        let filler = Filler { own, epochs: checkpoint.parsed(), reading };
+        let filler = Filler { own, epochs: checkpoint.parsed(), reading, passed: Default::default() };
         for (copy, replica) in copies.iter().enumerate().skip(1) {
             for gap in std::mem::take(&mut lost) {
                 let scars = if let Some(Loss::Unreadable(number)) = gap.loss { &scars[number..] } else { &[] };
