@@ -202,6 +202,15 @@ impl Blame<'_> {
                 Removal::All { end, last, removed } => self.all_deleted(*end, *last, removed, start),
             }
         }
+        // A wrong offset in the last batch can carry the broker's end past a false log start, which then hides the whole log.
+        let true_end = self.segments.last().map(|last| last.end(self.partition)).filter(|end| *end < start.log_start);
+        let is_carried = loaded.end.is_some_and(|(seen, _)| seen > start.log_start);
+        if let Some((end, log_dir)) = true_end.zip(self.partition.log_dir.as_ref()).filter(|_| is_carried) {
+            let kept = loaded.segments.values().fold(None, |all, kept| OffsetRange::hull(all, self.offsets_in(kept)));
+            let file = log_dir.path.join(Checkpoint::LogStart.file_name());
+            let problem = Problem::new(Kind::LogStartBeyondEnd { start: start.log_start, end }, &file);
+            self.others.extend(kept.map(|kept| problem.losing(kept)));
+        }
         if let Some((end, spot)) = loaded.end {
             // Sound batches beyond the place that the broker takes for the end are never served again.
             let kept = loaded.segments.values().fold(None, |all, kept| OffsetRange::hull(all, self.offsets_in(kept)));

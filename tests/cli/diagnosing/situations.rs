@@ -167,6 +167,15 @@ fn a_segment_between_two_swaps_would_be_deleted() {
 }
 
 #[test]
+fn a_wrong_last_offset_does_not_vouch_for_a_false_log_start() {
+    let node = Node::of("kraft");
+    let log = Dir(node.dir.clone()).orders(6, "log");
+    crate::support::flip(&log, frames(&log).last().unwrap().position + 2, 1);
+    fs::write(node.dir.join("log-start-offset-checkpoint"), "0\n2\norders 0 9999\ntrimmed 0 777\n").unwrap();
+    assert_eq!(finding(&node.verify("").exits(1), "log-start-beyond-end").unwrap()["lost_first_offset"], 0);
+}
+
+#[test]
 fn cat_says_where_a_deleted_topic_still_lies() {
     let node = Node::of("kraft");
     let left = node.dir.join("gone-0.92b56ed71d5c4d2ead0cabb4edeabc27-delete");
