@@ -4,7 +4,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::types::Position;
+use crate::types::{Offset, Position};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,6 +21,11 @@ pub enum Error {
         path.display()
     )]
     Inflates { path: PathBuf, position: Position, limit_bytes: usize },
+    #[error(
+        "{}: byte {position}: the record at offset {offset} is left out, because it has more than {limit} headers; `kdump cat --json` prints it",
+        path.display()
+    )]
+    Headers { path: PathBuf, position: Position, offset: Offset, limit: usize },
     /// The path is not what the command needs, or the command will not do that to it.
     #[error("{}: {reason}", path.display())]
     Refused { path: PathBuf, reason: String },
@@ -43,7 +48,7 @@ impl Error {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Io { path, .. } | Self::Read { path, .. } | Self::Changed { path } => Some(path),
-            Self::Inflates { path, .. } | Self::Refused { path, .. } => Some(path),
+            Self::Inflates { path, .. } | Self::Headers { path, .. } | Self::Refused { path, .. } => Some(path),
             _ => None,
         }
     }

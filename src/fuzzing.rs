@@ -18,7 +18,6 @@ use crate::format::record::{Content, Headers, Record, RecordHeader};
 use crate::format::{checkpoint, meta, producer_snapshot};
 use crate::internal_topics::InternalTopic;
 use crate::log::file::LogFile;
-use crate::log::outcomes::Outcome;
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth};
 use crate::log::{Reading, parallel};
@@ -31,9 +30,7 @@ use crate::render::decoder::Decoder;
 use crate::render::export::csv::Csv;
 use crate::render::export::parquet::Parquet;
 use crate::render::export::{Extras, Table};
-use crate::render::kafka::{
-    Contents, DecoderClass, KafkaLayout, {self},
-};
+use crate::render::kafka::{self, Contents, DecoderClass, KafkaLayout};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
 use crate::store::{Source, Store};
@@ -203,7 +200,7 @@ pub fn internal_record(data: &[u8]) {
     };
     let log = &log_of(vec![0; HEADER_BYTES]);
     let batch = &Batch { position: Position::START, header: Header::BLANK };
-    let shown = Shown { log, batch, crc_valid: true, outcome: Outcome::Committed };
+    let shown = Shown::stored(log, batch, true);
     for topic in [ConsumerOffsets, TransactionState, ShareGroupState, ClusterMetadata, RemoteLogMetadata] {
         let (mut text, mut json, decoder) = (Vec::new(), Vec::new(), Decoder::Internal(topic));
         let _ = text_layout(Contents::Internal(topic)).record(&mut text, shown, &record);
@@ -261,7 +258,7 @@ pub fn payload(data: &[u8]) {
 
     let log = &log_of(vec![0; HEADER_BYTES]);
     let batch = &Batch { position: Position::START, header: Header::BLANK };
-    let (shown, mut rows) = (Shown { log, batch, crc_valid: true, outcome: Outcome::Committed }, Vec::new());
+    let (shown, mut rows) = (Shown::stored(log, batch, true), Vec::new());
     (0..2).for_each(|_| RowLayout.record(&mut rows, shown, &record).unwrap());
     let extras = Extras { decoded: vec![lens], has_transactions: false };
     let shape = lens.shape(&lens.used(&record).into_iter().collect());

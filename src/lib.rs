@@ -19,6 +19,7 @@ mod format;
 pub mod fuzzing;
 mod internal_topics;
 mod log;
+mod memory;
 mod pipeline;
 mod problem;
 mod query;
@@ -27,6 +28,7 @@ mod repair;
 mod rules;
 mod store;
 mod types;
+mod vector;
 mod wire;
 
 #[doc(hidden)]

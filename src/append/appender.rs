@@ -4,21 +4,15 @@ use std::path::Path;
 
 use super::input::Place;
 use super::progress::{Change, Closed, Event, Fate, Progress};
-use super::reopen::{
-    Existing, {self},
-};
-use super::segment::{
-    SegmentFiles, {self},
-};
+use super::reopen::{self, Existing};
+use super::segment::{self, SegmentFiles};
 use super::settings::Settings;
 use super::target::Target;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::format::batch::Header;
 use crate::format::control::Marker;
-use crate::format::names::{
-    FileKind, {self},
-};
+use crate::format::names::{self, FileKind};
 use crate::format::{checkpoint, meta, producer_snapshot};
 use crate::log::Reading;
 use crate::log::partition::Partition;

@@ -7,9 +7,7 @@ use crate::broker::Brokers;
 use crate::disk;
 use crate::disk::{Locks, Ownership, PartitionLock, enclosing_log_dir, resolve};
 use crate::error::{Error, Result};
-use crate::format::names::{
-    DirName, FileKind, {self},
-};
+use crate::format::names::{self, DirName, FileKind};
 use crate::log::Reading;
 use crate::log::discover::Discovery;
 use crate::log::log_dir::{Found, LogDir};

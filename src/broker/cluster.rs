@@ -286,7 +286,7 @@ impl Replay {
                 self.cluster.first_unknown.get_or_insert((offset, number));
                 return;
             }
-            Event::Voters(record) => {
+            Event::Voters { record, .. } => {
                 self.cluster.voters = voters_of(&record);
                 return;
             }
@@ -384,10 +384,13 @@ fn load_from<'a>(
     if log.scope == Scope::Whole && log.log_start() > from {
         problems.push(Ok(Problem::new(Kind::SnapshotMissing { start: log.log_start() }, &log.dir)));
     }
-    // A change of voters comes without its offset, so it waits for the next record that is known to count.
-    let mut voters = None;
+
     problems.extend(replay(log, from, InternalTopic::ClusterMetadata, reading, |event| match (&mut history, &event) {
-        (Some(_), Event::Voters(record)) => voters = Some(voters_of(record)),
+        (Some(history), Event::Voters { batch, offset, .. }) => {
+            if history.admits(batch, *offset) {
+                state.event(event, true);
+            }
+        }
         (Some(history), Event::Record { batch, offset, record }) => {
             if history.admits(batch, *offset) {
                 record
@@ -395,16 +398,13 @@ fn load_from<'a>(
                     .iter()
                     .flatten()
                     .for_each(|message| history.record(&state.cluster, batch, *offset, message));
-                voters.take().into_iter().for_each(|voters| state.cluster.voters = voters);
+
                 state.event(event, true);
             }
         }
         _ => state.event(event, true),
     }));
-    voters
-        .filter(|_| history.is_some_and(|it| !it.is_cut))
-        .into_iter()
-        .for_each(|voters| state.cluster.voters = voters);
+
     state.roll_back();
     (state.cluster, problems)
 }

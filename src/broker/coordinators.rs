@@ -1,6 +1,6 @@
 //! What the transaction coordinators wrote in `__transaction_state`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::replay::{Event, replay};
@@ -56,22 +56,46 @@ struct Producer {
     transactional_id: String,
     /// Only for producers that were asked about, and in the order of the log.
     decisions: Vec<Decision>,
-    /// The epoch and the partitions of the transaction that is still running, if one is.
-    running: Option<(i16, Vec<TopicPartition>)>,
+    running: Option<Running>,
 }
 
 /// The records about some producers, from the partitions of `__transaction_state` that are at hand.
 #[derive(Debug, Default)]
 pub struct TransactionLog(HashMap<ProducerId, Producer>);
 
-pub fn partitions_of(data: &Struct) -> Vec<TopicPartition> {
-    let topics = data.get("transactionPartitions").list().iter();
-    let each = |topic: &Value| {
-        let name =
-            |number: &Value| TopicPartition { topic: topic.get("topic").text().into(), partition: number.int() as i32 };
-        topic.get("partitionIds").list().iter().map(name).collect::<Vec<_>>()
-    };
-    topics.flat_map(each).collect()
+/// A transaction that its coordinator has begun, and has yet to write the markers of.
+#[derive(Debug)]
+pub struct Running {
+    epoch: i16,
+    partitions: HashSet<TopicPartition>,
+    /// When the coordinator aborts it.
+    pub times_out_at: Option<Timestamp>,
+}
+
+impl Running {
+    /// `data` is the value of a record in `__transaction_state`.
+    pub fn of(data: &Struct) -> Option<Self> {
+        let partitions = |topic: &Value| {
+            let name = |number: &Value| TopicPartition {
+                topic: topic.get("topic").text().into(),
+                partition: number.int() as i32,
+            };
+            topic.get("partitionIds").list().iter().map(name).collect::<Vec<_>>()
+        };
+        let status = data.get("transactionStatus").text();
+        (status == "Ongoing" || status.starts_with("Prepare")).then(|| Self {
+            epoch: data.get("producerEpoch").int() as i16,
+            partitions: data.get("transactionPartitions").list().iter().flat_map(partitions).collect(),
+            times_out_at: Some(Timestamp(data.get("transactionStartTimestampMs").int()))
+                .filter(|start| start.0 >= 0)
+                .map(|start| start + data.get("transactionTimeoutMs").int()),
+        })
+    }
+
+    /// Whether a marker is still to come in this partition.
+    pub fn will_mark(&self, partition: &TopicPartition) -> bool {
+        self.partitions.contains(partition)
+    }
 }
 
 impl TransactionLog {
@@ -88,13 +112,9 @@ impl TransactionLog {
                     } = event
                         && let Some(producer) = known.get_mut(&ProducerId(value.data.get("producerId").int()))
                     {
-                        let (status, decision) =
-                            (value.data.get("transactionStatus").text(), Decision::of(&value.data));
-                        let is_running = status == "Ongoing" || status.starts_with("Prepare");
                         producer.transactional_id = key.data.get("transactionalId").text().into();
-                        producer.running = is_running
-                            .then(|| (value.data.get("producerEpoch").int() as i16, partitions_of(&value.data)));
-                        producer.decisions.extend(decision);
+                        producer.running = Running::of(&value.data);
+                        producer.decisions.extend(Decision::of(&value.data));
                     }
                 });
         }
@@ -104,7 +124,7 @@ impl TransactionLog {
     /// Whether the coordinator is still going to write a marker for this transaction.
     pub fn will_end(&self, open: &OpenTransaction, partition: &TopicPartition) -> bool {
         let running = self.0.get(&open.producer_id).and_then(|producer| producer.running.as_ref());
-        running.is_some_and(|(_, partitions)| partitions.contains(partition)) && self.ending(open, partition).is_none()
+        running.is_some_and(|running| running.will_mark(partition)) && self.ending(open, partition).is_none()
     }
 
     /// How the transaction ended, if its coordinator is known to be done with it and so will never
@@ -115,9 +135,9 @@ impl TransactionLog {
             |decision: &&Decision| decision.bumps_epoch && decision.epoch == open.producer_epoch.saturating_add(1);
         let (own, last) = (producer.decisions.iter().rfind(its_own), producer.decisions.last()?);
         // A marker for the partition is still to come. With one epoch for many transactions, it may be this one's.
-        let is_pending = producer.running.as_ref().is_some_and(|(epoch, partitions)| {
-            partitions.contains(partition)
-                && *epoch <= open.producer_epoch.saturating_add(own.is_some_and(|it| !it.is_complete).into())
+        let is_pending = producer.running.as_ref().is_some_and(|running| {
+            running.will_mark(partition)
+                && running.epoch <= open.producer_epoch.saturating_add(own.is_some_and(|it| !it.is_complete).into())
         });
         let is_past = last.epoch > open.producer_epoch
             || (!last.bumps_epoch && last.epoch == open.producer_epoch && last.time >= open.last_timestamp);

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use super::replay::{Event, replay};
 use crate::format::checkpoint::EpochEntry;
-use crate::format::names::{
-    DirName, DirState, {self},
-};
+use crate::format::names::{self, DirName, DirState};
 use crate::internal_topics::{InternalTopic, Struct, Value};
 use crate::log::Reading;
 use crate::log::copies::best_copies;

@@ -10,9 +10,7 @@ use crate::format::payload::Payload;
 use crate::internal_topics::{DecodedRecord, InternalTopic, Struct, decode_control};
 use crate::log::Reading;
 use crate::log::file::LogFile;
-use crate::log::parallel::{
-    Part, Visitor, Yield, {self},
-};
+use crate::log::parallel::{self, Part, Visitor, Yield};
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::problem::{Kind, Problem};
@@ -29,7 +27,11 @@ pub enum Event<'a> {
         marker: Marker,
     },
     /// The voters of the KRaft quorum, from a control record.
-    Voters(Struct<'a>),
+    Voters {
+        batch: &'a Header,
+        offset: Offset,
+        record: Struct<'a>,
+    },
 }
 
 enum Step {
@@ -37,7 +39,7 @@ enum Step {
     /// Its key and value, in the part's bytes.
     Record(Offset, [Option<Range<usize>>; 2]),
     /// The value of a control record that lists the voters.
-    Voters(Vec<u8>),
+    Voters(Offset, Vec<u8>),
     Problem(Box<Result<Problem>>),
 }
 
@@ -84,7 +86,7 @@ impl Visitor for CopyRecords {
             let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
             let records = payload.iter().flat_map(Payload::records).flatten();
             let voters = records.filter(|record| ControlType::of(record) == Ok(ControlType::KRAFT_VOTERS));
-            out.part.steps.extend(voters.filter_map(|record| Some(Step::Voters(record.value?.into()))));
+            out.part.steps.extend(voters.filter_map(|record| Some(Step::Voters(record.offset, record.value?.into()))));
             return Ok(ControlFlow::Continue(()));
         }
         out.part.steps.push(Step::Batch(*batch, None));
@@ -116,15 +118,15 @@ pub fn replay_file(
     problems: &mut Vec<Result<Problem>>,
     apply: &mut impl FnMut(Event),
 ) -> Result<()> {
-    let mut current = None;
+    let mut current: Option<Batch> = None;
     parallel::scan(log, start, Depth::Checksums, &CopyRecords { from }, |Steps { bytes, steps }| {
         for step in steps.drain(..) {
             match (step, &current) {
                 (Step::Problem(met), _) => keep(problems, *met),
                 (Step::Batch(batch, Some(marker)), _) => apply(Event::Marker { batch: &batch.header, marker }),
-                (Step::Voters(value), _) => {
+                (Step::Voters(offset, value), Some(batch)) => {
                     let voters = decode_control(ControlType::KRAFT_VOTERS, Some(&value)).and_then(Result::ok);
-                    voters.into_iter().for_each(|voters| apply(Event::Voters(voters)));
+                    voters.into_iter().for_each(|record| apply(Event::Voters { batch: &batch.header, offset, record }));
                 }
                 (Step::Batch(batch, None), _) => current = Some(batch),
                 (Step::Record(offset, fields), Some(batch)) => {
@@ -138,7 +140,7 @@ pub fn replay_file(
                         None => apply(Event::Record { batch: &batch.header, offset, record }),
                     }
                 }
-                (Step::Record(..), None) => unreachable!("a record follows its batch"),
+                (Step::Record(..) | Step::Voters(..), None) => unreachable!("a record follows its batch"),
             }
         }
         Ok(ControlFlow::Continue(()))

@@ -12,9 +12,7 @@ use crate::decode::registry::Registry;
 use crate::decode::{Decoding, Encoding, Schema, Side};
 use crate::internal_topics::InternalTopic;
 use crate::log::partition::Partition;
-use crate::query::schemas::{
-    Framed, {self},
-};
+use crate::query::schemas::{self, Framed};
 use crate::query::undecoded::Undecoded;
 use crate::render::words::counted;
 use crate::store::{Store, parent_of};

@@ -13,9 +13,9 @@ use super::session::Session;
 use super::values;
 use crate::decode::Decoding;
 use crate::error::Result;
-use crate::format::names::FileKind;
+
 use crate::log::Reading;
-use crate::log::partition::Partition;
+use crate::log::partition::{LISTINGS_OF_A_LIVE_PARTITION, Partition};
 use crate::problem::Kind;
 use crate::query::filter::{Filter, HeaderFilter, KeyFilter, Pattern};
 use crate::query::layout::{Layout, Printed};
@@ -23,7 +23,7 @@ use crate::query::merge::merge;
 use crate::query::records::{Consumer, Hidden, Isolation, Query};
 use crate::query::undecoded::Undecoded;
 use crate::render::words::{counted, partition_name};
-use crate::types::{ProducerId, Timestamp};
+use crate::types::{Offset, ProducerId, Timestamp};
 
 #[derive(Clone, Copy, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -109,12 +109,21 @@ pub struct Feed<'a> {
     /// How many were delivered so far.
     pub records: usize,
     misfits: usize,
+    /// The first record that is later than its batch's header says, and its partition.
+    mistimed: Option<(String, Offset)>,
     pub undecoded: Undecoded,
 }
 
 impl<'a> Feed<'a> {
     pub fn new(choice: &'a Choice, query: &'a Query) -> Self {
-        Self { query, matching: &choice.matching, records: 0, misfits: 0, undecoded: Undecoded::default() }
+        Self {
+            query,
+            matching: &choice.matching,
+            records: 0,
+            misfits: 0,
+            mistimed: None,
+            undecoded: Undecoded::default(),
+        }
     }
 
     /// Reports what it meets, except the problems in a part. Those are left to `deliver`, which knows
@@ -126,29 +135,41 @@ impl<'a> Feed<'a> {
         layout: impl Fn(&Path) -> L,
         mut deliver: impl FnMut(&mut Printed, &mut Session) -> Result<()>,
     ) -> Result<ControlFlow<()>> {
-        let reading = &session.reading.clone();
         tell_unread(partition, session)?;
-        let mut readable = Cow::Borrowed(partition);
-        let read = loop {
+        let read = self.with_consumer(partition, session, |feed, consumer, session| {
+            let flow = consumer.read(&layout, |part| {
+                let flow = feed.count(part, partition);
+                deliver(part, session).map(|()| flow)
+            })?;
+            if flow.is_continue() {
+                tell_hidden(&partition_name(partition), &consumer.hidden(), session);
+            }
+            Ok(flow)
+        });
+        Ok(session.carry_on(read)?.unwrap_or(ControlFlow::Continue(())))
+    }
+
+    /// Lends `reader` a consumer of as much of the partition as can be opened, and reports the rest.
+    fn with_consumer<T>(
+        &mut self,
+        partition: &Partition,
+        session: &mut Session,
+        reader: impl FnOnce(&mut Self, &Consumer, &mut Session) -> Result<T>,
+    ) -> Result<T> {
+        let (reading, mut readable, mut listings) = (&session.reading.clone(), Cow::Borrowed(partition), 0);
+        loop {
             let error = match self.consumer(&readable, reading) {
-                Ok(consumer) => {
-                    let layout = |number| layout(&readable.path(number, FileKind::Log));
-                    let read = consumer.read(layout, |part| {
-                        let flow = self.count(part, partition);
-                        deliver(part, session).map(|()| flow)
-                    });
-                    if read.as_ref().is_ok_and(ControlFlow::is_continue) {
-                        tell_hidden(&partition_name(partition), &consumer.hidden(), session);
-                    }
-                    break read;
-                }
+                Ok(consumer) => return reader(self, &consumer, session),
                 Err(error) => error,
             };
-            let Some(rest) = readable.without_unreadable(&error) else { break Err(error) };
+            if partition.has_moved_on(&error) && listings < LISTINGS_OF_A_LIVE_PARTITION {
+                (readable, listings) = (Cow::Owned(partition.read_again(reading)?), listings + 1);
+                continue;
+            }
+            let Some(rest) = readable.without_unreadable(&error) else { return Err(error) };
             session.carry_on::<()>(Err(error))?;
             readable = Cow::Owned(rest);
-        };
-        Ok(session.carry_on(read)?.unwrap_or(ControlFlow::Continue(())))
+        }
     }
 
     /// Reads all the partitions at once, and delivers their records by time.
@@ -162,29 +183,23 @@ impl<'a> Feed<'a> {
         let (mut readable, mut consumers, mut sources) = (Vec::new(), Vec::new(), Vec::new());
         for partition in partitions {
             tell_unread(partition, session)?;
-            let mut rest = Cow::Borrowed(partition);
-            while let Some(error) = Consumer::new(&rest, self.query, reading).err()
-                && let Some(smaller) = rest.without_unreadable(&error)
-            {
-                session.carry_on::<()>(Err(error))?;
-                rest = Cow::Owned(smaller);
-            }
-            readable.push(rest);
+            let rest = self.with_consumer(partition, session, |_, consumer, _| Ok(consumer.partition().clone()));
+            readable.extend(session.carry_on(rest)?.map(|rest| (partition, rest)));
         }
-        for (partition, rest) in partitions.iter().zip(&readable) {
+        for (partition, rest) in &readable {
             let Some(consumer) = session.carry_on(self.consumer(rest, reading))? else { continue };
             consumers.push(consumer);
-            sources.push((partition, rest));
+            sources.push(*partition);
         }
         let flow = merge(
             &consumers,
-            |place, number| layout(sources[place].0, &sources[place].1.path(number, FileKind::Log)),
+            |place, file| layout(sources[place], file),
             |place, part| {
-                let flow = self.count(part, sources[place].0);
-                session.printed(part, sources[place].0.topic_partition()).map(|()| flow)
+                let flow = self.count(part, sources[place]);
+                session.printed(part, sources[place].topic_partition()).map(|()| flow)
             },
         )?;
-        for (consumer, (partition, _)) in consumers.iter().zip(sources).filter(|_| flow.is_continue()) {
+        for (consumer, partition) in consumers.iter().zip(sources).filter(|_| flow.is_continue()) {
             tell_hidden(&partition_name(partition), &consumer.hidden(), session);
         }
         Ok(())
@@ -233,6 +248,9 @@ impl<'a> Feed<'a> {
             part.undecoded.retain(|(offset, _)| Some(*offset) <= last);
         }
         self.records += part.records.len();
+        if let Some(offset) = part.mistimed.filter(|offset| part.records.iter().any(|record| record.0 == *offset)) {
+            self.mistimed.get_or_insert_with(|| (partition_name(partition), offset));
+        }
         // One example of a wrong --value-as is enough.
         part.problems.retain(|(_, met)| {
             let is_misfit = met.as_ref().is_ok_and(|found| matches!(found.kind, Kind::RecordOfAnotherType { .. }));
@@ -245,8 +263,14 @@ impl<'a> Feed<'a> {
         if part.records.len() == room { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Says how many records did not decode.
+    /// Says what was odd about the records.
     pub fn finish(&self, session: &mut Session) {
+        if let Some((name, offset)) = &self.mistimed {
+            session.remark(&format!(
+                "note: {name}: the record at offset {offset} is later than its batch's header says, and others may be too; \
+                 a broker's search by time can miss such records, and so can --since"
+            ));
+        }
         if self.misfits > 1 {
             session.remark(&format!(
                 "note: {} in all did not fit --key-as or --value-as",
@@ -268,6 +292,10 @@ fn tell_unread(partition: &Partition, session: &mut Session) -> Result<()> {
 }
 
 fn tell_hidden(name: &str, hidden: &Hidden, session: &mut Session) {
+    if let Some(offsets) = hidden.deleted_meanwhile {
+        session
+            .remark(&format!("note: {name}: the running broker deleted records in {offsets} before kdump got to them"));
+    }
     let cases = [
         (hidden.behind_open_transaction, "behind an open transaction", "read_uncommitted"),
         (

@@ -9,9 +9,7 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
 use super::{Run, terminal, values};
-use crate::broker::cluster::{
-    Cluster, {self},
-};
+use crate::broker::cluster::{self, Cluster};
 use crate::broker::history::{History, Moment};
 use crate::log::copies::best_copies;
 use crate::log::discover::Selection;

@@ -1,12 +1,18 @@
 //! A progress bar on a terminal.
 
 use std::io::IsTerminal;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::format::names::FileKind;
 use crate::log::partition::Partition;
 use crate::store::Store;
+
+/// A run that ends sooner shows no bar, which would only flash.
+const QUIET_START: Duration = Duration::from_millis(300);
 
 /// The bar leaves the screen when this is dropped.
 pub struct Meter(Option<ProgressBar>);
@@ -19,8 +25,13 @@ impl Meter {
             let template = "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
             let style = ProgressStyle::with_template(template).expect("the template is fixed");
             let bar = ProgressBar::new(logs.map(|log| store.len_of(&log)).sum()).with_style(style);
-            let shown = bar.clone();
-            store.pace().watch(move |bytes| shown.inc(bytes));
+            let (shown, read_bytes) = (bar.clone(), AtomicU64::new(0));
+            store.pace().watch(move |bytes| {
+                let total = read_bytes.fetch_add(bytes, Relaxed) + bytes;
+                if shown.elapsed() > QUIET_START && !shown.is_finished() {
+                    shown.set_position(total);
+                }
+            });
             bar
         }))
     }
@@ -28,6 +39,6 @@ impl Meter {
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.0.iter().for_each(ProgressBar::finish_and_clear);
+        self.0.iter().filter(|bar| bar.elapsed() > QUIET_START).for_each(ProgressBar::finish_and_clear);
     }
 }

@@ -1,8 +1,6 @@
 //! The standard streams and the exit status of one run.
 
-use std::io::{
-    BufWriter, IsTerminal, StdoutLock, Write, {self},
-};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,9 +16,7 @@ use crate::problem::{Problem, Severity};
 use crate::query::layout::Printed;
 use crate::render::buffer::harmless;
 use crate::render::table::Pager;
-use crate::render::{
-    Report, {self},
-};
+use crate::render::{self, Report};
 use crate::types::TopicPartition;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

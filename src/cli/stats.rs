@@ -12,12 +12,8 @@ use crate::query::stats::clients::{Clients, coordinators};
 use crate::query::stats::holds::find_outgrown;
 use crate::query::stats::topic::topics;
 use crate::query::stats::totals::Totals;
-use crate::query::stats::{
-    usage, {self},
-};
-use crate::render::metrics::{
-    Metrics, {self},
-};
+use crate::query::stats::{self, usage};
+use crate::render::metrics::{self, Metrics};
 use crate::render::stats::Item;
 use crate::render::stats::advice::Advice;
 use crate::render::stats::answer::{Answer, TOP_PRODUCERS};

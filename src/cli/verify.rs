@@ -20,12 +20,8 @@ use crate::log::discover::Selection;
 use crate::problem::{Code, Fix, Severity, shell_path, shell_word};
 use crate::query::groups::Ledger;
 use crate::query::stats::clients::coordinators;
-use crate::render::junit::{
-    Case, Suite, {self},
-};
-use crate::render::metrics::{
-    Metrics, {self},
-};
+use crate::render::junit::{self, Case, Suite};
+use crate::render::metrics::{self, Metrics};
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
 use crate::render::words::{joined, or_dash, partition_name};
 use crate::render::{Report, offset_map};

@@ -11,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use lz4::HeaderChecksum;
 
+use crate::memory::{self, OutOfMemory};
 use crate::wire::Malformed;
 
 /// The discriminants are those of a batch's attributes.
@@ -46,6 +47,7 @@ impl Codec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InflateError {
     TooLarge,
+    OutOfMemory(OutOfMemory),
     Corrupt(Malformed),
 }
 
@@ -73,7 +75,7 @@ impl Output<'_> {
         let end = self.len.saturating_add(wanted).min(self.limit);
         if end > self.buffer.capacity() {
             let capacity = end.max(self.buffer.capacity() * 2).min(self.limit);
-            self.buffer.try_reserve_exact(capacity - self.buffer.len()).map_err(|_| InflateError::TooLarge)?;
+            memory::reserve(self.buffer, capacity).map_err(InflateError::OutOfMemory)?;
         }
         if end > self.buffer.len() {
             self.buffer.resize(end, 0);

@@ -1,9 +1,7 @@
 //! zstd as Kafka reads it: every frame, and nothing after the last.
 
 use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
-use zstd::zstd_safe::{
-    DCtx, {self},
-};
+use zstd::zstd_safe::{self, DCtx};
 
 use super::{InflateError, Output, corrupt};
 

@@ -7,9 +7,7 @@ use super::lone_index::read_producers;
 use crate::broker::cluster;
 use crate::error::Result;
 use crate::format::meta;
-use crate::format::names::{
-    FileKind, FileName, Stage, {self},
-};
+use crate::format::names::{self, FileKind, FileName, Stage};
 use crate::log::file::LogFile;
 use crate::log::log_dir::Found;
 use crate::log::partition::{Partition, Scope, Segment};

@@ -4,9 +4,7 @@ use super::{Checked, Whole};
 use crate::broker::cluster::Voter;
 use crate::error::Error;
 use crate::format::meta::{Ids, MetaProperties, Mode};
-use crate::format::names::{
-    DirName, {self},
-};
+use crate::format::names::{self, DirName};
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::Found;
 use crate::problem::{Consequence, Kind, OldIds, Problem, Severity};

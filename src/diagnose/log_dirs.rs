@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use super::owners::User;
 use super::{Checked, Whole};
 use crate::error::Error;
-use crate::format::names::{
-    Checkpoint, DirName, DirState, {self},
-};
+use crate::format::names::{self, Checkpoint, DirName, DirState};
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;

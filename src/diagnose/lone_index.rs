@@ -8,9 +8,7 @@ use crate::diagnose::indexes::{IndexCheck, Indexes, is_unfinished, wrong_shape};
 use crate::error::{Error, Result};
 use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
 use crate::format::names::{FileKind, FileName};
-use crate::format::producer_snapshot::{
-    ProducerState, {self},
-};
+use crate::format::producer_snapshot::{self, ProducerState};
 use crate::log::Reading;
 use crate::log::index_file::IndexFile;
 use crate::log::partition::Partition;

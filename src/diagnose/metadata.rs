@@ -6,9 +6,7 @@ use crate::broker::config::ServerConfig;
 use crate::format::meta::Mode;
 use crate::format::names;
 use crate::problem::{Consequence, Kind, Problem, Severity};
-use crate::rules::limits::{
-    FIRST_METADATA_VERSION_OF_KAFKA_4, METADATA_VERSIONS, {self},
-};
+use crate::rules::limits::{self, FIRST_METADATA_VERSION_OF_KAFKA_4, METADATA_VERSIONS};
 
 /// The values in server.properties that Kafka refuses. A ZooKeeper broker is older, and takes more.
 pub(super) fn configuration(config: &ServerConfig, checked: &mut Checked) {

@@ -5,9 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::retention::{
-    Deleted, {self},
-};
+use super::retention::{self, Deleted};
 use super::segment::Facts;
 use super::{Checked, Checker};
 use crate::error::{Error, Result};
@@ -22,9 +20,7 @@ use crate::log::index_file::IndexFile;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Code, Consequence, Kind, Problem, Severity};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::rules::loader::{
-    Contents, Files, Loaded, Removal, Segment, Spot, Start, Thrown, {self},
-};
+use crate::rules::loader::{self, Contents, Files, Loaded, Removal, Segment, Spot, Start, Thrown};
 use crate::rules::settings::TopicSettings;
 use crate::types::{Offset, OffsetRange, Position, ProducerId};
 

@@ -5,16 +5,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::journal::{
-    Change, Journal, Line, Name, Old, {self},
-};
+use super::journal::{self, Change, Journal, Line, Name, Old};
 use super::moves::{fingerprint, is_taken, listing_digest, move_file, scratch_name, set_owner};
 use super::steps::step;
 use super::{Destination, OutDir, Ownership, WriteFile, resolve, sync_dir};
 use crate::error::{At, Error, Result};
-use crate::format::names::{
-    DirName, {self},
-};
+use crate::format::names::{self, DirName};
 use crate::store::{Owner, parent_of};
 
 /// One run's changes. Those between two commits belong together: if a run is cut off, the next one

@@ -1,9 +1,7 @@
 //! Keeping brokers and other writers away from the files being changed.
 
 use std::collections::BTreeMap;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 

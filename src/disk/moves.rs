@@ -1,11 +1,7 @@
 //! Moving a file, also to another disk, so that it is whole in one of its two places at every moment.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, Read, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 

@@ -1,9 +1,7 @@
 //! The directory of `--out`, whose content appears whole or not at all.
 
 use std::collections::BTreeSet;
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};

@@ -279,6 +279,12 @@ impl Header {
         self.has(attribute::CONTROL)
     }
 
+    /// Whether a broker's search by time, which goes by the header, can miss a record that has this time.
+    #[inline]
+    pub fn hides_time(&self, of_record: Timestamp) -> bool {
+        of_record > self.max_timestamp
+    }
+
     /// The time after which the cleaner may drop the batch's tombstones or marker.
     pub fn delete_horizon(&self) -> Option<Timestamp> {
         self.has(attribute::DELETE_HORIZON).then_some(self.base_timestamp)

@@ -21,7 +21,7 @@ impl Crc {
     #[inline]
     pub fn append(self, crc: u32, bytes: &[u8]) -> u32 {
         match self {
-            Self::Castagnoli => crc32c::crc32c_append(crc, bytes),
+            Self::Castagnoli => crate::vector::crc32c_append(crc, bytes),
             Self::Ieee => {
                 let mut hasher = crc32fast::Hasher::new_with_initial(crc);
                 hasher.update(bytes);

@@ -10,9 +10,7 @@
 //! | 18 | timestamp, i64, in magic 1 only |
 //! | | key length, i32 (-1: null), key, value length, value |
 
-use super::batch::{
-    Header, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, TimestampType, {self},
-};
+use super::batch::{self, Header, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, TimestampType};
 use super::crc::Crc;
 use super::record::{Headers, Record, StoredCrc};
 use crate::types::{Offset, Timestamp};

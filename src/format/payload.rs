@@ -1,12 +1,8 @@
 //! From a batch's bytes to its records, whatever the magic and the codec.
 
 use super::batch::{HEADER_BYTES, Header};
-use super::legacy::{
-    Messages, {self},
-};
-use super::record::{
-    Record, {self},
-};
+use super::legacy::{self, Messages};
+use super::record::{self, Record};
 use crate::codec::{Codec, HeaderChecksum, InflateError, Inflated, Inflater};
 use crate::wire::{Malformed, Reader};
 

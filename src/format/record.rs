@@ -32,6 +32,12 @@ pub struct StoredCrc {
 }
 
 impl Record<'_> {
+    /// The bytes of its key, its value and its headers.
+    #[inline]
+    pub fn content_bytes(&self) -> usize {
+        self.key.unwrap_or_default().len() + self.value.unwrap_or_default().len() + self.headers.0.0.len()
+    }
+
     #[inline]
     pub fn fails_crc(&self) -> bool {
         self.crc.is_some_and(|crc| !crc.matches)

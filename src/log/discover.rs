@@ -11,9 +11,7 @@ use super::log_dir::LogDir;
 use super::partition::{Partition, Scope, dir_name};
 use super::remote::folder::{Folder, Layout, split_id};
 use crate::error::{Error, Result};
-use crate::format::names::{
-    DirName, DirState, FileKind, FileName, {self},
-};
+use crate::format::names::{self, DirName, DirState, FileKind, FileName};
 use crate::store::{Identity, Listing, is_tar_header, parent_of};
 use crate::types::{TopicPartition, Uuid};
 

@@ -4,13 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::format::checkpoint::{
-    MalformedText, Offsets, {self},
-};
+use crate::format::checkpoint::{self, MalformedText, Offsets};
 use crate::format::meta::{MetaProperties, Mode};
-use crate::format::names::{
-    Checkpoint, {self},
-};
+use crate::format::names::{self, Checkpoint};
 use crate::store::{Listing, Store};
 use crate::types::{Offset, TopicPartition};
 

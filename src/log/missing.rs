@@ -11,9 +11,7 @@ use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::{Checkpoint, FileKind, FileName, Stage};
 use crate::log::file::LogFile;
 use crate::problem::{Kind, Problem};
-use crate::rules::gaps::{
-    Compaction, GAPS_OF_A_CLEANER, Traces, Witnesses, {self},
-};
+use crate::rules::gaps::{self, Compaction, GAPS_OF_A_CLEANER, Traces, Witnesses};
 use crate::types::{Offset, OffsetRange, Position};
 
 impl Partition {

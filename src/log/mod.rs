@@ -10,6 +10,7 @@ mod missing;
 pub mod outcomes;
 pub mod parallel;
 pub mod partition;
+pub mod piped;
 pub mod remote;
 mod resync;
 pub mod scan;

@@ -49,6 +49,11 @@ impl<P: Part> Yield<'_, P> {
         if self.part.held_bytes() > PART_LIMIT_BYTES { self.source.vouch().and_then(|()| self.spill()) } else { Ok(()) }
     }
 
+    /// Whether the consumer wants no more.
+    pub fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
     fn spill(&mut self) -> Result<()> {
         let consume = self.consume.as_mut().ok_or(Error::Abandoned)?;
         self.stopped = self.stopped || consume(self.part)?.is_break();

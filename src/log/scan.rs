@@ -82,6 +82,10 @@ impl Batch {
     pub fn uninflatable(&self, log: &LogFile, error: InflateError) -> Result<Problem> {
         match error {
             InflateError::Corrupt(cause) => Ok(self.undecodable(log, cause)),
+            InflateError::OutOfMemory(cause) => Err(Error::refused(
+                log.path(),
+                format!("byte {}: the batch was not inflated, because {cause}", self.position),
+            )),
             InflateError::TooLarge => Err(Error::Inflates {
                 path: log.path().into(),
                 position: self.position,
@@ -124,9 +128,6 @@ impl Entry {
         }
     }
 }
-
-/// From this size on, reading only the next header by a system call beats touching its page.
-const SPARSE_BATCH_BYTES: u64 = 8192;
 
 pub struct Scanner<'w, 'f> {
     pub log: &'f LogFile<'f>,
@@ -182,7 +183,7 @@ impl Scanner<'_, '_> {
             return Ok(None);
         };
         let batch = Batch { position, header };
-        let next = if header.size() < SPARSE_BATCH_BYTES {
+        let next = if !self.window.is_worth_skipping(header.size()) {
             self.header_at(batch.end())?
         } else {
             self.log.peek_header(batch.end())?

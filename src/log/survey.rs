@@ -3,9 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::file::LogFile;
-use super::parallel::{
-    Part, Visitor, Yield, {self},
-};
+use super::parallel::{self, Part, Visitor, Yield};
 use super::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::codec::Inflater;
 use crate::error::Result;

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
 
-use super::Fix::{
-    *, {self},
-};
+use super::Fix::{self, *};
 use super::{Code, OldIds, Severity, shell_path};
 use crate::format::batch::Impossibility;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};

@@ -6,7 +6,7 @@ use super::layout::{Layout, Printed, Shown};
 use crate::codec::Inflater;
 use crate::error::Result;
 use crate::format::batch::MAGIC_AT;
-use crate::log::outcomes::Outcome;
+
 use crate::log::parallel::{Visitor, Yield};
 use crate::log::scan::{Batch, Entry, Scanner};
 use crate::log::skipped::{Cause, Skipped};
@@ -70,7 +70,7 @@ impl<L: Layout> Dump<L> {
         if crc_valid && (header.last_offset() < self.offsets.first || batch.starts_after(log, self.offsets.last)) {
             return Ok(());
         }
-        let shown = Shown { log, batch, crc_valid, outcome: Outcome::Committed };
+        let shown = Shown::stored(log, batch, crc_valid);
         self.layout.batch(&mut out.part.bytes, shown);
         if !self.with_records {
             return Ok(());
@@ -79,7 +79,7 @@ impl<L: Layout> Dump<L> {
         for record in payload.records() {
             match record {
                 Ok(record) if self.offsets.contains(record.offset) => {
-                    out.part.record(&self.layout, shown, &record);
+                    out.record(&self.layout, shown, &record)?;
                     if record.fails_crc() {
                         out.part.record_fails_crc(shown, record.offset);
                     }
@@ -110,10 +110,7 @@ impl<L: Layout> Dump<L> {
                 self.batch(&batch, scanner.crc_matches(&batch)?, scanner, inflater, out)?;
             } else {
                 // Its length is false, so its records are not worth holding in memory.
-                self.layout.batch(
-                    &mut out.part.bytes,
-                    Shown { log: scanner.log, batch: &batch, crc_valid: false, outcome: Outcome::Committed },
-                );
+                self.layout.batch(&mut out.part.bytes, Shown::stored(scanner.log, &batch, false));
             }
             out.spill_if_full()?;
             at = batch.end();

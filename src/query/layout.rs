@@ -1,5 +1,9 @@
 //! How batches and records become bytes on the scanning threads, without this layer knowing a format.
 
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use super::outlet::{Outlet, PIECE_BYTES};
 use crate::codec::Inflater;
 use crate::decode::{Failure, Unshown};
 use crate::error::{Error, Result};
@@ -7,7 +11,7 @@ use crate::format::payload::Payload;
 use crate::format::record::Record;
 use crate::log::file::LogFile;
 use crate::log::outcomes::Outcome;
-use crate::log::parallel::Part;
+use crate::log::parallel::{Part, Yield};
 use crate::log::scan::{Batch, Cursor};
 use crate::problem::{Kind, Problem};
 use crate::types::Offset;
@@ -20,6 +24,15 @@ pub struct Shown<'a> {
     pub batch: &'a Batch,
     pub crc_valid: bool,
     pub outcome: Outcome,
+    pub outlet: Outlet<'a>,
+}
+
+impl<'a> Shown<'a> {
+    /// A batch as it lies in the file, whatever became of its transaction.
+    #[inline]
+    pub fn stored(log: &'a LogFile<'a>, batch: &'a Batch, crc_valid: bool) -> Self {
+        Self { log, batch, crc_valid, outcome: Outcome::Committed, outlet: Outlet::CLOSED }
+    }
 }
 
 /// A key or value that is not what its decoder wants. The record has been laid out all the same.
@@ -31,6 +44,8 @@ pub enum Misread {
     Misfit(Malformed),
     /// It does not fit its schema, or its schema is not there.
     Undecoded(Box<Failure>),
+    /// It has more headers than this many, which the layout cannot hold. Nothing was laid out.
+    TooManyHeaders(usize),
 }
 
 impl From<Malformed> for Misread {
@@ -96,6 +111,8 @@ pub struct Printed {
     pub problems: Vec<(usize, Result<Problem>)>,
     /// The records that their schemas do not decode.
     pub undecoded: Vec<(Offset, Box<Failure>)>,
+    /// The first record that is later than its batch's header says. Only `cat` fills it.
+    pub mistimed: Option<Offset>,
     /// Its end, unless that is inside a batch. Only `cat` fills it.
     pub bookmark: Option<Bookmark>,
 }
@@ -113,7 +130,7 @@ impl Part for Printed {
         self.records.clear();
         self.problems.clear();
         self.undecoded.clear();
-        self.bookmark = None;
+        (self.mistimed, self.bookmark) = (None, None);
     }
 }
 
@@ -141,19 +158,57 @@ impl Printed {
         }
     }
 
-    #[inline]
-    pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) {
-        let offset = record.offset;
-        let kind = match layout.record(&mut self.bytes, shown, record) {
-            Ok(()) => return,
-            Err(Misread::Undecoded(failure)) => return self.undecoded.push((offset, failure)),
-            Err(Misread::Misfit(cause)) => Kind::RecordOfAnotherType { offset, cause },
-            Err(Misread::Malformed(cause)) => Kind::RecordUndecodable { offset, cause },
-        };
-        self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, kind)));
+    /// Gives whether the record was laid out all the same.
+    #[cold]
+    fn misread(&mut self, shown: Shown, offset: Offset, misread: Misread) -> bool {
+        let problem = |kind| Ok(shown.batch.record_problem(shown.log, offset, kind));
+        match misread {
+            Misread::Undecoded(failure) => self.undecoded.push((offset, failure)),
+            Misread::Misfit(cause) => self.met_inside(shown, problem(Kind::RecordOfAnotherType { offset, cause })),
+            Misread::Malformed(cause) => self.met_inside(shown, problem(Kind::RecordUndecodable { offset, cause })),
+            Misread::TooManyHeaders(limit) => {
+                let (path, position) = (shown.log.path().into(), shown.batch.position);
+                self.met(Err(Error::Headers { path, position, offset, limit }));
+                return false;
+            }
+        }
+        true
     }
 
     pub(super) fn record_fails_crc(&mut self, shown: Shown, offset: Offset) {
         self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, Kind::RecordCrcMismatch { offset })));
+    }
+}
+
+impl Yield<'_, Printed> {
+    /// Gives whether the record was laid out.
+    #[inline]
+    pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) -> Result<bool> {
+        let laid_out = if record.content_bytes() > PIECE_BYTES {
+            self.huge_record(layout, shown, record)?
+        } else {
+            layout.record(&mut self.part.bytes, shown, record)
+        };
+        Ok(laid_out.map_or_else(|misread| self.part.misread(shown, record.offset, misread), |()| true))
+    }
+
+    /// Passes the output on while it is being made.
+    #[cold]
+    fn huge_record(&mut self, layout: &dyn Layout, shown: Shown, record: &Record) -> Result<Result<(), Misread>> {
+        let mut bytes = std::mem::take(&mut self.part.bytes);
+        let state = RefCell::new((self, Ok(())));
+        let drain = |bytes: &mut Vec<u8>| {
+            let (out, spilled) = &mut *state.borrow_mut();
+            if spilled.is_ok() {
+                std::mem::swap(bytes, &mut out.part.bytes);
+                *spilled = out.spill_if_full();
+                std::mem::swap(bytes, &mut out.part.bytes);
+            }
+            if spilled.is_err() || out.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let laid_out = layout.record(&mut bytes, Shown { outlet: Outlet(Some(&drain)), ..shown }, record);
+        let (out, spilled) = state.into_inner();
+        out.part.bytes = bytes;
+        spilled.map(|()| laid_out)
     }
 }

@@ -315,7 +315,7 @@ impl Search<'_> {
         }
         reasons.extend((offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark));
         reasons.extend(self.is_unstable(offset, header.is_transactional())?.then_some(Reason::OpenTransaction));
-        reasons.extend((timestamp > header.max_timestamp).then_some(Reason::HeaderTimeTooEarly));
+        reasons.extend(header.hides_time(timestamp).then_some(Reason::HeaderTimeTooEarly));
         reasons.retain(|reason| !self.answer.reasons.contains(reason));
         // That no record has just the time asked for is the least of it.
         let place = self.answer.reasons.iter().take_while(|reason| **reason != Reason::LaterTime).count();

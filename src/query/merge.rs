@@ -3,15 +3,20 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::io::ErrorKind;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use super::layout::{Bookmark, Layout, Misread, Printed, Shown};
 use super::records::Consumer;
 use crate::decode::Failure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::record::Record;
 use crate::problem::Problem;
 use crate::types::{Offset, Timestamp};
+
+/// A stretch of ordinary batches always fits, however low `--max-inflate-bytes` is.
+const LEAST_LIMIT_BYTES: usize = 16 << 20;
 
 /// Puts each record's time before it.
 struct Timed<L>(L);
@@ -33,31 +38,45 @@ struct Lane {
     /// Each with the place in `bytes` where it was met.
     problems: VecDeque<(usize, Result<Problem>)>,
     undecoded: VecDeque<(Offset, Box<Failure>)>,
+    mistimed: Option<Offset>,
     bookmark: Option<Bookmark>,
     has_ended: bool,
 }
 
 impl Lane {
     /// Reads a stretch that has records. No file stays open.
-    fn fill<L: Layout>(&mut self, consumer: &Consumer, layout: impl Fn(usize) -> L) {
+    fn fill<L: Layout>(&mut self, consumer: &Consumer, layout: impl Fn(&Path) -> L) {
         self.problems.iter_mut().for_each(|(at, _)| *at = 0);
         (self.bytes, self.start) = (Vec::new(), 0);
+        let limit_bytes = consumer.reading().inflate_limit_bytes.max(LEAST_LIMIT_BYTES);
         let read = consumer.read_from(
             self.bookmark,
-            |number| Timed(layout(number)),
+            |file| Timed(layout(file)),
             |part| {
                 let before = self.bytes.len();
+                if before > limit_bytes {
+                    return Err(Error::Output(ErrorKind::OutOfMemory.into()));
+                }
                 self.bytes.extend_from_slice(&part.bytes);
                 self.records.extend(part.records.iter().map(|(offset, end)| (*offset, before + end)));
                 self.problems.extend(part.problems.drain(..).map(|(at, met)| (before + at, met)));
                 self.undecoded.extend(part.undecoded.drain(..));
-                self.bookmark = part.bookmark;
+                (self.mistimed, self.bookmark) = (self.mistimed.or(part.mistimed), part.bookmark);
                 let is_enough = self.bookmark.is_some() && !self.records.is_empty();
                 Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
             },
         );
         self.has_ended = !matches!(read, Ok(ControlFlow::Break(())));
-        self.problems.extend(read.err().map(|error| (self.bytes.len(), Err(error))));
+        let Err(mut error) = read else { return };
+        if self.bytes.len() > limit_bytes {
+            let reason = format!(
+                "the rest is left out, because --merge would have to hold more than {limit_bytes} bytes of output for one batch; \
+                 read it without --merge, or raise --max-inflate-bytes"
+            );
+            error = Error::refused(&consumer.partition().label(), reason);
+        }
+        self.bytes.truncate(self.records.back().map_or(0, |(_, end)| *end));
+        self.problems.push_back((self.bytes.len(), Err(error)));
     }
 
     fn next_time(&self) -> Option<Timestamp> {
@@ -74,6 +93,7 @@ impl Lane {
         let Some((offset, end)) = record else { return };
         part.bytes.extend_from_slice(&self.bytes[std::mem::replace(&mut self.start, end) + size_of::<i64>()..end]);
         part.records.push((offset, part.bytes.len()));
+        part.mistimed = self.mistimed.take_if(|first| *first == offset);
         if self.undecoded.front().is_some_and(|(failed, _)| *failed == offset) {
             part.undecoded.extend(self.undecoded.pop_front());
         }
@@ -81,10 +101,10 @@ impl Lane {
 }
 
 /// Gives `consume` one record at a time, with the place of its consumer. `layout` is asked with that
-/// place and the number of a segment. Of records with one time, the earlier consumer's goes first.
+/// place and a segment's file. Of records with one time, the earlier consumer's goes first.
 pub fn merge<L: Layout>(
     consumers: &[Consumer],
-    layout: impl Fn(usize, usize) -> L,
+    layout: impl Fn(usize, &Path) -> L,
     mut consume: impl FnMut(usize, &mut Printed) -> Result<ControlFlow<()>>,
 ) -> Result<ControlFlow<()>> {
     let mut lanes: Vec<_> = consumers.iter().map(|_| Lane::default()).collect();
@@ -99,7 +119,7 @@ pub fn merge<L: Layout>(
         }
         crate::log::parallel::Part::clear(&mut part);
         if lane.records.is_empty() && !lane.has_ended {
-            lane.fill(&consumers[place], |number| layout(place, number));
+            lane.fill(&consumers[place], |file| layout(place, file));
         }
         if !lane.records.is_empty() || !lane.problems.is_empty() {
             turns.push(Reverse((lane.next_time(), place)));

@@ -8,6 +8,7 @@ pub mod groups;
 pub mod layout;
 pub mod lookup;
 pub mod merge;
+pub mod outlet;
 pub mod records;
 pub mod remains;
 pub mod rows;

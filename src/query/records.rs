@@ -1,7 +1,9 @@
 //! A partition's records as a consumer gets them, filtered.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::filter::Filter;
@@ -9,12 +11,11 @@ use super::layout::{Bookmark, Layout, NoLayout, Printed, Shown};
 use crate::codec::Inflater;
 use crate::decode::{Decoding, Lens};
 use crate::error::{Error, Result};
+use crate::format::names::FileKind;
 use crate::log::Reading;
 use crate::log::outcomes::{Outcome, Outcomes};
-use crate::log::parallel::{
-    Visitor, Yield, {self},
-};
-use crate::log::partition::{Partition, Scope};
+use crate::log::parallel::{self, Visitor, Yield};
+use crate::log::partition::{LISTINGS_OF_A_LIVE_PARTITION, Partition, Scope};
 use crate::log::scan::{Batch, Depth, Entry, Scanner};
 use crate::log::seek::Extent;
 use crate::rules::transactions::Tracker;
@@ -42,6 +43,8 @@ pub struct Query {
 pub struct Hidden {
     pub behind_open_transaction: Option<OffsetRange>,
     pub above_high_watermark: Option<OffsetRange>,
+    /// What a running broker deleted while the records before it were being read.
+    pub deleted_meanwhile: Option<OffsetRange>,
 }
 
 pub struct Consumer<'a> {
@@ -58,6 +61,7 @@ pub struct Consumer<'a> {
     open_at_end: OnceLock<Tracker>,
     /// The last that a segment needed. After a long transaction they hold for the next segments too.
     outcomes: Mutex<Option<Arc<Outcomes>>>,
+    deleted_meanwhile: Mutex<Option<OffsetRange>>,
 }
 
 /// `OnceLock::get_or_try_init`, which is not stable. Two threads may both do the work.
@@ -75,10 +79,21 @@ impl<'a> Consumer<'a> {
         let first = if is_trimmed { extent.start } else { Offset::MIN };
         let visible = OffsetRange::new(first, if is_limited { confirmed - 1 } else { Offset::MAX });
         let visible = visible.and_then(|visible| visible.intersect(query.offsets));
-        let (unstable, open_at_end, outcomes) = Default::default();
+        let (unstable, open_at_end, outcomes, deleted_meanwhile) = Default::default();
         let lenses = Lens::both(&query.decodings, partition.topic());
-        let mut consumer =
-            Self { partition, query, reading, lenses, extent, confirmed, visible, unstable, open_at_end, outcomes };
+        let mut consumer = Self {
+            partition,
+            query,
+            reading,
+            lenses,
+            extent,
+            confirmed,
+            visible,
+            unstable,
+            open_at_end,
+            outcomes,
+            deleted_meanwhile,
+        };
         // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
         // reads all of it anyway can leave that until a transaction turns up.
         let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
@@ -114,6 +129,7 @@ impl<'a> Consumer<'a> {
         Hidden {
             behind_open_transaction: asked(unstable, self.confirmed),
             above_high_watermark: asked(self.confirmed, self.extent.end),
+            deleted_meanwhile: *self.deleted_meanwhile.lock().unwrap_or_else(PoisonError::into_inner),
         }
     }
 
@@ -147,10 +163,18 @@ impl<'a> Consumer<'a> {
         Ok(())
     }
 
-    /// `layout` is asked once for each segment, by its number.
+    pub fn reading(&self) -> &Reading {
+        self.reading
+    }
+
+    pub fn partition(&self) -> &Partition {
+        self.partition
+    }
+
+    /// `layout` is asked once for each file.
     pub fn read<L: Layout>(
         &self,
-        layout: impl Fn(usize) -> L,
+        layout: impl Fn(&Path) -> L,
         consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
         self.read_from(None, layout, consume)
@@ -160,35 +184,69 @@ impl<'a> Consumer<'a> {
     pub fn read_from<L: Layout>(
         &self,
         from: Option<Bookmark>,
-        layout: impl Fn(usize) -> L,
+        layout: impl Fn(&Path) -> L,
         consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
         self.visible.map_or(Ok(ControlFlow::Continue(())), |range| self.read_range(range, from, layout, consume))
     }
 
+    /// A running broker deletes and merges segments under its readers. Reading then goes on at the next
+    /// offset, in the directory as it is by then.
     fn read_range<L: Layout>(
         &self,
         range: OffsetRange,
         from: Option<Bookmark>,
-        layout: impl Fn(usize) -> L,
+        layout: impl Fn(&Path) -> L,
         mut consume: impl FnMut(&mut Printed) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
+        if !self.partition.is_live() {
+            return self.read_listed(range, from, &layout, &mut consume);
+        }
+        let reached = Cell::new(from.and_then(|from| from.cursor.last_offset));
+        let mut noting = |part: &mut Printed| {
+            let last_record = part.records.last().map(|(offset, _)| *offset);
+            reached.set(reached.get().max(last_record).max(part.bookmark.and_then(|it| it.cursor.last_offset)));
+            consume(part)
+        };
+        let mut read_rest = |consumer: &Consumer| {
+            let (next, start) = (reached.get().map(|last| range.first.max(last + 1)), consumer.extent.start);
+            let deleted = next.and_then(|next| OffsetRange::until(next, start)?.intersect(range));
+            let mut noted = self.deleted_meanwhile.lock().unwrap_or_else(PoisonError::into_inner);
+            *noted = OffsetRange::hull(*noted, deleted);
+            drop(noted);
+            let rest = consumer
+                .visible
+                .and_then(|it| it.intersect(OffsetRange::new(next.unwrap_or(range.first), range.last)?));
+            rest.map_or(Ok(ControlFlow::Continue(())), |rest| consumer.read_listed(rest, None, &layout, &mut noting))
+        };
+        let (mut read, mut tries) = (read_rest(self), 0);
+        while read.as_ref().is_err_and(Error::is_change) && tries < LISTINGS_OF_A_LIVE_PARTITION {
+            let (before, now) = (reached.get(), self.partition.read_again(self.reading)?);
+            read = Consumer::new(&now, self.query, self.reading).and_then(|consumer| read_rest(&consumer));
+            tries = if reached.get() > before { 0 } else { tries + 1 };
+        }
+        read
+    }
+
+    fn read_listed<L: Layout>(
+        &self,
+        range: OffsetRange,
+        from: Option<Bookmark>,
+        layout: &impl Fn(&Path) -> L,
+        consume: &mut dyn FnMut(&mut Printed) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
         let partition = self.partition;
         let numbers = from.map_or(partition.segment_of(range.first), |from| from.segment)
             ..=partition.segment_of(if range.last + 1 >= self.extent.end { Offset::MAX } else { range.last });
         let mut flow = ControlFlow::Continue(());
         for number in numbers.filter(|number| partition.selected().contains(number)) {
-            let segment = Segment { consumer: self, number, range, layout: layout(number), outcomes: OnceLock::new() };
+            let layout = layout(&partition.path(number, FileKind::Log));
+            let segment = Segment { consumer: self, number, range, layout, outcomes: OnceLock::new() };
             let mut deliver = |part: &mut Printed| consume(part).inspect(|next| flow = *next);
-            let explained = |error: Error| match error.path().filter(|_| error.is_not_found() && partition.is_live()) {
-                Some(file) => Error::refused(
-                    file,
-                    "the running broker has just deleted or compacted this segment, so its records are left out; run the command again",
-                ),
-                None => error,
-            };
-            match segment.read(from.filter(|from| from.segment == number), &mut deliver).map_err(explained) {
+
+            match segment.read(from.filter(|from| from.segment == number), &mut deliver) {
                 Err(error @ Error::Output(_)) => return Err(error),
+                Err(error) if partition.has_moved_on(&error) => return Err(error),
                 // The other segments are still read.
                 Err(error) => drop(deliver(&mut Printed { problems: vec![(0, Err(error))], ..Printed::default() })?),
                 Ok(()) => {}
@@ -234,7 +292,8 @@ impl<L: Layout> Segment<'_, L> {
             Some(since) => partition.enter_at_time(self.number, &log, since, self.range.first)?,
             None => partition.enter_at_offset(self.number, &log, self.range.first)?,
         };
-        if let Some(problem) = entrance.problem {
+        // A running cleaner renames a segment and its indexes one by one.
+        if let Some(problem) = entrance.problem.filter(|_| !partition.is_live()) {
             let _ = consume(&mut Printed { problems: vec![(0, Ok(problem))], ..Printed::default() })?;
         }
         parallel::scan(&log, entrance.cursor, Depth::Checksums, self, consume)
@@ -273,7 +332,7 @@ impl<L: Layout> Segment<'_, L> {
         if batch.header.is_control() || !query.filter.admits_batch(&batch.header) {
             return Ok(());
         }
-        let shown = Shown { log, batch, crc_valid: true, outcome: self.outcome(batch)? };
+        let shown = Shown { outcome: self.outcome(batch)?, ..Shown::stored(log, batch, true) };
         if query.isolation == Isolation::ReadCommitted && shown.outcome != Outcome::Committed {
             return Ok(());
         }
@@ -287,8 +346,12 @@ impl<L: Layout> Segment<'_, L> {
                 Ok(record) if !self.range.contains(record.offset) => {}
                 Ok(record) if record.fails_crc() => out.part.record_fails_crc(shown, record.offset),
                 Ok(record) if query.filter.admits(&record, self.consumer.lenses, &mut out.part.bytes) => {
-                    out.part.record(&self.layout, shown, &record);
-                    out.part.records.push((record.offset, out.part.bytes.len()));
+                    if out.record(&self.layout, shown, &record)? {
+                        out.part.records.push((record.offset, out.part.bytes.len()));
+                        if batch.header.hides_time(record.timestamp) {
+                            out.part.mistimed.get_or_insert(record.offset);
+                        }
+                    }
                 }
                 Ok(_) => {}
             }

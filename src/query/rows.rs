@@ -16,6 +16,9 @@ use crate::types::{Offset, Timestamp};
 
 const NULL: u32 = u32::MAX;
 
+/// Two bytes in a batch make a header, which takes a hundred on its way into a table.
+const MOST_HEADERS: usize = 1_000_000;
+
 pub struct RowLayout;
 
 #[inline]
@@ -27,6 +30,9 @@ fn put(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
 impl Layout for RowLayout {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
+        if record.content_bytes() > MOST_HEADERS && record.headers.clone().nth(MOST_HEADERS).is_some() {
+            return Err(Misread::TooManyHeaders(MOST_HEADERS));
+        }
         out.extend_from_slice(&record.offset.0.to_le_bytes());
         out.extend_from_slice(&record.timestamp.0.to_le_bytes());
         out.push(shown.outcome as u8);

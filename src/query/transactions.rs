@@ -1,13 +1,13 @@
 //! The open transactions of partitions, held against what the coordinators wrote.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 
 use serde::Serialize;
 
 use super::groups::Coverage;
 use crate::broker::cluster::Cluster;
-use crate::broker::coordinators::partitions_of;
+use crate::broker::coordinators::Running;
 use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
@@ -18,16 +18,13 @@ use crate::log::partition::Partition;
 use crate::log::seek::Extent;
 use crate::problem::Problem;
 use crate::rules::transactions::{OpenTransaction, Tracker};
-use crate::types::{Offset, ProducerId, Timestamp, TopicPartition};
+use crate::types::{Offset, ProducerId, Timestamp};
 
 /// The last word of a coordinator on one transactional id.
 struct Coordinated {
     /// The id changes when its epoch runs out, and the one before or after may be at work.
     producers: [ProducerId; 3],
-    status: String,
-    partitions: HashSet<TopicPartition>,
-    /// When the coordinator aborts the transaction that is running.
-    times_out_at: Option<Timestamp>,
+    running: Option<Running>,
 }
 
 impl Coordinated {
@@ -36,17 +33,8 @@ impl Coordinated {
             |name| Some(data.get(name)).filter(|id| !id.is_null()).map_or(ProducerId::NONE, |id| ProducerId(id.int()));
         Self {
             producers: ["producerId", "previousProducerId", "nextProducerId"].map(producer),
-            status: data.get("transactionStatus").text().into(),
-            partitions: partitions_of(data).into_iter().collect(),
-            times_out_at: Some(Timestamp(data.get("transactionStartTimestampMs").int()))
-                .filter(|start| start.0 >= 0)
-                .map(|start| start + data.get("transactionTimeoutMs").int()),
+            running: Running::of(data),
         }
-    }
-
-    fn will_end(&self, partition: Option<&TopicPartition>) -> bool {
-        let is_running = self.status == "Ongoing" || self.status.starts_with("Prepare");
-        is_running && partition.is_none_or(|partition| self.partitions.contains(partition))
     }
 }
 
@@ -172,7 +160,8 @@ impl<'a> Judge<'a> {
             && !self.is_behind(partition);
         let judge = |transaction: &OpenTransaction| {
             let id = self.coordinators.transactional_id(transaction.producer_id);
-            let owner = id.map(|id| &self.coordinators.by_id[id]).filter(|it| it.will_end(partition.topic_partition()));
+            let running = id.and_then(|id| self.coordinators.by_id[id].running.as_ref());
+            let owner = running.filter(|it| partition.topic_partition().is_none_or(|name| it.will_mark(name)));
             let age_ms = self.now - transaction.last_timestamp;
             Open {
                 transaction: *transaction,

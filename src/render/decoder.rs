@@ -1,11 +1,15 @@
 //! What is made of a key or a value besides its exact bytes.
 
-use super::buffer::{Base64, Harmless, Piece, put};
+use std::cell::RefCell;
+
+use super::buffer::{Base64, Harmless, Hex, Piece, put};
 use super::json::Exact;
-use crate::decode::{Decoding, Encoding, Failure, Lens, Named, Side};
+use crate::decode::{Carrier, Decoding, Encoding, Failure, Lens, Named, Side};
 use crate::format::record::Record;
 use crate::internal_topics::{Decoded, InternalTopic, Struct, Undecoded, Value};
 use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::outlet::{Outlet, PIECE_BYTES};
+use crate::wire::Malformed;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Decoder<'a> {
@@ -16,26 +20,61 @@ pub enum Decoder<'a> {
 
 /// Appends what `make` gives, in a form that is safe on a terminal if that is asked for.
 #[inline]
-pub fn put_text<T>(out: &mut Vec<u8>, harmless: bool, make: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+pub fn put_text<T>(
+    out: &mut Vec<u8>,
+    outlet: Outlet,
+    harmless: bool,
+    make: impl FnOnce(&mut Vec<u8>, Outlet) -> T,
+) -> T {
     if !harmless {
-        return make(out);
+        return make(out, outlet);
     }
-    let mut text = Vec::new();
-    let result = make(&mut text);
-    put!(out, Harmless(&text));
+    let (out, mut text) = (RefCell::new(out), Vec::new());
+    let escape = |text: &mut Vec<u8>| {
+        let out = &mut out.borrow_mut();
+        outlet.text(out, text, |out, piece| put!(out, Harmless(piece)));
+        text.clear();
+        outlet.drain(out)
+    };
+    let result = make(&mut text, Outlet(outlet.0.and(Some(&escape))));
+    let _ = escape(&mut text);
     result
+}
+
+/// Appends the bytes in an encoding, or nothing if they do not fit it.
+#[inline]
+pub fn put_encoded(out: &mut Vec<u8>, outlet: Outlet, encoding: Encoding, bytes: &[u8]) -> Result<(), Malformed> {
+    match encoding {
+        Encoding::String => outlet.text(out, bytes, |out, piece| put!(out, piece)),
+        Encoding::Hex => outlet.each(out, bytes.chunks(PIECE_BYTES), |out, piece| put!(out, Hex(piece))),
+        Encoding::Base64 => outlet.each(out, bytes.chunks(PIECE_BYTES), |out, piece| put!(out, Base64(piece))),
+        Encoding::Json | Encoding::Int32 | Encoding::Int64 => return encoding.text(bytes, out),
+    }
+    Ok(())
+}
+
+/// [`Lens::text`], through the outlet.
+#[inline]
+pub fn put_shown(out: &mut Vec<u8>, outlet: Outlet, lens: Lens, record: &Record) -> Result<(), Misread> {
+    if let (Some(_), Decoding::Plain(encoding), Some(bytes)) = (outlet.0, lens.decoding, record.payload(lens.side)) {
+        let put = |out: &mut Vec<u8>, encoding| put_encoded(out, outlet, encoding, bytes);
+        return put(out, *encoding)
+            .or_else(|cause| put(out, Encoding::String).and(Err(cause)))
+            .map_err(Misread::Misfit);
+    }
+    Ok(lens.text(record, out)?)
 }
 
 /// Appends the fields that a decoding adds to a record's JSON.
 #[inline]
-pub fn put_decoded(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(), Misread> {
+pub fn put_decoded(out: &mut Vec<u8>, outlet: Outlet, lens: Lens, record: &Record) -> Result<(), Misread> {
     if lens.is_clear() {
         return Ok(());
     }
     let (start, is_key) = (out.len(), lens.side == Side::Key);
     put!(out, if is_key { ",\"key_decoded\":" } else { ",\"value_decoded\":" });
     if let Decoding::Plain(encoding) = lens.decoding {
-        return put_plain(out, *encoding, if is_key { record.key } else { record.value });
+        return put_plain(out, outlet, *encoding, if is_key { record.key } else { record.value });
     }
     let read = lens.json(record, out);
     if !matches!(read, Some(Ok(_))) {
@@ -55,14 +94,17 @@ pub fn put_decoded(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(),
 }
 
 /// Bytes that do not fit are null.
-fn put_plain(out: &mut Vec<u8>, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misread> {
+fn put_plain(out: &mut Vec<u8>, outlet: Outlet, encoding: Encoding, bytes: Option<&[u8]>) -> Result<(), Misread> {
     let quote = if matches!(encoding, Encoding::Hex | Encoding::Base64) { "\"" } else { "" };
     let Some(bytes) = bytes else {
         put!(out, "null");
         return Ok(());
     };
     put!(out, quote);
-    encoding.text(bytes, out).inspect(|()| put!(out, quote)).inspect_err(|_| put!(out, "null")).map_err(Misread::Misfit)
+    put_encoded(out, outlet, encoding, bytes)
+        .inspect(|()| put!(out, quote))
+        .inspect_err(|_| put!(out, "null"))
+        .map_err(Misread::Misfit)
 }
 
 /// Prints nothing, but finds the records that their schemas do not decode.

@@ -5,8 +5,11 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::buffer::{Base64, Piece, is_harmful, put};
+use crate::format::record::RecordHeader;
+use crate::query::outlet::{Outlet, PIECE_BYTES};
 use crate::store::or_current;
 use crate::types::TopicPartition;
+use crate::vector::put_json_string;
 
 /// The exact bytes: a string if they are UTF-8, else `{"base64":"..."}`.
 pub struct Exact<'a>(pub &'a [u8]);
@@ -14,13 +17,48 @@ pub struct Exact<'a>(pub &'a [u8]);
 impl Piece for Exact<'_> {
     #[inline]
     fn put(self, out: &mut Vec<u8>) {
-        match simdutf8::basic::from_utf8(self.0) {
-            // The fast one reserves six times the text, which a huge value must not cost.
-            Ok(text) if text.len() < 64 << 10 => json_escape_simd::escape_into(text, out),
-            Ok(text) => serde_json::to_writer(out, text).expect("a Vec takes any bytes"),
-            Err(_) => put!(out, "{\"base64\":\"", Base64(self.0), "\"}"),
-        }
+        put_exact(out, Outlet::CLOSED, Some(self.0));
     }
+}
+
+/// [`Exact`], or null.
+#[inline]
+pub fn put_exact(out: &mut Vec<u8>, outlet: Outlet, bytes: Option<&[u8]>) {
+    let Some(bytes) = bytes else { return put!(out, "null") };
+    if bytes.len() > PIECE_BYTES || !put_json_string(out, bytes) {
+        put_huge_or_binary(out, outlet, bytes);
+    }
+}
+
+fn put_huge_or_binary(out: &mut Vec<u8>, outlet: Outlet, bytes: &[u8]) {
+    if bytes.len() > PIECE_BYTES && simdutf8::basic::from_utf8(bytes).is_ok() {
+        out.push(b'"');
+        outlet.text(out, bytes, |out, piece| {
+            let mut quoted = Vec::new();
+            if put_json_string(&mut quoted, piece) {
+                put!(out, &quoted[1..quoted.len() - 1]);
+            }
+        });
+        out.push(b'"');
+    } else {
+        put!(out, "{\"base64\":\"");
+        outlet.each(out, bytes.chunks(PIECE_BYTES), |out, piece| put!(out, Base64(piece)));
+        put!(out, "\"}");
+    }
+}
+
+/// A record's headers, as a list.
+#[inline]
+pub fn put_headers<'a>(out: &mut Vec<u8>, outlet: Outlet, headers: impl Iterator<Item = RecordHeader<'a>>) {
+    out.push(b'[');
+    outlet.list(out, headers, |out, header| {
+        put!(out, "{\"key\":");
+        put_exact(out, outlet, Some(header.key));
+        put!(out, ",\"value\":");
+        put_exact(out, outlet, header.value);
+        out.push(b'}');
+    });
+    out.push(b']');
 }
 
 pub fn path(path: &Path) -> Value {

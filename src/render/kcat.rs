@@ -1,10 +1,11 @@
 //! Records through a format string with kcat's tokens.
 
 use super::buffer::{put, size_of_field};
-use super::decoder::{put_all, put_text};
+use super::decoder::{put_shown, put_text};
 use crate::decode::Lens;
 use crate::format::record::Record;
 use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::outlet::Outlet;
 use crate::types::TopicPartition;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,9 +86,12 @@ impl std::str::FromStr for Template {
     }
 }
 
-pub(super) fn headers(out: &mut Vec<u8>, record: &Record) {
-    put_all(out, ["", ""], record.headers.clone(), |out, header| {
-        put!(out, header.key, "=", header.value.unwrap_or(b"NULL"))
+pub(super) fn headers(out: &mut Vec<u8>, outlet: Outlet, record: &Record) {
+    let text = |out: &mut Vec<u8>, bytes| outlet.text(out, bytes, |out, piece| put!(out, piece));
+    outlet.list(out, record.headers.clone(), |out, header| {
+        text(out, header.key);
+        out.push(b'=');
+        text(out, header.value.unwrap_or(b"NULL"));
     });
 }
 
@@ -100,14 +104,16 @@ pub struct TemplateLayout<'a> {
 
 impl Layout for TemplateLayout<'_> {
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
+    fn record(&self, out: &mut Vec<u8>, Shown { outlet, .. }: Shown, record: &Record) -> Result<(), Misread> {
         let (mut result, [key, value]) = (Ok(()), self.lenses);
         let mut shown = |out: &mut Vec<u8>, lens: Lens| {
-            if let (Err(unshown), Ok(())) = (put_text(out, self.for_terminal, |out| lens.text(record, out)), &result) {
-                result = Err(unshown.into());
+            let put = put_text(out, outlet, self.for_terminal, |out, outlet| put_shown(out, outlet, lens, record));
+            if put.is_err() && result.is_ok() {
+                result = put;
             }
         };
-        let text = |out: &mut Vec<u8>, bytes: &[u8]| put_text(out, self.for_terminal, |out| put!(out, bytes));
+        let text =
+            |out: &mut Vec<u8>, bytes: &[u8]| put_text(out, outlet, self.for_terminal, |out, _| put!(out, bytes));
         for token in &self.template.0 {
             match token {
                 Token::Literal(bytes) => put!(out, bytes.as_slice()),
@@ -120,7 +126,7 @@ impl Layout for TemplateLayout<'_> {
                 Token::Topic => text(out, self.name.map_or(b"", |name| name.topic.as_bytes())),
                 Token::Partition => put!(out, self.name.map_or(-1, |name| name.partition)),
                 Token::Offset => put!(out, record.offset),
-                Token::Headers => put_text(out, self.for_terminal, |out| headers(out, record)),
+                Token::Headers => put_text(out, outlet, self.for_terminal, |out, outlet| headers(out, outlet, record)),
             }
         }
         result

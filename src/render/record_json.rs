@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use super::buffer::put;
-use super::decoder::{Decoder, put_all, put_decoded};
-use super::json::{Exact, line_start};
+use super::decoder::{Decoder, put_decoded};
+use super::json::{line_start, put_exact, put_headers};
 use crate::format::batch::TimestampType;
 use crate::format::control::{ControlType, Marker};
 use crate::format::record::Record;
 use crate::log::outcomes::Outcome;
 use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::outlet::Outlet;
 use crate::types::TopicPartition;
 
 pub struct JsonLayout<'a> {
@@ -25,9 +26,12 @@ impl<'a> JsonLayout<'a> {
         Self { batch_start: start("batch"), record_start: start("record"), control_start: start("control"), decoder }
     }
 
-    fn decoded(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
+    #[inline]
+    fn decoded(&self, out: &mut Vec<u8>, outlet: Outlet, record: &Record) -> Result<(), Misread> {
         match self.decoder {
-            Decoder::Plain([key, value]) => put_decoded(out, key, record).and(put_decoded(out, value, record)),
+            Decoder::Plain([key, value]) => {
+                put_decoded(out, outlet, key, record).and(put_decoded(out, outlet, value, record))
+            }
             Decoder::Internal(topic) => {
                 let decoded = topic.decode(record.key, record.value);
                 put!(out, ",\"key_decoded\":", decoded.key.as_ref(), ",\"value_decoded\":", decoded.value.as_ref());
@@ -80,10 +84,12 @@ impl Layout for JsonLayout<'_> {
         let header = &shown.batch.header;
         let start = if header.is_control() { &self.control_start } else { &self.record_start };
         put!(out, start.as_str(), ",\"offset\":", record.offset, ",\"timestamp\":", record.timestamp);
-        put!(out, ",\"key\":", record.key.map(Exact), ",\"value\":", record.value.map(Exact));
-        put_all(out, [",\"headers\":[", "]"], record.headers.clone(), |out, header| {
-            put!(out, "{\"key\":", Exact(header.key), ",\"value\":", header.value.map(Exact), "}");
-        });
+        put!(out, ",\"key\":");
+        put_exact(out, shown.outlet, record.key);
+        put!(out, ",\"value\":");
+        put_exact(out, shown.outlet, record.value);
+        put!(out, ",\"headers\":");
+        put_headers(out, shown.outlet, record.headers.clone());
         if header.producer_id.0 >= 0 {
             put!(out, ",\"producer_id\":", header.producer_id, ",\"sequence\":", record.sequence);
         }
@@ -95,7 +101,7 @@ impl Layout for JsonLayout<'_> {
         if !shown.crc_valid || record.fails_crc() {
             put!(out, ",\"crc_valid\":false");
         }
-        let result = if header.is_control() { control(out, record) } else { self.decoded(out, record) };
+        let result = if header.is_control() { control(out, record) } else { self.decoded(out, shown.outlet, record) };
         put!(out, "}\n");
         result
     }

@@ -1,7 +1,9 @@
 //! Batches and records as rows: a line each, with tabs between harmless cells.
 
+use std::ops::ControlFlow;
+
 use super::buffer::{Harmless, Hex, put};
-use super::decoder::{Decoder, put_all};
+use super::decoder::{Decoder, put_all, put_shown};
 use super::words::date;
 use crate::decode::{Carrier, Lens};
 use crate::format::control::ControlType;
@@ -9,6 +11,7 @@ use crate::format::record::Record;
 use crate::internal_topics::Decoded;
 use crate::log::outcomes::Outcome;
 use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::outlet::Outlet;
 
 const BATCH_COLUMNS: &[&str] =
     &["position", "size", "first", "last", "count", "magic", "codec", "max time (UTC)", "producer", "notes"];
@@ -28,25 +31,28 @@ impl TableLayout<'_> {
     }
 }
 
-fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>, Outlet) -> T) -> T {
     let mut text = Vec::new();
-    let result = fill(&mut text);
+    let until_full = |text: &mut Vec<u8>| {
+        if text.len() > 2 * CELL_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let result = fill(&mut text, Outlet(Some(&until_full)));
     let cut = (CELL_BYTES..text.len()).find(|at| text[*at] & 0xc0 != 0x80);
     put!(out, Harmless(&text[..cut.unwrap_or(text.len())]), if cut.is_some() { "…\t" } else { "\t" });
     result
 }
 
 fn plain_cell(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(), Misread> {
-    cell(out, |text| {
+    cell(out, |text, outlet| {
         put!(text, if record.payload(lens.side).is_none() { "(null)" } else { "" });
-        lens.text(record, text).map_err(Misread::from)
+        put_shown(text, outlet, lens, record)
     })
 }
 
 fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8]>) {
-    cell(out, |text| match (decoded, bytes) {
+    cell(out, |text, _| match (decoded, bytes) {
         (Some(Ok(message)), _) => put!(text, message.kind.name, " ", &message.data),
-        (_, Some(bytes)) => put!(text, Hex(bytes)),
+        (_, Some(bytes)) => put!(text, Hex(&bytes[..bytes.len().min(CELL_BYTES)])),
         (_, None) => put!(text, "(null)"),
     });
 }
@@ -118,7 +124,7 @@ impl Layout for TableLayout<'_> {
                 control.transpose().map(drop).map_err(Misread::from)
             }
         };
-        cell(out, |text| super::kcat::headers(text, record));
+        cell(out, |text, outlet| super::kcat::headers(text, outlet, record));
         notes(
             out,
             &[

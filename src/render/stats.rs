@@ -12,9 +12,7 @@ use super::Report;
 use super::buffer::{Piece, harmless};
 use super::json::{Exact, Place, line, merged, path};
 use super::verdict::{broker_fields, broker_title};
-use super::words::{
-    counted, duration, file_name, joined, name_of, or_dash, partition_name, second, short_bytes, {self},
-};
+use super::words::{self, counted, duration, file_name, joined, name_of, or_dash, partition_name, second, short_bytes};
 use crate::broker::Broker;
 use crate::format::names::{DirState, FileKind, Stage};
 use crate::query::stats::holds::{Cause, Hold};

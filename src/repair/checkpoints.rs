@@ -4,9 +4,7 @@ use std::path::Path;
 
 use crate::broker::Brokers;
 use crate::error::{Error, Result};
-use crate::format::checkpoint::{
-    Offsets, {self},
-};
+use crate::format::checkpoint::{self, Offsets};
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
 use crate::log::discover::{Selection, discover_log_dirs};

@@ -9,9 +9,7 @@ use crate::broker::Broker;
 use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
 use crate::error::{Error, Result};
-use crate::format::names::{
-    Checkpoint, FileName, {self},
-};
+use crate::format::names::{self, Checkpoint, FileName};
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Code, Fix, Kind, Problem, Severity};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;

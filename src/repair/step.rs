@@ -9,9 +9,7 @@ use super::salvage::copy::Options;
 use crate::disk::{Changes, InDirectory, Ownership, Room};
 use crate::error::Result;
 use crate::format::checkpoint::encode_offsets;
-use crate::format::meta::{
-    Ids, {self},
-};
+use crate::format::meta::{self, Ids};
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
 use crate::problem::Problem;

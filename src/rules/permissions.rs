@@ -1,8 +1,6 @@
 //! What a broker's user must be allowed to do with each file.
 
-use crate::format::names::{
-    FileKind, FileName, {self},
-};
+use crate::format::names::{self, FileKind, FileName};
 
 pub const READ: u32 = 0o4;
 pub const READ_AND_WRITE: u32 = 0o6;

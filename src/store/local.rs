@@ -1,11 +1,7 @@
 //! The local file system.
 
-use std::fs::{
-    File, Metadata, OpenOptions, {self},
-};
-use std::io::{
-    ErrorKind, Read, Seek, {self},
-};
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -19,8 +15,6 @@ use super::{Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source,
 use crate::error::{At, Error, Result};
 use crate::types::Position;
 
-/// A stream longer than this waits in a temporary file.
-const STREAM_MEMORY_BYTES: u64 = 16 << 20;
 const TAIL_BYTES: usize = 256;
 /// The kernel dates a file before it lengthens it. An append has done both by this time.
 const APPEND_TIME: Duration = Duration::from_millis(200);
@@ -96,18 +90,7 @@ impl Drop for OwnLock {
     }
 }
 
-pub(super) fn spool(name: &Path, mut stream: impl Read, access: Access) -> Result<Source> {
-    let mut head = Vec::new();
-    if (stream.by_ref().take(STREAM_MEMORY_BYTES).read_to_end(&mut head).at(name)? as u64) < STREAM_MEMORY_BYTES {
-        return Ok(Source::from_bytes(name, head));
-    }
-    let folder = std::env::temp_dir();
-    let mut file = tempfile::tempfile_in(&folder).at(&folder)?;
-    io::copy(&mut io::Cursor::new(head).chain(stream), &mut file).and_then(|_| file.rewind()).at(&folder)?;
-    source_of(name, file, access)
-}
-
-fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
+pub(super) fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
     let opened = file.metadata().at(path)?;
     if !opened.is_file() {
         return Err(Error::refused(path, "not a regular file; to read a pipe, give - and redirect standard input"));

@@ -17,6 +17,7 @@ mod pace;
 mod s3;
 mod source;
 pub mod space;
+mod stream;
 #[cfg(not(feature = "remote"))]
 mod without_remote;
 
@@ -37,6 +38,7 @@ pub use keys::{Cipher, Keys};
 pub use local::OwnLock;
 pub use pace::Pace;
 pub use source::{Source, Window};
+pub use stream::{Reach, Stream};
 #[cfg(not(feature = "remote"))]
 use without_remote as keys;
 #[cfg(not(feature = "remote"))]
@@ -243,9 +245,8 @@ impl Store {
         Ok(self.backend.open(path, access)?.evicting(cold))
     }
 
-    /// Takes in a whole stream, because finding the batch after damage needs to look back and forth.
-    pub fn open_stream(&self, name: &Path, stream: impl Read) -> Result<Source> {
-        local::spool(name, stream, self.access)
+    pub fn open_stream<R: Read>(&self, name: &Path, reader: R) -> Stream<R> {
+        Stream::new(name, reader, self.access)
     }
 
     /// All of a file that is parsed in one piece.

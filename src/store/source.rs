@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::cache::ColdPages;
 use super::guard::GuardedMap;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::types::Position;
 
 const READ_AHEAD_BYTES: usize = 256 << 10;
+/// From this distance on, a system call for a few bytes beats touching a mapped page.
+const SPARSE_BYTES: u64 = 8192;
 const RELEASE_BYTES: u64 = 8 << 20;
 
 /// A back end's file that is too large to hold in memory.
@@ -134,7 +136,11 @@ impl Source {
 
     fn peek_into(&self, at: Position, len: usize, buffer: &mut Vec<u8>) -> Result<()> {
         let len = (self.end() - at).min(len as u64) as usize;
-        buffer.try_reserve_exact(len.saturating_sub(buffer.len())).map_err(io::Error::from).at(&self.path)?;
+        crate::memory::reserve(buffer, len).map_err(|cause| Error::Read {
+            path: self.path.clone(),
+            position: at,
+            cause: io::Error::new(io::ErrorKind::OutOfMemory, cause),
+        })?;
         buffer.resize(len, 0);
         self.peek(at, buffer).map(drop)
     }
@@ -170,6 +176,13 @@ impl Window<'_> {
             self.fill(at, len)?;
         }
         Ok(&self.buffer[(at - self.start) as usize..][..len])
+    }
+
+    /// Whether one who wants a few bytes at this distance from the last had better [`Source::peek`].
+    /// A file that is not mapped may be far away, where each read is dear however small it is.
+    #[inline]
+    pub fn is_worth_skipping(&self, distance: u64) -> bool {
+        distance >= if self.in_memory.is_some() { SPARSE_BYTES } else { READ_AHEAD_BYTES as u64 }
     }
 
     fn fill(&mut self, at: Position, len: usize) -> Result<()> {

@@ -5,9 +5,7 @@
 pub mod client;
 
 use std::ffi::OsStr;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -18,9 +16,7 @@ use client::Client;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::support::{
-    Run, {self},
-};
+use crate::support::{self, Run};
 
 pub const CLUSTER_ID: &str = "q1Sh-9_ISia_zwGINzRvyQ";
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kafka/kafka");

@@ -11,5 +11,6 @@ mod harness;
 mod reading;
 mod recipes;
 mod remedies;
+mod soak;
 mod verify;
 mod writing;

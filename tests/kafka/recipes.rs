@@ -8,9 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::harness::client::{Isolation, Record};
-use crate::harness::{
-    Broker, wait_until, {self},
-};
+use crate::harness::{self, Broker, wait_until};
 use crate::support::{BINARY, files, flip, frames};
 
 /// A broker with records in both partitions of `orders`.

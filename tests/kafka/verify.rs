@@ -1,20 +1,17 @@
-//! What `verify` predicts comes true, and it is quiet beside a broker at work.
+//! What `verify` predicts comes true.
 
 #[allow(dead_code, reason = "the tests of the binary use the rest")]
 #[path = "../cli/diagnosing/cases.rs"]
 mod cases;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use cases::{CASES, Case, Dir};
 use serde_json::Value;
 
+use crate::harness::Broker;
 use crate::harness::client::{Client, Isolation};
-use crate::harness::{
-    Broker, wait_until, {self},
-};
-use crate::support::{copy_of, files, fixture};
+use crate::support::{copy_of, fixture};
 
 /// The offsets and times of the committed records whose batches are sound.
 fn sound_records(partition: &Path) -> Vec<(i64, i64)> {
@@ -101,53 +98,4 @@ fn the_broker_starts_and_misleads_consumers() {
 #[test]
 fn the_broker_serves_every_sound_record() {
     prove_all(&["self_heals", "none"]);
-}
-
-#[test]
-fn quiet_beside_a_broker_that_writes_rolls_compacts_and_deletes() {
-    let (_scratch, dir) = harness::format();
-    let eager = [
-        ("log.retention.check.interval.ms", "100"),
-        ("log.initial.task.delay.ms", "0"),
-        ("log.cleaner.backoff.ms", "50"),
-        ("log.flush.offset.checkpoint.interval.ms", "200"),
-        ("log.flush.start.offset.checkpoint.interval.ms", "200"),
-        ("replica.high.watermark.checkpoint.interval.ms", "100"),
-        ("metadata.log.max.record.bytes.between.snapshots", "500"),
-    ];
-    let broker = Broker::start(&dir, &eager);
-    let topics: [(&str, &[_]); 3] = [
-        ("expiring", &[("retention.bytes", "600000")]),
-        ("preallocated", &[("retention.bytes", "600000"), ("preallocate", "true")]),
-        ("compacted", &[("cleanup.policy", "compact"), ("min.cleanable.dirty.ratio", "0.01")]),
-    ];
-    let mut clients = topics.map(|(topic, settings)| {
-        let mut client = broker.client();
-        client.create(
-            topic,
-            1,
-            &[settings, &[("internal.segment.bytes", "100000"), ("file.delete.delay.ms", "100")]].concat(),
-        );
-        client.stream(topic, 300, 3000, &[("linger.ms", "2")]);
-        client
-    });
-    let oldest = |topic: &str| files(&dir.join(format!("{topic}-0")), "log").into_iter().next();
-    let cleaned = || std::fs::read_to_string(dir.join("cleaner-offset-checkpoint")).unwrap_or_default();
-    wait_until("the cleaner has run", || cleaned().contains("compacted"));
-
-    let (mut runs, mut deletions, mut cleanings) = (0, BTreeSet::new(), BTreeSet::new());
-    wait_until("the broker has done enough of everything", || {
-        for flag in ["--all", "--deep", "--no-mmap"] {
-            let run = kdump!("verify", dir, "--fail-on", "warning", flag).exits(0);
-            assert!(run.stderr.is_empty() && run.text().contains("is running"), "{}{}", run.stderr, run.text());
-            runs += 1;
-        }
-        deletions.insert(oldest("expiring"));
-        cleanings.insert(cleaned());
-        runs >= 600 && deletions.len() > 20 && cleanings.len() > 20
-    });
-    assert!(clients.iter_mut().all(|client| client.stop_stream() > 0));
-    drop(clients);
-    broker.kill();
-    kdump!("verify", dir, "--deep", "--fail-on", "warning").exits(0);
 }

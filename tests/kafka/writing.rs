@@ -9,9 +9,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::harness::client::{Client, Isolation};
-use crate::harness::{
-    Broker, wait_until, {self},
-};
+use crate::harness::{self, Broker, wait_until};
 use crate::support::{BINARY, contents, files, flip, frames, patch, run};
 
 const RECORDS: usize = 600;

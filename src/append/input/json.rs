@@ -6,9 +6,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
-use serde::de::{
-    Deserializer, MapAccess, Visitor, {self},
-};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 
 use crate::types::{Offset, Timestamp};
 

@@ -3,9 +3,7 @@
 use std::io::Read;
 use std::ops::ControlFlow;
 
-use super::json::{
-    Bytes, Line, RecordLine, {self},
-};
+use super::json::{self, Bytes, Line, RecordLine};
 use super::{Place, pump, too_long};
 use crate::append::batcher::{Batcher, NewRecord};
 use crate::error::Result;

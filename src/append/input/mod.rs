@@ -7,9 +7,7 @@ mod quick;
 pub mod raw;
 
 use std::fmt;
-use std::io::{
-    ErrorKind, Read, {self},
-};
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use crate::error::{At, Error, Result};
@@ -62,7 +60,6 @@ fn pump(mut input: impl Read, mut take: impl FnMut(&[u8], bool) -> Result<usize>
     let (mut buffer, mut filled) = (vec![0; CHUNK_BYTES], 0);
     loop {
         if filled == buffer.len() {
-            buffer.try_reserve(CHUNK_BYTES).map_err(io::Error::from).at(Path::new(NAME))?;
             buffer.resize(filled + CHUNK_BYTES, 0);
         }
         let room = (buffer.len() - filled).min(CHUNK_BYTES);

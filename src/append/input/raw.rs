@@ -40,6 +40,7 @@ pub fn parse<'a>(
     if header.is_wrapper() || header.is_control() {
         look_inside(&mut batch, inflater).map_err(|error| match error {
             InflateError::Corrupt(cause) => place.refuses(format!("the batch's records cannot be read: {cause}")),
+            InflateError::OutOfMemory(cause) => place.refuses(format!("the batch was not inflated, because {cause}")),
             InflateError::TooLarge => place.refuses("the batch inflates to more than --max-inflate-bytes"),
         })?;
     }

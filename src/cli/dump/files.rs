@@ -11,24 +11,20 @@ use crate::decode::Decoding;
 use crate::diagnose::lone_index::{Checkable, LoneIndex, read_producers};
 use crate::error::Result;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
-use crate::format::names::{
-    FileKind, FileName, {self},
-};
+use crate::format::names::{self, FileKind, FileName};
 use crate::internal_topics::InternalTopic;
 use crate::log::discover::require_kafka;
 use crate::log::file::LogFile;
-use crate::log::parallel;
 use crate::log::partition::Partition;
 use crate::log::scan::{Cursor, Depth};
+use crate::log::{parallel, piped};
 use crate::problem::Severity;
 use crate::query::dump::Dump;
 use crate::query::layout::Layout;
 use crate::query::schemas::{Framed, Watched};
 use crate::query::undecoded::Undecoded;
 use crate::render::entries::{EntryView, Producer};
-use crate::render::kafka::{
-    Contents, KafkaLayout, {self},
-};
+use crate::render::kafka::{self, Contents, KafkaLayout};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
 use crate::render::words::{file_name, or_dash};
@@ -74,9 +70,7 @@ impl Dumper<'_> {
         let reading = &self.session.reading.clone();
         self.announce(path)?;
         if path == Path::new("-") {
-            let log = LogFile::new(reading.store.open_stream(path, std::io::stdin().lock())?, reading);
-            require_kafka(&log)?;
-            return self.log(&log, None, log.first_sound_offset()?.unwrap_or_default(), Cursor::default());
+            return self.standard_input(path);
         }
         let name = file_name(path);
         match FileName::parse(&name).kind {
@@ -97,33 +91,68 @@ impl Dumper<'_> {
         }
     }
 
+    fn standard_input(&mut self, name: &Path) -> Result<()> {
+        let reading = &self.session.reading.clone();
+        piped::in_stretches(reading.store.open_stream(name, std::io::stdin().lock()), reading, |log, start, end| {
+            if start.position == Position::START {
+                require_kafka(log)?;
+                self.log_heading(log, log.first_sound_offset()?.unwrap_or_default())?;
+            }
+            let byte_limit = self.byte_limit();
+            self.log(log, None, start, byte_limit.into_iter().chain(end.map(|end| end.position)).min())?;
+            let is_last = |end: Cursor| {
+                end.last_offset > Some(self.offsets.last) || byte_limit.is_some_and(|limit| limit < end.position)
+            };
+            Ok(if end.is_none_or(is_last) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })
+    }
+
+    /// To Kafka its default, i32::MAX, means no limit even when it is spelled out.
+    fn byte_limit(&self) -> Option<Position> {
+        self.flags.max_bytes.filter(|bytes| *bytes != i32::MAX as u64).map(Position)
+    }
+
+    fn log_heading(&mut self, log: &LogFile, base: Offset) -> Result<()> {
+        if self.session.format == Format::Table {
+            return Ok(());
+        }
+        self.heading(&kafka::log_heading(&file_name(log.path()), base))
+    }
+
     fn segment(&mut self, partition: &Partition, number: usize) -> Result<()> {
         let log = partition.open_bare(number, &self.session.reading)?;
         let entrance = partition.enter_at_offset(number, &log, self.offsets.first)?;
-        self.log(&log, partition.topic_partition(), partition.segments[number].base, entrance.cursor)
+        self.log_heading(&log, partition.segments[number].base)?;
+        self.log(&log, partition.topic_partition(), entrance.cursor, self.byte_limit())
     }
 
-    fn log(&mut self, log: &LogFile, name: Option<&TopicPartition>, base: Offset, start: Cursor) -> Result<()> {
+    fn log(
+        &mut self,
+        log: &LogFile,
+        name: Option<&TopicPartition>,
+        start: Cursor,
+        byte_limit: Option<Position>,
+    ) -> Result<()> {
+        let stretch = (start, byte_limit);
         let (flags, file_name) = (self.flags, file_name(log.path()));
         let with_contents = flags.print_data_log || flags.decoders.is_chosen() || flags.decoding.is_any_chosen();
         let with_records = with_contents || flags.deep_iteration;
         let decoder =
             flags.decoder(self.decodings, name, FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot));
         match self.session.format {
-            Format::Json => self.scan(log, name, start, with_records, JsonLayout::new(name, log.path(), decoder)),
+            Format::Json => self.scan(log, name, stretch, with_records, JsonLayout::new(name, log.path(), decoder)),
             Format::Table => {
                 let layout = TableLayout { partition: or_dash(name), decoder: with_records.then_some(decoder) };
                 self.session.columns(layout.columns())?;
-                self.scan(log, name, start, with_records, layout)
+                self.scan(log, name, stretch, with_records, layout)
             }
             _ => {
-                self.heading(&kafka::log_heading(&file_name, base))?;
                 let contents = if with_contents { flags.decoders.for_text() } else { Contents::Hidden };
                 let (record_metadata, for_terminal) = (!flags.skip_record_metadata, self.session.is_terminal);
                 self.scan(
                     log,
                     name,
-                    start,
+                    stretch,
                     with_records,
                     KafkaLayout { file_name, contents, record_metadata, for_terminal },
                 )
@@ -135,12 +164,10 @@ impl Dumper<'_> {
         &mut self,
         log: &LogFile,
         name: Option<&TopicPartition>,
-        start: Cursor,
+        (start, byte_limit): (Cursor, Option<Position>),
         with_records: bool,
         layout: impl Layout,
     ) -> Result<()> {
-        // To Kafka its default, i32::MAX, means no limit even when it is spelled out.
-        let byte_limit = self.flags.max_bytes.filter(|bytes| *bytes != i32::MAX as u64).map(Position);
         let is_users = name.is_some_and(|name| InternalTopic::named(&name.topic).is_none());
         let is_watched =
             self.session.is_terminal && is_users && self.flags.print_data_log && !self.flags.decoders.is_chosen();

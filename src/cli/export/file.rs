@@ -1,13 +1,9 @@
 //! A file of the export, for writers that want an `io::Write`.
 
-use std::io::{
-    BufWriter, Write, {self},
-};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::disk::{
-    Ownership, WriteFile, {self},
-};
+use crate::disk::{self, Ownership, WriteFile};
 use crate::store::parent_of;
 
 const BUFFER_BYTES: usize = 256 << 10;

@@ -6,9 +6,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::file::{
-    OutFile, {self},
-};
+use super::file::{self, OutFile};
 use crate::disk::Staged;
 use crate::log::partition::Partition;
 use crate::pipeline::Threads;

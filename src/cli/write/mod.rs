@@ -2,9 +2,7 @@
 
 mod flags;
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -16,9 +14,7 @@ use super::session::{Session, Status};
 use super::{Run, values};
 use crate::append::appender::Appender;
 use crate::append::batcher::{Batcher, Style};
-use crate::append::input::generate::{
-    Recipe, {self},
-};
+use crate::append::input::generate::{self, Recipe};
 use crate::append::input::lines::Lines;
 use crate::append::input::raw;
 use crate::append::progress::Event;

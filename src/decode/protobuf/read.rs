@@ -5,9 +5,7 @@
 
 use std::ops::Range;
 
-use super::wire::{
-    Content, WireType, {self},
-};
+use super::wire::{self, Content, WireType};
 use super::{Field, Kind, Label, Message, Messages};
 use crate::decode::fault::{Result, fail};
 use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, unzigzag, utf8};

@@ -80,11 +80,15 @@ impl Partition {
             staged(Stage::Cleaned).filter_map(|(_, name)| name.exact_offset()).min().unwrap_or(Offset::MAX);
         for (file, name) in staged(Stage::Swap).filter(|(_, name)| name.kind == Some(FileKind::Log)) {
             let Some(base) = name.exact_offset().filter(|base| *base < unfinished) else { continue };
-            let Ok(last) = last_offset_in(&self.dir.join(file), reading) else { continue };
+            let (last, odd_name) = match last_offset_in(&self.dir.join(file), reading) {
+                Ok(last) => (last, Some(file.as_os_str().into())),
+                // A running cleaner has just given it its final name.
+                Err(error) if self.has_moved_on(&error) => (None, None),
+                Err(_) => continue,
+            };
             self.segments.retain(|segment| segment.base < base || segment.base > last.unwrap_or(base));
             let number = self.segments.partition_point(|segment| segment.base < base);
-            self.segments
-                .insert(number, Segment { base, odd_name: Some(file.as_os_str().into()), indexes: 0, tiered: None });
+            self.segments.insert(number, Segment { base, odd_name, indexes: 0, tiered: None });
         }
     }
 
@@ -163,7 +167,7 @@ impl Partition {
         if self.scope != Scope::Whole {
             partition.narrow_to(&self.segments[self.selected().start].file_name(FileKind::Log), reading)?;
         }
-        Ok(partition)
+        Ok(if self.local_part.is_some() { partition.with_remote() } else { partition })
     }
 }
 

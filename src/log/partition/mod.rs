@@ -15,12 +15,8 @@ use super::log_dir::{Found, LogDir};
 use super::remote::RemoteLog;
 use crate::error::{Error, Result};
 use crate::format::index::IndexEntry;
-use crate::format::names::{
-    Checkpoint, DirName, DirState, FileKind, FileName, Stage, {self},
-};
-use crate::format::producer_snapshot::{
-    ProducerState, {self},
-};
+use crate::format::names::{self, Checkpoint, DirName, DirState, FileKind, FileName, Stage};
+use crate::format::producer_snapshot::{self, ProducerState};
 use crate::format::{checkpoint, meta};
 use crate::rules::epochs::Epochs;
 use crate::rules::gaps::Compaction;
@@ -28,6 +24,9 @@ use crate::rules::placement::Bounds;
 use crate::rules::settings::TopicSettings;
 use crate::store::{Store, or_current};
 use crate::types::{Offset, TopicPartition, Uuid};
+
+/// How often in a row a reader lists a directory again, because its broker has changed it.
+pub const LISTINGS_OF_A_LIVE_PARTITION: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Segment {
@@ -140,6 +139,11 @@ impl Partition {
     /// Whether a running broker holds its log directory.
     pub fn is_live(&self) -> bool {
         self.log_dir.as_ref().is_some_and(|log_dir| log_dir.is_live)
+    }
+
+    /// Whether the failure is only that a running broker has deleted or replaced a file since the directory was listed.
+    pub fn has_moved_on(&self, error: &Error) -> bool {
+        error.is_change() && self.is_live() && error.path().is_some_and(|file| file.starts_with(&self.dir))
     }
 
     /// Whether a segment's file has gone since the directory was listed.

@@ -5,9 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Description;
 use super::folder::{Folder, INDEXES, Layout, MANIFEST};
-use super::manifest::{
-    Manifest, Part, {self},
-};
+use super::manifest::{self, Manifest, Part};
 use crate::error::{Error, Result};
 use crate::format::checkpoint::parse_epochs;
 use crate::format::names::FileKind;

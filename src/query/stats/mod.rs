@@ -87,7 +87,7 @@ pub fn of<'a>(
                 segments.push(segment);
             }
             // Retention or the cleaner of a running broker took it.
-            Err(error) if error.is_change() && partition.is_live() => {}
+            Err(error) if partition.has_moved_on(&error) => {}
             Err(error) => problems.push(Err(error)),
         }
     }
@@ -117,6 +117,6 @@ pub fn of<'a>(
     let compacts =
         settings.policy.map_or(partition.checkpoint(Checkpoint::Cleaner).is_some(), |policy| policy.compacts);
     let explained = stats.find_odd_times(now, reading).and_then(|()| stats.find_cleaner_holds(compacts, now, reading));
-    stats.problems.extend(explained.err().map(Err));
+    stats.problems.extend(explained.err().filter(|error| !partition.has_moved_on(error)).map(Err));
     stats
 }

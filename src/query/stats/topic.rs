@@ -6,9 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Stats;
 use super::holds::CLOCK_SKEW_MS;
 use super::keys::TOP_KEYS;
-use super::reason::{
-    Kept, {self},
-};
+use super::reason::{self, Kept};
 use super::totals::Totals;
 use super::traffic::Traffic;
 use crate::query::groups::Ledger;

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::broker::Broker;
-use crate::format::names::{
-    DirName, DirState, FileKind, FileName, Stage, {self},
-};
+use crate::format::names::{self, DirName, DirState, FileKind, FileName, Stage};
 use crate::log::Reading;
 use crate::log::log_dir::LogDir;
 use crate::log::partition::{Partition, Scope};

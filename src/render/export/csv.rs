@@ -1,17 +1,15 @@
 //! Records as CSV. Text is always in quotes, so that an empty one differs from a null, which is an
 //! empty cell. The `csv` crate cannot quote by cell.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use super::{Extras, Table, transaction};
 use crate::decode::sink::{Instant, Scalar, Unit, Zone};
 use crate::decode::{Carrier, Failure, Lens, Side, text};
+use crate::query::outlet::Outlet;
 use crate::query::rows::{Row, Rows};
 use crate::render::buffer::{Hex, put};
-use crate::render::decoder::put_all;
-use crate::render::json::Exact;
+use crate::render::json::put_headers;
 use crate::types::Offset;
 
 pub struct Csv<'a>(pub Extras<'a>);
@@ -72,9 +70,7 @@ impl Table for Csv<'_> {
                 payload.and_then(|(_, text)| text).map(|text| cell(out, text)).unwrap_or_else(|| put!(out, ","));
             }
             scratch.clear();
-            put_all(scratch, ["[", "]"], row.headers(), |out, header| {
-                put!(out, "{\"key\":", Exact(header.key), ",\"value\":", header.value.map(Exact), "}");
-            });
+            put_headers(scratch, Outlet::CLOSED, row.headers());
             cell(out, scratch);
             for payload in payloads {
                 match payload.filter(|(_, text)| text.is_none_or(is_formula)) {

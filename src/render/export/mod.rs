@@ -8,9 +8,7 @@ pub mod parquet;
 #[cfg(feature = "parquet")]
 mod shredder;
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;

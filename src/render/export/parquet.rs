@@ -1,8 +1,6 @@
 //! Records as Parquet. Each piece is whole row groups, encoded and compressed in memory.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;

@@ -3,21 +3,22 @@
 mod internal;
 pub mod java;
 
+use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
 
 use java::{JavaString, OptionalLong};
 
 use super::buffer::{Harmless, Hex, put, size_of_field};
-use super::decoder::put_all;
+use super::decoder::{put_encoded, put_text};
+use crate::decode::Encoding;
 use crate::format::control::{ControlType, Marker};
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
-use crate::format::names::{
-    FileName, {self},
-};
+use crate::format::names::{self, FileName};
 use crate::format::producer_snapshot::ProducerState;
 use crate::format::record::Record;
 use crate::internal_topics::{InternalTopic, Value};
 use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::outlet::Outlet;
 use crate::types::Offset;
 use crate::wire::{Malformed, Reader};
 
@@ -53,12 +54,15 @@ impl std::str::FromStr for DecoderClass {
 
 impl DecoderClass {
     #[inline]
-    fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
+    fn decode(self, bytes: &[u8], out: &mut Vec<u8>, outlet: Outlet) -> Result<(), Malformed> {
         let short = |_| Malformed("it is too short for the decoder's number");
         match self {
-            Self::String => put!(out, JavaString(bytes)),
+            Self::String => outlet.text(out, bytes, |out, piece| put!(out, JavaString(piece))),
             // Java prints the array's address, which differs from run to run. The bytes are of more use.
-            Self::Bytes => put!(out, "[B@", Hex(bytes)),
+            Self::Bytes => {
+                put!(out, "[B@");
+                put_encoded(out, outlet, Encoding::Hex, bytes)?;
+            }
             Self::Integer => put!(out, Reader(bytes).i32().map_err(short)?),
             Self::Long => put!(out, Reader(bytes).i64().map_err(short)?),
         }
@@ -122,15 +126,10 @@ impl Layout for KafkaLayout {
 
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
-        let start = out.len();
-        let mut result = if self.record_metadata { metadata(out, shown, record) } else { Ok(()) };
-        if !shown.batch.header.is_control() {
-            result = self.contents(out, record);
-        }
-        if self.for_terminal {
-            let line = out.split_off(start);
-            put!(out, Harmless(&line));
-        }
+        let result = put_text(out, shown.outlet, self.for_terminal, |out, outlet| {
+            let result = if self.record_metadata { metadata(out, Shown { outlet, ..shown }, record) } else { Ok(()) };
+            if shown.batch.header.is_control() { result } else { self.contents(out, outlet, record) }
+        });
         out.push(b'\n');
         Ok(result?)
     }
@@ -142,10 +141,10 @@ impl Layout for KafkaLayout {
 
 impl KafkaLayout {
     #[inline]
-    fn contents(&self, out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
-        let start = out.len();
+    fn contents(&self, out: &mut Vec<u8>, outlet: Outlet, record: &Record) -> Result<(), Malformed> {
+        let needs_bar = Cell::new(!self.record_metadata);
         let label = |out: &mut Vec<u8>, label: &str| {
-            if !self.record_metadata && out.len() == start {
+            if needs_bar.replace(false) {
                 out.push(b'|');
             }
             put!(out, label);
@@ -157,7 +156,7 @@ impl KafkaLayout {
                 let mut field = |name, class: DecoderClass, bytes: Option<&[u8]>| {
                     let Some(bytes) = bytes else { return Ok(()) };
                     label(out, name);
-                    class.decode(bytes, out).inspect_err(|_| put!(out, "0x", Hex(bytes)))
+                    class.decode(bytes, out, outlet).inspect_err(|_| put!(out, "0x", Hex(bytes)))
                 };
                 field(" key: ", key, record.key).and(field(" payload: ", value, record.value))
             }
@@ -175,7 +174,10 @@ fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malf
         return Ok(());
     }
     put!(out, " sequence: ", record.sequence, " headerKeys: [");
-    put_all(out, ["", "]"], record.headers.clone(), |out, header| put!(out, JavaString(header.key)));
+    shown.outlet.list(out, record.headers.clone(), |out, header| {
+        shown.outlet.text(out, header.key, |out, piece| put!(out, JavaString(piece)));
+    });
+    out.push(b']');
     if header.is_control() { control(out, record) } else { Ok(()) }
 }
 

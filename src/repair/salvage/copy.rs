@@ -12,16 +12,10 @@ use crate::append::indexes::{IndexBuilder, is_wanted};
 use crate::disk::{Destination, Ownership, WriteFile};
 use crate::error::Result;
 use crate::format::batch::HEADER_BYTES;
-use crate::format::checkpoint::{
-    EpochEntry, {self},
-};
+use crate::format::checkpoint::{self, EpochEntry};
 use crate::format::meta;
-use crate::format::names::{
-    FileKind, FileName, Stage, {self},
-};
-use crate::format::producer_snapshot::{
-    ProducerState, {self},
-};
+use crate::format::names::{self, FileKind, FileName, Stage};
+use crate::format::producer_snapshot::{self, ProducerState};
 use crate::log::Reading;
 use crate::log::log_dir::Found;
 use crate::rules::epochs::Epochs;

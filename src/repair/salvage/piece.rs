@@ -187,7 +187,7 @@ pub fn examine(header: &Header, batch: &[u8], inflater: &mut Inflater) -> Result
     let unshifted = Header { base_offset: Offset(0), ..*header };
     let mut inside = Inside { first_offset: header.base_offset, marker: None };
     let payload = match Payload::open(&unshifted, batch, inflater) {
-        Err(InflateError::TooLarge) => return Ok(inside),
+        Err(InflateError::TooLarge | InflateError::OutOfMemory(_)) => return Ok(inside),
         Err(InflateError::Corrupt(cause)) => return Err(cause),
         Ok(payload) => payload,
     };

@@ -1,8 +1,6 @@
 //! An S3 client from the `AWS_*` variables, and its failures in words that hold no secret.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::client::Isolation::{ReadCommitted, ReadUncommitted};
-use crate::harness::{
-    Broker, {self},
-};
+use crate::harness::{self, Broker};
 use crate::support::{Run, copy_of};
 
 fn offsets(run: Run) -> Vec<i64> {

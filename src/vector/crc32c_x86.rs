@@ -1,0 +1,63 @@
+//! CRC-32C in three streams at once, at any length.
+//!
+//! The instruction takes three cycles, and can start one each cycle. The `crc32c` crate uses that only
+//! from 768 bytes on, which most batches of a real cluster never reach.
+
+use std::arch::x86_64::{
+    __m128i, _MM_HINT_T0, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128, _mm_cvtsi128_si64,
+    _mm_prefetch, _mm_xor_si128,
+};
+
+const POLYNOMIAL: u32 = 0x82f6_3b78;
+const MOST_WORDS_OF_A_STREAM: usize = 32;
+/// A log is read straight on, but the processor's own prefetching stops at the end of each page.
+const PREFETCH_BYTES: usize = 3072;
+
+/// Multiplying by entry n, and then reducing, is like appending n words of zeros. It is x to the power of 64 n - 33.
+const SHIFTS: [u32; 2 * MOST_WORDS_OF_A_STREAM + 1] = {
+    let (mut shifts, mut power, mut exponent) = ([0; 2 * MOST_WORDS_OF_A_STREAM + 1], 1 << 31, 0);
+    while (exponent + 33) / 64 < shifts.len() {
+        if (exponent + 33) % 64 == 0 {
+            shifts[(exponent + 33) / 64] = power;
+        }
+        (power, exponent) = ((power >> 1) ^ (POLYNOMIAL * (power & 1)), exponent + 1);
+    }
+    shifts
+};
+
+#[inline]
+#[target_feature(enable = "pclmulqdq")]
+fn shifted(state: u64, words: usize) -> __m128i {
+    _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(state as i64), _mm_cvtsi64_si128(SHIFTS[words].into()))
+}
+
+#[target_feature(enable = "sse4.2,pclmulqdq")]
+pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
+    let Some(head) = bytes.first_chunk::<16>() else {
+        return !bytes.iter().fold(!crc, |state, byte| _mm_crc32_u8(state, *byte));
+    };
+    // Zeros in front change nothing while the state is zero. They make whole words of the rest, with no branch.
+    let padding = bytes.len().wrapping_neg() % 8;
+    let head = (u128::from_le_bytes(*head) ^ u128::from(!crc)) << (8 * padding);
+    let mut state = _mm_crc32_u64(_mm_crc32_u64(0, head as u64), (head >> 64) as u64);
+    let step = |state, word: &[u8; 8]| _mm_crc32_u64(state, u64::from_le_bytes(*word));
+    let mut words = bytes[16 - padding..].as_chunks::<8>().0;
+    while words.len() >= 3 {
+        let len = (words.len() / 3).min(MOST_WORDS_OF_A_STREAM);
+        let ahead = words.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES);
+        let (mut second, mut third) = (0, 0);
+        for (number, ((a, b), c)) in
+            words[..len].iter().zip(&words[len..2 * len]).zip(&words[2 * len..3 * len]).enumerate()
+        {
+            #[allow(unused_unsafe, reason = "older compilers ask for it")]
+            // SAFETY: a prefetch reads nothing, and never faults.
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(32 * number))
+            };
+            (state, second, third) = (step(state, a), step(second, b), step(third, c));
+        }
+        let product = _mm_xor_si128(shifted(state, 2 * len), shifted(second, len));
+        (state, words) = (_mm_crc32_u64(0, _mm_cvtsi128_si64(product) as u64) ^ third, &words[3 * len..]);
+    }
+    !(words.iter().fold(state, step) as u32)
+}
