@@ -6,6 +6,7 @@ Needs GNU tar, gzip and zstd, and on the PATH SeaweedFS's `weed` and rclone. The
 
 import argparse
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -91,9 +92,9 @@ def rows(kdump: Path, data: Path, runs: int, only: str = "") -> Iterator[str]:
     for name, path, other in [("`.tar`, against the directory", "b.tar", [*verify, "logs"]),
                               ("`.tar.zst`, against `tar -t`", "b.tar.zst", ["tar", "-tf", "b.tar.zst"]),
                               ("`.tar.gz`, against `tar -t`", "b.tar.gz", ["tar", "-tf", "b.tar.gz"])]:
-        if only in name:
+        if re.search(only, name):
             yield row(name, [*verify, path], other, data, runs)
-    if only in (name := "S3 on loopback, against `rclone cat`"):
+    if re.search(only, name := "S3 on loopback, against `rclone cat`"):
         with s3_server(data) as env:
             yield row(name, [*verify, "s3://bench/logs"], ["rclone", "-q", "cat", ":s3:bench/logs"], data, runs, env)
 
@@ -103,7 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("kdump", type=Path)
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir()) / "kdump-bench" / "remote")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", default="", metavar="WORD", help="only the rows whose name holds this")
+    parser.add_argument("--only", default="", metavar="REGEX", help="only the rows whose name matches")
     options = parser.parse_args()
     for line in rows(options.kdump.resolve(), options.data.resolve(), options.runs, options.only):
         print(line, flush=True)
