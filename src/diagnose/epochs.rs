@@ -4,7 +4,7 @@ use crate::log::file::LogFile;
 use crate::log::scan::Batch;
 use crate::problem::{Kind, Problem};
 use crate::rules::epochs::Epochs;
-use crate::types::{LeaderEpoch, Offset};
+use crate::types::{LeaderEpoch, Offset, Position};
 
 pub(super) struct EpochCheck {
     checkpoint: Epochs,
@@ -19,7 +19,7 @@ impl EpochCheck {
     }
 
     /// The checkpoint says nothing reliable of a segment that recovery will read again.
-    #[inline]
+    #[inline(always)]
     pub fn see(&mut self, log: &LogFile, batch: &Batch, trusts_checkpoint: bool) {
         let (epoch, offset) = (batch.header.leader_epoch, batch.header.base_offset);
         if epoch == LeaderEpoch::NONE {
@@ -34,9 +34,14 @@ impl EpochCheck {
             Some(listed) => Kind::EpochNotListed { offset, epoch, listed },
             None => Kind::EpochFalls { offset, epoch, previous },
         };
+        self.blame(kind, log, batch.position);
+    }
+
+    #[cold]
+    fn blame(&mut self, kind: Kind, log: &LogFile, position: Position) {
         match &mut self.first {
             Some(first) => first.more += 1,
-            None => self.first = Some(Problem::new(kind, log.path()).at(batch.position)),
+            None => self.first = Some(Problem::new(kind, log.path()).at(position)),
         }
     }
 

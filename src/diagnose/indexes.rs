@@ -115,6 +115,11 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
         Ok(Self { file: file.as_ref(), entries, next, previous: None, problem: None })
     }
 
+    #[inline(always)]
+    fn is_due(&self, is_due: impl Fn(&E) -> bool) -> bool {
+        self.next.as_ref().is_some_and(|(_, entry)| is_due(entry))
+    }
+
     /// Takes the next entry if it is due, and gives it with the one before.
     #[inline(always)]
     fn take_if(&mut self, is_due: impl Fn(&E) -> bool) -> Result<Option<(E, Option<E>)>> {
@@ -195,7 +200,7 @@ impl<'a> IndexCheck<'a> {
     }
 
     /// `ended` is the transaction that this entry's marker ends.
-    #[inline]
+    #[inline(always)]
     pub fn see<T>(&mut self, seen: &Seen<T>, ended: Option<&EndedTransaction>) -> Result<()> {
         let Entry::Sound(batch) = &seen.entry else {
             self.after_damage = true;
@@ -207,18 +212,22 @@ impl<'a> IndexCheck<'a> {
             self.times.skip_while(|entry| entry.offset < header.base_offset)?;
             self.aborts.skip_while(|entry| entry.last_offset < header.base_offset)?;
         }
-        self.offset_entries(batch)?;
-        self.time_entries(batch)?;
+        if self.offsets.is_due(|entry| entry.position < batch.end()) {
+            self.offset_entries(*batch)?;
+        }
+        if self.times.is_due(|entry| entry.offset <= header.last_offset()) {
+            self.time_entries(*batch)?;
+        }
         if header.is_control() || self.aborts.next.is_some() {
-            self.abort_entries(batch, seen.marker.map(|marker| marker.aborts), ended)?;
+            self.abort_entries(*batch, seen.marker.map(|marker| marker.aborts), ended)?;
         }
         self.last_offset = Some(header.last_offset());
         self.largest = self.largest.max(header.max_timestamp);
         Ok(())
     }
 
-    #[inline(always)]
-    fn offset_entries(&mut self, batch: &Batch) -> Result<()> {
+    #[inline]
+    fn offset_entries(&mut self, batch: Batch) -> Result<()> {
         while let Some((entry, previous)) = self.offsets.take_if(|entry| entry.position < batch.end())? {
             let kind = if entry.position != batch.position {
                 Kind::EntryNotAtBatch { entry }
@@ -238,8 +247,8 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn time_entries(&mut self, batch: &Batch) -> Result<()> {
+    #[inline]
+    fn time_entries(&mut self, batch: Batch) -> Result<()> {
         let header = &batch.header;
         while let Some((entry, previous)) = self.times.take_if(|entry| entry.offset <= header.last_offset())? {
             let kind = if previous
@@ -263,7 +272,7 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
-    fn abort_entries(&mut self, batch: &Batch, aborts: Option<bool>, ended: Option<&EndedTransaction>) -> Result<()> {
+    fn abort_entries(&mut self, batch: Batch, aborts: Option<bool>, ended: Option<&EndedTransaction>) -> Result<()> {
         let header = &batch.header;
         let first_data = ended.and_then(|ended| ended.transaction.first_data_offset);
         let mut is_indexed = self.aborts.problem.is_some();

@@ -12,6 +12,7 @@ use crate::internal_topics::InternalTopic;
 use crate::log::file::LogFile;
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
+use crate::log::survey::Telling;
 use crate::problem::{Kind, Problem};
 use crate::rules::transactions::Tracker;
 use crate::rules::{MAX_SEGMENT_BYTES, loader};
@@ -94,13 +95,13 @@ impl Facts {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_batch(&mut self, log: &LogFile, batch: &Batch) {
         match self.runs.last_mut() {
             Some(run) if !self.is_interrupted && run.epoch == batch.header.leader_epoch => {
                 (run.last_at, run.to, run.offsets.last) = (batch.position, batch.end(), batch.header.last_offset());
             }
-            _ => self.start_run(log, batch),
+            _ => self.start_run(log, *batch),
         }
     }
 
@@ -121,7 +122,8 @@ impl Facts {
     }
 
     #[cold]
-    fn start_run(&mut self, log: &LogFile, batch: &Batch) {
+    fn start_run(&mut self, log: &LogFile, batch: Batch) {
+        let batch = &batch;
         let (last, has_room) = (batch.header.last_offset(), self.runs.len() < MOST_PROBLEMS);
         self.is_interrupted = false;
         match self.runs.last_mut() {
@@ -169,24 +171,32 @@ impl Checker<'_> {
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
             if is_deep { contents::check(batch, topic, scanner, inflater) } else { Ok(None) }
         };
-        log.survey_with(Cursor::default(), Depth::Checksums, examine, |seen| {
-            let ended = seen.track(&mut carried.transactions);
-            indexes.see(seen, ended.as_ref())?;
-            if let Entry::Sound(batch) = &seen.entry {
-                facts.add_batch(log, batch);
-                facts.breaks_transaction |= carried.transactions.is_broken_by(&batch.header);
-                carried.has_transactions |= batch.header.is_transactional();
-                carried.epochs.see(log, batch, trusts_epochs);
-            } else {
-                facts.add_skipped(log, &seen.entry);
-            }
-            match seen.detail.take().map(|found| *found) {
-                Some(Ok(problem)) => facts.add_problem(problem),
-                Some(Err(error)) => carried.errors.push(error),
-                None => {}
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
+        let telling = if is_deep { Telling::Whole } else { Telling::Abridged };
+        log.survey_with(
+            Cursor::default(),
+            Depth::Checksums,
+            telling,
+            examine,
+            #[inline(always)]
+            |seen| {
+                let ended = seen.track(&mut carried.transactions);
+                indexes.see(seen, ended.as_ref())?;
+                if let Entry::Sound(batch) = &seen.entry {
+                    facts.add_batch(log, batch);
+                    facts.breaks_transaction |= carried.transactions.is_broken_by(&batch.header);
+                    carried.has_transactions |= batch.header.is_transactional();
+                    carried.epochs.see(log, batch, trusts_epochs);
+                } else {
+                    facts.add_skipped(log, &seen.entry);
+                }
+                match seen.detail.take().map(|found| *found) {
+                    Some(Ok(problem)) => facts.add_problem(problem),
+                    Some(Err(error)) => carried.errors.push(error),
+                    None => {}
+                }
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
         facts.largest_time = indexes.largest_time();
         facts.index_problems = files.for_broker(partition, number, size, indexes.finish()?);
         Ok(facts)

@@ -18,15 +18,17 @@ impl Crc {
     }
 
     /// The checksum of what gave `crc`, followed by `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn append(self, crc: u32, bytes: &[u8]) -> u32 {
+        #[inline(never)]
+        fn ieee(crc: u32, bytes: &[u8]) -> u32 {
+            let mut hasher = crc32fast::Hasher::new_with_initial(crc);
+            hasher.update(bytes);
+            hasher.finalize()
+        }
         match self {
             Self::Castagnoli => crate::vector::crc32c_append(crc, bytes),
-            Self::Ieee => {
-                let mut hasher = crc32fast::Hasher::new_with_initial(crc);
-                hasher.update(bytes);
-                hasher.finalize()
-            }
+            Self::Ieee => ieee(crc, bytes),
         }
     }
 

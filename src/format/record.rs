@@ -63,7 +63,7 @@ impl<'a> Iterator for Headers<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        read_header(&mut self.0).ok()
+        if self.0.is_empty() { None } else { read_header(&mut self.0).ok() }
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod copies;
 pub mod discover;
 pub mod file;
+mod followers;
 pub mod index_file;
 pub mod kraft_snapshot;
 pub mod log_dir;

@@ -36,6 +36,8 @@ type Consume<'a, P> = &'a mut dyn FnMut(&mut P) -> Result<ControlFlow<()>>;
 /// Where a visitor puts what it makes of an entry.
 pub struct Yield<'a, P> {
     pub part: &'a mut P,
+    /// A visitor may take the batches that start before here from the scanner itself.
+    pub(super) until: Position,
     /// `None` ahead of the turn.
     consume: Option<Consume<'a, P>>,
     source: &'a Source,
@@ -156,14 +158,8 @@ impl<V: Visitor> Scan<'_, V> {
         self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(tools);
     }
 
-    /// Visits up to and with the first entry that starts at or after `until`.
-    fn run(
-        &self,
-        start: Cursor,
-        until: Position,
-        inflater: &mut Inflater,
-        out: &mut Yield<V::Part>,
-    ) -> Result<Option<Cursor>> {
+    /// Visits up to and with the first entry that starts at or after `out.until`.
+    fn run(&self, start: Cursor, inflater: &mut Inflater, out: &mut Yield<V::Part>) -> Result<Option<Cursor>> {
         self.log.scan(start, self.depth, |scanner| {
             loop {
                 let before = scanner.cursor.position;
@@ -174,7 +170,7 @@ impl<V: Visitor> Scan<'_, V> {
                 out.spill_if_full()?;
                 // A gap takes no bytes. It belongs with the batch after it, or with the end of the file.
                 let after = scanner.cursor.position;
-                if out.stopped || (before >= until && before < after && after < self.log.end()) {
+                if out.stopped || (before >= out.until && before < after && after < self.log.end()) {
                     return Ok(Some(scanner.cursor));
                 }
             }
@@ -186,9 +182,14 @@ impl<V: Visitor> Scan<'_, V> {
             return Ok(Some(start));
         }
         let mut tools = self.tools();
-        let mut out =
-            Yield { part: &mut tools.part, consume: Some(&mut *consume), source: &self.log.source, stopped: false };
-        let reached = self.run(start, until, &mut tools.inflater, &mut out);
+        let mut out = Yield {
+            part: &mut tools.part,
+            until,
+            consume: Some(&mut *consume),
+            source: &self.log.source,
+            stopped: false,
+        };
+        let reached = self.run(start, &mut tools.inflater, &mut out);
         if let Err(error @ (Error::Changed { .. } | Error::Read { .. })) = reached {
             return Err(error);
         }
@@ -208,8 +209,8 @@ impl<V: Visitor> Scan<'_, V> {
             return None;
         };
         let (guessed, mut tools) = (Cursor::after(&first), self.tools());
-        let mut out = Yield { part: &mut tools.part, consume: None, source: &self.log.source, stopped: false };
-        let reached = self.run(guessed, until, &mut tools.inflater, &mut out);
+        let mut out = Yield { part: &mut tools.part, until, consume: None, source: &self.log.source, stopped: false };
+        let reached = self.run(guessed, &mut tools.inflater, &mut out);
         let fitting = (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
         let next = fitting.min(4 * (until - from)).max(first.header.size());
         self.stretch_bytes.store(next.clamp(STRETCH_BYTES.0, STRETCH_BYTES.1), Relaxed);

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::file::LogFile;
+use super::followers::Follower;
 use super::parallel::{self, Part, Visitor, Yield};
 use super::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::codec::Inflater;
@@ -25,7 +26,7 @@ impl<T> Seen<T> {
     }
 
     /// Shows the entry to a tracker. Damage may have taken any marker, so it starts anew there.
-    #[inline]
+    #[inline(always)]
     pub fn track(&self, tracker: &mut Tracker) -> Option<EndedTransaction> {
         let Entry::Sound(batch) = &self.entry else {
             // No coordinator was told of a marker in an unconfirmed tail, unless a power cut took it.
@@ -38,20 +39,41 @@ impl<T> Seen<T> {
     }
 }
 
-impl<T: Send> Part for Vec<Seen<T>> {
-    fn held_bytes(&self) -> usize {
-        size_of_val(self.as_slice())
-    }
+struct Sights<T> {
+    /// Each with the number of followers up to the next one.
+    seen: Vec<(Seen<T>, usize)>,
+    followers: Vec<Follower>,
+}
 
-    fn clear(&mut self) {
-        Vec::clear(self);
+impl<T> Default for Sights<T> {
+    fn default() -> Self {
+        Self { seen: Vec::new(), followers: Vec::new() }
     }
 }
 
-struct Survey<F>(F);
+impl<T: Send> Part for Sights<T> {
+    fn held_bytes(&self) -> usize {
+        size_of_val(self.seen.as_slice()) + size_of_val(self.followers.as_slice())
+    }
+
+    fn clear(&mut self) {
+        self.seen.clear();
+        self.followers.clear();
+    }
+}
+
+/// How much a survey tells of small, ordinary batches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Telling {
+    Whole,
+    /// Only what [`Follower::after`] gives, and they are not examined.
+    Abridged,
+}
+
+struct Survey<F>(F, Telling);
 
 impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync> Visitor for Survey<F> {
-    type Part = Vec<Seen<T>>;
+    type Part = Sights<T>;
 
     #[inline(always)]
     fn visit(
@@ -69,7 +91,11 @@ impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + 
             }
             detail = self.0(batch, scanner, inflater)?;
         }
-        out.part.push(Seen { entry, marker, detail });
+        let before = out.part.followers.len();
+        if let (Entry::Sound(batch), Telling::Abridged) = (&entry, self.1) {
+            scanner.take_followers(batch, out.until, &mut out.part.followers);
+        }
+        out.part.seen.push((Seen { entry, marker, detail }, out.part.followers.len() - before));
         Ok(ControlFlow::Continue(()))
     }
 }
@@ -81,7 +107,7 @@ impl LogFile<'_> {
         depth: Depth,
         each: impl FnMut(&mut Seen) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        self.survey_with(start, depth, |_, _, _| Ok(None), each)
+        self.survey_with(start, depth, Telling::Whole, |_, _, _| Ok(None), each)
     }
 
     /// `examine` looks into each batch, on any thread, for the detail.
@@ -89,13 +115,23 @@ impl LogFile<'_> {
         &self,
         start: Cursor,
         depth: Depth,
+        telling: Telling,
         examine: impl Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync,
         mut each: impl FnMut(&mut Seen<T>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        parallel::scan(self, start, depth, &Survey(examine), |part| {
-            for seen in part {
+        assert!(telling == Telling::Whole || depth == Depth::Checksums, "followers are known by their checksums");
+        parallel::scan(self, start, depth, &Survey(examine, telling), |part| {
+            let mut followers = part.followers.iter();
+            for (seen, count) in &mut part.seen {
                 if each(seen)?.is_break() {
                     return Ok(ControlFlow::Break(()));
+                }
+                let Some(mut batch) = seen.entry.batch().filter(|_| *count > 0).copied() else { continue };
+                for follower in followers.by_ref().take(*count) {
+                    batch = follower.after(&batch);
+                    if each(&mut Seen { entry: Entry::Sound(batch), marker: None, detail: None })?.is_break() {
+                        return Ok(ControlFlow::Break(()));
+                    }
                 }
             }
             Ok(ControlFlow::Continue(()))

@@ -44,11 +44,15 @@ impl Outlet<'_> {
     /// Appends bytes that may be UTF-8, in pieces that end between characters.
     #[inline(always)]
     pub fn text(self, out: &mut Vec<u8>, bytes: &[u8], put: impl Fn(&mut Vec<u8>, &[u8])) {
-        if bytes.len() <= PIECE_BYTES { put(out, bytes) } else { self.each(out, pieces_of_text(bytes), put) }
+        if bytes.len() <= PIECE_BYTES { put(out, bytes) } else { self.long_text(out, bytes, &put) }
+    }
+
+    #[cold]
+    fn long_text(self, out: &mut Vec<u8>, bytes: &[u8], put: &impl Fn(&mut Vec<u8>, &[u8])) {
+        self.each(out, pieces_of_text(bytes), put);
     }
 }
 
-#[cold]
 fn pieces_of_text(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         // No character has more than three bytes after its first.

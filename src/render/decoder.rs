@@ -19,16 +19,18 @@ pub enum Decoder<'a> {
 }
 
 /// Appends what `make` gives, in a form that is safe on a terminal if that is asked for.
-#[inline]
+#[inline(always)]
 pub fn put_text<T>(
     out: &mut Vec<u8>,
     outlet: Outlet,
     harmless: bool,
     make: impl FnOnce(&mut Vec<u8>, Outlet) -> T,
 ) -> T {
-    if !harmless {
-        return make(out, outlet);
-    }
+    if harmless { put_harmless(out, outlet, make) } else { make(out, outlet) }
+}
+
+#[cold]
+fn put_harmless<T>(out: &mut Vec<u8>, outlet: Outlet, make: impl FnOnce(&mut Vec<u8>, Outlet) -> T) -> T {
     let (out, mut text) = (RefCell::new(out), Vec::new());
     let escape = |text: &mut Vec<u8>| {
         let out = &mut out.borrow_mut();
@@ -66,11 +68,12 @@ pub fn put_shown(out: &mut Vec<u8>, outlet: Outlet, lens: Lens, record: &Record)
 }
 
 /// Appends the fields that a decoding adds to a record's JSON.
-#[inline]
+#[inline(always)]
 pub fn put_decoded(out: &mut Vec<u8>, outlet: Outlet, lens: Lens, record: &Record) -> Result<(), Misread> {
-    if lens.is_clear() {
-        return Ok(());
-    }
+    if lens.is_clear() { Ok(()) } else { put_decoded_fields(out, outlet, lens, record) }
+}
+
+fn put_decoded_fields(out: &mut Vec<u8>, outlet: Outlet, lens: Lens, record: &Record) -> Result<(), Misread> {
     let (start, is_key) = (out.len(), lens.side == Side::Key);
     put!(out, if is_key { ",\"key_decoded\":" } else { ",\"value_decoded\":" });
     if let Decoding::Plain(encoding) = lens.decoding {

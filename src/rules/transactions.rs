@@ -59,7 +59,7 @@ impl Tracker {
     }
 
     /// `marker` is what a control batch holds, if that is a marker.
-    #[inline]
+    #[inline(always)]
     pub fn batch(&mut self, batch: &Header, marker: Option<Marker>) -> Option<EndedTransaction> {
         if batch.is_control() {
             return self.end(batch, marker?);

@@ -178,6 +178,14 @@ impl Window<'_> {
         Ok(&self.buffer[(at - self.start) as usize..][..len])
     }
 
+    /// The bytes from `at` on that can be had without reading the file.
+    #[inline]
+    pub fn at_hand(&self, at: Position) -> &[u8] {
+        let (start, bytes) = self.in_memory.map_or((self.start, &self.buffer[..]), |bytes| (Position::START, bytes));
+        let end = (self.source.end() - start).min(bytes.len() as u64) as usize;
+        bytes.get((at - start) as usize..end).filter(|_| at >= start).unwrap_or_default()
+    }
+
     /// Whether one who wants a few bytes at this distance from the last had better [`Source::peek`].
     /// A file that is not mapped may be far away, where each read is dear however small it is.
     #[inline]

@@ -9,7 +9,7 @@ mod crc32c_x86;
 mod quoting_x86;
 
 /// The CRC-32C of what gave `crc`, followed by `bytes`.
-#[inline]
+#[inline(always)]
 pub fn crc32c_append(crc: u32, bytes: &[u8]) -> u32 {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("sse4.2") && is_x86_feature_detected!("pclmulqdq") {

@@ -9,6 +9,7 @@ use crate::format::batch::{HEADER_BYTES, Header, TimestampType};
 use crate::format::payload::Payload;
 use crate::log::file::LogFile;
 use crate::log::scan::{Batch, Cursor, Depth, Scanner};
+use crate::log::survey::Telling;
 use crate::problem::Problem;
 use crate::types::{Offset, OffsetRange, ProducerId, Timestamp};
 
@@ -154,17 +155,24 @@ impl Totals {
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
             deep.then(|| Contents::of(batch, scanner, inflater)).transpose()
         };
-        log.survey_with(Cursor::default(), if deep { Depth::Checksums } else { Depth::Headers }, examine, |seen| {
-            problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
-            let contents = seen.detail.take().and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
-            contents.inspect(|contents| totals.contents.get_or_insert_default().add(contents));
-            if let Some(batch) = seen.entry.batch() {
-                totals.batch(&batch.header, base, contents.map(|contents| contents.records));
-                traffic.batch(&batch.header);
-            }
-            totals.is_corrupt |= seen.entry.skipped().is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
-            Ok(ControlFlow::Continue(()))
-        })?;
+        log.survey_with(
+            Cursor::default(),
+            if deep { Depth::Checksums } else { Depth::Headers },
+            Telling::Whole,
+            examine,
+            |seen| {
+                problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
+                let contents = seen.detail.take().and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
+                contents.inspect(|contents| totals.contents.get_or_insert_default().add(contents));
+                if let Some(batch) = seen.entry.batch() {
+                    totals.batch(&batch.header, base, contents.map(|contents| contents.records));
+                    traffic.batch(&batch.header);
+                }
+                totals.is_corrupt |=
+                    seen.entry.skipped().is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
         Ok(totals)
     }
 }

@@ -52,12 +52,22 @@ impl std::str::FromStr for DecoderClass {
     }
 }
 
+#[inline(always)]
+fn put_string(out: &mut Vec<u8>, outlet: Outlet, bytes: &[u8]) {
+    outlet.text(
+        out,
+        bytes,
+        #[inline(always)]
+        |out, piece| put!(out, JavaString(piece)),
+    );
+}
+
 impl DecoderClass {
-    #[inline]
+    #[inline(always)]
     fn decode(self, bytes: &[u8], out: &mut Vec<u8>, outlet: Outlet) -> Result<(), Malformed> {
         let short = |_| Malformed("it is too short for the decoder's number");
         match self {
-            Self::String => outlet.text(out, bytes, |out, piece| put!(out, JavaString(piece))),
+            Self::String => put_string(out, outlet, bytes),
             // Java prints the array's address, which differs from run to run. The bytes are of more use.
             Self::Bytes => {
                 put!(out, "[B@");
@@ -126,10 +136,17 @@ impl Layout for KafkaLayout {
 
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
-        let result = put_text(out, shown.outlet, self.for_terminal, |out, outlet| {
-            let result = if self.record_metadata { metadata(out, Shown { outlet, ..shown }, record) } else { Ok(()) };
-            if shown.batch.header.is_control() { result } else { self.contents(out, outlet, record) }
-        });
+        let result = put_text(
+            out,
+            shown.outlet,
+            self.for_terminal,
+            #[inline(always)]
+            |out, outlet| {
+                let result =
+                    if self.record_metadata { metadata(out, Shown { outlet, ..shown }, record) } else { Ok(()) };
+                if shown.batch.header.is_control() { result } else { self.contents(out, outlet, record) }
+            },
+        );
         out.push(b'\n');
         Ok(result?)
     }
@@ -140,7 +157,7 @@ impl Layout for KafkaLayout {
 }
 
 impl KafkaLayout {
-    #[inline]
+    #[inline(always)]
     fn contents(&self, out: &mut Vec<u8>, outlet: Outlet, record: &Record) -> Result<(), Malformed> {
         let needs_bar = Cell::new(!self.record_metadata);
         let label = |out: &mut Vec<u8>, label: &str| {
@@ -164,7 +181,7 @@ impl KafkaLayout {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malformed> {
     let header = &shown.batch.header;
     put!(out, "| offset: ", record.offset, " ", header.timestamp_type().name(), ": ", record.timestamp);
@@ -174,9 +191,7 @@ fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malf
         return Ok(());
     }
     put!(out, " sequence: ", record.sequence, " headerKeys: [");
-    shown.outlet.list(out, record.headers.clone(), |out, header| {
-        shown.outlet.text(out, header.key, |out, piece| put!(out, JavaString(piece)));
-    });
+    shown.outlet.list(out, record.headers.clone(), |out, header| put_string(out, shown.outlet, header.key));
     out.push(b']');
     if header.is_control() { control(out, record) } else { Ok(()) }
 }

@@ -11,6 +11,7 @@ use crate::log::file::LogFile;
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Entry};
 use crate::log::skipped::{Cause, Skipped};
+use crate::log::survey::Telling;
 use crate::problem::Problem;
 use crate::repair::salvage::Sightings;
 use crate::rules::gaps::Compaction;
@@ -45,6 +46,7 @@ pub fn survey_runs(
     log.survey_with(
         start,
         Depth::Checksums,
+        Telling::Whole,
         |batch, scanner, inflater| Ok(Some(examine(&batch.header, scanner.bytes(batch)?, inflater))),
         |seen| {
             let run = seen.entry.batch().zip(seen.detail).map(|(batch, inside)| {
