@@ -60,6 +60,11 @@ impl LogFile<'_> {
         self.source.end()
     }
 
+    /// Whether a running broker appends to it.
+    pub(super) fn is_being_written(&self) -> bool {
+        self.segment.is_some_and(|(partition, number)| partition.is_live() && partition.is_active(number))
+    }
+
     /// The header at `at`, read without disturbing any window.
     pub fn peek_header(&self, at: Position) -> Result<Option<Header>> {
         Ok(Header::parse(self.source.peek(at, &mut [0; HEADER_BYTES])?))

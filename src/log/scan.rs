@@ -1,6 +1,8 @@
 //! The one batch scanner. It reports the bytes that it has to skip and the offsets that are missing,
 //! and goes on at the next sound batch.
 
+use std::time::Duration;
+
 use super::file::LogFile;
 use super::skipped::{Cause, Skipped};
 use crate::codec::InflateError;
@@ -14,6 +16,9 @@ use crate::rules::placement::{Misplacement, has_jumped};
 use crate::store::Window;
 use crate::types::{Offset, OffsetRange, Position};
 use crate::wire::Malformed;
+
+/// How long a running broker is given to finish a batch that looks damaged at the end of its log.
+const LONGEST_APPEND: Duration = Duration::from_millis(20);
 
 /// How much of each batch is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,12 +220,15 @@ impl Scanner<'_, '_> {
     fn skip_damage(&mut self) -> Result<Option<Entry>> {
         let start = self.cursor.position;
         let resume = self.find_resumption(start)?;
-        // A running broker may have filled preallocated zeros in the meantime.
+        let skipped = self.describe(start, resume)?;
+        // A running broker may have filled preallocated zeros in the meantime, so this look comes last.
+        if resume.is_none() && !skipped.is_routine && self.log.is_being_written() {
+            std::thread::sleep(LONGEST_APPEND);
+        }
         self.window.forget();
         if let Some(batch) = self.sound_at(start)? {
             return self.place(batch).map(Some);
         }
-        let skipped = self.describe(start, resume)?;
         (self.cursor.position, self.cursor.is_accounted_for) = (skipped.end, true);
         Ok(Some(Entry::Skipped(skipped.into())))
     }

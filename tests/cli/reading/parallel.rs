@@ -53,6 +53,25 @@ fn the_output_is_the_same_however_the_file_is_read() {
     }
 }
 
+/// Small batches reach `verify` in a compact form, which `--deep` does not use.
+#[test]
+fn verify_finds_the_same_in_a_run_of_small_batches_as_when_it_reads_each_whole() {
+    let scratch = TempDir::new().unwrap();
+    let log = put(&scratch, FIRST_LOG, &log_of(vec![[b'x'; 200]; 2000]));
+    let victim = frames(&log)[1500].position;
+    let findings = |how: &str| kdump!("verify", log, "--json", "--all", how).lines("finding");
+    let sound = findings("--deep");
+    for byte in victim..victim + 61 {
+        flip(&log, byte, 4);
+        let want = findings("--deep");
+        assert_ne!(want, sound, "byte {}", byte - victim);
+        for how in ["--threads=1", "--threads=3", "--no-mmap"] {
+            assert_eq!(findings(how), want, "byte {} with {how}", byte - victim);
+        }
+        flip(&log, byte, 4);
+    }
+}
+
 /// Started, and held up by its pipe well before the end of the file.
 fn stalled(arguments: &[&str], log: &std::path::Path) -> Child {
     let mut command = Command::new(BINARY);
