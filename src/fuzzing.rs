@@ -19,6 +19,7 @@ use crate::format::{checkpoint, meta, producer_snapshot};
 use crate::internal_topics::InternalTopic;
 use crate::log::file::LogFile;
 use crate::log::partition::Partition;
+use crate::log::remote::manifest::Manifest;
 use crate::log::scan::{Batch, Cursor, Depth};
 use crate::log::{Reading, parallel};
 use crate::pipeline::Threads;
@@ -33,7 +34,7 @@ use crate::render::export::{Extras, Table};
 use crate::render::kafka::{self, Contents, DecoderClass, KafkaLayout};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
-use crate::store::{Source, Store};
+use crate::store::{BadChunks, Source, Store};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
 fn reading() -> Reading {
@@ -271,4 +272,41 @@ fn assert_exports<T: Table>(table: &T, rows: &[u8], is_read: bool) {
     T::append(&mut file, table.encode(Rows(rows), &mut |_, _| has_failed = true).unwrap()).unwrap();
     T::finish(file).unwrap();
     assert!(is_read || has_failed);
+}
+
+fn read_both_ends(source: &Source) {
+    for at in [0, source.end().0.saturating_sub(100)] {
+        source.copy(Position(at), 100).unwrap();
+    }
+}
+
+/// A tar file, as it is and with its headers' checksums made true: a file that opens can be read.
+pub fn archive(data: &[u8]) {
+    let mut sealed = data.to_vec();
+    for block in sealed.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+        block[148..156].fill(b' ');
+        let sum: u32 = block.iter().copied().map(u32::from).sum();
+        block[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
+    }
+    for bytes in [data.to_vec(), sealed] {
+        let root = Path::new("fuzz.tar");
+        let Ok(store) = Store::of_archive(Source::from_bytes(root, bytes)) else { continue };
+        let (mut dirs, mut entered) = (vec![root.to_owned()], std::collections::HashSet::new());
+        while let Some(dir) = dirs.pop() {
+            if store.stat(&dir).is_ok_and(|stat| entered.insert(stat.identity)) {
+                let listing = store.list(&dir).unwrap_or_default();
+                listing.files.iter().flat_map(|name| store.open(&dir.join(name))).for_each(|it| read_both_ends(&it));
+                dirs.extend(listing.dirs.iter().map(|name| dir.join(name)));
+            }
+        }
+    }
+}
+
+/// A tiered segment's manifest, a zero, and the stored segment: what the manifest describes can be read.
+pub fn manifest(data: &[u8]) {
+    let mut parts = data.splitn(2, |byte| *byte == 0);
+    let Ok(manifest) = Manifest::parse(parts.next().unwrap_or_default()) else { return };
+    let stored = Source::from_bytes(Path::new("fuzz.log"), parts.next().unwrap_or_default().to_vec());
+    let _ = (manifest.indexes_bytes(), manifest.chunking.stored_bytes());
+    read_both_ends(&stored.unchunked(manifest.chunking, None, BadChunks::default()));
 }

@@ -157,6 +157,12 @@ impl Store {
         Self::new(memory::Memory(files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect()), Access::Read)
     }
 
+    /// A store of what one archive holds, below the archive's own path.
+    #[cfg(fuzzing)]
+    pub fn of_archive(source: Source) -> Result<Self> {
+        Ok(Self::new(archive::Archive::read(source, Identity::made_of(()))?, Access::Read))
+    }
+
     pub fn keys(&self) -> &Keys {
         &self.keys
     }
