@@ -155,7 +155,7 @@ _kdump() {
 
     case "${cmd}" in
         kdump)
-            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
+            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -898,7 +898,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help)
-            opts="dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help"
+            opts="verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

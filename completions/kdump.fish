@@ -32,339 +32,28 @@ complete -c kdump -n "__fish_kdump_needs_command" -l no-mmap -d 'Read .log files
 complete -c kdump -n "__fish_kdump_needs_command" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_needs_command" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_needs_command" -s V -l version -d 'Print version'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "index" -d 'Print the entries of offset indexes'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "timeindex" -d 'Print the entries of time indexes'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "write" -d 'Append records to a partition directory, as a broker does'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "diff" -d 'Compare copies of the same partitions by their content'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "stats" -d 'Say why the disk is full, and what would free it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "stats" -d 'Say why the disk is full, and what would free it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "metadata" -d 'Say what happened to a KRaft cluster, and print its state without secrets'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "index" -d 'Print the entries of offset indexes'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "timeindex" -d 'Print the entries of time indexes'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "write" -d 'Append records to a partition directory, as a broker does'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "explain" -d 'Say what a finding\'s code or one of Kafka\'s exceptions means, and what to do'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "completions" -d 'Print the completions for a shell'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "man" -d 'Write the man pages, one for each subcommand'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l files -d 'The same, separated by commas' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes -d 'Only the batches within this many bytes from a file\'s start' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-message-size -d 'Taken for compatibility: a batch of any size is read' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l from-offset -d 'The first offset wanted' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l to-offset -d 'The last offset wanted, itself included' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-decoder-class -d 'Kafka\'s StringDecoder, DefaultDecoder, IntegerDecoder or LongDecoder, by its full name' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-decoder-class -d 'The same, for values' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-message -d 'The same for values' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l print-data-log -d 'Print each record with its key and value; every decoder flag implies it'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l deep-iteration -d 'Print each record\'s offset, time and sizes'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l skip-record-metadata -d 'In text, leave out each record\'s offset, time and sizes, and control records'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l verify-index-only -d 'Check an index against its log without printing its entries'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l index-sanity-check -d 'Check only an index\'s length and order, without printing its entries'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l offsets-decoder -d 'Decode the records of __consumer_offsets'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l transaction-log-decoder -d 'Decode the records of __transaction_state'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l cluster-metadata-decoder -d 'Decode the records of __cluster_metadata'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-log-metadata-decoder -d 'Decode the records of __remote_log_metadata'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l share-group-state-decoder -d 'Decode the records of __share_group_state'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-decode -d 'In JSON and tables, do not choose a decoder from the partition\'s name'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -s V -l version -d 'Print version'
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand index" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l offset -d 'Find the first record at or after this offset' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l timestamp -d 'Find the first record with a time at or after this; or earliest, latest, max' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''
-csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l scan -d 'Ignore the indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -s f -l template -d 'Print each record through this format [default: %s\\n]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
-read_uncommitted\t'Up to the high watermark'
-none\t'To the end of the log'"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l from-offset -d 'The first offset wanted' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l to-offset -d 'The last offset wanted, itself included' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l since -d 'Only records of this time or later' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l until -d 'Only records before this time' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l header -d 'Only records with this header; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l producer-id -d 'Only records of this producer' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-records -d 'Stop after this many records in all' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l tail -d 'Only the last N matching records of each partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-message -d 'The same for values' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l count -d 'Print only how many records match'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l raw -d 'Copy whole batches as they are stored, markers and aborted ones too'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l merge -d 'Interleave the partitions by time; each keeps its own order'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-decode -d 'In JSON and tables, do not decode the records of internal topics'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l out -d 'A new or empty directory, outside every log directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l format -d 'The format of the files' -r -f -a "parquet\t''
-csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
-read_uncommitted\t'Up to the high watermark'
-none\t'To the end of the log'"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l from-offset -d 'The first offset wanted' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l to-offset -d 'The last offset wanted, itself included' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l since -d 'Only records of this time or later' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l until -d 'Only records before this time' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l header -d 'Only records with this header; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l producer-id -d 'Only records of this producer' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-records -d 'Stop after this many records in all' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l tail -d 'Only the last N matching records of each partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
-json\t''
-hex\t''
-base64\t''
-int32\t''
-int64\t''
-registry\t''
-avro\t''
-protobuf\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-message -d 'The same for values' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l json -d 'Print a line of JSON for each file, and a summary'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l keep-partial -d 'Keep the export even if some of the input could not be read'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l subject -d 'Only this subject' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l version -d 'Print this version of the subject: a number, or `latest`' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l id -d 'Print the schema with this id' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-input-bytes -d 'Refuse a line, a raw batch or a generated value longer than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l base-offset -d 'The offset of the first record [default: where the partition ends, or 0]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l topic-id -d 'Write partition.metadata with this topic id, which a KRaft broker needs' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-bytes -d 'Roll before a segment passes this size' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-ms -d 'Roll when a batch is this much later than the segment\'s first' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-index-bytes -d 'Roll when an index of this size is full' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l index-interval-bytes -d 'Add an index entry after this many bytes' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-bytes -d 'Delete the oldest segments while the rest holds this much [default: off]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-ms -d 'Delete the oldest segments once their newest record is this old [default: off]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l flush-messages -d 'Sync after this many offsets [default: at each roll, and at the end]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l now -d 'Stop the clock at this time: for retention, append times, and records without a time' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l codec -d 'The compression' -r -f -a "none\t''
-gzip\t''
-snappy\t''
-lz4\t''
-zstd\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-bytes -d 'End a batch before it passes this size uncompressed, or half a segment' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-records -d 'End a batch after this many records [default: no limit]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l magic -d 'The record format: 0 and 1 are those of Kafka before 0.11' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l leader-epoch -d 'The batches\' leader epoch [default: the partition\'s latest, or 0]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l producer-id -d 'Write as this idempotent producer, going on from its last sequence' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l transactions -d 'Write transactions that end like this, in turn; after an open one, the next producer id goes on' -r -f -a "commit\t''
-abort\t''
-open\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l transaction-records -d 'The records in each transaction' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l generate -d 'Make up this many records, the same each time, and read no input' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l seed -d 'Another seed gives other keys and values' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l record-bytes -d 'The size of each value' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l keys -d 'How many different keys to draw from; 0 makes them null' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l start-time -d 'The first record\'s time' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l time-step-ms -d 'The time from each record to the next' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l raw -d 'Read whole batches, and append them unchanged, offsets included'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l append -d 'Add to a partition that has data'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l in-log-dir -d 'Write inside a stopped broker\'s log directory'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l preallocate -d 'Extend the active .log to --segment-bytes while it is written'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l keep-offsets -d 'Take each record\'s offset from its line, gaps included'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-mixed-partitions -d 'Take records of more than one topic or partition'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-uncommitted -d 'Take records of aborted and open transactions, as ordinary records'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-corrupt -d 'Take records that are marked "crc_valid":false'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l log-append-time -d 'Stamp batches with the clock\'s time, as LogAppendTime'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l out -d 'Write all the indexes to this new or empty directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l in-place -d 'Replace the indexes that are wrong or missing; the broker must be stopped'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l force -d 'With --in-place, replace them all'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l out -d 'The new or empty directory that becomes the copy, outside every log directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l from -d 'Fill what is lost from this copy of the partition; may be repeated' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l keep-unreadable -d 'Save the bytes that are left out in this new or empty directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l damaged-only -d 'Write only the files that replace damaged ones'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l dry-run -d 'Print the plan, and write nothing'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
@@ -502,22 +191,26 @@ complete -c kdump -n "__fish_kdump_using_subcommand restore" -l json -d 'Short f
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also exit with 1 for a partition in this state; may be repeated' -r -f -a "behind\t''
-missing\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l format -d 'The form of the results' -r -f -a "text\t''
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l group -d 'Only this group; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l now -d 'Judge timeouts and expiry from this time [default: the clock]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
-json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+json\t''
+csv\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l removed -d 'Also print the offsets that expired or were deleted, as far as the log still has them'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l deep -d 'Look for damage in all that a group has yet to read, and not only in the next 16 MiB'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l partition -d 'Only this partition number; may be repeated' -r
@@ -540,26 +233,6 @@ complete -c kdump -n "__fish_kdump_using_subcommand stats" -l json -d 'Short for
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l topic -d 'Only this topic; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l partition -d 'Only this partition number; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l group -d 'Only this group; may be repeated' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l now -d 'Judge timeouts and expiry from this time [default: the clock]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''
-csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l removed -d 'Also print the offsets that expired or were deleted, as far as the log still has them'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l deep -d 'Look for damage in all that a group has yet to read, and not only in the next 16 MiB'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -594,6 +267,333 @@ complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l json -d 'Short 
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also exit with 1 for a partition in this state; may be repeated' -r -f -a "behind\t''
+missing\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -s f -l template -d 'Print each record through this format [default: %s\\n]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
+read_uncommitted\t'Up to the high watermark'
+none\t'To the end of the log'"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l from-offset -d 'The first offset wanted' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l to-offset -d 'The last offset wanted, itself included' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l since -d 'Only records of this time or later' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l until -d 'Only records before this time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l header -d 'Only records with this header; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l producer-id -d 'Only records of this producer' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-records -d 'Stop after this many records in all' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l tail -d 'Only the last N matching records of each partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-schema -d 'The same for values' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l count -d 'Print only how many records match'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l raw -d 'Copy whole batches as they are stored, markers and aborted ones too'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l merge -d 'Interleave the partitions by time; each keeps its own order'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-decode -d 'In JSON and tables, do not decode the records of internal topics'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l offset -d 'Find the first record at or after this offset' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l timestamp -d 'Find the first record with a time at or after this; or earliest, latest, max' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''
+csv\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l scan -d 'Ignore the indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l files -d 'The same, separated by commas' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes -d 'Only the batches within this many bytes from a file\'s start' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-message-size -d 'Taken for compatibility: a batch of any size is read' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l from-offset -d 'The first offset wanted' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l to-offset -d 'The last offset wanted, itself included' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-decoder-class -d 'Kafka\'s StringDecoder, DefaultDecoder, IntegerDecoder or LongDecoder, by its full name' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-decoder-class -d 'The same, for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-schema -d 'The same for values' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l print-data-log -d 'Print each record with its key and value; every decoder flag implies it'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l deep-iteration -d 'Print each record\'s offset, time and sizes'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l skip-record-metadata -d 'In text, leave out each record\'s offset, time and sizes, and control records'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l verify-index-only -d 'Check an index against its log without printing its entries'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l index-sanity-check -d 'Check only an index\'s length and order, without printing its entries'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l offsets-decoder -d 'Decode the records of __consumer_offsets'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l transaction-log-decoder -d 'Decode the records of __transaction_state'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l cluster-metadata-decoder -d 'Decode the records of __cluster_metadata'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-log-metadata-decoder -d 'Decode the records of __remote_log_metadata'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l share-group-state-decoder -d 'Decode the records of __share_group_state'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-decode -d 'In JSON and tables, do not choose a decoder from the partition\'s name'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -s V -l version -d 'Print version'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l out -d 'A new or empty directory, outside every log directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l format -d 'The format of the files' -r -f -a "parquet\t''
+csv\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
+read_uncommitted\t'Up to the high watermark'
+none\t'To the end of the log'"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l from-offset -d 'The first offset wanted' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l to-offset -d 'The last offset wanted, itself included' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l since -d 'Only records of this time or later' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l until -d 'Only records before this time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l header -d 'Only records with this header; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l producer-id -d 'Only records of this producer' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-records -d 'Stop after this many records in all' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l tail -d 'Only the last N matching records of each partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-schema -d 'The same for values' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l json -d 'Print a line of JSON for each file, and a summary'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l keep-partial -d 'Keep the export even if some of the input could not be read'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l subject -d 'Only this subject' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l version -d 'Print this version of the subject: a number, or `latest`' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l id -d 'Print the schema with this id' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l out -d 'Write all the indexes to this new or empty directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l in-place -d 'Replace the indexes that are wrong or missing; the broker must be stopped'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l force -d 'With --in-place, replace them all'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l out -d 'The new or empty directory that becomes the copy, outside every log directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l from -d 'Fill what is lost from this copy of the partition; may be repeated' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l keep-unreadable -d 'Save the bytes that are left out in this new or empty directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l damaged-only -d 'Write only the files that replace damaged ones'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l dry-run -d 'Print the plan, and write nothing'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-input-bytes -d 'Refuse a line, a raw batch or a generated value longer than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l base-offset -d 'The offset of the first record [default: where the partition ends, or 0]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l topic-id -d 'Write partition.metadata with this topic id, which a KRaft broker needs' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-bytes -d 'Roll before a segment passes this size' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-ms -d 'Roll when a batch is this much later than the segment\'s first' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-index-bytes -d 'Roll when an index of this size is full' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l index-interval-bytes -d 'Add an index entry after this many bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-bytes -d 'Delete the oldest segments while the rest holds this much [default: off]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-ms -d 'Delete the oldest segments once their newest record is this old [default: off]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l flush-messages -d 'Sync after this many offsets [default: at each roll, and at the end]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l now -d 'Stop the clock at this time: for retention, append times, and records without a time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l codec -d 'The compression' -r -f -a "none\t''
+gzip\t''
+snappy\t''
+lz4\t''
+zstd\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-bytes -d 'End a batch before it passes this size uncompressed, or half a segment' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l batch-records -d 'End a batch after this many records [default: no limit]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l magic -d 'The record format: 0 and 1 are those of Kafka before 0.11' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l leader-epoch -d 'The batches\' leader epoch [default: the partition\'s latest, or 0]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l producer-id -d 'Write as this idempotent producer, going on from its last sequence' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l transactions -d 'Write transactions that end like this, in turn; after an open one, the next producer id goes on' -r -f -a "commit\t''
+abort\t''
+open\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l transaction-records -d 'The records in each transaction' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l generate -d 'Make up this many records, the same each time, and read no input' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l seed -d 'Another seed gives other keys and values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l record-bytes -d 'The size of each value' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l keys -d 'How many different keys to draw from; 0 makes them null' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l start-time -d 'The first record\'s time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l time-step-ms -d 'The time from each record to the next' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l raw -d 'Read whole batches, and append them unchanged, offsets included'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l append -d 'Add to a partition that has data'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l in-log-dir -d 'Write inside a stopped broker\'s log directory'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l preallocate -d 'Extend the active .log to --segment-bytes while it is written'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l keep-offsets -d 'Take each record\'s offset from its line, gaps included'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-mixed-partitions -d 'Take records of more than one topic or partition'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-uncommitted -d 'Take records of aborted and open transactions, as ordinary records'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-corrupt -d 'Take records that are marked "crc_valid":false'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l log-append-time -d 'Stamp batches with the clock\'s time, as LogAppendTime'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -620,25 +620,25 @@ complete -c kdump -n "__fish_kdump_using_subcommand man" -l remote-key -d 'A pri
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "stats" -d 'Say why the disk is full, and what would free it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "metadata" -d 'Say what happened to a KRaft cluster, and print its state without secrets'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "explain" -d 'Say what a finding\'s code or one of Kafka\'s exceptions means, and what to do'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from dump index timeindex lookup cat export schemas write rebuild-index salvage verify repair restore diff stats groups transactions metadata explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "stats" -d 'Say why the disk is full, and what would free it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "metadata" -d 'Say what happened to a KRaft cluster, and print its state without secrets'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "explain" -d 'Say what a finding\'s code or one of Kafka\'s exceptions means, and what to do'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -82,7 +82,7 @@ impl<'a> Applier<'a> {
             taken.and_then(|()| step.apply(self.guarded()?, reading)).map_err(|error| {
                 let undo = format!("kdump repair --undo {}", shell_path(undo_dir));
                 Error::Worded(format!(
-                    "{error}. Nothing is lost. Run the same command again to finish, or take it all back: {undo}"
+                    "{error}. Nothing is lost. Run the same command again to finish, or take it all back with `{undo}`."
                 ))
             })?;
             // A reader that has gone away must not stop the work half done.

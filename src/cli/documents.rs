@@ -52,7 +52,7 @@ impl TypedValueParser for Subjects {
 #[command(after_help = "\
 Examples:
   kdump explain batch-crc-mismatch
-    kdump explain CorruptRecordException
+  kdump explain CorruptRecordException
   kdump explain --format table")]
 pub struct Explain {
     /// A code as verify prints it, or an exception from a broker's or a consumer's log [default: every code]

@@ -1,11 +1,12 @@
 //! A progress bar on a terminal.
 
 use std::io::IsTerminal;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::format::names::FileKind;
 use crate::log::partition::Partition;
@@ -13,6 +14,17 @@ use crate::store::Store;
 
 /// A run that ends sooner shows no bar, which would only flash.
 const QUIET_START: Duration = Duration::from_millis(300);
+
+/// The place on the terminal where a bar is drawn.
+static PLACE: OnceLock<MultiProgress> = OnceLock::new();
+
+/// Takes the bar off the terminal while `print` writes there.
+pub fn aside<T>(print: impl FnOnce() -> T) -> T {
+    match PLACE.get() {
+        Some(place) => place.suspend(print),
+        None => print(),
+    }
+}
 
 /// The bar leaves the screen when this is dropped.
 pub struct Meter(Option<ProgressBar>);
@@ -24,12 +36,14 @@ impl Meter {
             let logs = partitions.flat_map(|it| it.selected().map(|number| it.path(number, FileKind::Log)));
             let template = "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
             let style = ProgressStyle::with_template(template).expect("the template is fixed");
-            let bar = ProgressBar::new(logs.map(|log| store.len_of(&log)).sum()).with_style(style);
+            let all_bytes = logs.map(|log| store.len_of(&log)).sum();
+            let bar = PLACE.get_or_init(MultiProgress::new).add(ProgressBar::new(all_bytes).with_style(style));
             let (shown, read_bytes) = (bar.clone(), AtomicU64::new(0));
             store.pace().watch(move |bytes| {
                 let total = read_bytes.fetch_add(bytes, Relaxed) + bytes;
                 if shown.elapsed() > QUIET_START && !shown.is_finished() {
-                    shown.set_position(total);
+                    // Some bytes are read twice, as in the search for aborted transactions.
+                    shown.set_position(total.min(all_bytes));
                 }
             });
             bar

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 
 use super::args::Format;
+use super::{meter, terminal};
 use crate::broker::Brokers;
 use crate::error::{Error, Result};
 use crate::log::Reading;
@@ -34,9 +35,11 @@ impl From<Status> for ExitCode {
     }
 }
 
-/// One line on stderr. A failure to say it is no reason to stop.
+/// One message on stderr, which is one line unless a terminal wraps it. A failure to say it is no reason to stop.
 pub fn say(message: &str) {
-    let _ = writeln!(io::stderr(), "kdump: {}", harmless(message));
+    let mut screen = terminal::screen_of(io::stderr());
+    screen.item(0, format!("kdump: {message}"));
+    let _ = meter::aside(|| writeln!(io::stderr(), "{}", screen.take().unwrap_or_default()));
 }
 
 pub struct Session {
@@ -230,6 +233,8 @@ impl Session {
         let cells = if self.format == Format::Table { report.cells() } else { Vec::new() };
         if self.format == Format::Json {
             self.laid_out((report.json().to_string() + "\n").as_bytes())
+        } else if cells.is_empty() && self.is_terminal {
+            terminal::show(self, |screen| report.show(screen))
         } else if cells.is_empty() {
             self.text(&report.text())
         } else {

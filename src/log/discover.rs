@@ -110,15 +110,15 @@ struct Walk<'a> {
     contexts: HashMap<PathBuf, Arc<LogDir>>,
 }
 
+impl<'a> Walk<'a> {
+    fn new(selection: &'a Selection, reading: &'a Reading) -> Self {
+        let (found, entered, contexts) = Default::default();
+        Self { selection, reading, found, entered, met: 0, contexts }
+    }
+}
+
 pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
-    let mut walk = Walk {
-        selection,
-        reading,
-        found: Discovery::default(),
-        entered: HashSet::new(),
-        met: 0,
-        contexts: HashMap::new(),
-    };
+    let mut walk = Walk::new(selection, reading);
     walk.found.errors.extend(reading.store.keys().check(&reading.store).err());
     for path in paths {
         walk.found.errors.extend(reading.store.flaw_around(path));
@@ -148,14 +148,7 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
 
 /// Takes each path for a log directory, whatever it holds, as a broker takes its `log.dirs`.
 pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
-    let mut walk = Walk {
-        selection,
-        reading,
-        found: Discovery::default(),
-        entered: HashSet::new(),
-        met: 0,
-        contexts: HashMap::new(),
-    };
+    let mut walk = Walk::new(selection, reading);
     for path in paths {
         match reading.store.list(path) {
             Ok(listing) => walk.log_dir(path, listing.dirs),

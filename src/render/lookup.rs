@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::json::{Place, line, path};
+use super::screen::Screen;
 use super::words::{date, file_name, joined, name_of, or_dash, partition_name};
 use crate::log::partition::Partition;
 use crate::query::lookup::{Answer, Reason, Target};
@@ -13,32 +14,30 @@ pub struct Lookup<'a>(pub &'a Partition, pub &'a Answer);
 fn explain(reason: Reason, answer: &Answer) -> String {
     let extent = &answer.extent;
     match reason {
-        Reason::Compacted => "the offset asked for was compacted away, or its segment is gone".into(),
-        Reason::Damaged => "the offset asked for lies in damaged bytes".into(),
-        Reason::BeforeLogStart => format!("that is before the log's start, offset {}", extent.start),
-        Reason::BeyondLogEnd => format!("that is beyond the log, which ends before offset {}", extent.end),
-        Reason::Remote => "the record asked for may be in tiered storage; give that as another PATH".into(),
-        Reason::OutsideSegment => "the offset asked for belongs to another segment".into(),
+        Reason::Compacted => "The offset that you asked for was compacted away, or its segment is gone.".into(),
+        Reason::Damaged => "The offset that you asked for lies in damaged bytes.".into(),
+        Reason::BeforeLogStart => format!("That is before the log's start, which is offset {}.", extent.start),
+        Reason::BeyondLogEnd => format!("That is beyond the log, which ends before offset {}.", extent.end),
+        Reason::Remote => "The record may be in tiered storage. To look there, give that as another PATH.".into(),
+        Reason::OutsideSegment => "The offset that you asked for belongs to another segment.".into(),
         Reason::TransactionMarker => {
-            "this is a transaction marker or other control record, which consumers do not get".into()
+            "This is a transaction marker or another control record, which consumers do not get.".into()
         }
-        Reason::Aborted => "its transaction was aborted, so read_committed consumers do not get it".into(),
-        Reason::AboveHighWatermark => {
-            format!(
-                "it is not below the high watermark, {} (from the {})",
-                extent.high_watermark,
-                extent.high_watermark_source()
-            )
-        }
+        Reason::Aborted => "Its transaction was aborted, so read_committed consumers do not get it.".into(),
+        Reason::AboveHighWatermark => format!(
+            "Consumers cannot get it yet, because they read only below the high watermark, which is {} (from the {}).",
+            extent.high_watermark,
+            extent.high_watermark_source()
+        ),
         Reason::OpenTransaction => {
-            "a transaction that began at or before it is still open, so read_committed consumers cannot get it yet"
+            "A transaction that began at or before it is still open, so read_committed consumers cannot get it yet."
                 .into()
         }
         Reason::HeaderTimeTooEarly => {
-            "its batch's header gives an earlier time than it has, so a broker's search by time can miss it".into()
+            "Its batch's header gives an earlier time than it has, so a broker's search by time can miss it.".into()
         }
-        Reason::LaterTime => "it is the first record after that time".into(),
-        Reason::NoRecordThatLate => format!("no record is that late; the log ends before offset {}", extent.end),
+        Reason::LaterTime => "No record has just that time. This is the first one after it.".into(),
+        Reason::NoRecordThatLate => format!("No record is that late. The log ends before offset {}.", extent.end),
     }
 }
 
@@ -82,6 +81,10 @@ impl Report for Lookup<'_> {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let Self(partition, answer) = self;
         let verdict = match (&answer.hit, answer.offset, answer.target) {
             (Some(hit), ..) => format!("offset {}, time {} ({})", hit.offset, hit.timestamp, date(hit.timestamp)),
@@ -91,24 +94,21 @@ impl Report for Lookup<'_> {
             (_, Some(offset), _) => format!("offset {offset}, the log's start"),
             (_, None, _) => "no record".into(),
         };
-        let mut lines = vec![format!("{}: {verdict}", partition_name(partition))];
-        lines.extend(answer.reasons.iter().map(|reason| format!("note        {}", explain(*reason, answer))));
-        if let Some(segment) = &answer.segment {
-            lines.push(format!("segment     {}", segment.display()));
-            lines.extend(
-                answer
-                    .time_entry
-                    .map(|entry| format!("time index  time {} at offset {}", entry.timestamp, entry.offset)),
-            );
-            lines.push(match answer.offset_entry {
-                Some(entry) => format!("index       offset {} at byte {}", entry.offset, entry.position),
-                None => "index       no entry used; from byte 0".into(),
-            });
-            lines.push(format!("scanned     {} bytes", answer.scanned_bytes));
-            lines.extend(answer.hit.as_ref().map(|hit| {
-                format!("found       in the batch at byte {}, of {} bytes", hit.batch.position, hit.batch.header.size())
-            }));
+        screen.item(0, format!("{}: {verdict}", partition_name(partition)));
+        let mut step = |label: &str, text: String| screen.labelled(&format!("  {label:12}"), text);
+        answer.reasons.iter().for_each(|reason| step("note", explain(*reason, answer)));
+        let Some(segment) = &answer.segment else { return };
+        step("segment", segment.display().to_string());
+        if let Some(entry) = answer.time_entry {
+            step("time index", format!("time {} at offset {}", entry.timestamp, entry.offset));
         }
-        lines.join("\n  ")
+        match answer.offset_entry {
+            Some(entry) => step("index", format!("offset {} at byte {}", entry.offset, entry.position)),
+            None => step("index", "no entry was used, so the search began at byte 0".into()),
+        }
+        step("scanned", format!("{} bytes", answer.scanned_bytes));
+        if let Some(batch) = answer.hit.as_ref().map(|hit| hit.batch) {
+            step("found", format!("in the batch at byte {}, of {} bytes", batch.position, batch.header.size()));
+        }
     }
 }

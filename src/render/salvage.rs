@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Report;
-use super::buffer::harmless;
 use super::json::{Place, line, merged, path};
+use super::screen::Screen;
 use super::words::{bytes, counted, file_name, joined, or_dash, partition_name};
 use crate::log::partition::Partition;
 use crate::problem::shell_path;
@@ -155,9 +155,13 @@ impl Report for Step<'_> {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let place = self.place.as_ref().map(|(file, position)| format!("{}, byte {position}", file.display()));
         let parts = [self.offsets.clone(), place, Some(self.message.clone())];
-        harmless(&format!("{:8} {}", self.kind, joined(parts.into_iter().flatten(), ": ")))
+        screen.labelled(&format!("{:8} ", self.kind), joined(parts.into_iter().flatten(), ": "));
     }
 }
 
@@ -231,32 +235,35 @@ impl Report for Summary<'_> {
     }
 
     fn text(&self) -> String {
+        Screen::plain(|screen| self.show(screen))
+    }
+
+    fn show(&self, screen: &mut Screen) {
         let (plan, copied) = (self.plan, self.copied);
         let lost = self.lost_offsets().map_or("an unknown number of offsets".into(), |count| counted(count, "offset"));
         let (name, segments) = (partition_name(plan.own()), counted(plan.segments.len(), "segment"));
-        let mut lines = vec![format!("{name}: {segments}, {} changed; {lost} lost", self.changed_segments())];
+        let mut say = |text: String| screen.say(0, text);
+        say(format!("{name}: {segments}, {} changed; {lost} lost", self.changed_segments()));
         if plan.lost.last().is_some_and(|gap| gap.first >= plan.end) {
-            lines.push(format!(
+            say(format!(
                 "The copy ends before offset {}: a leader would give the lost offsets to new records.",
                 plan.end
             ));
         }
         if !copied.left_behind.is_empty() {
-            lines.push(format!("Not copied: {}", joined(copied.left_behind.iter().map(|name| name.display()), ", ")));
+            say(format!("Not copied: {}", joined(copied.left_behind.iter().map(|name| name.display()), ", ")));
         }
-        match self.out.filter(|_| self.is_written) {
-            None => lines.push(format!("Nothing was written. The copy needs about {}.", bytes(self.needed_bytes))),
-            Some(out) => {
-                lines.push(format!("Wrote {} to {}.", counted(copied.files, "file"), out.display()));
-                if plan.own().name.as_ref().is_some_and(|name| !name.is_current()) {
-                    lines.push("The broker does not serve the original's directory. To bring the copy back, use `kdump restore`.".into());
-                } else if let Some(command) = self.command(out) {
-                    lines.push("Where a healthy in-sync replica exists, re-replicating from it is better.".into());
-                    lines.push("Otherwise stop the broker, put the copy in place, and start the broker:".into());
-                    lines.push(format!("  {command}"));
-                }
-            }
+        let Some(out) = self.out.filter(|_| self.is_written) else {
+            return say(format!("Nothing was written. The copy needs about {}.", bytes(self.needed_bytes)));
+        };
+        say(format!("Wrote {} to {}.", counted(copied.files, "file"), out.display()));
+        if plan.own().name.as_ref().is_some_and(|name| !name.is_current()) {
+            say("The broker does not serve the original's directory. To bring the copy back, use `kdump restore`."
+                .into());
+        } else if let Some(command) = self.command(out) {
+            say("Where a healthy in-sync replica exists, re-replicating from it is better.".into());
+            say("Otherwise stop the broker, put the copy in place, and start the broker:".into());
+            screen.command(1, &command);
         }
-        joined(lines.iter().map(|line| harmless(line)), "\n")
     }
 }

@@ -1,5 +1,6 @@
 //! Text for people: sentences that wrap to the terminal, and commands that never do.
 
+use textwrap::core::Word;
 use unicode_width::UnicodeWidthStr;
 
 use super::buffer::harmless;
@@ -8,8 +9,7 @@ use super::buffer::harmless;
 const WIDEST_TEXT: usize = 120;
 const GAP: &str = "  ";
 /// A line never breaks between a number and one of these.
-const UNITS: [&str; 5] = [" KiB", " MiB", " GiB", " TiB", " UTC"];
-const NO_BREAK: &str = "\u{a0}";
+const UNITS: [&str; 5] = ["KiB", "MiB", "GiB", "TiB", "UTC"];
 /// The lines of the smallest usual terminal.
 const FIRST_SCREEN_LINES: usize = 24;
 /// The least that is left of the last column beside the others. With less it goes below them.
@@ -26,6 +26,21 @@ pub struct Screen {
 pub enum Align {
     Left,
     Right,
+}
+
+/// What may not be broken: a word, a number with its unit, or a command between backticks.
+fn unbreakable(mut rest: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    Box::new(std::iter::from_fn(move || {
+        let (mut is_after_space, mut is_in_command) = (false, false);
+        let next = rest.char_indices().find(|&(at, character)| {
+            let starts_word = is_after_space && character != ' ' && !is_in_command;
+            (is_after_space, is_in_command) = (character == ' ', is_in_command != (character == '`'));
+            starts_word && !UNITS.iter().any(|unit| rest[at..].starts_with(unit))
+        });
+        let word;
+        (word, rest) = rest.split_at(next.map_or(rest.len(), |(at, _)| at));
+        (!word.is_empty()).then(|| Word::from(word))
+    }))
 }
 
 impl Screen {
@@ -46,10 +61,9 @@ impl Screen {
             .initial_indent(start)
             .subsequent_indent(&hang)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .word_separator(textwrap::WordSeparator::Custom(unbreakable))
             .break_words(false);
-        let text =
-            UNITS.iter().fold(text.to_string(), |text, unit| text.replace(unit, &unit.replacen(' ', NO_BREAK, 1)));
-        self.lines.extend(textwrap::wrap(&text, options).iter().map(|line| line.trim_end().replace(NO_BREAK, " ")));
+        self.lines.extend(textwrap::wrap(text, options).iter().map(|line| line.trim_end().into()));
     }
 
     /// A paragraph, indented by `depth` steps.
@@ -135,6 +149,13 @@ mod tests {
             screen.take().unwrap(),
             "  the group a\\nb\n  reads\n  my-long-topic-0\n  kdump groups /var/lib/kafka/data"
         );
+    }
+
+    #[test]
+    fn a_line_breaks_neither_before_a_unit_nor_in_a_quoted_command() {
+        let mut screen = Screen::new(Some(12));
+        screen.say(0, "It has 1234 MiB. Run `kdump repair 'a b'` now.");
+        assert_eq!(screen.take().unwrap(), "It has\n1234 MiB.\nRun\n`kdump repair 'a b'`\nnow.");
     }
 
     #[test]

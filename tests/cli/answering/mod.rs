@@ -15,7 +15,7 @@ use std::ptr::null_mut;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{BINARY, Run};
+use crate::support::{BINARY, Run, copy_of, fixture, patch};
 
 const SCREEN_ROWS: usize = 24;
 
@@ -36,8 +36,15 @@ fn on_terminal(columns: u16, arguments: &[&dyn AsRef<OsStr>]) -> Terminal {
     for end in [&ours, &its] {
         rustix::io::fcntl_setfd(end, rustix::io::FdFlags::CLOEXEC).unwrap();
     }
-    let mut child =
-        Command::new(BINARY).args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).stdout(its).spawn().unwrap();
+    let (dir, errors) = (env!("CARGO_MANIFEST_DIR"), its.try_clone().unwrap());
+    let mut child = Command::new(BINARY)
+        .args(arguments)
+        .env("TERM", "xterm")
+        .current_dir(dir)
+        .stdout(its)
+        .stderr(errors)
+        .spawn()
+        .unwrap();
     let mut bytes = Vec::new();
     // Linux ends the output with an error once the other side is closed.
     let _ = ours.read_to_end(&mut bytes);
@@ -69,6 +76,40 @@ impl Terminal {
         let wide = self.text.lines().find(|line| line.width() > self.columns && !is_unbroken(line));
         assert_eq!(wide, None, "{}", self.text);
     }
+}
+
+#[test]
+fn what_each_command_says_of_damage_fits_the_terminal() {
+    let (scratch, data) = copy_of("kraft");
+    let orders = data.join("orders-0");
+    patch(&orders.join("00000000000000001164.log"), 9000, b"spoilt");
+    for columns in [80, 120] {
+        let out = scratch.path().join(format!("copy{columns}"));
+        let runs: [&[&dyn AsRef<OsStr>]; 5] = [
+            &[&"salvage", &orders, &"--out", &out],
+            &[&"rebuild-index", &orders],
+            &[&"diff", &orders, &fixture("kraft/orders-0")],
+            &[&"cat", &orders, &"--count"],
+            &[&"lookup", &orders, &"--offset", &"1243"],
+        ];
+        for arguments in runs {
+            let mut terminal = on_terminal(columns, arguments);
+            terminal.text = terminal.text.replace('`', "");
+            terminal.first_screen_has(&["This batch is corrupt"]);
+        }
+    }
+}
+
+#[test]
+fn a_message_does_not_run_into_the_progress_bar() {
+    let (scratch, data) = copy_of("kraft");
+    let (orders, out) = (data.join("orders-0"), scratch.path().join("table"));
+    patch(&orders.join("00000000000000003516.log"), 9000, b"spoilt");
+    let arguments: [&dyn AsRef<OsStr>; 6] =
+        [&"export", &orders, &"--format=csv", &"--max-bytes-per-second=200K", &"--out", &out];
+    let text = on_terminal(80, &arguments).text;
+    let (before, _) = text.split_once("kdump: error").expect(&text);
+    assert!(before.contains(" left") && before.ends_with("\x1b[2K"), "{text:?}");
 }
 
 /// Some fields of each line of one type.
