@@ -311,6 +311,11 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
+    /// Whether the offset index has named a batch so far, and has been right each time.
+    pub fn has_vouched(&self) -> bool {
+        self.offsets.previous.is_some() && self.offsets.problem.is_none()
+    }
+
     pub fn largest_time(&self) -> Timestamp {
         self.largest
     }

@@ -54,6 +54,9 @@ pub(super) struct Facts {
     pub runs: Vec<Run>,
     /// The batches that are whole and out of order, and whose offsets do belong in this segment.
     pub displaced: Option<Run>,
+    /// The last offset before the first damage, if the index shows that the batches up to there are the
+    /// log's own. A later batch that states such an offset again is a copy, or another partition's.
+    own_until: Option<Offset>,
     pub largest_time: Timestamp,
     /// Whether the next batch starts a new run, wherever it lies.
     is_interrupted: bool,
@@ -106,11 +109,15 @@ impl Facts {
     }
 
     #[cold]
-    fn add_skipped(&mut self, log: &LogFile, entry: &Entry) {
+    fn add_skipped(&mut self, log: &LogFile, entry: &Entry, indexes: &IndexCheck) {
+        if self.problems.is_empty() && indexes.has_vouched() {
+            self.own_until = self.sound().map(|sound| sound.last);
+        }
         entry.skipped().into_iter().for_each(|skipped| self.add_problem(skipped.problem(log)));
         self.is_interrupted = true;
         let is_repeat = |batch: &Batch| {
-            self.runs.last().is_some_and(|run| log.peek_header(run.last_at).ok() == Some(Some(batch.header)))
+            Some(batch.header.base_offset) <= self.own_until
+                || self.runs.last().is_some_and(|run| log.peek_header(run.last_at).ok() == Some(Some(batch.header)))
         };
         if let Some(batch) =
             entry.batch().filter(|batch| log.bounds.judge(&batch.header, None).is_none() && !is_repeat(batch))
@@ -160,6 +167,7 @@ impl Checker<'_> {
             runs: Vec::new(),
             breaks_transaction: false,
             displaced: None,
+            own_until: None,
             largest_time: Timestamp::NONE,
             is_interrupted: false,
             found,
@@ -187,7 +195,7 @@ impl Checker<'_> {
                     carried.has_transactions |= batch.header.is_transactional();
                     carried.epochs.see(log, batch, trusts_epochs);
                 } else {
-                    facts.add_skipped(log, &seen.entry);
+                    facts.add_skipped(log, &seen.entry, &indexes);
                 }
                 match seen.detail.take().map(|found| *found) {
                     Some(Ok(problem)) => facts.add_problem(problem),

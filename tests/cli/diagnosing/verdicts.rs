@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::cases::Dir;
 use super::fields;
-use crate::support::{copy_of, copy_tree, fixture, flip, frames, size_of};
+use crate::support::{copy_of, copy_tree, fixture, flip, frames, patch, size_of};
 
 #[test]
 fn the_same_bad_batch_costs_more_the_more_is_recovered() {
@@ -38,6 +38,21 @@ fn the_same_bad_batch_costs_more_the_more_is_recovered() {
     fs::remove_file(dir.at("recovery-point-offset-checkpoint")).unwrap();
     dir.crash();
     assert_eq!(errors(), want(Some(3994)));
+}
+
+#[test]
+fn stray_batches_that_repeat_offsets_from_before_the_cut_are_no_loss() {
+    let (_scratch, dir) = copy_of("kraft");
+    let dir = Dir(dir);
+    let (log, bytes) = (dir.orders(2, "log"), fs::read(dir.orders(2, "log")).unwrap());
+    let all = frames(&log);
+    patch(&log, all[60].position + 30, &bytes[all[50].position as usize..all[53].position as usize]);
+    fs::remove_file(dir.at("recovery-point-offset-checkpoint")).unwrap();
+    dir.crash();
+    let findings = kdump!("verify", dir.0, "--topic", "orders", "--json").exits(1).lines("finding");
+    let first_lost = findings.iter().filter_map(|finding| finding["lost_first_offset"].as_i64()).min();
+    let damage_ends = all[60].position + 30 + all[53].position - all[50].position;
+    assert_eq!(first_lost, all.iter().find(|frame| frame.position >= damage_ends).map(|frame| frame.first));
 }
 
 #[test]
