@@ -180,17 +180,20 @@ impl<'a> Feed<'a> {
         layout: impl Fn(&'p Partition, &Path) -> L,
     ) -> Result<()> {
         let reading = &session.reading.clone();
-        let (mut readable, mut consumers, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sources, mut readable, mut views) = (Vec::new(), Vec::new(), Vec::new());
         for partition in partitions {
             tell_unread(partition, session)?;
-            let rest = self.with_consumer(partition, session, |_, consumer, _| Ok(consumer.partition().clone()));
-            readable.extend(session.carry_on(rest)?.map(|rest| (partition, rest)));
+            let opened = self.with_consumer(partition, session, |_, it, _| Ok((it.partition().clone(), it.view())));
+            let Some((rest, view)) = session.carry_on(opened)? else { continue };
+            sources.push(partition);
+            readable.push(rest);
+            views.push(view);
         }
-        for (partition, rest) in &readable {
-            let Some(consumer) = session.carry_on(self.consumer(rest, reading))? else { continue };
-            consumers.push(consumer);
-            sources.push(*partition);
-        }
+        let consumers: Vec<_> = readable
+            .iter()
+            .zip(views)
+            .map(|(rest, view)| Consumer::with_view(rest, self.query, reading, view))
+            .collect();
         let flow = merge(
             &consumers,
             |place, file| layout(sources[place], file),

@@ -64,6 +64,14 @@ pub struct Consumer<'a> {
     deleted_meanwhile: Mutex<Option<OffsetRange>>,
 }
 
+/// What a consumer found out when it opened its partition.
+pub struct View {
+    extent: Extent,
+    confirmed: Offset,
+    visible: Option<OffsetRange>,
+    unstable: OnceLock<Option<Offset>>,
+}
+
 /// `OnceLock::get_or_try_init`, which is not stable. Two threads may both do the work.
 fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
@@ -79,9 +87,24 @@ impl<'a> Consumer<'a> {
         let first = if is_trimmed { extent.start } else { Offset::MIN };
         let visible = OffsetRange::new(first, if is_limited { confirmed - 1 } else { Offset::MAX });
         let visible = visible.and_then(|visible| visible.intersect(query.offsets));
-        let (unstable, open_at_end, outcomes, deleted_meanwhile) = Default::default();
+        let view = View { extent, confirmed, visible, unstable: OnceLock::new() };
+        let mut consumer = Self::with_view(partition, query, reading, view);
+        // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
+        // reads all of it anyway can leave that until a transaction turns up.
+        let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
+        if !(reads_all && partition.snapshots.is_empty() && partition.selected().start == 0) {
+            consumer.stop_at_last_stable_offset()?;
+        }
+        Ok(consumer)
+    }
+
+    /// Goes on where another consumer of the same partition and query began. This reads nothing, so a
+    /// running broker cannot make it fail.
+    pub fn with_view(partition: &'a Partition, query: &'a Query, reading: &'a Reading, view: View) -> Self {
+        let View { extent, confirmed, visible, unstable } = view;
+        let (open_at_end, outcomes, deleted_meanwhile) = Default::default();
         let lenses = Lens::both(&query.decodings, partition.topic());
-        let mut consumer = Self {
+        Self {
             partition,
             query,
             reading,
@@ -93,14 +116,11 @@ impl<'a> Consumer<'a> {
             open_at_end,
             outcomes,
             deleted_meanwhile,
-        };
-        // Without snapshots, finding the last stable offset takes a pass over the whole log. One who
-        // reads all of it anyway can leave that until a transaction turns up.
-        let reads_all = !is_trimmed && query.offsets.first <= extent.start && query.filter.since.is_none();
-        if !(reads_all && partition.snapshots.is_empty() && partition.selected().start == 0) {
-            consumer.stop_at_last_stable_offset()?;
         }
-        Ok(consumer)
+    }
+
+    pub fn view(&self) -> View {
+        View { extent: self.extent, confirmed: self.confirmed, visible: self.visible, unstable: self.unstable.clone() }
     }
 
     fn first_unstable_offset(&self) -> Result<Option<Offset>> {

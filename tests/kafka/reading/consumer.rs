@@ -49,6 +49,9 @@ fn a_live_partition_is_read_while_it_rolls_and_after_a_kill() {
     let script: [Value; 5] = [record(10), "abort".into(), record(30), "commit".into(), record(20)];
     assert_eq!(client.produce("ledger", 0, &script, &[("transactional.id", "t")]), [0, 2, 4]);
     assert_eq!(client.offsets_for_times("ledger", 0, &[10]), [Some(0)]);
+    // A checkpoint from before the records would hide them, as it would from a follower.
+    let checkpoint = || std::fs::read_to_string(dir.join("replication-offset-checkpoint")).unwrap_or_default();
+    harness::wait_until("the high watermark is on the disk", || checkpoint().contains("ledger 0 5"));
     broker.kill();
     assert_eq!(offsets(kdump!("cat", dir.join("ledger-0"), "--json", "--isolation", "read_committed")), [2]);
 
