@@ -56,9 +56,12 @@ pub fn find(partition: &Partition, found: &Collection, kept: &Kept, scars: &[Sca
     };
     let (mut gaps, mut next) = (Vec::new(), partition.missing_head().map_or(partition.log_start(), |head| head.first));
     for run in kept.values() {
-        // Where the cleaner may have been, only what the scan reported of a gap is a loss.
-        let narrow =
-            |gap| found.narrow(gap).filter(|_| partition.compaction(reading) != Compaction::Never).unwrap_or(gap);
+        // Where the cleaner may have been, only what the scan reported of a gap is a loss. To ask about
+        // the cleaner can mean reading every header, so it is done only where the answer matters.
+        let narrow = |gap| {
+            let reported = found.narrow(gap).filter(|reported| *reported != gap);
+            reported.filter(|_| partition.compaction(reading) != Compaction::Never).unwrap_or(gap)
+        };
         let offsets = OffsetRange::until(next, run.offsets.first).map(narrow);
         let gap = offsets.map(|offsets| Gap { first: offsets.first, last: Some(offsets.last), loss: loss(offsets) });
         // Filling what the cleaner took could bring deleted keys back.
