@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -16,11 +17,14 @@ use crate::types::Position;
 
 const BLOCK_BYTES: u64 = 2 << 20;
 const CACHE_BYTES: u64 = 96 << 20;
-/// What a cached block costs besides its bytes: it may hold on to a connection's buffer.
+/// What a cached block costs besides its bytes, which keeps a bucket of tiny objects in bounds.
 const OVERHEAD_BYTES: u64 = 16 << 10;
-const MOST_BLOCKS_AHEAD: u64 = 8;
-/// No block is fetched ahead while this many requests are under way.
-const MOST_REQUESTS: usize = 16;
+const MOST_BLOCKS_AHEAD: u64 = 16;
+/// A scan asks for aligned ranges of 8 MiB. Servers keep objects in parts of about that size, and
+/// some read a whole part for any range in it.
+const BLOCKS_OF_A_REQUEST: u64 = 4;
+/// Blocks that were fetched ahead take at most half of the cache, so that they stay until they are read.
+const MOST_UNREAD_BLOCKS: u64 = CACHE_BYTES / BLOCK_BYTES / 2;
 
 type Slot = Arc<OnceLock<Result<bytes::Bytes, Failure>>>;
 type Name = (object_store::path::Path, u64);
@@ -40,7 +44,7 @@ pub struct Cache {
     by_age: BTreeMap<u64, Name>,
     clock: u64,
     bytes: u64,
-    requests: usize,
+    unread_blocks: u64,
 }
 
 impl Cache {
@@ -48,11 +52,13 @@ impl Cache {
         let held = self.held.remove(name)?;
         self.by_age.remove(&held.used_at);
         self.bytes -= held.cost_bytes;
+        self.unread_blocks -= u64::from(!held.was_read);
         Some(held)
     }
 
     fn insert(&mut self, name: Name, held: Held) {
         (self.clock, self.bytes) = (self.clock + 1, self.bytes + held.cost_bytes);
+        self.unread_blocks += u64::from(!held.was_read);
         self.by_age.insert(self.clock, name.clone());
         self.held.insert(name, Held { used_at: self.clock, ..held });
         while let Some(oldest) = self.by_age.values().next().filter(|_| self.bytes > CACHE_BYTES).cloned() {
@@ -72,43 +78,64 @@ impl Object {
         (self.meta.location.clone(), block)
     }
 
-    /// Starts a request. It fails if the object is no longer the one that was listed.
-    fn fetch(&self, block: u64, cache: &mut Cache) -> Held {
-        let range = block * BLOCK_BYTES..((block + 1) * BLOCK_BYTES).min(self.meta.size);
-        let (slot, len) = (Slot::default(), range.end - range.start);
-        let (client, location) = (self.bucket.client.clone(), self.meta.location.clone());
+    fn bytes_of(&self, blocks: Range<u64>) -> Range<u64> {
+        blocks.start * BLOCK_BYTES..(blocks.end * BLOCK_BYTES).min(self.meta.size)
+    }
+
+    /// Starts one request for these blocks. It fails if the object is no longer the one that was listed.
+    fn fetch(&self, blocks: Range<u64>, cache: &mut Cache) {
+        let (range, mut slots) = (self.bytes_of(blocks.clone()), Vec::new());
+        for block in blocks {
+            let (slot, bytes) = (Slot::default(), self.bytes_of(block..block + 1));
+            slots.push(slot.clone());
+            let cost_bytes = bytes.end - bytes.start + OVERHEAD_BYTES;
+            cache.insert(self.name(block), Held { slot, cost_bytes, used_at: 0, was_read: false });
+        }
+        let (client, location, len) = (self.bucket.client.clone(), self.meta.location.clone(), range.end - range.start);
         let options = GetOptions { range: Some(range.into()), if_match: self.meta.e_tag.clone(), ..Default::default() };
-        let (filled, shared) = (slot.clone(), self.cache.clone());
-        cache.requests += 1;
         self.bucket.runtime.spawn(async move {
             let got = async { client.get_opts(&location, options).await?.bytes().await }.await.map_err(Failure::from);
             let got = got.and_then(|bytes| match bytes.len() as u64 == len {
                 true => Ok(bytes),
                 false => Err(Failure::new(ErrorKind::Other, "S3 sent another length than it had listed")),
             });
-            locked(&shared).requests -= 1;
-            filled.get_or_init(|| got);
+            for (number, slot) in slots.iter().enumerate() {
+                // Each block is copied out, so that one which stays cached does not keep the others in memory.
+                let part = |all: &bytes::Bytes| {
+                    bytes::Bytes::copy_from_slice(all.chunks(BLOCK_BYTES as usize).nth(number).unwrap_or_default())
+                };
+                slot.get_or_init(|| got.as_ref().map(part).map_err(Failure::clone));
+            }
         });
-        Held { slot, cost_bytes: len + OVERHEAD_BYTES, used_at: 0, was_read: false }
+    }
+
+    /// Fetches each missing block of `wanted` with the rest of its aligned range, while the cache has room.
+    fn fetch_ahead(&self, wanted: Range<u64>, cache: &mut Cache) {
+        for first in wanted {
+            let end = (first + 1).next_multiple_of(BLOCKS_OF_A_REQUEST).min(self.meta.size.div_ceil(BLOCK_BYTES));
+            let missing = (first..end).take_while(|block| !cache.held.contains_key(&self.name(*block))).count() as u64;
+            if cache.unread_blocks + missing > MOST_UNREAD_BLOCKS {
+                break;
+            } else if missing > 0 {
+                self.fetch(first..first + missing, cache);
+            }
+        }
     }
 
     fn block(&self, block: u64) -> Slot {
-        let mut cache = locked(&self.cache);
-        let held = cache.remove(&self.name(block)).unwrap_or_else(|| self.fetch(block, &mut cache));
-        let (slot, is_new) = (held.slot.clone(), !held.was_read);
-        cache.insert(self.name(block), Held { was_read: true, ..held });
-        if is_new {
+        let (cache, name) = (&mut *locked(&self.cache), self.name(block));
+        if !cache.held.get(&name).is_some_and(|held| held.was_read) {
             // The longer a reader has gone straight on, the further this fetches ahead. A glance fetches nothing more.
             let behind = (block.saturating_sub(MOST_BLOCKS_AHEAD)..block).rev();
             let run = behind.take_while(|before| cache.held.contains_key(&self.name(*before))).count() as u64;
-            let ahead = (2 * run).saturating_sub(1).min(MOST_BLOCKS_AHEAD);
-            for next in (block + 1..=block + ahead).take_while(|next| next * BLOCK_BYTES < self.meta.size) {
-                if cache.requests < MOST_REQUESTS && !cache.held.contains_key(&self.name(next)) {
-                    let held = self.fetch(next, &mut cache);
-                    cache.insert(self.name(next), held);
-                }
-            }
+            self.fetch_ahead(block..block + (2 * run).min(MOST_BLOCKS_AHEAD), cache);
         }
+        if !cache.held.contains_key(&name) {
+            self.fetch(block..block + 1, cache);
+        }
+        let held = cache.remove(&name).expect("the newest block is the last to go");
+        let slot = held.slot.clone();
+        cache.insert(name, Held { was_read: true, ..held });
         slot
     }
 }

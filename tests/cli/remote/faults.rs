@@ -1,7 +1,7 @@
 //! S3 that pages, throttles, drops connections and denies.
 
 use super::mock::{Fault, Mock, SECRET, TOKEN};
-use crate::support::fixture;
+use crate::support::{files, fixture, size_of};
 
 const WHOLE: [&str; 2] = ["s3://b/broker/trimmed-0", "s3://b/bucket"];
 
@@ -51,4 +51,23 @@ fn a_lookup_gets_few_objects_from_the_bucket() {
     mock.run(&["lookup", local.to_str().unwrap(), WHOLE[1], "--timestamp", time]).exits(0);
     let requests = mock.requests.lock().unwrap();
     assert_eq!(requests.iter().filter(|line| line.starts_with("GET /b/")).count(), 3, "{requests:#?}");
+}
+
+#[test]
+fn a_scan_gets_ranges_of_8_mib_and_a_glance_gets_one_small_range() {
+    let dir = tempfile::tempdir().unwrap();
+    let partition = dir.path().join("t-0");
+    kdump!("write", partition, "--generate", "300000").exits(0);
+    let (bytes, mock) = (size_of(&files(&partition, "log")[0]), Mock::serve(dir.path(), |_, _| None));
+    assert!(bytes > 24 << 20, "{bytes}");
+    let gets_of_log = || {
+        let requests = std::mem::take(&mut *mock.requests.lock().unwrap());
+        requests.iter().filter(|line| line.starts_with("GET ") && line.contains(".log ")).count() as u64
+    };
+    let run = mock.run(&["verify", "s3://b/t-0", "--json", "--threads", "1"]).exits(0);
+    assert_eq!(run.lines("summary")[0]["bytes"], bytes);
+    // The first block and the last are each looked at before the scan.
+    assert!(gets_of_log() <= bytes.div_ceil(8 << 20) + 2);
+    mock.run(&["cat", "s3://b/t-0", "--max-records", "1"]).exits(0);
+    assert!(gets_of_log() <= 2);
 }
