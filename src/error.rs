@@ -13,19 +13,32 @@ pub enum Error {
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error("{}: byte {position}: {cause}", path.display())]
-    Read { path: PathBuf, position: Position, cause: io::Error },
+    Read {
+        path: PathBuf,
+        position: Position,
+        cause: io::Error,
+    },
     #[error("{}: the file changed while it was being read; is a broker or a copy at work on it?", path.display())]
     Changed { path: PathBuf },
     #[error(
         "{}: byte {position}: the batch inflates to more than {limit_bytes} bytes; --max-inflate-bytes raises the limit",
         path.display()
     )]
-    Inflates { path: PathBuf, position: Position, limit_bytes: usize },
+    Inflates {
+        path: PathBuf,
+        position: Position,
+        limit_bytes: usize,
+    },
     #[error(
         "{}: byte {position}: the record at offset {offset} is left out, because it has more than {limit} headers; `kdump cat --json` prints it",
         path.display()
     )]
-    Headers { path: PathBuf, position: Position, offset: Offset, limit: usize },
+    Headers {
+        path: PathBuf,
+        position: Position,
+        offset: Offset,
+        limit: usize,
+    },
     /// The path is not what the command needs, or the command will not do that to it.
     #[error("{}: {reason}", path.display())]
     Refused { path: PathBuf, reason: String },
@@ -41,14 +54,19 @@ pub enum Error {
 
 impl Error {
     pub fn refused(path: &Path, reason: impl Into<String>) -> Self {
-        Self::Refused { path: path.into(), reason: reason.into() }
+        Self::Refused {
+            path: path.into(),
+            reason: reason.into(),
+        }
     }
 
     /// The file at fault.
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Io { path, .. } | Self::Read { path, .. } | Self::Changed { path } => Some(path),
-            Self::Inflates { path, .. } | Self::Headers { path, .. } | Self::Refused { path, .. } => Some(path),
+            Self::Inflates { path, .. }
+            | Self::Headers { path, .. }
+            | Self::Refused { path, .. } => Some(path),
             _ => None,
         }
     }
@@ -70,6 +88,9 @@ pub trait At<T> {
 
 impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io { path: path.into(), cause: cause.into() })
+        self.map_err(|cause| Error::Io {
+            path: path.into(),
+            cause: cause.into(),
+        })
     }
 }

@@ -38,7 +38,11 @@ use crate::store::{BadChunks, Source, Store};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
 fn reading() -> Reading {
-    Reading { store: Store::in_memory::<&str>([]), threads: Threads::new(1), inflate_limit_bytes: 256 << 10 }
+    Reading {
+        store: Store::in_memory::<&str>([]),
+        threads: Threads::new(1),
+        inflate_limit_bytes: 256 << 10,
+    }
 }
 
 fn log_of(bytes: Vec<u8>) -> LogFile<'static> {
@@ -57,8 +61,15 @@ fn reseal(mut rest: &mut [u8]) {
 }
 
 fn dumped(log: &LogFile, layout: impl Layout) -> Vec<u8> {
-    let (dump, mut out) =
-        (Dump { layout, with_records: true, offsets: OffsetRange::ALL, byte_limit: None }, Vec::new());
+    let (dump, mut out) = (
+        Dump {
+            layout,
+            with_records: true,
+            offsets: OffsetRange::ALL,
+            byte_limit: None,
+        },
+        Vec::new(),
+    );
     let scanned = parallel::scan(log, Cursor::default(), Depth::Checksums, &dump, |part| {
         out.extend_from_slice(&part.bytes);
         Ok(ControlFlow::Continue(()))
@@ -73,16 +84,33 @@ fn assert_json_lines(bytes: &[u8]) {
 }
 
 fn text_layout(contents: Contents) -> KafkaLayout {
-    KafkaLayout { file_name: "fuzz.log".into(), contents, record_metadata: true, for_terminal: false }
+    KafkaLayout {
+        file_name: "fuzz.log".into(),
+        contents,
+        record_metadata: true,
+        for_terminal: false,
+    }
 }
 
 fn dump_every_way(log: &LogFile) {
     let decodings = [Encoding::Int32, Encoding::Json].map(Decoding::Plain);
     let decoder = Decoder::Plain(Lens::both(&decodings, None));
-    let text = dumped(log, text_layout(Contents::Classes { key: DecoderClass::Long, value: DecoderClass::String }));
+    let text = dumped(
+        log,
+        text_layout(Contents::Classes {
+            key: DecoderClass::Long,
+            value: DecoderClass::String,
+        }),
+    );
     str::from_utf8(&text).unwrap();
     assert_json_lines(&dumped(log, JsonLayout::new(None, log.path(), decoder)));
-    dumped(log, TableLayout { partition: "-".into(), decoder: Some(decoder) });
+    dumped(
+        log,
+        TableLayout {
+            partition: "-".into(),
+            decoder: Some(decoder),
+        },
+    );
 }
 
 /// Batches and the scanner: every byte of a file belongs to exactly one batch or one damage.
@@ -94,8 +122,14 @@ pub fn segment(data: &[u8]) {
             let mut reached = Position::START;
             let scanned = log.scan(Cursor::default(), depth, |scanner| {
                 while let Some(entry) = scanner.next_entry()? {
-                    let skipped = entry.skipped().map(|skipped| (skipped.problem(&log).position.unwrap(), skipped.end));
-                    let (start, end) = entry.batch().map(|batch| (batch.position, batch.end())).or(skipped).unwrap();
+                    let skipped = entry
+                        .skipped()
+                        .map(|skipped| (skipped.problem(&log).position.unwrap(), skipped.end));
+                    let (start, end) = entry
+                        .batch()
+                        .map(|batch| (batch.position, batch.end()))
+                        .or(skipped)
+                        .unwrap();
                     assert!(start == reached && end > start);
                     reached = end;
                 }
@@ -112,9 +146,21 @@ pub fn legacy(data: &[u8]) {
     for magic in [0, 1] {
         let mut value = Vec::new();
         Codec::Snappy.compress(data, HeaderChecksum::Standard, &mut value);
-        let mut wrapper = [&1000_i64.to_be_bytes()[..], &[0; 8], &[magic, Codec::Snappy as u8]].concat();
+        let mut wrapper = [
+            &1000_i64.to_be_bytes()[..],
+            &[0; 8],
+            &[magic, Codec::Snappy as u8],
+        ]
+        .concat();
         wrapper.extend(&[7; 8][..8 * usize::from(magic)]);
-        wrapper.extend([&(-1_i32).to_be_bytes()[..], &(value.len() as u32).to_be_bytes(), &value].concat());
+        wrapper.extend(
+            [
+                &(-1_i32).to_be_bytes()[..],
+                &(value.len() as u32).to_be_bytes(),
+                &value,
+            ]
+            .concat(),
+        );
         let length = wrapper.len() as u32 - 12;
         wrapper[8..MAGIC_AT - 4].copy_from_slice(&length.to_be_bytes());
         reseal(&mut wrapper);
@@ -128,13 +174,21 @@ pub fn codec(data: &[u8]) {
     let mut inflater = reading.inflater();
     for codec in &Codec::ALL[1..] {
         for checksum in [HeaderChecksum::Standard, HeaderChecksum::Magic0] {
-            let len = inflater.inflate(*codec, checksum, data).map_or(0, |plain| plain.bytes.len());
+            let len = inflater
+                .inflate(*codec, checksum, data)
+                .map_or(0, |plain| plain.bytes.len());
             assert!(len <= reading.inflate_limit_bytes);
         }
     }
     let codec = Codec::ALL[data.len() % Codec::ALL.len()];
     codec.compress(data, HeaderChecksum::Standard, &mut packed);
-    assert_eq!(inflater.inflate(codec, HeaderChecksum::Standard, &packed).unwrap().bytes, data);
+    assert_eq!(
+        inflater
+            .inflate(codec, HeaderChecksum::Standard, &packed)
+            .unwrap()
+            .bytes,
+        data
+    );
 }
 
 /// Any bytes as each index of a sound segment: a lookup by offset still equals a scan.
@@ -142,16 +196,26 @@ pub fn index(data: &[u8]) {
     const BASE: Offset = Offset(1256);
     let log = include_bytes!("../fixtures/kraft/accounts-0/00000000000000001256.log");
     fn check<E: Checkable>(partition: &Partition) {
-        LoneIndex::<E>::all_of(partition).for_each(|index| drop(index.unwrap().truth(&reading()).unwrap()));
+        LoneIndex::<E>::all_of(partition)
+            .for_each(|index| drop(index.unwrap().truth(&reading()).unwrap()));
     }
-    let files = FileKind::INDEXES.map(|kind| (kind, data)).into_iter().chain([(FileKind::Log, &log[..])]);
-    let store =
-        Store::in_memory(files.map(|(kind, bytes)| (Path::new("t-0").join(kind.file_name(BASE)), bytes.to_vec())));
-    let partition = Partition::read(Path::new("t-0"), None, &Reading { store, ..reading() }).unwrap();
+    let files = FileKind::INDEXES
+        .map(|kind| (kind, data))
+        .into_iter()
+        .chain([(FileKind::Log, &log[..])]);
+    let store = Store::in_memory(
+        files.map(|(kind, bytes)| (Path::new("t-0").join(kind.file_name(BASE)), bytes.to_vec())),
+    );
+    let partition =
+        Partition::read(Path::new("t-0"), None, &Reading { store, ..reading() }).unwrap();
     check::<OffsetEntry>(&partition);
     check::<TimeEntry>(&partition);
     check::<AbortedTransaction>(&partition);
-    let find = |target, use_indexes| lookup(&partition, target, use_indexes, &reading()).unwrap().offset;
+    let find = |target, use_indexes| {
+        lookup(&partition, target, use_indexes, &reading())
+            .unwrap()
+            .offset
+    };
     let target = Target::Offset(BASE + i64::from(data.last().copied().unwrap_or(0)));
     assert_eq!(find(target, true), find(target, false));
     find(Target::MaxTime, true);
@@ -164,30 +228,56 @@ pub fn producers(data: &[u8]) {
     if let Some((head, body)) = sealed.split_at_mut_checked(6) {
         head[2..].copy_from_slice(&Crc::Castagnoli.of(body).to_be_bytes());
     }
-    let Ok(states) = producer_snapshot::parse(&sealed) else { return };
+    let Ok(states) = producer_snapshot::parse(&sealed) else {
+        return;
+    };
     let again = producer_snapshot::parse(&producer_snapshot::encode(&states)).unwrap();
-    assert!(states.iter().map(kafka::producer).eq(again.iter().map(kafka::producer)));
+    assert!(
+        states
+            .iter()
+            .map(kafka::producer)
+            .eq(again.iter().map(kafka::producer))
+    );
 }
 
 /// Checkpoints, the meta files, and the names of files and directories.
 pub fn text_files(data: &[u8]) {
     let text = &String::from_utf8_lossy(data);
-    let _ = (checkpoint::parse_offsets(text), meta::MetaProperties::parse(data), meta::check_quorum_state(text));
+    let _ = (
+        checkpoint::parse_offsets(text),
+        meta::MetaProperties::parse(data),
+        meta::check_quorum_state(text),
+    );
     if let Ok(entries) = checkpoint::parse_epochs(text) {
-        assert_eq!(checkpoint::parse_epochs(&checkpoint::encode_epochs(&entries)).ok(), Some(entries));
+        assert_eq!(
+            checkpoint::parse_epochs(&checkpoint::encode_epochs(&entries)).ok(),
+            Some(entries)
+        );
     }
     if let Ok(id) = meta::parse_partition_metadata(text) {
-        assert_eq!(meta::parse_partition_metadata(&meta::encode_partition_metadata(id)).ok(), Some(id));
+        assert_eq!(
+            meta::parse_partition_metadata(&meta::encode_partition_metadata(id)).ok(),
+            Some(id)
+        );
     }
     let name = FileName::parse(text);
-    let _ = (name.any_offset(), name.tiered_offset(), name.offset_to_kafka(), name.snapshot_id(), name.stops_broker());
+    let _ = (
+        name.any_offset(),
+        name.tiered_offset(),
+        name.offset_to_kafka(),
+        name.snapshot_id(),
+        name.stops_broker(),
+    );
     let _ = (DirName::parse(text), DirName::parse_tiered(text));
 }
 
 /// A byte for the key's length, the key and the value, through each internal topic's decoder.
 pub fn internal_record(data: &[u8]) {
     use InternalTopic::*;
-    let Some((key, value)) = data.split_first().and_then(|(len, rest)| rest.split_at_checked((*len).into())) else {
+    let Some((key, value)) = data
+        .split_first()
+        .and_then(|(len, rest)| rest.split_at_checked((*len).into()))
+    else {
         return;
     };
     let record = Record {
@@ -200,12 +290,25 @@ pub fn internal_record(data: &[u8]) {
         crc: None,
     };
     let log = &log_of(vec![0; HEADER_BYTES]);
-    let batch = &Batch { position: Position::START, header: Header::BLANK };
+    let batch = &Batch {
+        position: Position::START,
+        header: Header::BLANK,
+    };
     let shown = Shown::stored(log, batch, true);
-    for topic in [ConsumerOffsets, TransactionState, ShareGroupState, ClusterMetadata, RemoteLogMetadata] {
+    for topic in [
+        ConsumerOffsets,
+        TransactionState,
+        ShareGroupState,
+        ClusterMetadata,
+        RemoteLogMetadata,
+    ] {
         let (mut text, mut json, decoder) = (Vec::new(), Vec::new(), Decoder::Internal(topic));
         let _ = text_layout(Contents::Internal(topic)).record(&mut text, shown, &record);
-        let _ = TableLayout { partition: "-".into(), decoder: Some(decoder) }.record(&mut text, shown, &record);
+        let _ = TableLayout {
+            partition: "-".into(),
+            decoder: Some(decoder),
+        }
+        .record(&mut text, shown, &record);
         let _ = JsonLayout::new(None, log.path(), decoder).record(&mut json, shown, &record);
         str::from_utf8(&text).unwrap();
         assert_json_lines(&json);
@@ -219,38 +322,77 @@ pub fn writer_input(data: &[u8]) {
     }
     let mut inflater = reading().inflater();
     for line in data.split(|byte| *byte == b'\n') {
-        let Ok(json::Line::Record(line)) = json::parse(line) else { continue };
+        let Ok(json::Line::Record(line)) = json::parse(line) else {
+            continue;
+        };
         let headers = line.headers.iter().flatten();
-        let headers: Vec<_> =
-            headers.map(|header| RecordHeader { key: &header.key.0, value: plain(&header.value) }).collect();
-        let content = Content { key: plain(&line.key), value: plain(&line.value), headers: &headers };
-        let (mut builder, mut batch, time) = (BatchBuilder::default(), Vec::new(), line.timestamp.unwrap_or_default());
+        let headers: Vec<_> = headers
+            .map(|header| RecordHeader {
+                key: &header.key.0,
+                value: plain(&header.value),
+            })
+            .collect();
+        let content = Content {
+            key: plain(&line.key),
+            value: plain(&line.value),
+            headers: &headers,
+        };
+        let (mut builder, mut batch, time) = (
+            BatchBuilder::default(),
+            Vec::new(),
+            line.timestamp.unwrap_or_default(),
+        );
         builder.push(&Header::BLANK, Offset(0), time, &content);
         let header = builder.finish(&mut batch).unwrap();
         let payload = Payload::open(&header, &batch, &mut inflater).unwrap();
         let record = payload.records().next().unwrap().unwrap();
-        assert_eq!((record.key, record.value, record.timestamp), (content.key, content.value, time));
+        assert_eq!(
+            (record.key, record.value, record.timestamp),
+            (content.key, content.value, time)
+        );
         assert!(record.headers.eq(headers.iter().copied()));
     }
 }
 
 /// A letter for the format, a schema, a zero, and a body of that schema.
 pub fn payload(data: &[u8]) {
-    let mut parts = data.get(1..).unwrap_or_default().splitn(2, |byte| *byte == 0);
-    let (Some(schema), Some(body)) = (parts.next(), parts.next()) else { return };
-    let format = ["AVRO", "PROTOBUF"].into_iter().find(|name| name.as_bytes()[0] == data[0]).unwrap_or("JSON");
+    let mut parts = data
+        .get(1..)
+        .unwrap_or_default()
+        .splitn(2, |byte| *byte == 0);
+    let (Some(schema), Some(body)) = (parts.next(), parts.next()) else {
+        return;
+    };
+    let format = ["AVRO", "PROTOBUF"]
+        .into_iter()
+        .find(|name| name.as_bytes()[0] == data[0])
+        .unwrap_or("JSON");
     let schema = String::from_utf8_lossy(schema);
     let version = serde_json::json!({ "subject": "s", "version": 1, "id": 1, "schemaType": format, "schema": schema });
     let mut replay = Replay::default();
     let _ = replay.play(Some(schema.as_bytes()), Some(body));
     let key = br#"{"keytype":"SCHEMA","subject":"s","version":1}"#;
-    replay.play(Some(key), Some(version.to_string().as_bytes())).unwrap();
+    replay
+        .play(Some(key), Some(version.to_string().as_bytes()))
+        .unwrap();
     let decoding = Decoding::Registry(Registry::new(replay, None).into());
-    let lens = Lens { decoding: &decoding, side: Side::Value, topic: None };
+    let lens = Lens {
+        decoding: &decoding,
+        side: Side::Value,
+        topic: None,
+    };
 
     let framed = [&[0, 0, 0, 0, 1], body].concat();
     let (offset, timestamp, value) = (Offset(0), Timestamp(0), Some(&framed[..]));
-    let record = Record { offset, timestamp, sequence: 0, key: None, value, headers: Headers::NONE, crc: None };
+    let record = Record {
+        offset,
+        timestamp,
+        sequence: 0,
+        key: None,
+        value,
+        headers: Headers::NONE,
+        crc: None,
+    };
     let mut json = Vec::new();
     let is_read = lens.json(&record, &mut json).unwrap().is_ok();
     if is_read {
@@ -258,18 +400,34 @@ pub fn payload(data: &[u8]) {
     }
 
     let log = &log_of(vec![0; HEADER_BYTES]);
-    let batch = &Batch { position: Position::START, header: Header::BLANK };
+    let batch = &Batch {
+        position: Position::START,
+        header: Header::BLANK,
+    };
     let (shown, mut rows) = (Shown::stored(log, batch, true), Vec::new());
     (0..2).for_each(|_| RowLayout.record(&mut rows, shown, &record).unwrap());
-    let extras = Extras { decoded: vec![lens], has_transactions: false };
+    let extras = Extras {
+        decoded: vec![lens],
+        has_transactions: false,
+    };
     let shape = lens.shape(&lens.used(&record).into_iter().collect());
-    assert_exports(&Parquet::new(extras.clone(), vec![shape]).unwrap(), &rows, is_read);
+    assert_exports(
+        &Parquet::new(extras.clone(), vec![shape]).unwrap(),
+        &rows,
+        is_read,
+    );
     assert_exports(&Csv(extras), &rows, is_read);
 }
 
 fn assert_exports<T: Table>(table: &T, rows: &[u8], is_read: bool) {
     let (mut file, mut has_failed) = (table.start(Vec::new()).unwrap(), false);
-    T::append(&mut file, table.encode(Rows(rows), &mut |_, _| has_failed = true).unwrap()).unwrap();
+    T::append(
+        &mut file,
+        table
+            .encode(Rows(rows), &mut |_, _| has_failed = true)
+            .unwrap(),
+    )
+    .unwrap();
     T::finish(file).unwrap();
     assert!(is_read || has_failed);
 }
@@ -283,19 +441,31 @@ fn read_both_ends(source: &Source) {
 /// A tar file, as it is and with its headers' checksums made true: a file that opens can be read.
 pub fn archive(data: &[u8]) {
     let mut sealed = data.to_vec();
-    for block in sealed.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+    for block in sealed
+        .chunks_exact_mut(512)
+        .filter(|block| block[257..].starts_with(b"ustar"))
+    {
         block[148..156].fill(b' ');
         let sum: u32 = block.iter().copied().map(u32::from).sum();
         block[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
     }
     for bytes in [data.to_vec(), sealed] {
         let root = Path::new("fuzz.tar");
-        let Ok(store) = Store::of_archive(Source::from_bytes(root, bytes)) else { continue };
+        let Ok(store) = Store::of_archive(Source::from_bytes(root, bytes)) else {
+            continue;
+        };
         let (mut dirs, mut entered) = (vec![root.to_owned()], std::collections::HashSet::new());
         while let Some(dir) = dirs.pop() {
-            if store.stat(&dir).is_ok_and(|stat| entered.insert(stat.identity)) {
+            if store
+                .stat(&dir)
+                .is_ok_and(|stat| entered.insert(stat.identity))
+            {
                 let listing = store.list(&dir).unwrap_or_default();
-                listing.files.iter().flat_map(|name| store.open(&dir.join(name))).for_each(|it| read_both_ends(&it));
+                listing
+                    .files
+                    .iter()
+                    .flat_map(|name| store.open(&dir.join(name)))
+                    .for_each(|it| read_both_ends(&it));
                 dirs.extend(listing.dirs.iter().map(|name| dir.join(name)));
             }
         }
@@ -305,8 +475,13 @@ pub fn archive(data: &[u8]) {
 /// A tiered segment's manifest, a zero, and the stored segment: what the manifest describes can be read.
 pub fn manifest(data: &[u8]) {
     let mut parts = data.splitn(2, |byte| *byte == 0);
-    let Ok(manifest) = Manifest::parse(parts.next().unwrap_or_default()) else { return };
-    let stored = Source::from_bytes(Path::new("fuzz.log"), parts.next().unwrap_or_default().to_vec());
+    let Ok(manifest) = Manifest::parse(parts.next().unwrap_or_default()) else {
+        return;
+    };
+    let stored = Source::from_bytes(
+        Path::new("fuzz.log"),
+        parts.next().unwrap_or_default().to_vec(),
+    );
     let _ = (manifest.indexes_bytes(), manifest.chunking.stored_bytes());
     read_both_ends(&stored.unchunked(manifest.chunking, None, BadChunks::default()));
 }

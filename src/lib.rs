@@ -3,7 +3,10 @@
 //! Bytes flow one way, down the list of modules in `docs/architecture.md`.
 
 #![deny(unsafe_code)]
-#![cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "only Parquet asks for the types of columns"))]
+#![cfg_attr(
+    not(feature = "parquet"),
+    allow(dead_code, reason = "only Parquet asks for the types of columns")
+)]
 
 mod append;
 mod broker;

@@ -8,7 +8,9 @@ use std::io::Write;
 
 /// The system refused this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the system refused {0} bytes of memory; raise `ulimit -d`, `ulimit -v` or the container's limit")]
+#[error(
+    "the system refused {0} bytes of memory; raise `ulimit -d`, `ulimit -v` or the container's limit"
+)]
 pub struct OutOfMemory(usize);
 
 thread_local!(static MAY_FAIL: Cell<bool> = const { Cell::new(false) });
@@ -32,7 +34,11 @@ fn granted(memory: *mut u8, bytes: usize) -> *mut u8 {
 /// To a repair this is like being killed, which its journal allows for.
 #[cold]
 fn give_up(bytes: usize) -> ! {
-    let _ = writeln!(std::io::stderr(), "kdump: the command was not finished, because {}", OutOfMemory(bytes));
+    let _ = writeln!(
+        std::io::stderr(),
+        "kdump: the command was not finished, because {}",
+        OutOfMemory(bytes)
+    );
     // SAFETY: this ends the process at once, and runs no code that might allocate.
     unsafe { libc::_exit(2) }
 }

@@ -16,7 +16,10 @@ pub struct Threads {
 impl Threads {
     pub fn new(count: usize) -> Self {
         let count = count.max(1);
-        Self { count, spare: Arc::new(AtomicIsize::new(count as isize - 1)) }
+        Self {
+            count,
+            spare: Arc::new(AtomicIsize::new(count as isize - 1)),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -24,7 +27,9 @@ impl Threads {
     }
 
     fn take(&self) -> bool {
-        self.spare.fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1)).is_ok()
+        self.spare
+            .fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1))
+            .is_ok()
     }
 
     /// Runs `work` on each job and hands the results to `consume` on the calling thread, in the
@@ -37,8 +42,19 @@ impl Threads {
         mut consume: impl FnMut(T) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
         let helpers = jobs.size_hint().1.unwrap_or(usize::MAX).saturating_sub(1);
-        let queue = Queue { jobs, results: VecDeque::new(), consumed: 0, closed: false, sleepers: 0 };
-        let shared = Shared { queue: Mutex::new(queue), changed: Condvar::new(), window, threads: self };
+        let queue = Queue {
+            jobs,
+            results: VecDeque::new(),
+            consumed: 0,
+            closed: false,
+            sleepers: 0,
+        };
+        let shared = Shared {
+            queue: Mutex::new(queue),
+            changed: Condvar::new(),
+            window,
+            threads: self,
+        };
         std::thread::scope(|scope| {
             let _close = CloseOnDrop(&shared);
             for _ in (0..helpers).take_while(|_| self.take()) {
@@ -55,7 +71,11 @@ impl Threads {
     }
 
     /// The results of `work` on each job, in order.
-    pub fn map<J, T: Send>(&self, jobs: impl Iterator<Item = J> + Send, work: impl Fn(J) -> T + Sync) -> Vec<T> {
+    pub fn map<J, T: Send>(
+        &self,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(J) -> T + Sync,
+    ) -> Vec<T> {
         let mut results = Vec::new();
         let Ok(()) = self.ordered(usize::MAX, jobs, work, |result| {
             results.push(result);
@@ -95,11 +115,18 @@ impl<I: Iterator, T> Shared<'_, I, T> {
     }
 
     /// Does one job if there is room for its result, and else sleeps until something changes.
-    fn step<'a>(&'a self, mut queue: Guard<'a, I, T>, work: &impl Fn(I::Item) -> T) -> Guard<'a, I, T> {
+    fn step<'a>(
+        &'a self,
+        mut queue: Guard<'a, I, T>,
+        work: &impl Fn(I::Item) -> T,
+    ) -> Guard<'a, I, T> {
         if queue.closed || queue.results.len() >= self.window {
             queue.sleepers += 1;
             self.threads.spare.fetch_add(1, Relaxed);
-            queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            queue = self
+                .changed
+                .wait(queue)
+                .unwrap_or_else(PoisonError::into_inner);
             self.threads.spare.fetch_sub(1, Relaxed);
             queue.sleepers -= 1;
         } else if let Some(job) = queue.jobs.next() {
@@ -169,7 +196,13 @@ mod tests {
     fn work_stays_within_the_window_of_a_consumer_that_stops() {
         let started = AtomicUsize::new(0);
         let work = |n: usize| (started.fetch_add(1, Relaxed), n).1;
-        let stop = |n| if n == 10 { Err(n) } else { Ok(ControlFlow::Continue(())) };
+        let stop = |n| {
+            if n == 10 {
+                Err(n)
+            } else {
+                Ok(ControlFlow::Continue(()))
+            }
+        };
         assert_eq!(Threads::new(4).ordered(3, 0.., work, stop), Err(10));
         assert!(started.load(Relaxed) <= 14);
     }

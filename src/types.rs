@@ -94,7 +94,10 @@ impl Offset {
 
     /// `None` if a segment that starts at `base` cannot hold this offset.
     pub fn relative_to(self, base: Offset) -> Option<RelativeOffset> {
-        i32::try_from(self - base).ok().filter(|n| *n >= 0).map(RelativeOffset)
+        i32::try_from(self - base)
+            .ok()
+            .filter(|n| *n >= 0)
+            .map(RelativeOffset)
     }
 }
 
@@ -131,7 +134,10 @@ pub struct OffsetRange {
 }
 
 impl OffsetRange {
-    pub const ALL: Self = Self { first: Offset::MIN, last: Offset::MAX };
+    pub const ALL: Self = Self {
+        first: Offset::MIN,
+        last: Offset::MAX,
+    };
 
     pub fn new(first: Offset, last: Offset) -> Option<Self> {
         (first <= last).then_some(Self { first, last })
@@ -139,7 +145,10 @@ impl OffsetRange {
 
     /// From `first` up to, and without, `end`.
     pub fn until(first: Offset, end: Offset) -> Option<Self> {
-        (first < end).then(|| Self { first, last: end - 1 })
+        (first < end).then(|| Self {
+            first,
+            last: end - 1,
+        })
     }
 
     pub fn count(self) -> u64 {
@@ -152,7 +161,13 @@ impl OffsetRange {
 
     /// The least range that holds both.
     pub fn hull(a: Option<Self>, b: Option<Self>) -> Option<Self> {
-        a.zip(b).map(|(a, b)| Self { first: a.first.min(b.first), last: a.last.max(b.last) }).or(a).or(b)
+        a.zip(b)
+            .map(|(a, b)| Self {
+                first: a.first.min(b.first),
+                last: a.last.max(b.last),
+            })
+            .or(a)
+            .or(b)
     }
 
     pub fn intersect(self, other: Self) -> Option<Self> {
@@ -210,8 +225,13 @@ impl FromStr for Uuid {
         let lenient = GeneralPurposeConfig::new()
             .with_decode_allow_trailing_bits(true)
             .with_decode_padding_mode(DecodePaddingMode::Indifferent);
-        let bytes = GeneralPurpose::new(&base64::alphabet::URL_SAFE, lenient).decode(text).ok();
-        bytes.and_then(|bytes| bytes.try_into().ok()).map(Self).ok_or("an id is 22 characters of URL-safe base64")
+        let bytes = GeneralPurpose::new(&base64::alphabet::URL_SAFE, lenient)
+            .decode(text)
+            .ok();
+        bytes
+            .and_then(|bytes| bytes.try_into().ok())
+            .map(Self)
+            .ok_or("an id is 22 characters of URL-safe base64")
     }
 }
 
@@ -228,7 +248,10 @@ mod tests {
     #[test]
     fn a_segment_holds_offsets_up_to_i32_max_above_its_base() {
         let base = Offset(5_000_000_000);
-        assert_eq!((base + 0x7fff_ffff).relative_to(base), Some(RelativeOffset(i32::MAX)));
+        assert_eq!(
+            (base + 0x7fff_ffff).relative_to(base),
+            Some(RelativeOffset(i32::MAX))
+        );
         assert_eq!((base + 0x8000_0000).relative_to(base), None);
         assert_eq!((base - 1).relative_to(base), None);
     }

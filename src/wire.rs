@@ -42,7 +42,10 @@ impl<'a> Reader<'a> {
     /// `len` bytes, or null for any negative length.
     #[inline]
     pub fn nullable(&mut self, len: i32) -> Result<Option<&'a [u8]>, Malformed> {
-        usize::try_from(len).ok().map(|len| self.take(len)).transpose()
+        usize::try_from(len)
+            .ok()
+            .map(|len| self.take(len))
+            .transpose()
     }
 
     /// Like Kafka, accepts padding and drops the bits that overflow.
@@ -50,7 +53,9 @@ impl<'a> Reader<'a> {
     fn base128(&mut self, max_bytes: u32) -> Result<u64, Malformed> {
         let (value, rest) = match self.0 {
             [only @ ..0x80, rest @ ..] => (u64::from(*only), rest),
-            [low, high @ ..0x80, rest @ ..] => (u64::from(low & 0x7f) | u64::from(*high) << 7, rest),
+            [low, high @ ..0x80, rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(*high) << 7, rest)
+            }
             _ => return self.long_base128(max_bytes),
         };
         self.0 = rest;
@@ -77,19 +82,23 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn varint(&mut self) -> Result<i32, Malformed> {
-        self.unsigned_varint().map(|n| (n >> 1) as i32 ^ -((n & 1) as i32))
+        self.unsigned_varint()
+            .map(|n| (n >> 1) as i32 ^ -((n & 1) as i32))
     }
 
     #[inline(always)]
     pub fn varlong(&mut self) -> Result<i64, Malformed> {
-        self.base128(10).map(|n| (n >> 1) as i64 ^ -((n & 1) as i64))
+        self.base128(10)
+            .map(|n| (n >> 1) as i64 ^ -((n & 1) as i64))
     }
 }
 
 /// The `N` bytes at `at` of a structure whose length the caller has checked.
 #[inline]
 pub fn field<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
-    *bytes[at..].first_chunk().expect("the caller checks the length")
+    *bytes[at..]
+        .first_chunk()
+        .expect("the caller checks the length")
 }
 
 fn zigzag(value: i64) -> u64 {
@@ -114,8 +123,18 @@ pub fn varint_len(value: i64) -> usize {
 
 /// How many zeros `bytes` starts with.
 pub fn leading_zeros(bytes: &[u8]) -> usize {
-    let blocks = bytes.as_chunks::<64>().0.iter().take_while(|block| **block == [0; 64]).count() * 64;
-    blocks + bytes[blocks..].iter().take_while(|byte| **byte == 0).count()
+    let blocks = bytes
+        .as_chunks::<64>()
+        .0
+        .iter()
+        .take_while(|block| **block == [0; 64])
+        .count()
+        * 64;
+    blocks
+        + bytes[blocks..]
+            .iter()
+            .take_while(|byte| **byte == 0)
+            .count()
 }
 
 #[cfg(test)]
@@ -124,7 +143,10 @@ mod tests {
 
     #[test]
     fn varints_read_back_at_every_width() {
-        for value in (0..63).flat_map(|bit| [1 << bit, (1 << bit) - 1, -(1 << bit)]).chain([i64::MIN, i64::MAX]) {
+        for value in (0..63)
+            .flat_map(|bit| [1 << bit, (1 << bit) - 1, -(1 << bit)])
+            .chain([i64::MIN, i64::MAX])
+        {
             let mut bytes = Vec::new();
             put_varint(&mut bytes, value);
             assert_eq!(bytes.len(), varint_len(value));

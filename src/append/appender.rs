@@ -61,11 +61,18 @@ impl<'a> Appender<'a> {
         // A broker exits if an index is longer than its topic allows.
         let mut settings = settings;
         let topic = target.partition.settings();
-        settings.roll.index_bytes =
-            topic.index_bytes.map_or(settings.roll.index_bytes, |most| most.min(settings.roll.index_bytes));
-        let log = Existing { topic, ..reopen::read(&target.partition, settings.interval_bytes, reading)? };
+        settings.roll.index_bytes = topic.index_bytes.map_or(settings.roll.index_bytes, |most| {
+            most.min(settings.roll.index_bytes)
+        });
+        let log = Existing {
+            topic,
+            ..reopen::read(&target.partition, settings.interval_bytes, reading)?
+        };
         if let Some(base) = settings.base_offset.filter(|base| *base < log.end) {
-            let reason = format!("--base-offset {base} is below the log's end, offset {}", log.end);
+            let reason = format!(
+                "--base-offset {base} is below the log's end, offset {}",
+                log.end
+            );
             return Err(Error::refused(&target.partition.dir, reason));
         }
         target.begin()?;
@@ -79,12 +86,24 @@ impl<'a> Appender<'a> {
         tell: &'a mut dyn FnMut(Event),
     ) -> Result<Self> {
         let (partition, owner) = (&target.partition, target.owner);
-        if let Some(id) = settings.topic_id.filter(|id| partition.topic_id().parsed() != Some(id)) {
+        if let Some(id) = settings
+            .topic_id
+            .filter(|id| partition.topic_id().parsed() != Some(id))
+        {
             let text = meta::encode_partition_metadata(id);
-            disk::replace(&partition.dir.join(names::PARTITION_METADATA), text.as_bytes(), owner)?;
+            disk::replace(
+                &partition.dir.join(names::PARTITION_METADATA),
+                text.as_bytes(),
+                owner,
+            )?;
         }
         // Like a broker, keep only the snapshots at the segments' bases.
-        let is_base = |offset: &Offset| partition.segments.binary_search_by_key(offset, |segment| segment.base).is_ok();
+        let is_base = |offset: &Offset| {
+            partition
+                .segments
+                .binary_search_by_key(offset, |segment| segment.base)
+                .is_ok()
+        };
         for offset in partition.snapshots.iter().filter(|offset| !is_base(offset)) {
             disk::remove(&partition.snapshot_path(*offset))?;
         }
@@ -95,8 +114,12 @@ impl<'a> Appender<'a> {
                 SegmentFiles::create(&partition.dir, log.end, owner, &settings)?
             }
         };
-        log.tail.take().into_iter().for_each(|tail| tell(Event::Cut(tail.into())));
-        let (buffer, waiting, written, flushed_end) = (Vec::new(), Vec::new(), Progress::default(), log.end);
+        log.tail
+            .take()
+            .into_iter()
+            .for_each(|tail| tell(Event::Cut(tail.into())));
+        let (buffer, waiting, written, flushed_end) =
+            (Vec::new(), Vec::new(), Progress::default(), log.end);
         Ok(Self {
             target,
             settings,
@@ -118,22 +141,42 @@ impl<'a> Appender<'a> {
 
     /// Whether `--flush-messages` asks for a flush once the log ends at `end`.
     pub(super) fn is_flush_due(&self, end: Offset) -> bool {
-        self.settings.flush_messages.is_some_and(|count| end - self.flushed_end >= count)
+        self.settings
+            .flush_messages
+            .is_some_and(|count| end - self.flushed_end >= count)
     }
 
     pub fn append(&mut self, batch: &Incoming) -> Result<()> {
-        let (size, limit, end) = (batch.header.size(), self.settings.roll.segment_bytes, self.log.end);
+        let (size, limit, end) = (
+            batch.header.size(),
+            self.settings.roll.segment_bytes,
+            self.log.end,
+        );
         if size > limit {
-            return Err(batch.place.refuses(format!("a batch of {size} bytes cannot fit --segment-bytes {limit}")));
+            return Err(batch.place.refuses(format!(
+                "a batch of {size} bytes cannot fit --segment-bytes {limit}"
+            )));
         }
-        batch.place.check_offsets(batch.first_offset, batch.header.last_offset(), end)?;
-        if let Some(assigned) = self.log.topic.leader_epoch.filter(|assigned| batch.header.leader_epoch > *assigned) {
+        batch
+            .place
+            .check_offsets(batch.first_offset, batch.header.last_offset(), end)?;
+        if let Some(assigned) = self
+            .log
+            .topic
+            .leader_epoch
+            .filter(|assigned| batch.header.leader_epoch > *assigned)
+        {
             let epoch = batch.header.leader_epoch;
             return Err(batch.place.refuses(format!(
                 "leader epoch {epoch} is above the partition's, {assigned}, so followers would skip the batch"
             )));
         }
-        if self.log.producers.transactions().is_broken_by(&batch.header) {
+        if self
+            .log
+            .producers
+            .transactions()
+            .is_broken_by(&batch.header)
+        {
             let producer = batch.header.producer_id;
             return Err(batch.place.refuses(format!(
                 "producer {producer} has a transaction open, and a broker fails on a plain batch within one"
@@ -150,7 +193,10 @@ impl<'a> Appender<'a> {
             self.start_segment(first)?;
             self.log.epochs.truncate_start(first);
             self.epochs_changed = true;
-        } else if let Some(reason) = self.settings.roll.reason(&self.active.indexes.segment, header, || clock.now())
+        } else if let Some(reason) =
+            self.settings
+                .roll
+                .reason(&self.active.indexes.segment, header, || clock.now())
             && first != self.active.base()
         {
             self.roll(reason, first)?;
@@ -158,12 +204,20 @@ impl<'a> Appender<'a> {
         }
         self.epochs_changed |= self.log.epochs.append(header);
         let ended = self.log.producers.batch(header, batch.marker);
-        self.active.indexes.batch(header, ended.and_then(|ended| ended.aborted));
+        self.active
+            .indexes
+            .batch(header, ended.and_then(|ended| ended.aborted));
         self.log.end = header.next_offset();
         self.buffer.extend_from_slice(batch.bytes);
-        let before = self.waiting.last().map_or(self.written, |(_, progress)| *progress);
+        let before = self
+            .waiting
+            .last()
+            .map_or(self.written, |(_, progress)| *progress);
         let progress = Progress {
-            offsets: OffsetRange::new(before.offsets.map_or(first, |offsets| offsets.first), header.last_offset()),
+            offsets: OffsetRange::new(
+                before.offsets.map_or(first, |offsets| offsets.first),
+                header.last_offset(),
+            ),
             records: before.records + batch.records,
             batches: before.batches + 1,
             bytes: before.bytes + header.size(),
@@ -175,7 +229,11 @@ impl<'a> Appender<'a> {
             self.active.sync_batches()?;
             self.flushed_end = self.log.end;
         }
-        if self.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.drain()
+        } else {
+            Ok(())
+        }
     }
 
     /// Hands what was appended to the kernel, where it outlives this process.
@@ -186,24 +244,43 @@ impl<'a> Appender<'a> {
     fn write_out(&mut self) -> Result<()> {
         if std::mem::take(&mut self.epochs_changed) {
             let text = checkpoint::encode_epochs(self.log.epochs.entries());
-            disk::replace(&self.dir().join(names::EPOCH_CHECKPOINT), text.as_bytes(), self.target.owner)?;
+            disk::replace(
+                &self.dir().join(names::EPOCH_CHECKPOINT),
+                text.as_bytes(),
+                self.target.owner,
+            )?;
         }
         let result = self.active.write_batches(&self.buffer);
         if result.is_err() {
-            let (start, reached) = (Position(self.active.size()) - self.buffer.len() as u64, self.active.reached()?);
+            let (start, reached) = (
+                Position(self.active.size()) - self.buffer.len() as u64,
+                self.active.reached()?,
+            );
             self.waiting.retain(|(end, _)| *end <= reached);
             // If this fails too, the next run or a broker cuts the torn batch off.
-            let _ = self.active.cut(self.waiting.last().map_or(start, |(end, _)| *end));
+            let _ = self
+                .active
+                .cut(self.waiting.last().map_or(start, |(end, _)| *end));
         }
-        self.written = self.waiting.last().map_or(self.written, |(_, progress)| *progress);
+        self.written = self
+            .waiting
+            .last()
+            .map_or(self.written, |(_, progress)| *progress);
         self.waiting.clear();
         self.buffer.clear();
         result.and_then(|()| self.active.write_entries())
     }
 
     fn active_as_candidate(&self, end: Offset) -> Candidate {
-        let time = segment_time(self.active.indexes.largest_timestamp(), self.settings.clock.now());
-        Candidate { bytes: self.active.size(), end, time }
+        let time = segment_time(
+            self.active.indexes.largest_timestamp(),
+            self.settings.clock.now(),
+        );
+        Candidate {
+            bytes: self.active.size(),
+            end,
+            time,
+        }
     }
 
     /// Closes the active segment, and saves the producers' state for a log that goes on at `next`.
@@ -212,13 +289,31 @@ impl<'a> Appender<'a> {
         self.active.close()?;
         self.flushed_end = self.log.end;
         // By the log's own time, so that old data keeps the producers that its broker knew.
-        self.log.producers.expire(self.active.indexes.largest_timestamp().min(self.settings.clock.now()));
+        self.log.producers.expire(
+            self.active
+                .indexes
+                .largest_timestamp()
+                .min(self.settings.clock.now()),
+        );
         if next > Offset(0) {
             let bytes = producer_snapshot::encode(&self.log.producers.snapshot());
-            disk::replace(&self.target.partition.snapshot_path(next), &bytes, self.target.owner)?;
+            disk::replace(
+                &self.target.partition.snapshot_path(next),
+                &bytes,
+                self.target.owner,
+            )?;
         }
-        let (file, base, bytes) = (self.active.path(FileKind::Log), self.active.base(), self.active.size());
-        (self.tell)(Event::Segment(Change { file, base, bytes, fate }));
+        let (file, base, bytes) = (
+            self.active.path(FileKind::Log),
+            self.active.base(),
+            self.active.size(),
+        );
+        (self.tell)(Event::Segment(Change {
+            file,
+            base,
+            bytes,
+            fate,
+        }));
         Ok(())
     }
 
@@ -230,7 +325,9 @@ impl<'a> Appender<'a> {
 
     fn roll(&mut self, reason: RollReason, base: Offset) -> Result<()> {
         self.seal(Fate::Rolled(reason), base)?;
-        self.log.sealed.push((self.active.base(), self.active_as_candidate(base)));
+        self.log
+            .sealed
+            .push((self.active.base(), self.active_as_candidate(base)));
         self.start_segment(base)
     }
 
@@ -252,7 +349,12 @@ impl<'a> Appender<'a> {
             self.log.epochs.truncate_start(end);
             self.epochs_changed = true;
             let file = self.dir().join(FileKind::Log.file_name(base));
-            (self.tell)(Event::Segment(Change { file, base, bytes, fate: Fate::Deleted(reason) }));
+            (self.tell)(Event::Segment(Change {
+                file,
+                base,
+                bytes,
+                fate: Fate::Deleted(reason),
+            }));
         }
         Ok(())
     }
@@ -270,14 +372,38 @@ impl<'a> Appender<'a> {
     /// Leaves the partition as a broker's clean stop does. After a failed write it starts again
     /// from what is on the disk; if that fails too, the partition stays as after a crash.
     pub fn close(mut self, reading: &Reading) -> Closed {
-        let failure = if self.is_broken { None } else { self.shut().err() };
-        let Self { target, settings, tell, written, is_broken, .. } = self;
+        let failure = if self.is_broken {
+            None
+        } else {
+            self.shut().err()
+        };
+        let Self {
+            target,
+            settings,
+            tell,
+            written,
+            is_broken,
+            ..
+        } = self;
         let mut mend = || {
             target.partition = Partition::read(&target.partition.dir, None, reading)?;
             let log = reopen::read(&target.partition, settings.interval_bytes, reading)?;
-            Appender::resume(target, Settings { preallocate: false, ..settings }, log, tell)?.shut()
+            Appender::resume(
+                target,
+                Settings {
+                    preallocate: false,
+                    ..settings
+                },
+                log,
+                tell,
+            )?
+            .shut()
         };
         let is_clean = (!is_broken && failure.is_none()) || mend().is_ok();
-        Closed { written, failure, is_clean }
+        Closed {
+            written,
+            failure,
+            is_clean,
+        }
     }
 }

@@ -67,13 +67,18 @@ impl<'a, 'b> Batcher<'a, 'b> {
             attributes: style.codec as i16
                 | flag(style.log_append_time, attribute::LOG_APPEND_TIME)
                 | flag(!style.endings.is_empty(), attribute::TRANSACTIONAL),
-            leader_epoch: style.leader_epoch.or(appender.log.epochs.latest()).unwrap_or_default(),
+            leader_epoch: style
+                .leader_epoch
+                .or(appender.log.epochs.latest())
+                .unwrap_or_default(),
             producer_id: style.producer_id.unwrap_or(ProducerId::NONE),
             ..Header::BLANK
         };
         let next_offset = appender.settings.base_offset.unwrap_or(appender.log.end);
         // Half a segment leaves room for a codec that makes the records larger.
-        let limit_bytes = style.batch_bytes.min(appender.settings.roll.segment_bytes / 2) as usize;
+        let limit_bytes = style
+            .batch_bytes
+            .min(appender.settings.roll.segment_bytes / 2) as usize;
         Self {
             appender,
             style,
@@ -93,12 +98,27 @@ impl<'a, 'b> Batcher<'a, 'b> {
         let (offset, place) = (record.offset.unwrap_or(self.next_offset), record.place);
         place.check_offsets(offset, offset, self.next_offset)?;
         if self.style.magic < CURRENT_MAGIC && !record.content.headers.is_empty() {
-            return Err(place.refuses(format!("the record has headers, which magic {} cannot hold", self.style.magic)));
+            return Err(place.refuses(format!(
+                "the record has headers, which magic {} cannot hold",
+                self.style.magic
+            )));
         }
-        if record.content.key.is_none() && self.appender.log.topic.policy.is_some_and(|policy| policy.compacts) {
-            return Err(place.refuses("the record has no key, and the cleaner of this compacted topic would drop it"));
+        if record.content.key.is_none()
+            && self
+                .appender
+                .log
+                .topic
+                .policy
+                .is_some_and(|policy| policy.compacts)
+        {
+            return Err(place.refuses(
+                "the record has no key, and the cleaner of this compacted topic would drop it",
+            ));
         }
-        if !self.builder.has_room(offset, &record.content, self.limit_bytes) {
+        if !self
+            .builder
+            .has_room(offset, &record.content, self.limit_bytes)
+        {
             self.end_batch()?;
         }
         if self.builder.is_empty() {
@@ -106,12 +126,17 @@ impl<'a, 'b> Batcher<'a, 'b> {
         }
         let timestamp = record.timestamp.filter(|_| !self.style.log_append_time);
         let timestamp = timestamp.unwrap_or_else(|| self.appender.settings.clock.now());
-        self.builder.push(&self.template, offset, timestamp, &record.content);
+        self.builder
+            .push(&self.template, offset, timestamp, &record.content);
         (self.next_offset, self.last) = (offset + 1, (timestamp, place));
         self.records_in_transaction += 1;
-        if self.template.is_transactional() && self.records_in_transaction >= self.style.transaction_records {
+        if self.template.is_transactional()
+            && self.records_in_transaction >= self.style.transaction_records
+        {
             self.finish()
-        } else if self.builder.count() >= self.style.batch_records || self.appender.is_flush_due(self.next_offset) {
+        } else if self.builder.count() >= self.style.batch_records
+            || self.appender.is_flush_due(self.next_offset)
+        {
             self.end_batch()
         } else {
             Ok(())
@@ -122,25 +147,43 @@ impl<'a, 'b> Batcher<'a, 'b> {
     fn begin_batch(&mut self, offset: Offset, place: Place) -> Result<()> {
         self.first_offset = offset;
         let (log, id) = (&self.appender.log, self.template.producer_id);
-        if let Some(latest) = log.epochs.latest().filter(|latest| *latest > self.template.leader_epoch) {
-            return Err(place.refuses(format!("--leader-epoch is below the log's latest, {latest}")));
+        if let Some(latest) = log
+            .epochs
+            .latest()
+            .filter(|latest| *latest > self.template.leader_epoch)
+        {
+            return Err(place.refuses(format!(
+                "--leader-epoch is below the log's latest, {latest}"
+            )));
         }
         if id == ProducerId::NONE {
             return Ok(());
         }
         if !self.template.is_transactional() && log.producers.transactions().get(id).is_some() {
-            return Err(place.refuses(format!("producer {id} has a transaction open, so it needs --transactions")));
+            return Err(place.refuses(format!(
+                "producer {id} has a transaction open, so it needs --transactions"
+            )));
         }
         let state = log.producers.get(id);
         self.template.producer_epoch = state.map_or(0, |state| state.producer_epoch);
-        self.template.base_sequence = add_sequence(state.map_or(NO_SEQUENCE, |state| state.last_sequence), 1);
+        self.template.base_sequence =
+            add_sequence(state.map_or(NO_SEQUENCE, |state| state.last_sequence), 1);
         Ok(())
     }
 
     fn append(&mut self, records: u64, marker: Option<Marker>) -> Result<()> {
-        let Some(header) = self.builder.finish(&mut self.bytes) else { return Ok(()) };
+        let Some(header) = self.builder.finish(&mut self.bytes) else {
+            return Ok(());
+        };
         let (bytes, first_offset, place) = (&self.bytes, self.first_offset, self.last.1);
-        let result = self.appender.append(&Incoming { bytes, header, first_offset, records, marker, place });
+        let result = self.appender.append(&Incoming {
+            bytes,
+            header,
+            first_offset,
+            records,
+            marker,
+            place,
+        });
         result.inspect_err(|_| self.next_offset = first_offset)
     }
 
@@ -165,12 +208,24 @@ impl<'a, 'b> Batcher<'a, 'b> {
         }
         let known = self.appender.log.producers.get(self.template.producer_id);
         let coordinator_epoch = known.map_or(0, |state| state.coordinator_epoch.max(0));
-        let marker = Marker { aborts: ending == Ending::Abort, coordinator_epoch };
+        let marker = Marker {
+            aborts: ending == Ending::Abort,
+            coordinator_epoch,
+        };
         let (key, value) = marker.encode();
         let attributes = self.template.attributes & !attribute::CODEC | attribute::CONTROL;
-        let template = Header { attributes, base_sequence: NO_SEQUENCE, ..self.template };
-        let content = Content { key: Some(&key), value: Some(&value), headers: &[] };
-        self.builder.push(&template, self.next_offset, self.last.0, &content);
+        let template = Header {
+            attributes,
+            base_sequence: NO_SEQUENCE,
+            ..self.template
+        };
+        let content = Content {
+            key: Some(&key),
+            value: Some(&value),
+            headers: &[],
+        };
+        self.builder
+            .push(&template, self.next_offset, self.last.0, &content);
         (self.first_offset, self.next_offset) = (self.next_offset, self.next_offset + 1);
         self.append(0, Some(marker))
     }

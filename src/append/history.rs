@@ -46,7 +46,12 @@ pub struct Replayed {
 impl History {
     /// For one who has passed over the log up to `end`, and so needs the snapshot that is there.
     pub fn after_unread(end: Offset) -> Self {
-        Self { end, gone_before: end, is_partial: true, ..Self::default() }
+        Self {
+            end,
+            gone_before: end,
+            is_partial: true,
+            ..Self::default()
+        }
     }
 
     /// A segment starts at `base`, where the broker may have left a snapshot. That counts only
@@ -54,11 +59,15 @@ impl History {
     pub fn enter(&mut self, partition: &Partition, base: Offset, reading: &Reading) {
         if base > self.end {
             self.gone_before = base;
-            self.is_partial |=
-                self.end < partition.log_start() || partition.compaction(reading) != Compaction::Compacted;
+            self.is_partial |= self.end < partition.log_start()
+                || partition.compaction(reading) != Compaction::Compacted;
         }
         self.end = self.end.max(base);
-        if let Some(snapshot) = self.is_partial.then(|| partition.producers_at(base)).flatten() {
+        if let Some(snapshot) = self
+            .is_partial
+            .then(|| partition.producers_at(base))
+            .flatten()
+        {
             self.producers.adopt(&snapshot);
             self.is_partial = false;
         }
@@ -86,17 +95,27 @@ impl History {
     ) -> (Option<EndedTransaction>, Option<AbortedTransaction>) {
         self.end = batch.next_offset();
         let ended = self.producers.batch(batch, marker);
-        let Some(marker) = marker else { return (ended, None) };
-        let (replayed, previous_marker) =
-            (ended.and_then(|ended| ended.aborted), self.last_markers.insert(batch.producer_id, batch.base_offset));
-        let recorded = self.recorded.get(&batch.base_offset).copied().filter(|entry| {
-            marker.aborts
-                && (self.is_partial || replayed.is_none())
-                && (entry.version, entry.producer_id) == (AbortedTransaction::VERSION, batch.producer_id)
-                && previous_marker < Some(entry.first_offset)
-                && entry.first_offset < entry.last_offset
-                && entry.last_stable_offset <= batch.next_offset()
-        });
+        let Some(marker) = marker else {
+            return (ended, None);
+        };
+        let (replayed, previous_marker) = (
+            ended.and_then(|ended| ended.aborted),
+            self.last_markers
+                .insert(batch.producer_id, batch.base_offset),
+        );
+        let recorded = self
+            .recorded
+            .get(&batch.base_offset)
+            .copied()
+            .filter(|entry| {
+                marker.aborts
+                    && (self.is_partial || replayed.is_none())
+                    && (entry.version, entry.producer_id)
+                        == (AbortedTransaction::VERSION, batch.producer_id)
+                    && previous_marker < Some(entry.first_offset)
+                    && entry.first_offset < entry.last_offset
+                    && entry.last_stable_offset <= batch.next_offset()
+            });
         (ended, recorded.or(replayed))
     }
 
@@ -111,20 +130,37 @@ impl History {
         let base = partition.segments[number].base;
         self.enter(partition, base, &log.reading);
         self.recall(partition, number)?;
-        let mut replayed = Replayed { indexes: IndexBuilder::new(base, interval_bytes), skipped: None };
+        let mut replayed = Replayed {
+            indexes: IndexBuilder::new(base, interval_bytes),
+            skipped: None,
+        };
         log.survey(Cursor::default(), Depth::Checksums, |seen| {
             let Entry::Sound(batch) = &seen.entry else {
                 replayed.skipped = replayed.skipped.take().or(seen.entry.skipped().cloned());
-                if !seen.entry.skipped().is_some_and(|skipped| skipped.is_routine) {
+                if !seen
+                    .entry
+                    .skipped()
+                    .is_some_and(|skipped| skipped.is_routine)
+                {
                     // It may have taken any marker.
                     let gone_before = log.bounds.next_base.unwrap_or(self.end);
-                    *self = Self { end: self.end, gone_before, is_partial: true, ..Self::default() };
+                    *self = Self {
+                        end: self.end,
+                        gone_before,
+                        is_partial: true,
+                        ..Self::default()
+                    };
                 }
                 return watch(seen, None).map(ControlFlow::Continue);
             };
-            if batch.end().0 > MAX_SEGMENT_BYTES || batch.header.last_offset().relative_to(base).is_none() {
+            if batch.end().0 > MAX_SEGMENT_BYTES
+                || batch.header.last_offset().relative_to(base).is_none()
+            {
                 let reason = "no index can count that far; `kdump salvage` splits the segment";
-                return Err(Error::refused(log.path(), format!("byte {}: {reason}", batch.position)));
+                return Err(Error::refused(
+                    log.path(),
+                    format!("byte {}: {reason}", batch.position),
+                ));
             }
             let (ended, aborted) = self.batch(&batch.header, seen.marker);
             if replayed.skipped.is_none() {

@@ -30,13 +30,20 @@ impl IndexBuilder {
             offset_entries: 0,
             time_entries: 0,
         };
-        Self { indexer: Indexer::new(base, interval_bytes), segment, pending: Default::default() }
+        Self {
+            indexer: Indexer::new(base, interval_bytes),
+            segment,
+            pending: Default::default(),
+        }
     }
 
     /// Says how many entries it added.
     #[inline]
     fn add<E: IndexEntry>(&mut self, entry: Option<E>) -> u64 {
-        entry.inspect(|entry| entry.encode(self.segment.base, &mut self.pending[slot(E::KIND)])).is_some().into()
+        entry
+            .inspect(|entry| entry.encode(self.segment.base, &mut self.pending[slot(E::KIND)]))
+            .is_some()
+            .into()
     }
 
     /// The segment's next batch, whose offsets it can hold, and the transaction that this aborts.

@@ -41,8 +41,8 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
         let log = partition.open_bare(number, reading)?;
         let replayed = history.replay((partition, number), &log, interval_bytes, |seen, _| {
             let header = seen.entry.batch().map(|batch| &batch.header);
-            if let Some(header) =
-                header.filter(|header| !header.is_legacy() && Some(header.leader_epoch) > epochs.latest())
+            if let Some(header) = header
+                .filter(|header| !header.is_legacy() && Some(header.leader_epoch) > epochs.latest())
             {
                 epochs.append(header);
             }
@@ -69,7 +69,14 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
         };
         let modified = reading.store.stat(log.path())?.modified_at();
         let time = segment_time(replayed.indexes.largest_timestamp(), modified);
-        existing.sealed.push((partition.segments[number].base, Candidate { bytes: log.end().0, end: next.base, time }));
+        existing.sealed.push((
+            partition.segments[number].base,
+            Candidate {
+                bytes: log.end().0,
+                end: next.base,
+                time,
+            },
+        ));
     }
     // A broker deletes a log that ends below its checkpointed start.
     existing.end = history.end.max(partition.log_start());
@@ -77,5 +84,8 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
     if let Some(snapshot) = partition.producers_at(existing.end) {
         history.producers.adopt(&snapshot);
     }
-    Ok(Existing { producers: history.producers, ..existing })
+    Ok(Existing {
+        producers: history.producers,
+        ..existing
+    })
 }

@@ -29,11 +29,21 @@ fn extend(file: &mut WriteFile, len: u64) -> Result<()> {
 impl SegmentFiles {
     pub fn create(dir: &Path, base: Offset, owner: Ownership, settings: &Settings) -> Result<Self> {
         disk::create(&dir.join(FileKind::Log.file_name(base)), owner)?;
-        Self::open(dir, IndexBuilder::new(base, settings.interval_bytes), owner, settings)
+        Self::open(
+            dir,
+            IndexBuilder::new(base, settings.interval_bytes),
+            owner,
+            settings,
+        )
     }
 
     /// Cuts the `.log` after the batches that `indexes` has seen, and replaces the index files.
-    pub fn open(dir: &Path, mut indexes: IndexBuilder, owner: Ownership, settings: &Settings) -> Result<Self> {
+    pub fn open(
+        dir: &Path,
+        mut indexes: IndexBuilder,
+        owner: Ownership,
+        settings: &Settings,
+    ) -> Result<Self> {
         let (base, size) = (indexes.segment.base, indexes.segment.size);
         let mut log = WriteFile::resume(&dir.join(FileKind::Log.file_name(base)), Position(size))?;
         if settings.preallocate {
@@ -53,14 +63,23 @@ impl SegmentFiles {
                 continue;
             }
             // Making a new, empty file needs no sync, unlike replacing one.
-            let fresh = bytes.is_empty().then(|| disk::create(&path, owner).ok()).flatten();
+            let fresh = bytes
+                .is_empty()
+                .then(|| disk::create(&path, owner).ok())
+                .flatten();
             let mut file = fresh.map_or_else(|| disk::replace(&path, &bytes, owner), Ok)?;
             extend(&mut file, lengths[slot(kind)])?;
             index_files[slot(kind)] = Some(file);
         }
         disk::sync_dir(dir)?;
         indexes.segment.opened = settings.clock.now();
-        Ok(Self { indexes, dir: dir.into(), owner, log, index_files })
+        Ok(Self {
+            indexes,
+            dir: dir.into(),
+            owner,
+            log,
+            index_files,
+        })
     }
 
     pub fn base(&self) -> Offset {
@@ -115,7 +134,10 @@ impl SegmentFiles {
     pub fn close(&mut self) -> Result<()> {
         self.indexes.close();
         self.write_entries()?;
-        for file in [&mut self.log].into_iter().chain(self.index_files.iter_mut().flatten()) {
+        for file in [&mut self.log]
+            .into_iter()
+            .chain(self.index_files.iter_mut().flatten())
+        {
             extend(file, 0).and_then(|()| file.sync_bytes())?;
         }
         disk::sync_dir(&self.dir)
@@ -124,6 +146,11 @@ impl SegmentFiles {
 
 /// The `.log` goes first: a broker deletes indexes that have none, and recovers a log that has no index.
 pub fn delete(dir: &Path, base: Offset) -> Result<()> {
-    let kinds = [FileKind::Log].into_iter().chain(FileKind::INDEXES).chain([FileKind::ProducerSnapshot]);
-    kinds.into_iter().try_for_each(|kind| disk::remove(&dir.join(kind.file_name(base))))
+    let kinds = [FileKind::Log]
+        .into_iter()
+        .chain(FileKind::INDEXES)
+        .chain([FileKind::ProducerSnapshot]);
+    kinds
+        .into_iter()
+        .try_for_each(|kind| disk::remove(&dir.join(kind.file_name(base))))
 }

@@ -34,16 +34,27 @@ pub struct Target {
 
 /// The log directory that `dir` is, or is to be, a partition of.
 fn log_dir_of(dir: &Path, consent: Consent) -> Result<Option<PathBuf>> {
-    let Some(log_dir) = enclosing_log_dir(dir)? else { return Ok(None) };
+    let Some(log_dir) = enclosing_log_dir(dir)? else {
+        return Ok(None);
+    };
     let real = resolve(dir)?;
     let is_child = parent_of(&real) == log_dir || resolve(&parent_of(dir))? == log_dir;
-    let name = dir.file_name().or(real.file_name()).and_then(|name| DirName::parse(name.to_str()?));
+    let name = dir
+        .file_name()
+        .or(real.file_name())
+        .and_then(|name| DirName::parse(name.to_str()?));
     let reason = if real == log_dir {
         "this is a log directory; name a partition's directory".into()
     } else if !is_child || name.is_none() {
-        format!("a broker does not start with this in {}; a partition there is TOPIC-NUMBER", log_dir.display())
+        format!(
+            "a broker does not start with this in {}; a partition there is TOPIC-NUMBER",
+            log_dir.display()
+        )
     } else if !consent.in_log_dir {
-        format!("it is in the log directory {}; --in-log-dir writes there", log_dir.display())
+        format!(
+            "it is in the log directory {}; --in-log-dir writes there",
+            log_dir.display()
+        )
     } else {
         return Ok(Some(log_dir));
     };
@@ -52,7 +63,12 @@ fn log_dir_of(dir: &Path, consent: Consent) -> Result<Option<PathBuf>> {
 
 impl Target {
     /// Makes the directory if there is none, and changes nothing in one that exists.
-    pub fn claim(dir: &Path, consent: Consent, topic_id: Option<Uuid>, reading: &Reading) -> Result<Self> {
+    pub fn claim(
+        dir: &Path,
+        consent: Consent,
+        topic_id: Option<Uuid>,
+        reading: &Reading,
+    ) -> Result<Self> {
         let (log_dir, mut locks) = (log_dir_of(dir, consent)?, Locks::default());
         locks.take_around(dir)?;
         let store = &reading.store;
@@ -70,50 +86,96 @@ impl Target {
             };
             log_dir
                 .as_deref()
-                .map(|log_dir| Ownership::of(&neighbour(log_dir).unwrap_or(log_dir.into()))?.apply_to_dir(dir))
+                .map(|log_dir| {
+                    Ownership::of(&neighbour(log_dir).unwrap_or(log_dir.into()))?.apply_to_dir(dir)
+                })
                 .transpose()?;
             disk::sync_dir(&parent_of(dir))?;
         }
         let lock = PartitionLock::take(dir)?;
-        let partition = Partition::read(dir, log_dir.map(|path| Arc::new(LogDir::read(&path, store))), reading)?;
+        let partition = Partition::read(
+            dir,
+            log_dir.map(|path| Arc::new(LogDir::read(&path, store))),
+            reading,
+        )?;
         let found = Discovery::of(partition);
-        let partition = Brokers::join(found, true, None, reading).all.remove(0).partitions.remove(0);
-        let logs: Vec<_> = partition.selected().map(|number| partition.path(number, FileKind::Log)).collect();
+        let partition = Brokers::join(found, true, None, reading)
+            .all
+            .remove(0)
+            .partitions
+            .remove(0);
+        let logs: Vec<_> = partition
+            .selected()
+            .map(|number| partition.path(number, FileKind::Log))
+            .collect();
         if !consent.append && logs.iter().any(|log| store.len_of(log) > 0) {
-            return Err(Error::refused(dir, "the partition has data; --append adds to it"));
+            return Err(Error::refused(
+                dir,
+                "the partition has data; --append adds to it",
+            ));
         }
-        let is_partition = |name: &std::ffi::OsString| name.to_str().and_then(DirName::parse).is_some();
+        let is_partition =
+            |name: &std::ffi::OsString| name.to_str().and_then(DirName::parse).is_some();
         if logs.is_empty() && store.list(dir)?.dirs.iter().any(is_partition) {
-            return Err(Error::refused(dir, "this directory holds partitions; name one of them, or a new one"));
+            return Err(Error::refused(
+                dir,
+                "this directory holds partitions; name one of them, or a new one",
+            ));
         }
         let is_odd = |number: &usize| {
             let segment = &partition.segments[*number];
             segment.file_name(FileKind::Log) != *FileKind::Log.file_name(segment.base)
         };
         if let Some(number) = partition.selected().find(is_odd) {
-            return Err(Error::refused(&logs[number], "a broker does not append beside a segment of this name"));
+            return Err(Error::refused(
+                &logs[number],
+                "a broker does not append beside a segment of this name",
+            ));
         }
         let file = dir.join(names::PARTITION_METADATA);
         if let (Found::Parsed(found), Some(wanted)) = (partition.topic_id(), topic_id)
             && found != wanted
         {
-            return Err(Error::refused(&file, format!("the topic id is {found}, and --topic-id says {wanted}")));
+            return Err(Error::refused(
+                &file,
+                format!("the topic id is {found}, and --topic-id says {wanted}"),
+            ));
         }
-        let owner = logs.last().map_or_else(|| Ownership::within(dir), |log| Ownership::of(log))?;
-        Ok(Self { partition, owner, marker: None, _locks: (locks, lock) })
+        let owner = logs
+            .last()
+            .map_or_else(|| Ownership::within(dir), |log| Ownership::of(log))?;
+        Ok(Self {
+            partition,
+            owner,
+            marker: None,
+            _locks: (locks, lock),
+        })
     }
 
     /// Without the marker, a broker that starts after an unfinished run recovers the log.
     pub(super) fn begin(&mut self) -> Result<()> {
-        let Some(log_dir) = self.partition.log_dir.as_ref().filter(|dir| dir.stopped_cleanly) else { return Ok(()) };
+        let Some(log_dir) = self
+            .partition
+            .log_dir
+            .as_ref()
+            .filter(|dir| dir.stopped_cleanly)
+        else {
+            return Ok(());
+        };
         let path = log_dir.path.join(names::CLEAN_SHUTDOWN);
-        self.marker = Some((path.clone(), self.partition.store.read_whole(&path)?, Ownership::of(&path)?));
+        self.marker = Some((
+            path.clone(),
+            self.partition.store.read_whole(&path)?,
+            Ownership::of(&path)?,
+        ));
         disk::remove(&path)?;
         disk::sync_dir(&log_dir.path)
     }
 
     /// Every file is whole and synced.
     pub(super) fn end(&mut self) -> Result<()> {
-        self.marker.take().map_or(Ok(()), |(path, bytes, owner)| disk::replace(&path, &bytes, owner).map(drop))
+        self.marker.take().map_or(Ok(()), |(path, bytes, owner)| {
+            disk::replace(&path, &bytes, owner).map(drop)
+        })
     }
 }

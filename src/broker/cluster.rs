@@ -101,11 +101,19 @@ fn ids(list: &Value) -> Vec<Uuid> {
 }
 
 fn node(data: &Struct) -> Registration {
-    let endpoint =
-        |item: &Value| format!("{}://{}:{}", item.get("name").text(), item.get("host").text(), item.get("port").int());
+    let endpoint = |item: &Value| {
+        format!(
+            "{}://{}:{}",
+            item.get("name").text(),
+            item.get("host").text(),
+            item.get("port").int()
+        )
+    };
     Registration {
         endpoints: data.get("endPoints").list().iter().map(endpoint).collect(),
-        rack: Some(data.get("rack")).filter(|rack| !rack.is_null()).map(|rack| rack.text().into()),
+        rack: Some(data.get("rack"))
+            .filter(|rack| !rack.is_null())
+            .map(|rack| rack.text().into()),
         fenced: *data.get("fenced") == Value::Bool(true),
         epoch: data.get("brokerEpoch").int(),
         directories: ids(data.get("logDirs")),
@@ -113,8 +121,10 @@ fn node(data: &Struct) -> Registration {
 }
 
 fn voters_of(record: &Struct) -> Vec<Voter> {
-    let voter =
-        |it: &Value| Voter { node_id: node_id(it.get("voterId")), directory_id: it.get("voterDirectoryId").uuid() };
+    let voter = |it: &Value| Voter {
+        node_id: node_id(it.get("voterId")),
+        directory_id: it.get("voterDirectoryId").uuid(),
+    };
     record.get("voters").list().iter().map(voter).collect()
 }
 
@@ -160,26 +170,39 @@ impl Cluster {
     /// Whether a broker keeps a directory with this topic id: the opposite of `LogManager.isStrayReplica`.
     /// That goes by the id, and not by the directory's name.
     pub fn assigns(&self, topic_id: Uuid, partition: i32, node: Option<NodeId>) -> bool {
-        let assignment = self.topics.get(&topic_id).and_then(|topic| topic.partitions.get(&partition));
-        assignment.is_some_and(|assignment| node.is_none_or(|node| assignment.replicas.contains(&node)))
+        let assignment = self
+            .topics
+            .get(&topic_id)
+            .and_then(|topic| topic.partitions.get(&partition));
+        assignment
+            .is_some_and(|assignment| node.is_none_or(|node| assignment.replicas.contains(&node)))
     }
 
     /// Whether it was written by a distribution with records and limits of its own.
     pub fn is_foreign(&self) -> bool {
-        self.features.keys().any(|name| name.starts_with("confluent."))
+        self.features
+            .keys()
+            .any(|name| name.starts_with("confluent."))
     }
 
     /// Why a node throws when it replays this record: it is about something that the node does not know.
     fn refusal(&self, offset: Offset, Message { kind, data, .. }: &Message) -> Option<Kind> {
         let (broker, stated) = match kind.name {
-            "FenceBrokerRecord" | "UnfenceBrokerRecord" => (node_id(data.get("id")), data.get("epoch").int()),
+            "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
+                (node_id(data.get("id")), data.get("epoch").int())
+            }
             "BrokerRegistrationChangeRecord" | "UnregisterBrokerRecord" => {
                 (node_id(data.get("brokerId")), data.get("brokerEpoch").int())
             }
             "PartitionRecord" | "PartitionChangeRecord" | "RemoveTopicRecord" => {
-                let (topic_id, partition) = (data.get("topicId").uuid(), data.get("partitionId").int() as i32);
-                let is_known =
-                    |topic: &Topic| kind.name != "PartitionChangeRecord" || topic.partitions.contains_key(&partition);
+                let (topic_id, partition) = (
+                    data.get("topicId").uuid(),
+                    data.get("partitionId").int() as i32,
+                );
+                let is_known = |topic: &Topic| {
+                    kind.name != "PartitionChangeRecord"
+                        || topic.partitions.contains_key(&partition)
+                };
                 return (!self.topics.get(&topic_id).is_some_and(is_known))
                     .then_some(Kind::ReplayOfUnknownTopic { offset, topic_id });
             }
@@ -197,11 +220,17 @@ impl Cluster {
     }
 
     fn fence(&mut self, id: &Value, fenced: bool) {
-        self.brokers.entry(node_id(id)).and_modify(|broker| broker.fenced = fenced);
+        self.brokers
+            .entry(node_id(id))
+            .and_modify(|broker| broker.fenced = fenced);
     }
 
     fn configure(&mut self, data: &Struct) {
-        let (resource, name, value) = (data.get("resourceName").text(), data.get("name").text(), data.get("value"));
+        let (resource, name, value) = (
+            data.get("resourceName").text(),
+            data.get("name").text(),
+            data.get("value"),
+        );
         let settings = match data.get("resourceType").int() {
             TOPIC_RESOURCE => &mut self.topic_settings,
             BROKER_RESOURCE => &mut self.broker_settings,
@@ -223,27 +252,57 @@ impl Cluster {
         match kind.name {
             "TopicRecord" => {
                 self.topic_ids.insert(name.to_string(), topic_id);
-                self.topics.insert(topic_id, Topic { name: name.into(), partitions: BTreeMap::new() });
+                self.topics.insert(
+                    topic_id,
+                    Topic {
+                        name: name.into(),
+                        partitions: BTreeMap::new(),
+                    },
+                );
             }
             "RemoveTopicRecord" => {
                 if let Some(topic) = self.topics.remove(&topic_id) {
                     self.topic_ids.remove(&topic.name);
                     let settings = self.topic_settings.remove(&topic.name).unwrap_or_default();
-                    self.deleted.insert(topic_id, DeletedTopic { topic, settings, deleted_at: time });
+                    self.deleted.insert(
+                        topic_id,
+                        DeletedTopic {
+                            topic,
+                            settings,
+                            deleted_at: time,
+                        },
+                    );
                 }
             }
             "PartitionRecord" | "PartitionChangeRecord" => {
                 if let Some(topic) = self.topics.get_mut(&topic_id) {
-                    topic.partitions.entry(data.get("partitionId").int() as i32).or_default().update(data);
+                    topic
+                        .partitions
+                        .entry(data.get("partitionId").int() as i32)
+                        .or_default()
+                        .update(data);
                 }
             }
             "ConfigRecord" => self.configure(data),
-            "FeatureLevelRecord" if data.get("featureLevel").int() == 0 => drop(self.features.remove(&*name)),
-            "FeatureLevelRecord" => drop(self.features.insert(name.into(), data.get("featureLevel").int())),
-            "RegisterBrokerRecord" => drop(self.brokers.insert(node_id(data.get("brokerId")), node(data))),
+            "FeatureLevelRecord" if data.get("featureLevel").int() == 0 => {
+                drop(self.features.remove(&*name))
+            }
+            "FeatureLevelRecord" => drop(
+                self.features
+                    .insert(name.into(), data.get("featureLevel").int()),
+            ),
+            "RegisterBrokerRecord" => drop(
+                self.brokers
+                    .insert(node_id(data.get("brokerId")), node(data)),
+            ),
             "UnregisterBrokerRecord" => drop(self.brokers.remove(&node_id(data.get("brokerId")))),
-            "RegisterControllerRecord" => drop(self.controllers.insert(node_id(data.get("controllerId")), node(data))),
-            "UnregisterControllerRecord" => drop(self.controllers.remove(&node_id(data.get("controllerId")))),
+            "RegisterControllerRecord" => drop(
+                self.controllers
+                    .insert(node_id(data.get("controllerId")), node(data)),
+            ),
+            "UnregisterControllerRecord" => {
+                drop(self.controllers.remove(&node_id(data.get("controllerId"))))
+            }
             "FenceBrokerRecord" => self.fence(data.get("id"), true),
             "UnfenceBrokerRecord" => self.fence(data.get("id"), false),
             "BrokerRegistrationChangeRecord" => {
@@ -251,11 +310,17 @@ impl Cluster {
                     self.fence(data.get("brokerId"), data.get("fenced").int() > 0);
                 }
                 let online = Some(ids(data.get("logDirs"))).filter(|online| !online.is_empty());
-                if let Some((broker, online)) = self.brokers.get_mut(&node_id(data.get("brokerId"))).zip(online) {
+                if let Some((broker, online)) = self
+                    .brokers
+                    .get_mut(&node_id(data.get("brokerId")))
+                    .zip(online)
+                {
                     broker.directories = online;
                 }
             }
-            "ProducerIdsRecord" => self.next_producer_id = ProducerId(data.get("nextProducerId").int()),
+            "ProducerIdsRecord" => {
+                self.next_producer_id = ProducerId(data.get("nextProducerId").int())
+            }
             _ => {}
         }
     }
@@ -271,14 +336,24 @@ struct Replay {
 impl Replay {
     fn event(&mut self, event: Event, is_log: bool) {
         let (batch, offset, message) = match event {
-            Event::Record { batch, offset, record: DecodedRecord { value: Some(Ok(message)), .. } } => {
-                (batch, offset, message)
-            }
+            Event::Record {
+                batch,
+                offset,
+                record:
+                    DecodedRecord {
+                        value: Some(Ok(message)),
+                        ..
+                    },
+            } => (batch, offset, message),
             Event::Record {
                 offset,
                 record:
                     DecodedRecord {
-                        value: Some(Err(Undecoded::UnknownType(number) | Undecoded::UnknownVersion { number, .. })),
+                        value:
+                            Some(Err(
+                                Undecoded::UnknownType(number)
+                                | Undecoded::UnknownVersion { number, .. },
+                            )),
                         ..
                     },
                 ..
@@ -297,7 +372,10 @@ impl Replay {
             self.cluster.refused = self.cluster.refusal(offset, &message);
         }
         match message.kind.name {
-            "BeginTransactionRecord" => drop(self.before_transaction.get_or_insert_with(|| self.cluster.clone())),
+            "BeginTransactionRecord" => drop(
+                self.before_transaction
+                    .get_or_insert_with(|| self.cluster.clone()),
+            ),
             "EndTransactionRecord" => self.before_transaction = None,
             "AbortTransactionRecord" => self.roll_back(),
             _ => self.cluster.apply(&message, batch.max_timestamp),
@@ -315,9 +393,13 @@ impl Replay {
         let (mut replay, mut problems) = (Self::default(), Vec::new());
         let replayed = file.open(0, reading).and_then(|log| {
             let start = (Cursor::default(), Offset::MIN);
-            replay_file(&log, start, InternalTopic::ClusterMetadata, &mut problems, &mut |event| {
-                replay.event(event, false)
-            })?;
+            replay_file(
+                &log,
+                start,
+                InternalTopic::ClusterMetadata,
+                &mut problems,
+                &mut |event| replay.event(event, false),
+            )?;
             if problems.is_empty() {
                 problems.extend(kraft_snapshot::check(&log)?.map(Ok));
             }
@@ -325,8 +407,9 @@ impl Replay {
         });
         problems.extend(replayed.err().map(Err));
         let name = file.segments[0].file_name(FileKind::Log);
-        replay.cluster.snapshot_offset =
-            FileName::parse(&name.to_string_lossy()).snapshot_id().map(|(offset, _)| offset);
+        replay.cluster.snapshot_offset = FileName::parse(&name.to_string_lossy())
+            .snapshot_id()
+            .map(|(offset, _)| offset);
         (replay, problems)
     }
 }
@@ -352,7 +435,10 @@ pub fn load_until(
     let (start, mut history) = (log.log_start(), History::until(until));
     // A log that still has its first record needs no later snapshot, which would hide what came before it.
     let is_whole = start.0 == 0 && !log.segments.is_empty();
-    let snapshots = log.kraft_snapshots().into_iter().filter(|(end, _)| *end == start || *end > start && !is_whole);
+    let snapshots = log
+        .kraft_snapshots()
+        .into_iter()
+        .filter(|(end, _)| *end == start || *end > start && !is_whole);
     let (cluster, problems) = load_from(log, snapshots, Some(&mut history), reading);
     history.roll_back();
     (cluster, history, problems)
@@ -371,7 +457,10 @@ fn load_from<'a>(
     }
     let (mut state, mut problems) = (Replay::default(), Vec::new());
     for (_, file) in snapshots.filter(|_| log.scope == Scope::Whole) {
-        match log.detached(file, reading).map(|snapshot| Replay::of_snapshot(&snapshot, reading)) {
+        match log
+            .detached(file, reading)
+            .map(|snapshot| Replay::of_snapshot(&snapshot, reading))
+        {
             Ok((replay, none)) if none.is_empty() => {
                 state = replay;
                 break;
@@ -382,28 +471,44 @@ fn load_from<'a>(
     }
     let from = state.cluster.snapshot_offset.unwrap_or_default();
     if log.scope == Scope::Whole && log.log_start() > from {
-        problems.push(Ok(Problem::new(Kind::SnapshotMissing { start: log.log_start() }, &log.dir)));
+        problems.push(Ok(Problem::new(
+            Kind::SnapshotMissing {
+                start: log.log_start(),
+            },
+            &log.dir,
+        )));
     }
 
-    problems.extend(replay(log, from, InternalTopic::ClusterMetadata, reading, |event| match (&mut history, &event) {
-        (Some(history), Event::Voters { batch, offset, .. }) => {
-            if history.admits(batch, *offset) {
-                state.event(event, true);
+    problems.extend(replay(
+        log,
+        from,
+        InternalTopic::ClusterMetadata,
+        reading,
+        |event| match (&mut history, &event) {
+            (Some(history), Event::Voters { batch, offset, .. }) => {
+                if history.admits(batch, *offset) {
+                    state.event(event, true);
+                }
             }
-        }
-        (Some(history), Event::Record { batch, offset, record }) => {
-            if history.admits(batch, *offset) {
-                record
-                    .value
-                    .iter()
-                    .flatten()
-                    .for_each(|message| history.record(&state.cluster, batch, *offset, message));
+            (
+                Some(history),
+                Event::Record {
+                    batch,
+                    offset,
+                    record,
+                },
+            ) => {
+                if history.admits(batch, *offset) {
+                    record.value.iter().flatten().for_each(|message| {
+                        history.record(&state.cluster, batch, *offset, message)
+                    });
 
-                state.event(event, true);
+                    state.event(event, true);
+                }
             }
-        }
-        _ => state.event(event, true),
-    }));
+            _ => state.event(event, true),
+        },
+    ));
 
     state.roll_back();
     (state.cluster, problems)

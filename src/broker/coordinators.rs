@@ -80,12 +80,22 @@ impl Running {
                 topic: topic.get("topic").text().into(),
                 partition: number.int() as i32,
             };
-            topic.get("partitionIds").list().iter().map(name).collect::<Vec<_>>()
+            topic
+                .get("partitionIds")
+                .list()
+                .iter()
+                .map(name)
+                .collect::<Vec<_>>()
         };
         let status = data.get("transactionStatus").text();
         (status == "Ongoing" || status.starts_with("Prepare")).then(|| Self {
             epoch: data.get("producerEpoch").int() as i16,
-            partitions: data.get("transactionPartitions").list().iter().flat_map(partitions).collect(),
+            partitions: data
+                .get("transactionPartitions")
+                .list()
+                .iter()
+                .flat_map(partitions)
+                .collect(),
             times_out_at: Some(Timestamp(data.get("transactionStartTimestampMs").int()))
                 .filter(|start| start.0 >= 0)
                 .map(|start| start + data.get("transactionTimeoutMs").int()),
@@ -99,48 +109,83 @@ impl Running {
 }
 
 impl TransactionLog {
-    pub fn load(log_dirs: &[Arc<LogDir>], producers: impl Iterator<Item = ProducerId>, reading: &Reading) -> Self {
+    pub fn load(
+        log_dirs: &[Arc<LogDir>],
+        producers: impl Iterator<Item = ProducerId>,
+        reading: &Reading,
+    ) -> Self {
         let mut known: HashMap<_, _> = producers.map(|id| (id, Producer::default())).collect();
-        let selection = Selection { topics: vec![TRANSACTION_TOPIC.into()], ..Selection::default() };
-        let paths: Vec<_> = log_dirs.iter().filter(|_| !known.is_empty()).map(|log_dir| log_dir.path.clone()).collect();
+        let selection = Selection {
+            topics: vec![TRANSACTION_TOPIC.into()],
+            ..Selection::default()
+        };
+        let paths: Vec<_> = log_dirs
+            .iter()
+            .filter(|_| !known.is_empty())
+            .map(|log_dir| log_dir.path.clone())
+            .collect();
         for source in &discover_log_dirs(&paths, &selection, reading).partitions {
             // Damage in that log is reported where it lies. Here it only means that less is known.
-            let _: Vec<Result<Problem>> =
-                replay(source, source.log_start(), InternalTopic::TransactionState, reading, |event| {
+            let _: Vec<Result<Problem>> = replay(
+                source,
+                source.log_start(),
+                InternalTopic::TransactionState,
+                reading,
+                |event| {
                     if let Event::Record {
-                        record: DecodedRecord { key: Some(Ok(key)), value: Some(Ok(value)) }, ..
+                        record:
+                            DecodedRecord {
+                                key: Some(Ok(key)),
+                                value: Some(Ok(value)),
+                            },
+                        ..
                     } = event
-                        && let Some(producer) = known.get_mut(&ProducerId(value.data.get("producerId").int()))
+                        && let Some(producer) =
+                            known.get_mut(&ProducerId(value.data.get("producerId").int()))
                     {
                         producer.transactional_id = key.data.get("transactionalId").text().into();
                         producer.running = Running::of(&value.data);
                         producer.decisions.extend(Decision::of(&value.data));
                     }
-                });
+                },
+            );
         }
         Self(known)
     }
 
     /// Whether the coordinator is still going to write a marker for this transaction.
     pub fn will_end(&self, open: &OpenTransaction, partition: &TopicPartition) -> bool {
-        let running = self.0.get(&open.producer_id).and_then(|producer| producer.running.as_ref());
-        running.is_some_and(|running| running.will_mark(partition)) && self.ending(open, partition).is_none()
+        let running = self
+            .0
+            .get(&open.producer_id)
+            .and_then(|producer| producer.running.as_ref());
+        running.is_some_and(|running| running.will_mark(partition))
+            && self.ending(open, partition).is_none()
     }
 
     /// How the transaction ended, if its coordinator is known to be done with it and so will never
     /// write its marker again.
     pub fn ending(&self, open: &OpenTransaction, partition: &TopicPartition) -> Option<Ending> {
         let producer = self.0.get(&open.producer_id)?;
-        let its_own =
-            |decision: &&Decision| decision.bumps_epoch && decision.epoch == open.producer_epoch.saturating_add(1);
-        let (own, last) = (producer.decisions.iter().rfind(its_own), producer.decisions.last()?);
+        let its_own = |decision: &&Decision| {
+            decision.bumps_epoch && decision.epoch == open.producer_epoch.saturating_add(1)
+        };
+        let (own, last) = (
+            producer.decisions.iter().rfind(its_own),
+            producer.decisions.last()?,
+        );
         // A marker for the partition is still to come. With one epoch for many transactions, it may be this one's.
         let is_pending = producer.running.as_ref().is_some_and(|running| {
             running.will_mark(partition)
-                && running.epoch <= open.producer_epoch.saturating_add(own.is_some_and(|it| !it.is_complete).into())
+                && running.epoch
+                    <= open
+                        .producer_epoch
+                        .saturating_add(own.is_some_and(|it| !it.is_complete).into())
         });
         let is_past = last.epoch > open.producer_epoch
-            || (!last.bumps_epoch && last.epoch == open.producer_epoch && last.time >= open.last_timestamp);
+            || (!last.bumps_epoch
+                && last.epoch == open.producer_epoch
+                && last.time >= open.last_timestamp);
         if is_pending || !is_past {
             return None;
         }
@@ -151,8 +196,14 @@ impl TransactionLog {
             .filter(|it| !it.bumps_epoch && it.epoch == open.producer_epoch)
             .map(|it| it.aborts);
         let first = alike.next();
-        let aborts = own.map(|it| it.aborts).or(first.filter(|first| *first && alike.all(|aborts| aborts)));
+        let aborts = own
+            .map(|it| it.aborts)
+            .or(first.filter(|first| *first && alike.all(|aborts| aborts)));
         let epoch = own.map_or(open.producer_epoch, |own| own.epoch);
-        Some(Ending { transactional_id: producer.transactional_id.clone(), aborts, epoch })
+        Some(Ending {
+            transactional_id: producer.transactional_id.clone(),
+            aborts,
+            epoch,
+        })
     }
 }

@@ -83,7 +83,9 @@ impl What {
     pub fn topic(&self) -> Option<&str> {
         match self {
             Self::TopicCreated { topic, .. } | Self::TopicDeleted { topic, .. } => Some(topic),
-            Self::Setting { is_topic, resource, .. } => is_topic.then_some(resource),
+            Self::Setting {
+                is_topic, resource, ..
+            } => is_topic.then_some(resource),
             _ => self.partition().map(|partition| partition.topic.as_str()),
         }
     }
@@ -100,21 +102,49 @@ impl What {
     /// What a record does to the state before it, if that is of note. The settings and levels that a cluster
     /// is formatted with come before any broker, and are no changes.
     fn of(before: &Cluster, Message { kind, data, .. }: &Message) -> Option<Self> {
-        let (id, node) = (data.get("topicId").uuid(), |name| NodeId(data.get(name).int() as i32));
+        let (id, node) = (data.get("topicId").uuid(), |name| {
+            NodeId(data.get(name).int() as i32)
+        });
         let topic = || before.topics.get(&id).map(|topic| topic.name.clone());
-        let partition = || Some(TopicPartition { topic: topic()?, partition: data.get("partitionId").int() as i32 });
+        let partition = || {
+            Some(TopicPartition {
+                topic: topic()?,
+                partition: data.get("partitionId").int() as i32,
+            })
+        };
         Some(match kind.name {
-            "TopicRecord" => Self::TopicCreated { topic: data.get("name").text().into(), id },
-            "RemoveTopicRecord" => Self::TopicDeleted { topic: topic()?, id },
+            "TopicRecord" => Self::TopicCreated {
+                topic: data.get("name").text().into(),
+                id,
+            },
+            "RemoveTopicRecord" => Self::TopicDeleted {
+                topic: topic()?,
+                id,
+            },
             "PartitionRecord" => Self::PartitionAdded(partition()?),
-            "PartitionChangeRecord" if data.get("leaderRecoveryState").int() == LEADER_RECOVERING => {
-                Self::UncleanElection { partition: partition()?, leader: node("leader") }
+            "PartitionChangeRecord"
+                if data.get("leaderRecoveryState").int() == LEADER_RECOVERING =>
+            {
+                Self::UncleanElection {
+                    partition: partition()?,
+                    leader: node("leader"),
+                }
             }
             "PartitionChangeRecord" => {
-                let Value::List(replicas) = data.get("replicas") else { return None };
-                let (partition, to) = (partition()?, Vec::from_iter(replicas.iter().map(|it| NodeId(it.int() as i32))));
-                let from = Some(before.assignment(&partition)?.replicas.clone()).filter(|from| *from != to)?;
-                Self::Reassigned { partition, from, to }
+                let Value::List(replicas) = data.get("replicas") else {
+                    return None;
+                };
+                let (partition, to) = (
+                    partition()?,
+                    Vec::from_iter(replicas.iter().map(|it| NodeId(it.int() as i32))),
+                );
+                let from = Some(before.assignment(&partition)?.replicas.clone())
+                    .filter(|from| *from != to)?;
+                Self::Reassigned {
+                    partition,
+                    from,
+                    to,
+                }
             }
             "ConfigRecord" => {
                 let (is_topic, all) = match data.get("resourceType").int() {
@@ -122,23 +152,42 @@ impl What {
                     BROKER_RESOURCE => (false, &before.broker_settings),
                     _ => return None,
                 };
-                let (resource, key): (String, String) =
-                    (data.get("resourceName").text().into(), data.get("name").text().into());
-                let old = all.get(&resource).and_then(|settings| settings.get(&key)).cloned();
-                let new = Some(data.get("value")).filter(|value| !value.is_null()).map(|value| value.text().into());
+                let (resource, key): (String, String) = (
+                    data.get("resourceName").text().into(),
+                    data.get("name").text().into(),
+                );
+                let old = all
+                    .get(&resource)
+                    .and_then(|settings| settings.get(&key))
+                    .cloned();
+                let new = Some(data.get("value"))
+                    .filter(|value| !value.is_null())
+                    .map(|value| value.text().into());
                 let is_change = old != new && (is_topic || !before.brokers.is_empty());
-                is_change.then_some(Self::Setting { is_topic, resource, key, old, new })?
+                is_change.then_some(Self::Setting {
+                    is_topic,
+                    resource,
+                    key,
+                    old,
+                    new,
+                })?
             }
             "FeatureLevelRecord" => {
-                let (name, level): (String, _) = (data.get("name").text().into(), data.get("featureLevel").int());
+                let (name, level): (String, _) = (
+                    data.get("name").text().into(),
+                    data.get("featureLevel").int(),
+                );
 
-                let is_change = !before.brokers.is_empty() && before.features.get(&name) != Some(&level);
+                let is_change =
+                    !before.brokers.is_empty() && before.features.get(&name) != Some(&level);
                 is_change.then_some(Self::Feature { name, level })?
             }
             "RegisterBrokerRecord" => Self::BrokerRegistered(node("brokerId")),
             "UnregisterBrokerRecord" => Self::BrokerUnregistered(node("brokerId")),
             "FenceBrokerRecord" => Self::BrokerFenced(node("id")),
-            "BrokerRegistrationChangeRecord" if data.get("fenced").int() > 0 => Self::BrokerFenced(node("brokerId")),
+            "BrokerRegistrationChangeRecord" if data.get("fenced").int() > 0 => {
+                Self::BrokerFenced(node("brokerId"))
+            }
             _ => return None,
         })
     }
@@ -146,7 +195,10 @@ impl What {
 
 impl History {
     pub fn until(until: Option<Moment>) -> Self {
-        Self { until, ..Self::default() }
+        Self {
+            until,
+            ..Self::default()
+        }
     }
 
     /// Whether the record at `offset` still counts.
@@ -157,29 +209,52 @@ impl History {
             Some(Moment::Time(last)) => batch.max_timestamp > last,
             None => false,
         };
-        self.last = if self.is_cut { self.last } else { Some((offset, batch.max_timestamp)) };
+        self.last = if self.is_cut {
+            self.last
+        } else {
+            Some((offset, batch.max_timestamp))
+        };
         !self.is_cut
     }
 
     /// Sees a record before it is applied.
-    pub(super) fn record(&mut self, before: &Cluster, batch: &Header, offset: Offset, message: &Message) {
+    pub(super) fn record(
+        &mut self,
+        before: &Cluster,
+        batch: &Header,
+        offset: Offset,
+        message: &Message,
+    ) {
         match message.kind.name {
-            "BeginTransactionRecord" => drop(self.before_transaction.get_or_insert(self.changes.len())),
+            "BeginTransactionRecord" => {
+                drop(self.before_transaction.get_or_insert(self.changes.len()))
+            }
             "EndTransactionRecord" => self.before_transaction = None,
             "AbortTransactionRecord" => self.roll_back(),
             _ => {}
         }
-        let Some(what) = What::of(before, message) else { return };
+        let Some(what) = What::of(before, message) else {
+            return;
+        };
         if self.created.0 != batch.base_offset {
             self.created = (batch.base_offset, BTreeSet::new());
         }
         match &what {
             What::TopicCreated { topic, .. } => drop(self.created.1.insert(topic.clone())),
             What::TopicDeleted { .. } => {}
-            _ if what.topic().is_some_and(|topic| self.created.1.contains(topic)) => return,
+            _ if what
+                .topic()
+                .is_some_and(|topic| self.created.1.contains(topic)) =>
+            {
+                return;
+            }
             _ => {}
         }
-        self.changes.push(Change { offset, time: batch.max_timestamp, what });
+        self.changes.push(Change {
+            offset,
+            time: batch.max_timestamp,
+            what,
+        });
     }
 
     pub(super) fn roll_back(&mut self) {

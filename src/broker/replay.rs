@@ -74,25 +74,45 @@ impl Visitor for CopyRecords {
         inflater: &mut Inflater,
         out: &mut Yield<Steps>,
     ) -> Result<ControlFlow<()>> {
-        let (log, wanted) = (scanner.log, OffsetRange { first: self.from, last: Offset::MAX });
-        out.part.steps.extend(entry.problem(log, wanted).map(|problem| Step::Problem(Ok(problem).into())));
+        let (log, wanted) = (
+            scanner.log,
+            OffsetRange {
+                first: self.from,
+                last: Offset::MAX,
+            },
+        );
+        out.part.steps.extend(
+            entry
+                .problem(log, wanted)
+                .map(|problem| Step::Problem(Ok(problem).into())),
+        );
         // A batch whose offsets are wrong would be applied out of its turn.
-        let is_due = |batch: &&Batch| matches!(entry, Entry::Sound(_)) && batch.header.last_offset() >= self.from;
+        let is_due = |batch: &&Batch| {
+            matches!(entry, Entry::Sound(_)) && batch.header.last_offset() >= self.from
+        };
         let Some(batch) = entry.batch().filter(is_due) else {
             return Ok(ControlFlow::Continue(()));
         };
         if batch.header.is_control() {
-            out.part.steps.push(Step::Batch(*batch, scanner.marker(batch)?));
+            out.part
+                .steps
+                .push(Step::Batch(*batch, scanner.marker(batch)?));
             let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
             let records = payload.iter().flat_map(Payload::records).flatten();
-            let voters = records.filter(|record| ControlType::of(record) == Ok(ControlType::KRAFT_VOTERS));
-            out.part.steps.extend(voters.filter_map(|record| Some(Step::Voters(record.offset, record.value?.into()))));
+            let voters =
+                records.filter(|record| ControlType::of(record) == Ok(ControlType::KRAFT_VOTERS));
+            out.part.steps.extend(
+                voters.filter_map(|record| Some(Step::Voters(record.offset, record.value?.into()))),
+            );
             return Ok(ControlFlow::Continue(()));
         }
         out.part.steps.push(Step::Batch(*batch, None));
         let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
-        let payload =
-            payload.map_err(|error| out.part.steps.push(Step::Problem(batch.uninflatable(log, error).into())));
+        let payload = payload.map_err(|error| {
+            out.part
+                .steps
+                .push(Step::Problem(batch.uninflatable(log, error).into()))
+        });
         for record in payload.iter().flat_map(Payload::records) {
             let Steps { bytes, steps } = &mut *out.part;
             let mut keep = |field: &[u8]| {
@@ -101,7 +121,10 @@ impl Visitor for CopyRecords {
             };
             steps.push(match record {
                 Ok(record) if record.offset < self.from => continue,
-                Ok(record) => Step::Record(record.offset, [record.key.map(&mut keep), record.value.map(&mut keep)]),
+                Ok(record) => Step::Record(
+                    record.offset,
+                    [record.key.map(&mut keep), record.value.map(&mut keep)],
+                ),
                 Err(cause) => Step::Problem(Ok(batch.undecodable(log, cause)).into()),
             });
             out.spill_if_full()?;
@@ -119,32 +142,58 @@ pub fn replay_file(
     apply: &mut impl FnMut(Event),
 ) -> Result<()> {
     let mut current: Option<Batch> = None;
-    parallel::scan(log, start, Depth::Checksums, &CopyRecords { from }, |Steps { bytes, steps }| {
-        for step in steps.drain(..) {
-            match (step, &current) {
-                (Step::Problem(met), _) => keep(problems, *met),
-                (Step::Batch(batch, Some(marker)), _) => apply(Event::Marker { batch: &batch.header, marker }),
-                (Step::Voters(offset, value), Some(batch)) => {
-                    let voters = decode_control(ControlType::KRAFT_VOTERS, Some(&value)).and_then(Result::ok);
-                    voters.into_iter().for_each(|record| apply(Event::Voters { batch: &batch.header, offset, record }));
-                }
-                (Step::Batch(batch, None), _) => current = Some(batch),
-                (Step::Record(offset, fields), Some(batch)) => {
-                    let [key, value] = fields.map(|range| range.map(|range| &bytes[range]));
-                    let record = topic.decode(key, value);
-                    match record.malformed() {
-                        Some(cause) => keep(
-                            problems,
-                            Ok(batch.record_problem(log, offset, Kind::RecordUndecodable { offset, cause })),
-                        ),
-                        None => apply(Event::Record { batch: &batch.header, offset, record }),
+    parallel::scan(
+        log,
+        start,
+        Depth::Checksums,
+        &CopyRecords { from },
+        |Steps { bytes, steps }| {
+            for step in steps.drain(..) {
+                match (step, &current) {
+                    (Step::Problem(met), _) => keep(problems, *met),
+                    (Step::Batch(batch, Some(marker)), _) => apply(Event::Marker {
+                        batch: &batch.header,
+                        marker,
+                    }),
+                    (Step::Voters(offset, value), Some(batch)) => {
+                        let voters = decode_control(ControlType::KRAFT_VOTERS, Some(&value))
+                            .and_then(Result::ok);
+                        voters.into_iter().for_each(|record| {
+                            apply(Event::Voters {
+                                batch: &batch.header,
+                                offset,
+                                record,
+                            })
+                        });
+                    }
+                    (Step::Batch(batch, None), _) => current = Some(batch),
+                    (Step::Record(offset, fields), Some(batch)) => {
+                        let [key, value] = fields.map(|range| range.map(|range| &bytes[range]));
+                        let record = topic.decode(key, value);
+                        match record.malformed() {
+                            Some(cause) => keep(
+                                problems,
+                                Ok(batch.record_problem(
+                                    log,
+                                    offset,
+                                    Kind::RecordUndecodable { offset, cause },
+                                )),
+                            ),
+                            None => apply(Event::Record {
+                                batch: &batch.header,
+                                offset,
+                                record,
+                            }),
+                        }
+                    }
+                    (Step::Record(..) | Step::Voters(..), None) => {
+                        unreachable!("a record follows its batch")
                     }
                 }
-                (Step::Record(..) | Step::Voters(..), None) => unreachable!("a record follows its batch"),
             }
-        }
-        Ok(ControlFlow::Continue(()))
-    })
+            Ok(ControlFlow::Continue(()))
+        },
+    )
 }
 
 /// A log of something else altogether would give one for each record.
@@ -164,7 +213,10 @@ pub fn replay(
     mut apply: impl FnMut(Event),
 ) -> Vec<Result<Problem>> {
     let mut problems = Vec::from_iter(partition.missing_log().map(Ok));
-    for number in partition.selected().filter(|number| *number >= partition.segment_of(from)) {
+    for number in partition
+        .selected()
+        .filter(|number| *number >= partition.segment_of(from))
+    {
         let replayed = partition.open(number, reading).and_then(|log| {
             // Whether offsets have jumped shows only from a batch before them, so this enters a little early.
             let start = partition.enter_at_offset(number, &log, from - 1)?.cursor;
@@ -172,5 +224,8 @@ pub fn replay(
         });
         problems.extend(replayed.err().map(Err));
     }
-    problems.into_iter().map(|met| met.map(|problem| problem.within(partition.topic_partition()))).collect()
+    problems
+        .into_iter()
+        .map(|met| met.map(|problem| problem.within(partition.topic_partition())))
+        .collect()
 }

@@ -32,7 +32,12 @@ pub const WITH_JUNIT: u8 = 2;
 pub const WITH_PROMETHEUS: u8 = 4;
 
 fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {
-    let others = [(WITH_CSV, "csv"), (WITH_JUNIT, "junit"), (WITH_PROMETHEUS, "prometheus")].into_iter();
+    let others = [
+        (WITH_CSV, "csv"),
+        (WITH_JUNIT, "junit"),
+        (WITH_PROMETHEUS, "prometheus"),
+    ]
+    .into_iter();
     let others = others.filter_map(|(bit, name)| (extra & bit != 0).then_some(name));
     let names = ["text", "table", "json"].into_iter().chain(others);
     PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
@@ -81,22 +86,35 @@ pub struct Global {
 
 fn rate(text: &str) -> Result<u64, String> {
     let rate = values::size(text).map_err(|cause| cause.to_string())?;
-    if rate > 0 { Ok(rate) } else { Err("it must be above 0".into()) }
+    if rate > 0 {
+        Ok(rate)
+    } else {
+        Err("it must be above 0".into())
+    }
 }
 
 impl Global {
     pub fn set_pace(&self, store: &Store) {
-        self.max_bytes_per_second.inspect(|rate| store.pace().limit_to(*rate));
+        self.max_bytes_per_second
+            .inspect(|rate| store.pace().limit_to(*rate));
         if self.spare_cache {
             store.pace().spare_cache();
         }
     }
 
     pub fn reading(&self) -> Reading {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_DEFAULT_THREADS);
+        let cores = || {
+            std::thread::available_parallelism()
+                .map_or(1, NonZeroUsize::get)
+                .min(MOST_DEFAULT_THREADS)
+        };
         Reading {
             store: Store::anywhere(
-                if self.no_mmap { Access::Read } else { Access::Map },
+                if self.no_mmap {
+                    Access::Read
+                } else {
+                    Access::Map
+                },
                 Keys::in_files(self.remote_key.clone()),
             ),
             threads: Threads::new(self.threads.map_or_else(cores, usize::from)),
@@ -119,15 +137,23 @@ pub struct Select {
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers =
-        text.split_once('/').and_then(|(number, count)| number.trim().parse().ok().zip(count.trim().parse().ok()));
-    let shard = numbers.map(|(number, count)| Shard { number, count }).filter(|shard| shard.number < shard.count);
+    let numbers = text
+        .split_once('/')
+        .and_then(|(number, count)| number.trim().parse().ok().zip(count.trim().parse().ok()));
+    let shard = numbers
+        .map(|(number, count)| Shard { number, count })
+        .filter(|shard| shard.number < shard.count);
     shard.ok_or("a shard is I/N with I from 0 to N-1, such as 0/7")
 }
 
 impl Select {
     pub fn selection(&self) -> Selection {
-        Selection { topics: self.topic.clone(), partitions: self.partition.clone(), shard: self.shard, since: None }
+        Selection {
+            topics: self.topic.clone(),
+            partitions: self.partition.clone(),
+            shard: self.shard,
+            since: None,
+        }
     }
 }
 
@@ -155,8 +181,17 @@ pub struct BrokerInput {
 
 impl BrokerInput {
     pub fn brokers(&self, reading: &Reading) -> crate::error::Result<Brokers> {
-        let config = self.config.as_deref().map(|path| ServerConfig::read(path, &reading.store)).transpose()?;
-        Ok(Brokers::find(&self.paths, &self.select.selection(), config, reading))
+        let config = self
+            .config
+            .as_deref()
+            .map(|path| ServerConfig::read(path, &reading.store))
+            .transpose()?;
+        Ok(Brokers::find(
+            &self.paths,
+            &self.select.selection(),
+            config,
+            reading,
+        ))
     }
 }
 
@@ -172,7 +207,10 @@ pub struct Offsets {
 
 impl Offsets {
     pub fn range(&self) -> anyhow::Result<OffsetRange> {
-        OffsetRange::new(self.from_offset.unwrap_or(Offset::MIN), self.to_offset.unwrap_or(Offset::MAX))
-            .ok_or_else(|| anyhow::anyhow!("--from-offset is above --to-offset"))
+        OffsetRange::new(
+            self.from_offset.unwrap_or(Offset::MIN),
+            self.to_offset.unwrap_or(Offset::MAX),
+        )
+        .ok_or_else(|| anyhow::anyhow!("--from-offset is above --to-offset"))
     }
 }

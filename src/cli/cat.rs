@@ -66,23 +66,50 @@ impl Run for Cat {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let query = Query { raw: self.raw, ..self.choice.query(self.decoding.load(&self.input.paths, session)?)? };
+        let query = Query {
+            raw: self.raw,
+            ..self
+                .choice
+                .query(self.decoding.load(&self.input.paths, session)?)?
+        };
         let partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
         let is_one_log = partitions.windows(2).all(|pair| pair[0].dir == pair[1].dir);
-        ensure!(!self.raw || is_one_log, "--raw copies from one partition; choose it with --topic and --partition");
-        ensure!(!self.raw || !session.is_terminal, "--raw writes binary data; redirect it to a file or a pipe");
+        ensure!(
+            !self.raw || is_one_log,
+            "--raw copies from one partition; choose it with --topic and --partition"
+        );
+        ensure!(
+            !self.raw || !session.is_terminal,
+            "--raw writes binary data; redirect it to a file or a pipe"
+        );
         let (mut feed, framed) = (Feed::new(&self.choice, &query), Framed::default());
         let template = &self.template.clone().unwrap_or_default();
-        let printing =
-            Printing { flags: self, query: &query, template, framed: &framed, for_terminal: session.is_terminal };
+        let printing = Printing {
+            flags: self,
+            query: &query,
+            template,
+            framed: &framed,
+            for_terminal: session.is_terminal,
+        };
         session.columns(RECORD_COLUMNS)?;
         if self.merge {
-            feed.merge(&partitions, session, |partition, file| printing.layout(partition, file))?;
+            feed.merge(&partitions, session, |partition, file| {
+                printing.layout(partition, file)
+            })?;
         }
         for partition in partitions.iter().filter(|_| !self.merge) {
-            let deliver =
-                |part: &mut Printed, session: &mut Session| session.printed(part, partition.topic_partition());
-            if feed.read(partition, session, |file| printing.layout(partition, file), deliver)?.is_break() {
+            let deliver = |part: &mut Printed, session: &mut Session| {
+                session.printed(part, partition.topic_partition())
+            };
+            if feed
+                .read(
+                    partition,
+                    session,
+                    |file| printing.layout(partition, file),
+                    deliver,
+                )?
+                .is_break()
+            {
                 break;
             }
         }
@@ -108,19 +135,37 @@ struct Printing<'a> {
 
 impl<'a> Printing<'a> {
     fn layout(&self, partition: &'a Partition, file: &Path) -> Box<dyn Layout + 'a> {
-        let Self { flags, template, for_terminal, .. } = *self;
+        let Self {
+            flags,
+            template,
+            for_terminal,
+            ..
+        } = *self;
         let (name, topic) = (partition.topic_partition(), partition.topic());
         let lenses = Lens::both(&self.query.decodings, topic);
         let internal = flags.decoding.internal(topic).filter(|_| !flags.no_decode);
         let decoder = internal.map_or(Decoder::Plain(lenses), Decoder::Internal);
-        let framed = Some(self.framed).filter(|_| for_terminal && topic.and_then(InternalTopic::named).is_none());
+        let framed = Some(self.framed)
+            .filter(|_| for_terminal && topic.and_then(InternalTopic::named).is_none());
         match flags.format() {
             _ if flags.count => Box::new(CheckLayout(lenses)),
             Format::Json => Box::new(Watched(JsonLayout::new(name, file, decoder), framed)),
-            Format::Table => {
-                Box::new(Watched(TableLayout { partition: partition_name(partition), decoder: Some(decoder) }, framed))
-            }
-            _ => Box::new(Watched(TemplateLayout { template, name, lenses, for_terminal }, framed)),
+            Format::Table => Box::new(Watched(
+                TableLayout {
+                    partition: partition_name(partition),
+                    decoder: Some(decoder),
+                },
+                framed,
+            )),
+            _ => Box::new(Watched(
+                TemplateLayout {
+                    template,
+                    name,
+                    lenses,
+                    for_terminal,
+                },
+                framed,
+            )),
         }
     }
 }

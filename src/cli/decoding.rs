@@ -26,10 +26,21 @@ enum Kind {
 }
 
 fn kind() -> impl TypedValueParser<Value = Kind> {
-    let with_schemas = [("registry", Kind::Registry), ("avro", Kind::Avro), ("protobuf", Kind::Protobuf)];
-    let all = Encoding::ALL.map(|encoding| (encoding.name(), Kind::Plain(encoding))).into_iter().chain(with_schemas);
-    PossibleValuesParser::new(all.clone().map(|(name, _)| name))
-        .try_map(move |name| all.clone().find(|(known, _)| *known == name).map(|(_, kind)| kind).ok_or("unknown type"))
+    let with_schemas = [
+        ("registry", Kind::Registry),
+        ("avro", Kind::Avro),
+        ("protobuf", Kind::Protobuf),
+    ];
+    let all = Encoding::ALL
+        .map(|encoding| (encoding.name(), Kind::Plain(encoding)))
+        .into_iter()
+        .chain(with_schemas);
+    PossibleValuesParser::new(all.clone().map(|(name, _)| name)).try_map(move |name| {
+        all.clone()
+            .find(|(known, _)| *known == name)
+            .map(|(_, kind)| kind)
+            .ok_or("unknown type")
+    })
 }
 
 #[derive(Args)]
@@ -80,8 +91,13 @@ impl DecodingFlags {
 
     /// The decoder of one of Kafka's own topics, unless the user chose one that can be meant for it.
     pub fn internal(&self, topic: Option<&str>) -> Option<InternalTopic> {
-        let is_overruled = [self.key_as, self.value_as].into_iter().flatten().any(|kind| kind != Kind::Registry);
-        topic.and_then(InternalTopic::named).filter(|_| !is_overruled)
+        let is_overruled = [self.key_as, self.value_as]
+            .into_iter()
+            .flatten()
+            .any(|kind| kind != Kind::Registry);
+        topic
+            .and_then(InternalTopic::named)
+            .filter(|_| !is_overruled)
     }
 
     /// Reads the schemas. `paths` are those of the records.
@@ -90,31 +106,49 @@ impl DecodingFlags {
             self.uses_registry() || (self.schemas.is_none() && self.schema_context.is_none()),
             "--schemas and --schema-context need --value-as registry or --key-as registry"
         );
-        let registry = self.uses_registry().then(|| self.registry(paths, session)).transpose()?;
+        let registry = self
+            .uses_registry()
+            .then(|| self.registry(paths, session))
+            .transpose()?;
         let decoding = |side: Side, kind, file: &Option<PathBuf>, message: &Option<String>| {
             let side = side.name();
-            ensure!(message.is_none() || kind == Some(Kind::Protobuf), "--{side}-message needs --{side}-as protobuf");
+            ensure!(
+                message.is_none() || kind == Some(Kind::Protobuf),
+                "--{side}-message needs --{side}-as protobuf"
+            );
             Ok(match (kind, file) {
                 (Some(kind @ (Kind::Avro | Kind::Protobuf)), Some(file)) => {
                     let schema = schema_file(kind, file, &session.reading.store)?;
                     let root = schema.root_named(message.as_deref());
                     let root = root.map_err(|why| {
-                        anyhow::anyhow!("{}: {why}; choose one with --{side}-message", file.display())
+                        anyhow::anyhow!(
+                            "{}: {why}; choose one with --{side}-message",
+                            file.display()
+                        )
                     })?;
                     Decoding::Bare(schema.into(), root)
                 }
                 (Some(Kind::Avro | Kind::Protobuf), None) => bail!(
                     "give the schema with --{side}-schema FILE, or use --{side}-as registry if the records name theirs"
                 ),
-                (_, Some(_)) => bail!("--{side}-schema needs --{side}-as avro or --{side}-as protobuf"),
-                (Some(Kind::Registry), None) => Decoding::Registry(registry.clone().expect("it was loaded")),
+                (_, Some(_)) => {
+                    bail!("--{side}-schema needs --{side}-as avro or --{side}-as protobuf")
+                }
+                (Some(Kind::Registry), None) => {
+                    Decoding::Registry(registry.clone().expect("it was loaded"))
+                }
                 (Some(Kind::Plain(encoding)), None) => Decoding::Plain(encoding),
                 (None, None) => Decoding::default(),
             })
         };
         Ok([
             decoding(Side::Key, self.key_as, &self.key_schema, &self.key_message)?,
-            decoding(Side::Value, self.value_as, &self.value_schema, &self.value_message)?,
+            decoding(
+                Side::Value,
+                self.value_as,
+                &self.value_schema,
+                &self.value_message,
+            )?,
         ])
     }
 
@@ -134,22 +168,39 @@ impl DecodingFlags {
         };
         let registry = read_registry(&partition, self.schema_context.as_deref(), session)?;
         if let Some(context) = self.schema_context.as_ref().filter(|_| registry.is_empty()) {
-            bail!("{}: it has no schema in the context {context}", partition.dir.display());
+            bail!(
+                "{}: it has no schema in the context {context}",
+                partition.dir.display()
+            );
         }
         Ok(registry.into())
     }
 }
 
 /// Reports the damage in the topic, and goes on with the schemas that are left.
-pub fn read_registry(partition: &Partition, context: Option<&str>, session: &mut Session) -> anyhow::Result<Registry> {
+pub fn read_registry(
+    partition: &Partition,
+    context: Option<&str>,
+    session: &mut Session,
+) -> anyhow::Result<Registry> {
     let loaded = schemas::load(partition, &session.reading)?;
-    loaded.problems.into_iter().try_for_each(|met| session.met(met, partition.topic_partition()))?;
-    let (registry, dir) = (Registry::new(loaded.replay, context), partition.dir.display());
+    loaded
+        .problems
+        .into_iter()
+        .try_for_each(|met| session.met(met, partition.topic_partition()))?;
+    let (registry, dir) = (
+        Registry::new(loaded.replay, context),
+        partition.dir.display(),
+    );
     if let Some(first) = loaded.foreign.first() {
-        ensure!(!registry.versions().is_empty(), "{dir}: this is not the topic of a Schema Registry");
+        ensure!(
+            !registry.versions().is_empty(),
+            "{dir}: this is not the topic of a Schema Registry"
+        );
         let records = counted(loaded.foreign.len(), "record");
-        session
-            .remark(&format!("note: {dir}: passed over {records} that no registry wrote, the first at offset {first}"));
+        session.remark(&format!(
+            "note: {dir}: passed over {records} that no registry wrote, the first at offset {first}"
+        ));
     }
     Ok(registry)
 }
@@ -158,14 +209,23 @@ pub fn read_registry(partition: &Partition, context: Option<&str>, session: &mut
 fn schema_file(kind: Kind, file: &Path, store: &Store) -> anyhow::Result<Schema> {
     let bytes = store.read_whole(file)?;
     let dir = parent_of(&store.real_path(file).unwrap_or(file.into()));
-    let import = |name: &str| dir.ancestors().find_map(|root| store.read_whole(&root.join(name)).ok());
+    let import = |name: &str| {
+        dir.ancestors()
+            .find_map(|root| store.read_whole(&root.join(name)).ok())
+    };
     let name = crate::render::words::file_name(file);
-    let schema = if kind == Kind::Avro { Schema::avro(&bytes) } else { Schema::protobuf(&name, &bytes, &import) };
+    let schema = if kind == Kind::Avro {
+        Schema::avro(&bytes)
+    } else {
+        Schema::protobuf(&name, &bytes, &import)
+    };
     schema.with_context(|| file.display().to_string())
 }
 
 pub fn tell_undecoded(undecoded: &Undecoded, session: &mut Session) {
-    crate::render::schemas::undecoded(undecoded).iter().for_each(|line| session.remark(line));
+    crate::render::schemas::undecoded(undecoded)
+        .iter()
+        .for_each(|line| session.remark(line));
 }
 
 /// Names the flags that would decode what was printed. `also` is what else they need.
@@ -178,5 +238,7 @@ pub fn tell_framed(framed: &Framed, flags: &DecodingFlags, also: &str, session: 
     };
     // A table that is still held belongs above the note. If that fails, so does the last flush.
     let _ = session.flush();
-    session.remark(&format!("note: these {what} seem to use a Schema Registry; to decode them, add {also}{flags}"));
+    session.remark(&format!(
+        "note: these {what} seem to use a Schema Registry; to decode them, add {also}{flags}"
+    ));
 }

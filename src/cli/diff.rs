@@ -68,25 +68,47 @@ impl Run for Diff {
         }
         let mut brokers = Brokers::join(all, false, None, reading);
         session.report_errors(&mut brokers)?;
-        let partitions: Vec<_> = brokers.all.into_iter().flat_map(|broker| broker.partitions).collect();
+        let partitions: Vec<_> = brokers
+            .all
+            .into_iter()
+            .flat_map(|broker| broker.partitions)
+            .collect();
         let mut groups = BTreeMap::<_, Vec<&Partition>>::new();
         for partition in &partitions {
-            groups.entry(partition.topic_partition().filter(|_| !are_all_named)).or_default().push(partition);
+            groups
+                .entry(partition.topic_partition().filter(|_| !are_all_named))
+                .or_default()
+                .push(partition);
         }
         let (mut comparisons, mut damaged) = (Vec::new(), 0);
         let work = |copies: &'_ Vec<_>| compare(copies, reading);
-        reading.threads.ordered(64, groups.values(), work, |comparison| -> Result<_> {
-            if let Some(mut comparison) = session.carry_on(comparison)? {
-                damaged += usize::from(comparison.problems.iter().flatten().any(|it| it.severity == Severity::Error));
-                self.judge(&mut comparison, session)?;
-                comparisons.push(comparison);
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
-        let summary = Summary { comparisons: &comparisons, failed: groups.len() - comparisons.len(), damaged };
+        reading
+            .threads
+            .ordered(64, groups.values(), work, |comparison| -> Result<_> {
+                if let Some(mut comparison) = session.carry_on(comparison)? {
+                    damaged += usize::from(
+                        comparison
+                            .problems
+                            .iter()
+                            .flatten()
+                            .any(|it| it.severity == Severity::Error),
+                    );
+                    self.judge(&mut comparison, session)?;
+                    comparisons.push(comparison);
+                }
+                Ok(ControlFlow::Continue(()))
+            })?;
+        let summary = Summary {
+            comparisons: &comparisons,
+            failed: groups.len() - comparisons.len(),
+            damaged,
+        };
         if session.format == Format::Table {
-            let rows = STATES.into_iter().flat_map(|state| comparisons.iter().filter(move |it| it.state == state));
-            rows.into_iter().try_for_each(|comparison| session.report(comparison))?;
+            let rows = STATES
+                .into_iter()
+                .flat_map(|state| comparisons.iter().filter(move |it| it.state == state));
+            rows.into_iter()
+                .try_for_each(|comparison| session.report(comparison))?;
         }
         match session.format {
             _ if groups.is_empty() => {}
@@ -98,7 +120,10 @@ impl Run for Diff {
             })?,
         }
         session.flush()?;
-        ensure!(groups.values().any(|copies| copies.len() > 1), "nothing to compare: no partition is there twice");
+        ensure!(
+            groups.values().any(|copies| copies.len() > 1),
+            "nothing to compare: no partition is there twice"
+        );
         Ok(())
     }
 }
@@ -107,7 +132,9 @@ impl Diff {
     /// JSON is printed as it comes. The other formats wait, to put the worst first.
     fn judge(&self, comparison: &mut Comparison, session: &mut Session) -> Result<()> {
         let name = comparison.copies[0].partition.topic_partition();
-        std::mem::take(&mut comparison.problems).into_iter().try_for_each(|met| session.met(met, name))?;
+        std::mem::take(&mut comparison.problems)
+            .into_iter()
+            .try_for_each(|met| session.met(met, name))?;
         let fails = match comparison.state {
             State::Identical => false,
             State::Behind => self.fail_on.contains(&FailOn::Behind),
@@ -117,6 +144,10 @@ impl Diff {
         if fails {
             session.raise(Status::No);
         }
-        if session.format == Format::Json { session.report(comparison) } else { Ok(()) }
+        if session.format == Format::Json {
+            session.report(comparison)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -24,7 +24,9 @@ struct Subjects(PossibleValuesParser);
 impl Subjects {
     fn new() -> Self {
         let codes = Code::ALL.iter().map(|code| code.name());
-        Self(PossibleValuesParser::new(codes.chain(EXCEPTIONS.iter().map(|exception| exception.name))))
+        Self(PossibleValuesParser::new(
+            codes.chain(EXCEPTIONS.iter().map(|exception| exception.name)),
+        ))
     }
 }
 
@@ -38,11 +40,17 @@ impl TypedValueParser for Subjects {
         value: &std::ffi::OsStr,
     ) -> Result<String, clap::Error> {
         let pasted = value.to_string_lossy();
-        let name = pasted.split(':').next().and_then(|class| class.trim().rsplit(['.', '$']).next());
-        self.0.parse_ref(command, arg, name.unwrap_or_default().as_ref())
+        let name = pasted
+            .split(':')
+            .next()
+            .and_then(|class| class.trim().rsplit(['.', '$']).next());
+        self.0
+            .parse_ref(command, arg, name.unwrap_or_default().as_ref())
     }
 
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = clap::builder::PossibleValue> + '_>> {
+    fn possible_values(
+        &self,
+    ) -> Option<Box<dyn Iterator<Item = clap::builder::PossibleValue> + '_>> {
         self.0.possible_values()
     }
 }
@@ -72,11 +80,18 @@ impl Run for Explain {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         match self.code.as_deref() {
-            None if self.exceptions => EXCEPTIONS.iter().try_for_each(|exception| session.report(exception))?,
+            None if self.exceptions => EXCEPTIONS
+                .iter()
+                .try_for_each(|exception| session.report(exception))?,
             None => Code::ALL.iter().try_for_each(|code| session.report(code))?,
             Some(name) => {
-                Code::named(name).iter().try_for_each(|code| terminal::report(session, code))?;
-                EXCEPTIONS.iter().filter(|it| it.name == name).try_for_each(|it| terminal::report(session, it))?;
+                Code::named(name)
+                    .iter()
+                    .try_for_each(|code| terminal::report(session, code))?;
+                EXCEPTIONS
+                    .iter()
+                    .filter(|it| it.name == name)
+                    .try_for_each(|it| terminal::report(session, it))?;
             }
         }
         Ok(())
@@ -124,6 +139,7 @@ impl Run for Man {
 
     fn run(&self, _: &mut Session) -> anyhow::Result<()> {
         crate::disk::make_dirs(&self.dir)?;
-        clap_mangen::generate_to(Cli::command(), &self.dir).with_context(|| self.dir.display().to_string())
+        clap_mangen::generate_to(Cli::command(), &self.dir)
+            .with_context(|| self.dir.display().to_string())
     }
 }

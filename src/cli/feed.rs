@@ -78,26 +78,53 @@ struct Matching {
 
 impl Choice {
     pub fn query(&self, decodings: [Decoding; 2]) -> anyhow::Result<Query> {
-        let Matching { since, until, producer_id, key, header: headers, grep, .. } = &self.matching;
-        ensure!(since.zip(*until).is_none_or(|(since, until)| since <= until), "--since is after --until");
+        let Matching {
+            since,
+            until,
+            producer_id,
+            key,
+            header: headers,
+            grep,
+            ..
+        } = &self.matching;
+        ensure!(
+            since
+                .zip(*until)
+                .is_none_or(|(since, until)| since <= until),
+            "--since is after --until"
+        );
         let isolation = match self.isolation {
             IsolationFlag::ReadCommitted => Isolation::ReadCommitted,
             IsolationFlag::ReadUncommitted => Isolation::ReadUncommitted,
             IsolationFlag::None => Isolation::None,
         };
         let header = |text: &OsString| {
-            let mut parts = text.as_encoded_bytes().splitn(2, |byte| *byte == b'=').map(Vec::from);
-            HeaderFilter { key: parts.next().unwrap_or_default(), value: parts.next() }
+            let mut parts = text
+                .as_encoded_bytes()
+                .splitn(2, |byte| *byte == b'=')
+                .map(Vec::from);
+            HeaderFilter {
+                key: parts.next().unwrap_or_default(),
+                value: parts.next(),
+            }
         };
         let filter = Filter {
             since: *since,
             until: *until,
             producer: *producer_id,
-            key: key.as_ref().map(|text| KeyFilter::new(text.as_encoded_bytes(), &decodings[0])),
+            key: key
+                .as_ref()
+                .map(|text| KeyFilter::new(text.as_encoded_bytes(), &decodings[0])),
             headers: headers.iter().map(header).collect(),
             value: grep.clone(),
         };
-        Ok(Query { offsets: self.offsets.range()?, isolation, filter, decodings, raw: false })
+        Ok(Query {
+            offsets: self.offsets.range()?,
+            isolation,
+            filter,
+            decodings,
+            raw: false,
+        })
     }
 }
 
@@ -156,7 +183,8 @@ impl<'a> Feed<'a> {
         session: &mut Session,
         reader: impl FnOnce(&mut Self, &Consumer, &mut Session) -> Result<T>,
     ) -> Result<T> {
-        let (reading, mut readable, mut listings) = (&session.reading.clone(), Cow::Borrowed(partition), 0);
+        let (reading, mut readable, mut listings) =
+            (&session.reading.clone(), Cow::Borrowed(partition), 0);
         loop {
             let error = match self.consumer(&readable, reading) {
                 Ok(consumer) => return reader(self, &consumer, session),
@@ -166,7 +194,9 @@ impl<'a> Feed<'a> {
                 (readable, listings) = (Cow::Owned(partition.read_again(reading)?), listings + 1);
                 continue;
             }
-            let Some(rest) = readable.without_unreadable(&error) else { return Err(error) };
+            let Some(rest) = readable.without_unreadable(&error) else {
+                return Err(error);
+            };
             session.carry_on::<()>(Err(error))?;
             readable = Cow::Owned(rest);
         }
@@ -183,8 +213,12 @@ impl<'a> Feed<'a> {
         let (mut sources, mut readable, mut views) = (Vec::new(), Vec::new(), Vec::new());
         for partition in partitions {
             tell_unread(partition, session)?;
-            let opened = self.with_consumer(partition, session, |_, it, _| Ok((it.partition().clone(), it.view())));
-            let Some((rest, view)) = session.carry_on(opened)? else { continue };
+            let opened = self.with_consumer(partition, session, |_, it, _| {
+                Ok((it.partition().clone(), it.view()))
+            });
+            let Some((rest, view)) = session.carry_on(opened)? else {
+                continue;
+            };
             sources.push(partition);
             readable.push(rest);
             views.push(view);
@@ -199,7 +233,9 @@ impl<'a> Feed<'a> {
             |place, file| layout(sources[place], file),
             |place, part| {
                 let flow = self.count(part, sources[place]);
-                session.printed(part, sources[place].topic_partition()).map(|()| flow)
+                session
+                    .printed(part, sources[place].topic_partition())
+                    .map(|()| flow)
             },
         )?;
         for (consumer, partition) in consumers.iter().zip(sources).filter(|_| flow.is_continue()) {
@@ -226,7 +262,9 @@ impl<'a> Feed<'a> {
                 },
             )),
             Err(error) => {
-                partition.without_unreadable(&error).inspect(|rest| self.preview(rest, reading, layout, each));
+                partition
+                    .without_unreadable(&error)
+                    .inspect(|rest| self.preview(rest, reading, layout, each));
             }
         }
     }
@@ -236,34 +274,53 @@ impl<'a> Feed<'a> {
         'a: 'p,
     {
         let mut consumer = Consumer::new(partition, self.query, reading)?;
-        self.matching.tail.map_or(Ok(()), |count| consumer.keep_last(count)).map(|()| consumer)
+        self.matching
+            .tail
+            .map_or(Ok(()), |count| consumer.keep_last(count))
+            .map(|()| consumer)
     }
 
     /// Cuts the part at `--max-records`, and takes from it the records that did not decode.
     fn count(&mut self, part: &mut Printed, partition: &Partition) -> ControlFlow<()> {
-        let room = self.matching.max_records.map_or(usize::MAX, |most| most - self.records);
+        let room = self
+            .matching
+            .max_records
+            .map_or(usize::MAX, |most| most - self.records);
         if part.records.len() >= room {
             part.records.truncate(room);
             let end = part.records.last().map_or(0, |(_, end)| *end);
             part.bytes.truncate(end);
             let last = part.records.last().map(|(offset, _)| *offset);
-            part.problems.retain(|(at, met)| *at <= end && !met.as_ref().is_ok_and(|found| found.first_offset > last));
+            part.problems.retain(|(at, met)| {
+                *at <= end && !met.as_ref().is_ok_and(|found| found.first_offset > last)
+            });
             part.undecoded.retain(|(offset, _)| Some(*offset) <= last);
         }
         self.records += part.records.len();
-        if let Some(offset) = part.mistimed.filter(|offset| part.records.iter().any(|record| record.0 == *offset)) {
-            self.mistimed.get_or_insert_with(|| (partition_name(partition), offset));
+        if let Some(offset) = part
+            .mistimed
+            .filter(|offset| part.records.iter().any(|record| record.0 == *offset))
+        {
+            self.mistimed
+                .get_or_insert_with(|| (partition_name(partition), offset));
         }
         // One example of a wrong --value-as is enough.
         part.problems.retain(|(_, met)| {
-            let is_misfit = met.as_ref().is_ok_and(|found| matches!(found.kind, Kind::RecordOfAnotherType { .. }));
+            let is_misfit = met
+                .as_ref()
+                .is_ok_and(|found| matches!(found.kind, Kind::RecordOfAnotherType { .. }));
             self.misfits += usize::from(is_misfit);
             !is_misfit || self.misfits == 1
         });
         for (offset, failure) in part.undecoded.drain(..) {
-            self.undecoded.add(|| partition_name(partition), offset, *failure);
+            self.undecoded
+                .add(|| partition_name(partition), offset, *failure);
         }
-        if part.records.len() == room { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if part.records.len() == room {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     /// Says what was odd about the records.
@@ -291,16 +348,23 @@ fn tell_unread(partition: &Partition, session: &mut Session) -> Result<()> {
             partition.dir.join(file).display()
         ));
     }
-    partition.missing_log().map_or(Ok(()), |problem| session.met(Ok(problem), partition.topic_partition()))
+    partition.missing_log().map_or(Ok(()), |problem| {
+        session.met(Ok(problem), partition.topic_partition())
+    })
 }
 
 fn tell_hidden(name: &str, hidden: &Hidden, session: &mut Session) {
     if let Some(offsets) = hidden.deleted_meanwhile {
-        session
-            .remark(&format!("note: {name}: the running broker deleted records in {offsets} before kdump got to them"));
+        session.remark(&format!(
+            "note: {name}: the running broker deleted records in {offsets} before kdump got to them"
+        ));
     }
     let cases = [
-        (hidden.behind_open_transaction, "behind an open transaction", "read_uncommitted"),
+        (
+            hidden.behind_open_transaction,
+            "behind an open transaction",
+            "read_uncommitted",
+        ),
         (
             hidden.above_high_watermark,
             "above the high watermark of the checkpoint, not confirmed by all replicas",

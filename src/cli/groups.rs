@@ -58,26 +58,49 @@ impl Run for Groups {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
-        let config = self.input.config.as_deref().map(|path| ServerConfig::read(path, &reading.store)).transpose()?;
-        let retention_ms = config.as_ref().and_then(|config| offsets_retention_ms(&config.properties));
+        let config = self
+            .input
+            .config
+            .as_deref()
+            .map(|path| ServerConfig::read(path, &reading.store))
+            .transpose()?;
+        let retention_ms = config
+            .as_ref()
+            .and_then(|config| offsets_retention_ms(&config.properties));
         // --topic and --partition choose among the commits, not among the logs that hold them.
         let mut brokers = Brokers::find(&self.input.paths, &Selection::default(), config, reading);
         session.report_errors(&mut brokers)?;
         let partitions = brokers.take_best_copies(reading);
-        ensure!(partitions.iter().any(may_hold_commits), "the paths hold no partition of {OFFSETS_TOPIC}");
+        ensure!(
+            partitions.iter().any(may_hold_commits),
+            "the paths hold no partition of {OFFSETS_TOPIC}"
+        );
         let mut ledger = Ledger::read(&partitions, &self.group, reading);
         for met in std::mem::take(&mut ledger.problems) {
-            session.carry_on(met)?.map_or(Ok(()), |problem| session.problem(problem))?;
+            session
+                .carry_on(met)?
+                .map_or(Ok(()), |problem| session.problem(problem))?;
         }
-        ledger.commits.retain(|key, _| selection.takes(Some(&key.partition)));
+        ledger
+            .commits
+            .retain(|key, _| selection.takes(Some(&key.partition)));
         let is_narrow = !self.group.is_empty() || selection.names_some();
-        let shows_removed =
-            self.removed || session.format == Format::Json || is_narrow && session.format != Format::Csv;
-        ledger.removed.retain(|key, _| selection.takes(Some(&key.partition)));
+        let shows_removed = self.removed
+            || session.format == Format::Json
+            || is_narrow && session.format != Format::Csv;
+        ledger
+            .removed
+            .retain(|key, _| selection.takes(Some(&key.partition)));
 
         if session.format == Format::Csv {
-            let removed = ledger.removed.iter().filter(|_| shows_removed).map(|(key, removed)| (key, &removed.commit));
-            for (GroupPartition { group, partition }, commit) in ledger.commits.iter().chain(removed) {
+            let removed = ledger
+                .removed
+                .iter()
+                .filter(|_| shows_removed)
+                .map(|(key, removed)| (key, &removed.commit));
+            for (GroupPartition { group, partition }, commit) in
+                ledger.commits.iter().chain(removed)
+            {
                 session.csv(&[
                     group,
                     &partition.topic,
@@ -95,14 +118,31 @@ impl Run for Groups {
                 removed,
                 cause: removed.cause(&key.partition.topic, judge.cluster, retention_ms),
             });
-            let groups = ledger.busiest().into_iter().map(|(name, activity)| Group(name, activity));
+            let groups = ledger
+                .busiest()
+                .into_iter()
+                .map(|(name, activity)| Group(name, activity));
             let groups = groups.filter(|_| selection.is_all());
             let (removed, groups) = (&Vec::from_iter(removed), &Vec::from_iter(groups));
-            show(&Answer { offsets: &offsets, removed, lists_removed: shows_removed, groups, now }, session)?;
+            show(
+                &Answer {
+                    offsets: &offsets,
+                    removed,
+                    lists_removed: shows_removed,
+                    groups,
+                    now,
+                },
+                session,
+            )?;
         }
         session.flush()?;
-        if let Some(shortfall) = shortfall(OFFSETS_TOPIC, Coverage::of(OFFSETS_TOPIC, &partitions, brokers.cluster())) {
-            session.remark(&format!("note: {shortfall}; add the other brokers' directories to see every group"));
+        if let Some(shortfall) = shortfall(
+            OFFSETS_TOPIC,
+            Coverage::of(OFFSETS_TOPIC, &partitions, brokers.cluster()),
+        ) {
+            session.remark(&format!(
+                "note: {shortfall}; add the other brokers' directories to see every group"
+            ));
         }
         if ledger.commits.is_empty() && (ledger.removed.is_empty() || !shows_removed) {
             ensure!(
@@ -126,21 +166,39 @@ impl Groups {
         session: &mut Session,
     ) -> Result<Vec<GroupOffset<'a>>> {
         let mut readers = BTreeMap::<_, (Vec<&GroupPartition>, Vec<&Commit>)>::new();
-        ledger.commits.iter().for_each(|entry| readers.entry(&entry.0.partition).or_default().extend([entry]));
-        let whole = partitions.iter().filter(|partition| partition.scope == Scope::Whole);
-        let read: Vec<_> = whole.filter_map(|it| Some((it, readers.get(it.topic_partition()?)?))).collect();
+        ledger.commits.iter().for_each(|entry| {
+            readers
+                .entry(&entry.0.partition)
+                .or_default()
+                .extend([entry])
+        });
+        let whole = partitions
+            .iter()
+            .filter(|partition| partition.scope == Scope::Whole);
+        let read: Vec<_> = whole
+            .filter_map(|it| Some((it, readers.get(it.topic_partition()?)?)))
+            .collect();
         let reading = &session.reading.clone();
         let found = reading
             .threads
-            .map(read.iter(), |(partition, (_, commits))| standings(partition, commits, judge, self.deep, reading));
+            .map(read.iter(), |(partition, (_, commits))| {
+                standings(partition, commits, judge, self.deep, reading)
+            });
         let mut known = BTreeMap::new();
         for ((_, (keys, _)), standings) in read.iter().zip(found) {
-            known.extend(keys.iter().copied().zip(session.carry_on(standings)?.unwrap_or_default()));
+            known.extend(
+                keys.iter()
+                    .copied()
+                    .zip(session.carry_on(standings)?.unwrap_or_default()),
+            );
         }
         let offset = |(key, commit): (&'a GroupPartition, &'a Commit)| {
             let age = ledger.age_of(key, commit);
-            let is_for_deleted_topic = judge.cluster.map(|it| commit.is_for_deleted_topic(&key.partition.topic, it));
-            let (standing, expires_at) = (known.remove(key).flatten(), age.expires_at(retention_ms));
+            let is_for_deleted_topic = judge
+                .cluster
+                .map(|it| commit.is_for_deleted_topic(&key.partition.topic, it));
+            let (standing, expires_at) =
+                (known.remove(key).flatten(), age.expires_at(retention_ms));
             GroupOffset {
                 key,
                 commit,
@@ -158,7 +216,9 @@ impl Groups {
 fn show(answer: &Answer, session: &mut Session) -> Result<()> {
     let mut damaged = HashSet::new();
     for offset in answer.offsets {
-        let Some(Obstacle::Damage(damage)) = offset.obstacle() else { continue };
+        let Some(Obstacle::Damage(damage)) = offset.obstacle() else {
+            continue;
+        };
         session.raise(Status::No);
         let is_new = damaged.insert((&offset.key.partition, damage.offsets.first));
         if is_new && session.format != Format::Text {
@@ -168,7 +228,17 @@ fn show(answer: &Answer, session: &mut Session) -> Result<()> {
     if session.format == Format::Text {
         return terminal::show(session, |screen| answer.show(screen));
     }
-    answer.offsets.iter().try_for_each(|offset| session.report(offset))?;
-    answer.removed.iter().filter(|_| answer.lists_removed).try_for_each(|offset| session.report(offset))?;
-    answer.groups.iter().try_for_each(|group| session.report(group))
+    answer
+        .offsets
+        .iter()
+        .try_for_each(|offset| session.report(offset))?;
+    answer
+        .removed
+        .iter()
+        .filter(|_| answer.lists_removed)
+        .try_for_each(|offset| session.report(offset))?;
+    answer
+        .groups
+        .iter()
+        .try_for_each(|group| session.report(group))
 }

@@ -70,8 +70,11 @@ pub fn name_of_file(path: &Path, store: &Store) -> Option<TopicPartition> {
 
 fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Result<()> {
     session.problems_are_results = true;
-    let (dirs, files): (Vec<_>, Vec<_>) =
-        input.paths.iter().cloned().partition(|path| session.reading.store.is_dir(path));
+    let (dirs, files): (Vec<_>, Vec<_>) = input
+        .paths
+        .iter()
+        .cloned()
+        .partition(|path| session.reading.store.is_dir(path));
     let is_titled = session.format != Format::Json && (files.len() > 1 || !dirs.is_empty());
     let show = |session: &mut Session, index: Result<LoneIndex<E>>| {
         let shown = index.and_then(|index| {
@@ -80,7 +83,9 @@ fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Resul
                 session.text(&format!("{}:", index.file.path().display()))?;
             }
             print_entries(&index.file, name.as_ref(), OffsetRange::ALL, session)?;
-            index.sanity()?.map_or(Ok(()), |problem| session.problem(problem.within(name.as_ref())))
+            index.sanity()?.map_or(Ok(()), |problem| {
+                session.problem(problem.within(name.as_ref()))
+            })
         });
         session.carry_on(shown).map(drop)
     };
@@ -88,14 +93,21 @@ fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Resul
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let index = match FileName::parse(&name) {
             name if name.kind == Some(E::KIND) => LoneIndex::open(&path, &session.reading),
-            name if name.kind == Some(FileKind::Log) => {
-                LoneIndex::open(&path.with_file_name(name.sibling(E::KIND)), &session.reading)
-            }
-            _ => Err(Error::refused(&path, format!("not a {} file, nor a .log beside one", E::KIND.suffix()))),
+            name if name.kind == Some(FileKind::Log) => LoneIndex::open(
+                &path.with_file_name(name.sibling(E::KIND)),
+                &session.reading,
+            ),
+            _ => Err(Error::refused(
+                &path,
+                format!("not a {} file, nor a .log beside one", E::KIND.suffix()),
+            )),
         };
         show(session, index)?;
     }
-    for partition in session.discover(&dirs, &input.select.selection())?.partitions {
+    for partition in session
+        .discover(&dirs, &input.select.selection())?
+        .partitions
+    {
         LoneIndex::all_of(&partition).try_for_each(|index| show(session, index))?;
     }
     Ok(())

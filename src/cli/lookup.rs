@@ -24,7 +24,12 @@ pub struct Lookup {
     #[command(flatten)]
     input: Input,
     /// Find the first record at or after this offset
-    #[arg(long, value_name = "N", group = "target", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "N",
+        group = "target",
+        allow_negative_numbers = true
+    )]
     offset: Option<Offset>,
     /// Find the first record with a time at or after this; or earliest, latest, max
     #[arg(long, value_name = "TIME", group = "target", allow_hyphen_values = true, value_parser = values::time_target)]
@@ -42,16 +47,20 @@ impl Run for Lookup {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let target = self.timestamp.unwrap_or(Target::Offset(self.offset.unwrap_or_default()));
+        let target = self
+            .timestamp
+            .unwrap_or(Target::Offset(self.offset.unwrap_or_default()));
         let reading = &session.reading.clone();
         let partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
         let mut is_answered = false;
         let work = |partition| (partition, lookup(partition, target, !self.scan, reading));
-        reading.threads.ordered(64, partitions.iter(), work, |(partition, answer)| {
-            is_answered |= answer.as_ref().is_ok_and(|answer| answer.offset.is_some());
-            let shown = answer.and_then(|answer| show(partition, answer, session));
-            session.carry_on(shown).map(|_| ControlFlow::Continue(()))
-        })?;
+        reading
+            .threads
+            .ordered(64, partitions.iter(), work, |(partition, answer)| {
+                is_answered |= answer.as_ref().is_ok_and(|answer| answer.offset.is_some());
+                let shown = answer.and_then(|answer| show(partition, answer, session));
+                session.carry_on(shown).map(|_| ControlFlow::Continue(()))
+            })?;
         if !is_answered && !partitions.is_empty() {
             session.raise(Status::No);
         }
@@ -66,9 +75,12 @@ fn show(partition: &Partition, mut answer: Answer, session: &mut Session) -> Res
     if session.format != Format::Csv {
         return session.report(&render::lookup::Lookup(partition, &answer));
     }
-    let name = partition
-        .topic_partition()
-        .ok_or_else(|| Error::refused(&partition.label(), "the path does not name a topic and partition"))?;
+    let name = partition.topic_partition().ok_or_else(|| {
+        Error::refused(
+            &partition.label(),
+            "the path does not name a topic and partition",
+        )
+    })?;
     let offset = match (answer.reasons.contains(&Reason::Remote), answer.target) {
         (false, _) => answer.offset.unwrap_or(answer.extent.end),
         (true, Target::Offset(offset)) => offset.max(answer.extent.start),
@@ -77,5 +89,9 @@ fn show(partition: &Partition, mut answer: Answer, session: &mut Session) -> Res
             return Err(Error::refused(&partition.label(), reason));
         }
     };
-    session.csv(&[&name.topic, &name.partition.to_string(), &offset.to_string()])
+    session.csv(&[
+        &name.topic,
+        &name.partition.to_string(),
+        &offset.to_string(),
+    ])
 }

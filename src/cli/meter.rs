@@ -53,6 +53,9 @@ impl Meter {
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.0.iter().filter(|bar| bar.elapsed() > QUIET_START).for_each(ProgressBar::finish_and_clear);
+        self.0
+            .iter()
+            .filter(|bar| bar.elapsed() > QUIET_START)
+            .for_each(ProgressBar::finish_and_clear);
     }
 }

@@ -70,8 +70,16 @@ const FEATURES: [(&str, bool); 3] = [
 
 /// A small build says what it lacks.
 fn long_version() -> &'static str {
-    let absent: Vec<_> = FEATURES.iter().filter(|(_, is_built)| !is_built).map(|(name, _)| *name).collect();
-    let without = if absent.is_empty() { String::new() } else { format!("\nBuilt without: {}", absent.join(", ")) };
+    let absent: Vec<_> = FEATURES
+        .iter()
+        .filter(|(_, is_built)| !is_built)
+        .map(|(name, _)| *name)
+        .collect();
+    let without = if absent.is_empty() {
+        String::new()
+    } else {
+        format!("\nBuilt without: {}", absent.join(", "))
+    };
     format!("{}{without}", env!("CARGO_PKG_VERSION")).leak()
 }
 
@@ -131,7 +139,9 @@ commands! {
 /// Through a link named like Kafka's tool, the binary is `kdump dump`.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    let program = arguments.first().and_then(|program| Path::new(program).file_name());
+    let program = arguments
+        .first()
+        .and_then(|program| Path::new(program).file_name());
     if program.is_some_and(|name| name == "kafka-dump-log" || name == "kafka-dump-log.sh") {
         arguments.insert(1, "dump".into());
     }
@@ -144,7 +154,9 @@ pub fn main() -> ExitCode {
     let mut session = Session::new(cli.global.reading(), command.format());
     cli.global.set_pace(&session.reading.store);
     let result = command.run(&mut session);
-    let Err(error) = result.and(session.flush().map_err(Into::into)) else { return session.status.into() };
+    let Err(error) = result.and(session.flush().map_err(Into::into)) else {
+        return session.status.into();
+    };
     match error.downcast_ref() {
         Some(Error::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe => {
             if command.gives_verdict() {

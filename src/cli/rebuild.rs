@@ -59,7 +59,10 @@ impl Run for RebuildIndex {
         session.problems_are_results = true;
         let found = session.discover(&self.input.paths, &self.input.select.selection())?;
         let brokers = Brokers::join(found, false, None, &session.reading).all;
-        let partitions: Vec<_> = brokers.into_iter().flat_map(|broker| broker.partitions).collect();
+        let partitions: Vec<_> = brokers
+            .into_iter()
+            .flat_map(|broker| broker.partitions)
+            .collect();
         if partitions.is_empty() && session.status == Status::Failed {
             return Ok(());
         }
@@ -94,20 +97,39 @@ impl RebuildIndex {
         totals: &mut Totals,
         session: &mut Session,
     ) -> Result<()> {
-        let named = partitions.iter().filter(|partition| partition.name.is_some()).map(|partition| &partition.dir);
-        let mut staged = OutDir::check(out, self.input.paths.iter().chain(named).map(PathBuf::as_path))?.stage()?;
+        let named = partitions
+            .iter()
+            .filter(|partition| partition.name.is_some())
+            .map(|partition| &partition.dir);
+        let mut staged = OutDir::check(
+            out,
+            self.input.paths.iter().chain(named).map(PathBuf::as_path),
+        )?
+        .stage()?;
         for (partition, folder) in partitions.iter().zip(rebuild::folders(partitions)?) {
-            let write = |file: &Rebuilt| file.write_to(&mut staged, &folder).map(|name| Some(out.join(name)));
+            let write = |file: &Rebuilt| {
+                file.write_to(&mut staged, &folder)
+                    .map(|name| Some(out.join(name)))
+            };
             self.partition(partition, totals, session, write)?;
         }
         staged.commit(None)
     }
 
-    fn in_place(&self, partitions: &[Partition], totals: &mut Totals, session: &mut Session) -> Result<()> {
+    fn in_place(
+        &self,
+        partitions: &[Partition],
+        totals: &mut Totals,
+        session: &mut Session,
+    ) -> Result<()> {
         let mut locks = Locks::default();
-        partitions.iter().try_for_each(|partition| locks.take_around(&partition.dir))?;
+        partitions
+            .iter()
+            .try_for_each(|partition| locks.take_around(&partition.dir))?;
         let write = |file: &Rebuilt| {
-            (self.force || file.state.needs_repair()).then(|| file.replace().map(|()| file.path.clone())).transpose()
+            (self.force || file.state.needs_repair())
+                .then(|| file.replace().map(|()| file.path.clone()))
+                .transpose()
         };
         for partition in partitions {
             let done = rebuild::hold(partition, &session.reading)
@@ -125,7 +147,11 @@ impl RebuildIndex {
         session: &mut Session,
         mut write: impl FnMut(&Rebuilt) -> Result<Option<PathBuf>>,
     ) -> Result<()> {
-        for outcome in Rebuilder::new(partition, self.index_interval_bytes, &session.reading.clone()) {
+        for outcome in Rebuilder::new(
+            partition,
+            self.index_interval_bytes,
+            &session.reading.clone(),
+        ) {
             let Some(outcome) = session.carry_on(outcome)? else {
                 totals.refused_segments += 1;
                 continue;
@@ -134,11 +160,16 @@ impl RebuildIndex {
                 let is_refused = skipped.severity == Severity::Error;
                 session.problem(skipped)?;
                 if is_refused {
-                    let command = format!("kdump salvage {} --out NEW_DIR", shell_path(&partition.dir));
+                    let command =
+                        format!("kdump salvage {} --out NEW_DIR", shell_path(&partition.dir));
                     session.remark(&format!(
                         "a damaged segment's indexes are not rebuilt; `{command}` makes a sound copy"
                     ));
-                    session.raise(if self.in_place || self.out.is_some() { Status::Failed } else { Status::No });
+                    session.raise(if self.in_place || self.out.is_some() {
+                        Status::Failed
+                    } else {
+                        Status::No
+                    });
                     totals.refused_segments += 1;
                 }
             }

@@ -48,7 +48,11 @@ pub struct Restore {
 impl Restore {
     /// The broker of `--into`, with the other log directories that its configuration names.
     fn target(&self, reading: &Reading) -> anyhow::Result<Broker> {
-        let config = self.config.as_deref().map(|path| ServerConfig::read(path, &reading.store)).transpose()?;
+        let config = self
+            .config
+            .as_deref()
+            .map(|path| ServerConfig::read(path, &reading.store))
+            .transpose()?;
         let identity = |dir: &PathBuf| reading.store.stat(dir).ok().map(|stat| stat.identity);
         let others = config
             .iter()
@@ -62,11 +66,20 @@ impl Restore {
             reading,
         );
         found.errors.pop().map_or(Ok(()), Err)?;
-        let broker = found.all.pop().filter(|broker| broker.node.log_dirs[0].meta.parsed().is_some());
+        let broker = found
+            .all
+            .pop()
+            .filter(|broker| broker.node.log_dirs[0].meta.parsed().is_some());
         let broker = broker.with_context(|| {
-            format!("{}: this is no log directory with a sound meta.properties", self.into.display())
+            format!(
+                "{}: this is no log directory with a sound meta.properties",
+                self.into.display()
+            )
         })?;
-        broker.node.log_dirs[0].unusable_checkpoints().next().map_or(Ok(()), Err)?;
+        broker.node.log_dirs[0]
+            .unusable_checkpoints()
+            .next()
+            .map_or(Ok(()), Err)?;
         Ok(broker)
     }
 }
@@ -82,11 +95,21 @@ impl Run for Restore {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, now) = (&session.reading.clone(), values::now());
-        let log_dirs = self.target(reading)?.node.log_dirs.iter().map(|log_dir| log_dir.path.clone()).collect();
+        let log_dirs = self
+            .target(reading)?
+            .node
+            .log_dirs
+            .iter()
+            .map(|log_dir| log_dir.path.clone())
+            .collect();
         let mut applier = Applier::begin(&self.consent, &[], log_dirs)?;
         let mut sources = Brokers::find(&self.sources, &self.select.selection(), None, reading);
         sources.errors.pop().map_or(Ok(()), Err)?;
-        let partitions = sources.all.iter().flat_map(|broker| broker.partitions.clone()).collect();
+        let partitions = sources
+            .all
+            .iter()
+            .flat_map(|broker| broker.partitions.clone())
+            .collect();
         let restorer = Restorer {
             target: &self.target(reading)?,
             log_dir: &self.into,
@@ -99,19 +122,37 @@ impl Run for Restore {
             plan.done + plan.steps.len() + plan.advice.len() > 0,
             "the sources hold only Kafka's internal topics, which belong to the old cluster and are never restored"
         );
-        let (due, held_back): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut plan.steps).into_iter().partition(|step| applier.takes(step, &[]));
+        let (due, held_back): (Vec<_>, Vec<_>) = std::mem::take(&mut plan.steps)
+            .into_iter()
+            .partition(|step| applier.takes(step, &[]));
         applier.take(&due.iter().collect::<Vec<_>>(), session)?;
         applier.list(&held_back, session)?;
 
         let mut target = self.target(reading)?;
-        target.partitions.retain(|partition| due.iter().any(|step| step.path == partition.dir));
+        target
+            .partitions
+            .retain(|partition| due.iter().any(|step| step.path == partition.dir));
         let selection = &Selection::default();
-        let checker =
-            Checker { reading, deep: false, now, selection, config_is_its_own: false, cluster_id: None, user: None };
-        let checked = if due.is_empty() { Vec::new() } else { checker.broker(&target).partitions };
-        let left: Vec<Problem> =
-            checked.iter().flat_map(|it| it.alarms()).filter(|it| it.kind != Kind::RepairUnfinished).cloned().collect();
+        let checker = Checker {
+            reading,
+            deep: false,
+            now,
+            selection,
+            config_is_its_own: false,
+            cluster_id: None,
+            user: None,
+        };
+        let checked = if due.is_empty() {
+            Vec::new()
+        } else {
+            checker.broker(&target).partitions
+        };
+        let left: Vec<Problem> = checked
+            .iter()
+            .flat_map(|it| it.alarms())
+            .filter(|it| it.kind != Kind::RepairUnfinished)
+            .cloned()
+            .collect();
         show_problems(&left, session)?;
         checked
             .into_iter()
@@ -123,7 +164,12 @@ impl Run for Restore {
             }
             super::terminal::report(session, advice)?;
         }
-        applier.summary.unfixed = left.len() + plan.advice.iter().filter(|advice| advice.is_blocking()).count();
+        applier.summary.unfixed = left.len()
+            + plan
+                .advice
+                .iter()
+                .filter(|advice| advice.is_blocking())
+                .count();
         Ok(applier.finish(false, session)?)
     }
 }

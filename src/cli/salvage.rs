@@ -59,10 +59,19 @@ fn one_partition(dir: &Path, session: &mut Session) -> Result<Partition> {
     let mut brokers = Brokers::find(&[dir.into()], &Selection::default(), None, &session.reading);
     brokers.errors.pop().map_or(Ok(()), Err)?;
     session.report_errors(&mut brokers)?;
-    let first = brokers.all.into_iter().flat_map(|broker| broker.partitions).next();
+    let first = brokers
+        .all
+        .into_iter()
+        .flat_map(|broker| broker.partitions)
+        .next();
     first
         .filter(|partition| partition.scope == Scope::Whole && partition.dir == dir)
-        .ok_or_else(|| Error::refused(dir, "not a partition's directory; salvage takes one, such as orders-0"))
+        .ok_or_else(|| {
+            Error::refused(
+                dir,
+                "not a partition's directory; salvage takes one, such as orders-0",
+            )
+        })
 }
 
 impl Run for Salvage {
@@ -75,35 +84,67 @@ impl Run for Salvage {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (reading, inputs) =
-            (&session.reading.clone(), || [&self.dir].into_iter().chain(&self.from).map(PathBuf::as_path));
-        let copies = inputs().map(|dir| one_partition(dir, session)).collect::<Result<Vec<_>>>()?;
+        let (reading, inputs) = (&session.reading.clone(), || {
+            [&self.dir]
+                .into_iter()
+                .chain(&self.from)
+                .map(PathBuf::as_path)
+        });
+        let copies = inputs()
+            .map(|dir| one_partition(dir, session))
+            .collect::<Result<Vec<_>>>()?;
         let check = |dir: &Option<PathBuf>, other: &Option<PathBuf>| {
-            dir.as_ref().map(|dir| OutDir::check(dir, inputs().chain(other.as_deref()))).transpose()
+            dir.as_ref()
+                .map(|dir| OutDir::check(dir, inputs().chain(other.as_deref())))
+                .transpose()
         };
-        let (aside, out) = (check(&self.keep_unreadable, &self.out)?, check(&self.out, &self.keep_unreadable)?);
+        let (aside, out) = (
+            check(&self.keep_unreadable, &self.out)?,
+            check(&self.out, &self.keep_unreadable)?,
+        );
         if copies[0].is_live() {
             session.remark(
                 "warning: a broker is running on this partition; what it appends from now on is not in the copy",
             );
         }
-        let plan = Plan::make(copies, Given { may_hang: true, ..Given::default() }, reading)?;
+        let plan = Plan::make(
+            copies,
+            Given {
+                may_hang: true,
+                ..Given::default()
+            },
+            reading,
+        )?;
         let options = &Options {
             interval_bytes: self.index_interval_bytes,
             damaged_only: self.damaged_only,
             ..Options::default()
         };
         let needed_bytes = plan.needed_bytes(options);
-        let hint = if self.damaged_only { "" } else { "; --damaged-only writes less" };
-        let room = out.as_ref().map_or(Ok(()), |out| out.check_room(needed_bytes, hint));
+        let hint = if self.damaged_only {
+            ""
+        } else {
+            "; --damaged-only writes less"
+        };
+        let room = out
+            .as_ref()
+            .map_or(Ok(()), |out| out.check_room(needed_bytes, hint));
         let copied = match out.filter(|_| !self.dry_run) {
-            None => session.carry_on(room).and_then(|_| plan.copy(options, None, reading))?,
-            Some(out) => room.and_then(|()| write(&plan, options, &out, aside.as_ref(), reading))?,
+            None => session
+                .carry_on(room)
+                .and_then(|_| plan.copy(options, None, reading))?,
+            Some(out) => {
+                room.and_then(|()| write(&plan, options, &out, aside.as_ref(), reading))?
+            }
         };
         self.show(&plan, &copied, session)?;
-        let (out, is_written, damaged_only) = (self.out.as_deref(), !self.dry_run, self.damaged_only);
-        let dir =
-            &if self.dir.file_name().is_some() { self.dir.clone() } else { reading.store.real_path(&self.dir)? };
+        let (out, is_written, damaged_only) =
+            (self.out.as_deref(), !self.dry_run, self.damaged_only);
+        let dir = &if self.dir.file_name().is_some() {
+            self.dir.clone()
+        } else {
+            reading.store.real_path(&self.dir)?
+        };
         Ok(session.report(&Summary {
             plan: &plan,
             dir,
@@ -116,7 +157,13 @@ impl Run for Salvage {
     }
 }
 
-fn write(plan: &Plan, options: &Options, out: &OutDir, aside: Option<&OutDir>, reading: &Reading) -> Result<Copied> {
+fn write(
+    plan: &Plan,
+    options: &Options,
+    out: &OutDir,
+    aside: Option<&OutDir>,
+    reading: &Reading,
+) -> Result<Copied> {
     crate::store::survive_file_size_limit();
     let mut staged = out.stage()?;
     let copied = plan.copy(options, Some(&mut staged), reading)?;
@@ -130,9 +177,13 @@ fn write(plan: &Plan, options: &Options, out: &OutDir, aside: Option<&OutDir>, r
 
 impl Salvage {
     fn show(&self, plan: &Plan, copied: &Copied, session: &mut Session) -> Result<()> {
-        plan.unexplained.iter().try_for_each(|gap| session.met(Ok(gap.clone()), plan.own().topic_partition()))?;
+        plan.unexplained
+            .iter()
+            .try_for_each(|gap| session.met(Ok(gap.clone()), plan.own().topic_partition()))?;
         let aside = self.keep_unreadable.as_deref().filter(|_| !self.dry_run);
-        Step::all(plan, aside).iter().try_for_each(|step| session.report(step))?;
+        Step::all(plan, aside)
+            .iter()
+            .try_for_each(|step| session.report(step))?;
         if plan.loses_records() {
             session.raise(Status::No);
         }
@@ -140,7 +191,9 @@ impl Salvage {
             session
                 .remark("warning: a metadata log with a gap is another cluster's state; restore it from another node");
         }
-        if !copied.has_topic_id && plan.own().context().and_then(|dir| dir.mode()) == Some(Mode::Kraft) {
+        if !copied.has_topic_id
+            && plan.own().context().and_then(|dir| dir.mode()) == Some(Mode::Kraft)
+        {
             session.remark("warning: the copy has no partition.metadata, so the broker would set it aside; `kdump verify` says more");
         }
         Ok(())

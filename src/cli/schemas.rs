@@ -47,7 +47,9 @@ fn version(text: &str) -> Result<Wanted, &'static str> {
     if text == "latest" {
         Ok(Wanted::Latest)
     } else {
-        text.parse().map(Wanted::Number).map_err(|_| "a version is a number, or latest")
+        text.parse()
+            .map(Wanted::Number)
+            .map_err(|_| "a version is a number, or latest")
     }
 }
 
@@ -55,12 +57,17 @@ impl Schemas {
     fn choose<'a>(&self, all: &'a [Version]) -> Vec<&'a Version> {
         let mut chosen: Vec<_> = all.iter().collect();
         chosen.retain(|it| {
-            self.subject.as_ref().is_none_or(|name| *name == it.subject) && self.id.is_none_or(|id| id == it.id.0)
+            self.subject.as_ref().is_none_or(|name| *name == it.subject)
+                && self.id.is_none_or(|id| id == it.id.0)
         });
         match self.version {
             Some(Wanted::Number(number)) => chosen.retain(|it| it.version == number),
             Some(Wanted::Latest) => {
-                chosen = Vec::from_iter(chosen.into_iter().max_by_key(|it| (!it.deleted, it.version)))
+                chosen = Vec::from_iter(
+                    chosen
+                        .into_iter()
+                        .max_by_key(|it| (!it.deleted, it.version)),
+                )
             }
             None => {}
         }
@@ -74,25 +81,37 @@ impl Run for Schemas {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let partition = match (schemas::find(&self.paths, &session.reading)?, &self.paths[..]) {
+        let partition = match (
+            schemas::find(&self.paths, &session.reading)?,
+            &self.paths[..],
+        ) {
             (Some(partition), _) => partition,
             (None, [path]) => schemas::at(path, &session.reading)?,
-            (None, _) => None.context("the topic _schemas is not among the paths or beside them")?,
+            (None, _) => {
+                None.context("the topic _schemas is not among the paths or beside them")?
+            }
         };
         let registry = read_registry(&partition, None, session)?;
         let (chosen, dir) = (self.choose(registry.versions()), partition.dir.display());
         let Some(first) = chosen.first() else {
             let is_narrowed = self.subject.is_some() || self.id.is_some();
-            ensure!(!is_narrowed, "{dir}: no schema matches; without --subject, --version and --id, all are listed");
+            ensure!(
+                !is_narrowed,
+                "{dir}: no schema matches; without --subject, --version and --id, all are listed"
+            );
             session.remark(&format!("{dir}: it holds no schema"));
             return Ok(());
         };
         if session.format != Format::Text || (self.id.is_none() && self.version.is_none()) {
-            return Ok(chosen.iter().try_for_each(|version| session.report(&Listed(version)))?);
+            return Ok(chosen
+                .iter()
+                .try_for_each(|version| session.report(&Listed(version)))?);
         }
         if let Some(other) = chosen.iter().find(|other| other.text != first.text) {
             let (one, other) = (&first.subject, &other.subject);
-            anyhow::bail!("{one} and {other} have different schemas under this id; choose one with --subject");
+            anyhow::bail!(
+                "{one} and {other} have different schemas under this id; choose one with --subject"
+            );
         }
         Ok(session.text(first.text.trim_end_matches('\n'))?)
     }

@@ -60,11 +60,17 @@ impl Session {
     pub fn new(reading: Reading, format: Format) -> Self {
         let stdout = io::stdout();
         let mut pager = Pager::default();
-        pager.width = rustix::termios::tcgetwinsize(&stdout).ok().map(|size| size.ws_col).filter(|width| *width > 0);
+        pager.width = rustix::termios::tcgetwinsize(&stdout)
+            .ok()
+            .map(|size| size.ws_col)
+            .filter(|width| *width > 0);
         // A larger pipe means fewer trips between us and the reader. Anything else refuses.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20);
-        let (is_terminal, out) = (stdout.is_terminal(), BufWriter::with_capacity(32 << 10, stdout.lock()));
+        let (is_terminal, out) = (
+            stdout.is_terminal(),
+            BufWriter::with_capacity(32 << 10, stdout.lock()),
+        );
         let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         Self {
             reading,
@@ -110,7 +116,11 @@ impl Session {
     pub fn discover(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Discovery> {
         let mut found = discover(paths, selection, &self.reading);
         crate::broker::remote::attach(&mut found, selection, &self.reading);
-        found.partitions = found.partitions.into_iter().map(Partition::with_remote).collect();
+        found.partitions = found
+            .partitions
+            .into_iter()
+            .map(Partition::with_remote)
+            .collect();
         self.tell_of_tiers(&found.partitions);
         for error in std::mem::take(&mut found.errors) {
             self.carry_on::<()>(Err(error))?;
@@ -127,13 +137,22 @@ impl Session {
 
     pub fn report_errors(&mut self, brokers: &mut Brokers) -> Result<()> {
         let log_dirs = brokers.all.iter().flat_map(|broker| &broker.node.log_dirs);
-        let mut errors = brokers.errors.drain(..).chain(log_dirs.flat_map(|log_dir| log_dir.unusable_checkpoints()));
+        let mut errors = brokers
+            .errors
+            .drain(..)
+            .chain(log_dirs.flat_map(|log_dir| log_dir.unusable_checkpoints()));
         errors.try_for_each(|error| self.carry_on::<()>(Err(error)).map(drop))
     }
 
     /// One copy of each partition in the paths.
-    pub fn best_copies(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Vec<Partition>> {
-        let partitions = self.brokers(paths, selection)?.take_best_copies(&self.reading);
+    pub fn best_copies(
+        &mut self,
+        paths: &[PathBuf],
+        selection: &Selection,
+    ) -> Result<Vec<Partition>> {
+        let partitions = self
+            .brokers(paths, selection)?
+            .take_best_copies(&self.reading);
         self.tell_of_tiers(&partitions);
         Ok(partitions)
     }
@@ -148,9 +167,15 @@ impl Session {
                 ));
             }
         }
-        let alone = partitions.iter().filter(|partition| partition.is_only_remote()).count();
-        let untold =
-            partitions.iter().flat_map(|partition| &partition.remote).filter(|remote| !remote.knows_states).count();
+        let alone = partitions
+            .iter()
+            .filter(|partition| partition.is_only_remote())
+            .count();
+        let untold = partitions
+            .iter()
+            .flat_map(|partition| &partition.remote)
+            .filter(|remote| !remote.knows_states)
+            .count();
         if alone > 0 {
             self.remark(&format!(
             "note: {} read from tiered storage alone, which lacks the newest records and does not tell where a log starts, so deleted records may show; give the broker's log directory too",
@@ -169,12 +194,17 @@ impl Session {
         if self.problems_are_results && self.format == Format::Json {
             return self.report(&problem);
         }
-        self.remark(&format!("{} {}", problem.severity.name(), render::problem::one_line(&problem)));
+        self.remark(&format!(
+            "{} {}",
+            problem.severity.name(),
+            render::problem::one_line(&problem)
+        ));
         Ok(())
     }
 
     pub fn met(&mut self, met: Result<Problem>, name: Option<&TopicPartition>) -> Result<()> {
-        self.carry_on(met)?.map_or(Ok(()), |problem| self.problem(problem.within(name)))
+        self.carry_on(met)?
+            .map_or(Ok(()), |problem| self.problem(problem.within(name)))
     }
 
     /// Bytes as they are.
@@ -197,7 +227,11 @@ impl Session {
     /// The output of a stretch, with each problem in its place.
     pub fn printed(&mut self, part: &mut Printed, name: Option<&TopicPartition>) -> Result<()> {
         let mut from = 0;
-        for (at, met) in part.problems.drain(..).take_while(|(at, _)| *at <= part.bytes.len()) {
+        for (at, met) in part
+            .problems
+            .drain(..)
+            .take_while(|(at, _)| *at <= part.bytes.len())
+        {
             self.laid_out(&part.bytes[from..at])?;
             self.met(met, name)?;
             from = at;
@@ -230,7 +264,11 @@ impl Session {
     }
 
     pub fn report(&mut self, report: &impl Report) -> Result<()> {
-        let cells = if self.format == Format::Table { report.cells() } else { Vec::new() };
+        let cells = if self.format == Format::Table {
+            report.cells()
+        } else {
+            Vec::new()
+        };
         if self.format == Format::Json {
             self.laid_out((report.json().to_string() + "\n").as_bytes())
         } else if cells.is_empty() && self.is_terminal {
@@ -246,12 +284,24 @@ impl Session {
 
     pub fn csv(&mut self, fields: &[&str]) -> Result<()> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let line = writer.write_record(fields).ok().and_then(|()| writer.into_inner().ok()).unwrap_or_default();
-        self.text(String::from_utf8_lossy(&line).strip_suffix('\n').unwrap_or_default())
+        let line = writer
+            .write_record(fields)
+            .ok()
+            .and_then(|()| writer.into_inner().ok())
+            .unwrap_or_default();
+        self.text(
+            String::from_utf8_lossy(&line)
+                .strip_suffix('\n')
+                .unwrap_or_default(),
+        )
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let unreported = self.reading.store.first_failure().filter(|_| self.status != Status::Failed);
+        let unreported = self
+            .reading
+            .store
+            .first_failure()
+            .filter(|_| self.status != Status::Failed);
         self.carry_on(unreported.map_or(Ok(()), Err))?;
         let page = self.pager.take_page();
         self.page(page)?;
@@ -261,9 +311,18 @@ impl Session {
 
 /// Colours the severity that starts a problem.
 fn coloured(line: &str) -> String {
-    let colours = [("error [", AnsiColor::Red), ("warning [", AnsiColor::Yellow), ("note [", AnsiColor::Cyan)];
+    let colours = [
+        ("error [", AnsiColor::Red),
+        ("warning [", AnsiColor::Yellow),
+        ("note [", AnsiColor::Cyan),
+    ];
 
-    match (colours.into_iter().find(|(start, _)| line.starts_with(start)), line.split_once(' ')) {
+    match (
+        colours
+            .into_iter()
+            .find(|(start, _)| line.starts_with(start)),
+        line.split_once(' '),
+    ) {
         (Some((_, colour)), Some((word, rest))) => {
             let style = Style::new().bold().fg_color(Some(colour.into()));
             format!("{style}{word}{style:#} {rest}")

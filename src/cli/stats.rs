@@ -62,22 +62,42 @@ impl Run for Stats {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (began_at, began, mut gauges) = (values::now(), std::time::Instant::now(), Metrics::default());
+        let (began_at, began, mut gauges) =
+            (values::now(), std::time::Instant::now(), Metrics::default());
         let mut brokers = self.input.brokers(&session.reading)?;
         session.report_errors(&mut brokers)?;
         for broker in &mut brokers.all {
-            broker.partitions = broker.partitions.drain(..).map(|partition| partition.with_remote()).collect();
+            broker.partitions = broker
+                .partitions
+                .drain(..)
+                .map(|partition| partition.with_remote())
+                .collect();
             session.tell_of_tiers(&broker.partitions);
         }
-        let (reading, now) = (&session.reading.clone(), self.now.unwrap_or_else(values::now));
-        let (selection, coordinators) = (self.input.select.selection(), coordinators(&brokers, reading));
+        let (reading, now) = (
+            &session.reading.clone(),
+            self.now.unwrap_or_else(values::now),
+        );
+        let (selection, coordinators) = (
+            self.input.select.selection(),
+            coordinators(&brokers, reading),
+        );
         let clients = &Clients::new(&coordinators, &brokers, now, reading);
         for broker in &brokers.all {
             let mut all = reading.threads.map(broker.partitions.iter(), |partition| {
-                stats::of(partition, self.overriding(partition.settings()), self.deep, now, reading)
+                stats::of(
+                    partition,
+                    self.overriding(partition.settings()),
+                    self.deep,
+                    now,
+                    reading,
+                )
             });
             for stats in &mut all {
-                stats.problems.drain(..).try_for_each(|met| session.met(met, stats.partition.topic_partition()))?;
+                stats
+                    .problems
+                    .drain(..)
+                    .try_for_each(|met| session.met(met, stats.partition.topic_partition()))?;
             }
             all.sort_by_key(|stats| Reverse(stats.totals.bytes));
             find_outgrown(&mut all);
@@ -101,7 +121,11 @@ impl Run for Stats {
         }
         if session.format == Format::Prometheus {
             let is_complete = session.status != super::session::Status::Failed;
-            session.write(gauges.finish("stats", began_at, began.elapsed(), is_complete).as_bytes())?;
+            session.write(
+                gauges
+                    .finish("stats", began_at, began.elapsed(), is_complete)
+                    .as_bytes(),
+            )?;
         }
         Ok(())
     }
@@ -112,8 +136,14 @@ impl Stats {
     fn overriding(&self, known: TopicSettings) -> TopicSettings {
         let is_given = self.retention_ms.is_some() || self.retention_bytes.is_some();
         TopicSettings {
-            policy: known.policy.or(is_given.then_some(Policy { compacts: false, deletes: true })),
-            retention_ms: self.retention_ms.map(|limit| (limit, Origin::Flag)).or(known.retention_ms),
+            policy: known.policy.or(is_given.then_some(Policy {
+                compacts: false,
+                deletes: true,
+            })),
+            retention_ms: self
+                .retention_ms
+                .map(|limit| (limit, Origin::Flag))
+                .or(known.retention_ms),
             retention_bytes: self.retention_bytes.or(known.retention_bytes),
             ..known
         }
@@ -121,10 +151,22 @@ impl Stats {
 }
 
 fn measure(answer: &Answer, gauges: &mut Metrics) {
-    for (disk, space) in answer.disks.iter().filter_map(|disk| Some((disk, disk.space.as_ref()?))) {
+    for (disk, space) in answer
+        .disks
+        .iter()
+        .filter_map(|disk| Some((disk, disk.space.as_ref()?)))
+    {
         let log_dir = disk.log_dir.path.to_string_lossy();
-        gauges.add(metrics::DISK, &[("log_dir", &log_dir)], space.total_bytes as f64);
-        gauges.add(metrics::DISK_FREE, &[("log_dir", &log_dir)], space.free_bytes as f64);
+        gauges.add(
+            metrics::DISK,
+            &[("log_dir", &log_dir)],
+            space.total_bytes as f64,
+        );
+        gauges.add(
+            metrics::DISK_FREE,
+            &[("log_dir", &log_dir)],
+            space.free_bytes as f64,
+        );
     }
     let partitions = answer.topics.iter().flat_map(|topic| &topic.partitions);
     partitions.for_each(|stats| gauges.add_partition(stats.partition, stats.totals.bytes));
@@ -132,19 +174,35 @@ fn measure(answer: &Answer, gauges: &mut Metrics) {
 
 /// Each kind of line in turn, as JSON or as tables.
 fn list(answer: &Answer, session: &mut Session) -> Result<()> {
-    let Answer { broker, topics, clients, .. } = *answer;
+    let Answer {
+        broker,
+        topics,
+        clients,
+        ..
+    } = *answer;
     let partitions = || topics.iter().flat_map(|topic| &topic.partitions);
     let largest_topic = topics.first().map_or(0, |topic| topic.totals.bytes);
-    let largest_partition = partitions().map(|stats| stats.totals.bytes).max().unwrap_or(0);
-    let largest_segment = partitions().flat_map(|stats| &stats.segments).map(|it| it.totals.bytes).max().unwrap_or(0);
+    let largest_partition = partitions()
+        .map(|stats| stats.totals.bytes)
+        .max()
+        .unwrap_or(0);
+    let largest_segment = partitions()
+        .flat_map(|stats| &stats.segments)
+        .map(|it| it.totals.bytes)
+        .max()
+        .unwrap_or(0);
     let mut totals = Totals::default();
     topics.iter().for_each(|topic| totals.add(&topic.totals));
 
-    let mut items = Vec::from_iter((!broker.node.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
+    let mut items =
+        Vec::from_iter((!broker.node.log_dirs.is_empty()).then_some(Item::Broker(broker, &totals)));
     items.extend(answer.disks.iter().map(Item::Disk));
     for topic in topics.iter().take(answer.top.unwrap_or(usize::MAX)) {
         items.push(Item::Topic(topic, largest_topic));
-        let kept = topic.kept.as_ref().filter(|_| session.format == Format::Json);
+        let kept = topic
+            .kept
+            .as_ref()
+            .filter(|_| session.format == Format::Json);
         items.extend(kept.map(|kept| Item::Reason(topic, kept, Advice::on(topic, kept, clients))));
         for producer in topic.traffic.top_producers(TOP_PRODUCERS) {
             let id = producer.id.filter(|_| topic.totals.has_transactions);
@@ -154,7 +212,12 @@ fn list(answer: &Answer, session: &mut Session) -> Result<()> {
                 id.and_then(|id| clients.judge().coordinators.transactional_id(id)),
             ));
         }
-        items.extend(topic.top_keys().into_iter().map(|(stats, key, bytes)| Item::Key(stats, key, bytes)));
+        items.extend(
+            topic
+                .top_keys()
+                .into_iter()
+                .map(|(stats, key, bytes)| Item::Key(stats, key, bytes)),
+        );
         for stats in &topic.partitions {
             items.push(Item::Partition(stats, largest_partition));
             items.extend(stats.holds.iter().map(|hold| Item::Hold(stats, hold)));
@@ -164,5 +227,7 @@ fn list(answer: &Answer, session: &mut Session) -> Result<()> {
     }
     items.extend(answer.leftovers.iter().map(Item::Leftover));
     items.sort_by_key(Item::rank);
-    items.iter().try_for_each(|item| terminal::report(session, item))
+    items
+        .iter()
+        .try_for_each(|item| terminal::report(session, item))
 }

@@ -10,7 +10,9 @@ use crate::render::screen::Screen;
 
 /// A screen as wide as the terminal behind a stream. Without a terminal, nothing wraps on it.
 pub fn screen_of(stream: impl AsFd) -> Screen {
-    let columns = rustix::termios::tcgetwinsize(stream).ok().map(|size| usize::from(size.ws_col));
+    let columns = rustix::termios::tcgetwinsize(stream)
+        .ok()
+        .map(|size| usize::from(size.ws_col));
     Screen::new(columns.filter(|columns| *columns > 0))
 }
 
@@ -23,7 +25,9 @@ pub fn show(session: &mut Session, fill: impl FnOnce(&mut Screen)) -> Result<()>
 
 /// Like [`Session::report`], but a pipe gets the terminal's layout too.
 pub fn report(session: &mut Session, report: &impl Report) -> Result<()> {
-    if session.format == Format::Json || session.format == Format::Table && !report.cells().is_empty() {
+    if session.format == Format::Json
+        || session.format == Format::Table && !report.cells().is_empty()
+    {
         return session.report(report);
     }
     show(session, |screen| report.show(screen))

@@ -49,27 +49,41 @@ impl Run for Transactions {
         let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
         let mut brokers = session.brokers(&self.input.paths, &Selection::default())?;
         let partitions = brokers.take_best_copies(reading);
-        let selected: Vec<_> =
-            partitions.iter().filter(|partition| selection.takes(partition.topic_partition())).collect();
+        let selected: Vec<_> = partitions
+            .iter()
+            .filter(|partition| selection.takes(partition.topic_partition()))
+            .collect();
         ensure!(
             !selected.is_empty() || !selection.names_some() || selection.shard.is_some(),
             "no partition matches --topic and --partition"
         );
 
-        let (mut judge, problems) =
-            Judge::new(&partitions, brokers.cluster(), self.now.unwrap_or_else(values::now), reading);
-        problems
-            .into_iter()
-            .try_for_each(|met| session.carry_on(met)?.map_or(Ok(()), |problem| session.problem(problem)))?;
+        let (mut judge, problems) = Judge::new(
+            &partitions,
+            brokers.cluster(),
+            self.now.unwrap_or_else(values::now),
+            reading,
+        );
+        problems.into_iter().try_for_each(|met| {
+            session
+                .carry_on(met)?
+                .map_or(Ok(()), |problem| session.problem(problem))
+        })?;
         judge.coverage.total = self.state_partitions.or(judge.coverage.total);
         judge.timeout_ms = self.timeout;
 
         let mut states = Vec::new();
         for (partition, found) in
-            selected.iter().zip(reading.threads.map(selected.iter(), |partition| judge.open_in(partition, reading)))
+            selected
+                .iter()
+                .zip(reading.threads.map(selected.iter(), |partition| {
+                    judge.open_in(partition, reading)
+                }))
         {
             let (open, problems) = session.carry_on(found)?.unwrap_or_default();
-            problems.into_iter().try_for_each(|met| session.met(met, partition.topic_partition()))?;
+            problems
+                .into_iter()
+                .try_for_each(|met| session.met(met, partition.topic_partition()))?;
             for open in open.iter().map(|open| OpenIn(partition, open)) {
                 match session.format {
                     Format::Text => terminal::show(session, |screen| open.explain(screen))?,
@@ -79,14 +93,16 @@ impl Run for Transactions {
             states.extend(open.iter().map(|open| open.state));
         }
         for partition in selected.iter().filter(|_| self.aborted) {
-            let listed = aborted_in(partition, reading, |abort| session.report(&AbortedIn(partition, abort)));
+            let listed = aborted_in(partition, reading, |abort| {
+                session.report(&AbortedIn(partition, abort))
+            });
             session.carry_on(listed)?;
         }
         session.flush()?;
         if states.is_empty() && !selected.is_empty() {
             session.remark("no transaction is open");
-        } else if let Some(shortfall) =
-            shortfall(TRANSACTION_TOPIC, judge.coverage).filter(|_| states.contains(&State::Unknown))
+        } else if let Some(shortfall) = shortfall(TRANSACTION_TOPIC, judge.coverage)
+            .filter(|_| states.contains(&State::Unknown))
         {
             session.remark(&format!(
                 "note: {shortfall}; add the other brokers' directories to tell whether a transaction hangs"

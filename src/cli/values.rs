@@ -17,18 +17,35 @@ pub fn now() -> Timestamp {
 /// `65536`, `64KiB`, `1.5G`, `1Gi`: powers of 1024.
 pub fn size(text: &str) -> Result<u64, String> {
     let text = text.trim();
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.len()),
+    );
     let unit = unit.trim_start().to_ascii_lowercase();
     let unit = unit.strip_suffix('b').unwrap_or(&unit);
-    let prefix = unit.strip_suffix('i').filter(|prefix| !prefix.is_empty()).unwrap_or(unit);
+    let prefix = unit
+        .strip_suffix('i')
+        .filter(|prefix| !prefix.is_empty())
+        .unwrap_or(unit);
     let bytes = || {
-        let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix)?;
+        let power = ["", "k", "m", "g", "t"]
+            .iter()
+            .position(|known| *known == prefix)?;
         // Without a unit, 1.000 is more likely a thousand than a fraction of a byte.
-        let (whole, fraction) = number.split_once('.').filter(|_| power > 0).unwrap_or((number, ""));
-        let scaled = [whole, fraction].concat().parse::<u128>().ok()?.checked_mul(1 << (10 * power))?;
+        let (whole, fraction) = number
+            .split_once('.')
+            .filter(|_| power > 0)
+            .unwrap_or((number, ""));
+        let scaled = [whole, fraction]
+            .concat()
+            .parse::<u128>()
+            .ok()?
+            .checked_mul(1 << (10 * power))?;
         u64::try_from(scaled / 10u128.checked_pow(fraction.len().try_into().ok()?)?).ok()
     };
-    bytes().ok_or_else(|| "a size is a number of bytes, or a number with K, M, G or T: 65536, 64KiB, 1.5G".into())
+    bytes().ok_or_else(|| {
+        "a size is a number of bytes, or a number with K, M, G or T: 65536, 64KiB, 1.5G".into()
+    })
 }
 
 /// Milliseconds, or a span such as `7d` or `1h30m`.
@@ -36,18 +53,31 @@ pub fn duration_ms(text: &str) -> Result<i64, String> {
     let text = text.trim();
     let of_span = || {
         let span: Span = text.parse().ok()?;
-        i64::try_from(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.as_millis()).ok()
+        i64::try_from(
+            span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+                .ok()?
+                .as_millis(),
+        )
+        .ok()
     };
-    text.parse().ok().or_else(of_span).ok_or_else(|| "a duration is milliseconds, or like 90s, 15m, 2h, 7d".into())
+    text.parse()
+        .ok()
+        .or_else(of_span)
+        .ok_or_else(|| "a duration is milliseconds, or like 90s, 15m, 2h, 7d".into())
 }
 
 /// A duration that cannot be negative.
 pub fn length_ms(text: &str) -> Result<i64, String> {
-    Some(duration_ms(text)?).filter(|ms| *ms >= 0).ok_or_else(|| "it cannot be negative".into())
+    Some(duration_ms(text)?)
+        .filter(|ms| *ms >= 0)
+        .ok_or_else(|| "it cannot be negative".into())
 }
 
 pub fn size_limit(text: &str) -> Result<Limit<u64>, String> {
-    (text.trim() != "-1").then(|| size(text)).transpose().map(Limit)
+    (text.trim() != "-1")
+        .then(|| size(text))
+        .transpose()
+        .map(Limit)
 }
 
 pub fn duration_limit(text: &str) -> Result<Limit<i64>, String> {
@@ -55,8 +85,9 @@ pub fn duration_limit(text: &str) -> Result<Limit<i64>, String> {
         return Ok(Limit(None));
     }
     let ms = Some(duration_ms(text)?).filter(|ms| *ms >= 0);
-    ms.map(|ms| Limit(Some(ms)))
-        .ok_or_else(|| "a limit cannot be negative: write 7d for seven days, or -1 for no limit".into())
+    ms.map(|ms| Limit(Some(ms))).ok_or_else(|| {
+        "a limit cannot be negative: write 7d for seven days, or -1 for no limit".into()
+    })
 }
 
 /// What else a number of milliseconds may have been meant as: a date without its hyphens, or a time in another unit.
@@ -64,12 +95,28 @@ fn likelier_time(number: i64) -> Option<Timestamp> {
     const LIKELY_MS: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
     let digits = number.to_string();
     let as_date = || {
-        let padded = Some(format!("{digits:0<14}")).filter(|_| [8, 12, 14].contains(&digits.len()))?;
-        let civil = format!("{}T{}", &padded[..8], &padded[8..]).parse::<DateTime>().ok()?;
-        Some(civil.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp().as_millisecond())
+        let padded =
+            Some(format!("{digits:0<14}")).filter(|_| [8, 12, 14].contains(&digits.len()))?;
+        let civil = format!("{}T{}", &padded[..8], &padded[8..])
+            .parse::<DateTime>()
+            .ok()?;
+        Some(
+            civil
+                .to_zoned_datetime(TimeZone::UTC)
+                .ok()?
+                .timestamp()
+                .as_millisecond(),
+        )
     };
-    let readings = as_date().into_iter().chain([number.saturating_mul(1000), number / 1000, number / 1_000_000]);
-    readings.into_iter().find(|ms| LIKELY_MS.contains(ms)).map(Timestamp)
+    let readings = as_date().into_iter().chain([
+        number.saturating_mul(1000),
+        number / 1000,
+        number / 1_000_000,
+    ]);
+    readings
+        .into_iter()
+        .find(|ms| LIKELY_MS.contains(ms))
+        .map(Timestamp)
 }
 
 /// Epoch milliseconds, RFC 3339, a date, `now`, or a span back from now.
@@ -87,15 +134,19 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     if text.eq_ignore_ascii_case("now") {
         return Ok(now());
     }
-    if let Some(span) =
-        Some(text.strip_prefix("now").unwrap_or(text)).filter(|it| it.starts_with('-') || it.ends_with(" ago"))
+    if let Some(span) = Some(text.strip_prefix("now").unwrap_or(text))
+        .filter(|it| it.starts_with('-') || it.ends_with(" ago"))
     {
         return duration_ms(span).map(|ms| now() + ms);
     }
     // This is how we print a time in a sentence.
     let zoned = text.split_at_checked(text.len().saturating_sub(3));
     let text = zoned
-        .filter(|(_, zone)| ["UTC", "GMT"].iter().any(|utc| zone.eq_ignore_ascii_case(utc)))
+        .filter(|(_, zone)| {
+            ["UTC", "GMT"]
+                .iter()
+                .any(|utc| zone.eq_ignore_ascii_case(utc))
+        })
         .map_or(text, |(time, _)| time.trim_end());
     let in_zone = || text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp());
     // A zone that could not be used must not be passed over in silence.
@@ -107,17 +158,24 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
             .ok()
             .map(|zoned| zoned.timestamp())
     };
-    let moment = text.parse::<jiff::Timestamp>().or_else(|_| in_zone()).ok().or_else(in_utc);
-    let hint =
-        "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back from now such as -2h";
-    moment.map(|moment| Timestamp(moment.as_millisecond())).ok_or_else(|| hint.into())
+    let moment = text
+        .parse::<jiff::Timestamp>()
+        .or_else(|_| in_zone())
+        .ok()
+        .or_else(in_utc);
+    let hint = "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back from now such as -2h";
+    moment
+        .map(|moment| Timestamp(moment.as_millisecond()))
+        .ok_or_else(|| hint.into())
 }
 
 /// An offset of the metadata log, or a time. No such log has as many records as 2001 had milliseconds.
 pub fn moment(text: &str) -> Result<Moment, String> {
     match text.trim().parse() {
         Ok(offset @ 0..1_000_000_000_000) => Ok(Moment::Offset(Offset(offset))),
-        Ok(i64::MIN..0) => Err("an offset cannot be negative, and a span back from now needs a unit, as in -2h".into()),
+        Ok(i64::MIN..0) => Err(
+            "an offset cannot be negative, and a span back from now needs a unit, as in -2h".into(),
+        ),
         _ => time(text).map(Moment::Time),
     }
 }
@@ -140,32 +198,73 @@ mod tests {
 
     #[test]
     fn sizes() {
-        assert_eq!(["65536", "64KiB", "64 kb", "1G"].map(|text| size(text).unwrap()), [65536, 65536, 65536, 1 << 30]);
-        assert_eq!(["1.5G", "1Gi", "0.5 MiB"].map(|text| size(text).unwrap()), [3 << 29, 1 << 30, 1 << 19]);
+        assert_eq!(
+            ["65536", "64KiB", "64 kb", "1G"].map(|text| size(text).unwrap()),
+            [65536, 65536, 65536, 1 << 30]
+        );
+        assert_eq!(
+            ["1.5G", "1Gi", "0.5 MiB"].map(|text| size(text).unwrap()),
+            [3 << 29, 1 << 30, 1 << 19]
+        );
         assert!(
-            ["", "-1", "1.000", "1.2.3G", ".G", "1,5G", "1ib", "99999999999T"].iter().all(|text| size(text).is_err())
+            [
+                "",
+                "-1",
+                "1.000",
+                "1.2.3G",
+                ".G",
+                "1,5G",
+                "1ib",
+                "99999999999T"
+            ]
+            .iter()
+            .all(|text| size(text).is_err())
         );
     }
 
     #[test]
     fn only_minus_one_turns_a_limit_off() {
-        assert_eq!(["-1", "7d"].map(|text| duration_limit(text).unwrap()), [Limit(None), Limit(Some(604_800_000))]);
-        assert!(["-7d", "-2", "-1ms"].iter().all(|text| duration_limit(text).is_err()));
+        assert_eq!(
+            ["-1", "7d"].map(|text| duration_limit(text).unwrap()),
+            [Limit(None), Limit(Some(604_800_000))]
+        );
+        assert!(
+            ["-7d", "-2", "-1ms"]
+                .iter()
+                .all(|text| duration_limit(text).is_err())
+        );
     }
 
     #[test]
     fn a_number_that_is_likely_no_milliseconds_is_noticed() {
-        for number in
-            [20210114, 202101140000, 20210114000000, 1_610_582_400, 1_610_582_400_000_000, 1_610_582_400_000_000_000]
-        {
-            assert_eq!(likelier_time(number), Some(Timestamp(1_610_582_400_000)), "{number}");
+        for number in [
+            20210114,
+            202101140000,
+            20210114000000,
+            1_610_582_400,
+            1_610_582_400_000_000,
+            1_610_582_400_000_000_000,
+        ] {
+            assert_eq!(
+                likelier_time(number),
+                Some(Timestamp(1_610_582_400_000)),
+                "{number}"
+            );
         }
-        assert_eq!([0, 1000, 1_610_582_400_000, -1_234_567, i64::MIN].map(likelier_time), [None; 5]);
+        assert_eq!(
+            [0, 1000, 1_610_582_400_000, -1_234_567, i64::MIN].map(likelier_time),
+            [None; 5]
+        );
     }
 
     #[test]
     fn times_back_from_now() {
-        for (text, back_ms) in [("now", 0), ("now-2h", 7_200_000), ("-2h", 7_200_000), ("2 hours ago", 7_200_000)] {
+        for (text, back_ms) in [
+            ("now", 0),
+            ("now-2h", 7_200_000),
+            ("-2h", 7_200_000),
+            ("2 hours ago", 7_200_000),
+        ] {
             let (before, found, after) = (now(), time(text).unwrap() + back_ms, now());
             assert!((before..=after).contains(&found), "{text}");
         }

@@ -41,7 +41,10 @@ pub struct Expected {
 
 impl Expected {
     pub fn user(&self, reading: &Reading) -> Result<Option<User>> {
-        self.user.as_deref().map(|name| User::named(name, &reading.store)).transpose()
+        self.user
+            .as_deref()
+            .map(|name| User::named(name, &reading.store))
+            .transpose()
     }
 }
 
@@ -86,8 +89,7 @@ pub struct Verify {
     output: Output<{ WITH_JUNIT | WITH_PROMETHEUS }>,
 }
 
-const NO_LOG_DIR: &str =
-    "Partitions that lie in no log directory were checked by themselves. What a broker would do with them is unknown.";
+const NO_LOG_DIR: &str = "Partitions that lie in no log directory were checked by themselves. What a broker would do with them is unknown.";
 
 impl Run for Verify {
     fn format(&self) -> Format {
@@ -105,21 +107,43 @@ impl Run for Verify {
         let mut found = self.input.brokers(reading)?;
         let mut unread = Checked::default();
         unread.errors = std::mem::take(&mut found.errors);
-        let (config_is_its_own, brokers, is_filtered) = (found.has_one_node(), &found.all, found.is_filtered);
+        let (config_is_its_own, brokers, is_filtered) =
+            (found.has_one_node(), &found.all, found.is_filtered);
 
-        let meter = Meter::over(brokers.iter().flat_map(|broker| &broker.partitions), &reading.store);
+        let meter = Meter::over(
+            brokers.iter().flat_map(|broker| &broker.partitions),
+            &reading.store,
+        );
 
-        let (user, selection) =
-            (self.expected.user(reading)?, &Selection { since: self.since, ..self.input.select.selection() });
+        let (user, selection) = (
+            self.expected.user(reading)?,
+            &Selection {
+                since: self.since,
+                ..self.input.select.selection()
+            },
+        );
         let (user, cluster_id) = (user.as_ref(), self.expected.cluster_id.as_deref());
-        let checker = Checker { reading, deep: self.deep, now, selection, config_is_its_own, cluster_id, user };
-        let mut results: Vec<_> = brokers.iter().map(|broker| checker.broker(broker)).collect();
+        let checker = Checker {
+            reading,
+            deep: self.deep,
+            now,
+            selection,
+            config_is_its_own,
+            cluster_id,
+            user,
+        };
+        let mut results: Vec<_> = brokers
+            .iter()
+            .map(|broker| checker.broker(broker))
+            .collect();
         name_groups(&found, &mut results, reading);
         drop(meter);
 
         if session.format == Format::Text {
-            let all =
-                brokers.iter().zip(&results).flat_map(|(broker, it)| broker.partitions.iter().zip(&it.partitions));
+            let all = brokers
+                .iter()
+                .zip(&results)
+                .flat_map(|(broker, it)| broker.partitions.iter().zip(&it.partitions));
             let mut has_map = false;
             terminal::show(session, |screen| {
                 offset_map::show(all, screen);
@@ -130,7 +154,10 @@ impl Run for Verify {
             }
         }
         let (mut verdicts, mut any_repair, mut gauges) = (Vec::new(), None, Metrics::default());
-        let mut summary = Summary { deep: self.deep, ..Summary::default() };
+        let mut summary = Summary {
+            deep: self.deep,
+            ..Summary::default()
+        };
         let mut suites: Vec<_> = (!unread.errors.is_empty())
             .then(|| Suite {
                 name: "paths".into(),
@@ -139,15 +166,23 @@ impl Run for Verify {
             })
             .into_iter()
             .collect();
-        suites.iter().try_for_each(|suite| self.show(suite, session))?;
+        suites
+            .iter()
+            .try_for_each(|suite| self.show(suite, session))?;
         for (broker, verified) in brokers.iter().zip(results) {
-            let is_incomplete =
-                session.status == Status::Failed || verified.all().any(|checked| !checked.errors.is_empty());
+            let is_incomplete = session.status == Status::Failed
+                || verified.all().any(|checked| !checked.errors.is_empty());
             let has_skipped = verified.all().any(|checked| checked.skipped_segments > 0);
-            let is_partial =
-                is_filtered || has_skipped || is_incomplete || broker.whole.len() < broker.node.log_dirs.len();
+            let is_partial = is_filtered
+                || has_skipped
+                || is_incomplete
+                || broker.whole.len() < broker.node.log_dirs.len();
             let has_user = user.is_some()
-                || broker.node.log_dirs.iter().any(|dir| User::of(&dir.path, None, &reading.store).is_some());
+                || broker
+                    .node
+                    .log_dirs
+                    .iter()
+                    .any(|dir| User::of(&dir.path, None, &reading.store).is_some());
             let can_repair = verified
                 .all()
                 .flat_map(Checked::alarms)
@@ -173,31 +208,52 @@ impl Run for Verify {
             };
             self.show(&suite, session)?;
             match session.format {
-                Format::Json => verdict.iter().try_for_each(|verdict| session.report(verdict))?,
+                Format::Json => verdict
+                    .iter()
+                    .try_for_each(|verdict| session.report(verdict))?,
                 _ => suites.push(suite),
             }
             verdicts.extend(verdict);
         }
         summary.complete = session.status != Status::Failed;
-        let fail_on = if let FailOn::Warning = self.fail_on { Severity::Warning } else { Severity::Error };
+        let fail_on = if let FailOn::Warning = self.fail_on {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         if summary.errors > 0 || (fail_on == Severity::Warning && summary.warnings > 0) {
             session.raise(Status::No);
         }
         match session.format {
             Format::Junit => session.text(&junit::report(&suites, fail_on))?,
             Format::Prometheus => {
-                for problem in suites.iter().flat_map(|suite| &suite.cases).flat_map(|case| &case.problems) {
+                for problem in suites
+                    .iter()
+                    .flat_map(|suite| &suite.cases)
+                    .flat_map(|case| &case.problems)
+                {
                     gauges.add(
                         metrics::FINDINGS,
-                        &[("code", problem.code().name()), ("severity", problem.severity.name())],
+                        &[
+                            ("code", problem.code().name()),
+                            ("severity", problem.severity.name()),
+                        ],
                         1.0,
                     );
                 }
                 gauges.add(metrics::ERRORS, &[], summary.errors as f64);
                 gauges.add(metrics::WARNINGS, &[], summary.warnings as f64);
                 gauges.add(metrics::CHECKED, &[], summary.bytes as f64);
-                gauges.add(metrics::PARTIAL, &[], u8::from(is_filtered || summary.skipped_segments > 0).into());
-                session.write(gauges.finish("verify", now, began.elapsed(), summary.complete).as_bytes())?
+                gauges.add(
+                    metrics::PARTIAL,
+                    &[],
+                    u8::from(is_filtered || summary.skipped_segments > 0).into(),
+                );
+                session.write(
+                    gauges
+                        .finish("verify", now, began.elapsed(), summary.complete)
+                        .as_bytes(),
+                )?
             }
             Format::Text | Format::Table if brokers.is_empty() => {}
             Format::Json => session.report(&summary)?,
@@ -218,7 +274,10 @@ impl Run for Verify {
                     }
                     if let Some(command) = &any_repair {
                         screen.gap();
-                        screen.say(0, "To see how kdump would repair this, which changes nothing, run:");
+                        screen.say(
+                            0,
+                            "To see how kdump would repair this, which changes nothing, run:",
+                        );
                         screen.command(1, command);
                     }
                 })?;
@@ -233,10 +292,15 @@ fn name_groups(brokers: &Brokers, results: &mut [Diagnosis], reading: &Reading) 
     let mut damage = Vec::new();
     for (broker, diagnosis) in brokers.all.iter().zip(results) {
         for (partition, checked) in broker.partitions.iter().zip(&mut diagnosis.partitions) {
-            let is_damage =
-                |it: &&mut crate::problem::Problem| it.severity == Severity::Error && it.fix() == Fix::RewriteSegment;
+            let is_damage = |it: &&mut crate::problem::Problem| {
+                it.severity == Severity::Error && it.fix() == Fix::RewriteSegment
+            };
             damage.extend(
-                checked.problems.iter_mut().filter(is_damage).filter_map(|it| Some((partition, it.offsets()?, it))),
+                checked
+                    .problems
+                    .iter_mut()
+                    .filter(is_damage)
+                    .filter_map(|it| Some((partition, it.offsets()?, it))),
             );
         }
     }
@@ -251,7 +315,12 @@ fn name_groups(brokers: &Brokers, results: &mut [Diagnosis], reading: &Reading) 
     }
 }
 
-fn measure(BrokerVerdict { broker, verdict, .. }: &BrokerVerdict, gauges: &mut Metrics) {
+fn measure(
+    BrokerVerdict {
+        broker, verdict, ..
+    }: &BrokerVerdict,
+    gauges: &mut Metrics,
+) {
     if let Some(first) = broker.node.log_dirs.first() {
         let (log_dir, node) = (first.path.to_string_lossy(), or_dash(broker.node.id()));
         let labels = [("log_dir", &*log_dir), ("node", &node)];
@@ -259,7 +328,11 @@ fn measure(BrokerVerdict { broker, verdict, .. }: &BrokerVerdict, gauges: &mut M
         gauges.add(metrics::AT_RISK, &labels, verdict.offsets_lost as f64);
     }
     for partition in &broker.partitions {
-        let logs = partition.selected().map(|number| partition.store.len_of(&partition.path(number, FileKind::Log)));
+        let logs = partition.selected().map(|number| {
+            partition
+                .store
+                .len_of(&partition.path(number, FileKind::Log))
+        });
         gauges.add_partition(partition, logs.sum());
     }
 }
@@ -268,48 +341,90 @@ impl Verify {
     /// The command that plans the repair of just what was verified.
     fn repair_command(&self) -> String {
         let is_file = |path: &PathBuf| {
-            path.file_name().is_some_and(|name| FileName::parse(&name.to_string_lossy()).kind.is_some())
+            path.file_name()
+                .is_some_and(|name| FileName::parse(&name.to_string_lossy()).kind.is_some())
         };
-        let paths =
-            self.input.paths.iter().map(|path| shell_path(&if is_file(path) { parent_of(path) } else { path.clone() }));
+        let paths = self.input.paths.iter().map(|path| {
+            shell_path(&if is_file(path) {
+                parent_of(path)
+            } else {
+                path.clone()
+            })
+        });
         let selection = self.input.select.selection();
         let valued = [
             ("--config", self.input.config.as_deref().map(shell_path)),
-            ("--cluster-id", self.expected.cluster_id.as_ref().map(shell_word)),
+            (
+                "--cluster-id",
+                self.expected.cluster_id.as_ref().map(shell_word),
+            ),
             ("--user", self.expected.user.as_ref().map(shell_word)),
         ];
-        let topics = selection.topics.iter().map(|topic| ("--topic", Some(shell_word(topic))));
-        let numbers = selection.partitions.iter().map(|number| ("--partition", Some(number.to_string())));
+        let topics = selection
+            .topics
+            .iter()
+            .map(|topic| ("--topic", Some(shell_word(topic))));
+        let numbers = selection
+            .partitions
+            .iter()
+            .map(|number| ("--partition", Some(number.to_string())));
         let flags = valued
             .into_iter()
             .chain(topics)
             .chain(numbers)
             .filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
         joined(
-            ["kdump repair".into()].into_iter().chain(paths).chain(flags).chain(self.deep.then(|| "--deep".into())),
+            ["kdump repair".into()]
+                .into_iter()
+                .chain(paths)
+                .chain(flags)
+                .chain(self.deep.then(|| "--deep".into())),
             " ",
         )
     }
 
     fn case(&self, name: String, mut checked: Checked, summary: &mut Summary) -> Case {
-        summary.ignored += checked.problems.extract_if(.., |problem| self.ignore.contains(&problem.code())).count();
+        summary.ignored += checked
+            .problems
+            .extract_if(.., |problem| self.ignore.contains(&problem.code()))
+            .count();
         summary.segments += checked.segments;
         summary.skipped_segments += checked.skipped_segments;
         summary.bytes += checked.bytes;
         for problem in &checked.problems {
-            *[&mut summary.notes, &mut summary.warnings, &mut summary.errors][problem.severity as usize] += 1;
+            *[
+                &mut summary.notes,
+                &mut summary.warnings,
+                &mut summary.errors,
+            ][problem.severity as usize] += 1;
         }
-        Case { name, problems: checked.problems, errors: checked.errors.iter().map(Error::to_string).collect() }
+        Case {
+            name,
+            problems: checked.problems,
+            errors: checked.errors.iter().map(Error::to_string).collect(),
+        }
     }
 
     fn suite(&self, broker: &Broker, verified: Diagnosis, summary: &mut Summary) -> Suite {
         summary.partitions += broker.partitions.len();
-        let names = broker.whole.iter().flat_map(|whole| &whole.dirs).filter_map(|dir| DirName::parse(dir.to_str()?));
+        let names = broker
+            .whole
+            .iter()
+            .flat_map(|whole| &whole.dirs)
+            .filter_map(|dir| DirName::parse(dir.to_str()?));
         let selection = self.input.select.selection();
-        summary.skipped_partitions +=
-            names.filter(|name| name.is_current() && !selection.takes(Some(&name.partition))).count();
-        let general = (!broker.whole.is_empty()).then(|| ("log directories".into(), verified.general));
-        let all = general.into_iter().chain(broker.partitions.iter().map(partition_name).zip(verified.partitions));
+        summary.skipped_partitions += names
+            .filter(|name| name.is_current() && !selection.takes(Some(&name.partition)))
+            .count();
+        let general =
+            (!broker.whole.is_empty()).then(|| ("log directories".into(), verified.general));
+        let all = general.into_iter().chain(
+            broker
+                .partitions
+                .iter()
+                .map(partition_name)
+                .zip(verified.partitions),
+        );
         let name = if broker.node.log_dirs.is_empty() {
             "partitions".into()
         } else {
@@ -317,7 +432,9 @@ impl Verify {
         };
         Suite {
             name,
-            cases: all.map(|(name, checked)| self.case(name, checked, summary)).collect(),
+            cases: all
+                .map(|(name, checked)| self.case(name, checked, summary))
+                .collect(),
             verdict: String::new(),
         }
     }
@@ -331,7 +448,9 @@ impl Verify {
         match session.format {
             Format::Junit | Format::Prometheus => Ok(()),
             Format::Text => terminal::show(session, |screen| digest(&problems, self.all, screen)),
-            _ => problems.into_iter().try_for_each(|problem| session.report(problem)),
+            _ => problems
+                .into_iter()
+                .try_for_each(|problem| session.report(problem)),
         }
     }
 }

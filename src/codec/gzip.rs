@@ -42,10 +42,18 @@ fn as_java_reads<'a>(member: &'a [u8], copy: &'a mut Vec<u8>) -> Result<&'a [u8]
     Ok(copy)
 }
 
-pub(super) fn inflate(decoder: &mut Decompressor, mut input: &[u8], out: &mut Output) -> Result<(), InflateError> {
+pub(super) fn inflate(
+    decoder: &mut Decompressor,
+    mut input: &[u8],
+    out: &mut Output,
+) -> Result<(), InflateError> {
     // The last member ends with its inflated size, which is a good first guess and no more.
-    let stated = input.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize);
-    let mut wanted = stated.min(input.len().saturating_mul(MAX_RATIO)).clamp(1, 8 << 20);
+    let stated = input
+        .last_chunk()
+        .map_or(0, |size| u32::from_le_bytes(*size) as usize);
+    let mut wanted = stated
+        .min(input.len().saturating_mul(MAX_RATIO))
+        .clamp(1, 8 << 20);
     let mut without_reserved = Vec::new();
     loop {
         let room = out.room(wanted)?;
@@ -57,14 +65,19 @@ pub(super) fn inflate(decoder: &mut Decompressor, mut input: &[u8], out: &mut Ou
                 trailer[4..].copy_from_slice(&(len as u32).to_le_bytes());
                 out.len += len;
                 let body = &input[HEADER_BYTES + 2..];
-                let end = memchr::memmem::find(body, &trailer).map_or(body.len(), |at| at + trailer.len());
+                let end = memchr::memmem::find(body, &trailer)
+                    .map_or(body.len(), |at| at + trailer.len());
                 input = &body[end..];
                 if !input.starts_with(&MAGIC) {
                     return Ok(());
                 }
             }
-            Err(DecompressionError::InsufficientSpace) if room.len() < wanted => return Err(InflateError::TooLarge),
-            Err(DecompressionError::InsufficientSpace) => wanted = wanted.saturating_mul(4).max(4096),
+            Err(DecompressionError::InsufficientSpace) if room.len() < wanted => {
+                return Err(InflateError::TooLarge);
+            }
+            Err(DecompressionError::InsufficientSpace) => {
+                wanted = wanted.saturating_mul(4).max(4096)
+            }
             // Whatever follows a whole member and does not start like one is ignored.
             Err(_) if out.len > 0 && input.len() < HEADER_BYTES => return Ok(()),
             Err(_) => return Err(corrupt("the gzip data is corrupt")),
@@ -76,6 +89,8 @@ pub(super) fn compress(plain: &[u8], out: &mut Vec<u8>) {
     let mut encoder = Compressor::new(CompressionLvl::default());
     let start = out.len();
     out.resize(start + encoder.gzip_compress_bound(plain.len()), 0);
-    let len = encoder.gzip_compress(plain, &mut out[start..]).expect("the bound leaves room");
+    let len = encoder
+        .gzip_compress(plain, &mut out[start..])
+        .expect("the bound leaves room");
     out.truncate(start + len);
 }

@@ -36,14 +36,20 @@ fn header_checksum(covered: &[u8]) -> u8 {
     (XxHash32::oneshot(0, covered) >> 8) as u8
 }
 
-pub(super) fn inflate(frame: &[u8], checksum: HeaderChecksum, out: &mut Output) -> Result<(), InflateError> {
+pub(super) fn inflate(
+    frame: &[u8],
+    checksum: HeaderChecksum,
+    out: &mut Output,
+) -> Result<(), InflateError> {
     let mut input = Reader(frame);
     if input.array()? != MAGIC {
         return Err(corrupt("the LZ4 frame has no magic number"));
     }
     let [flags, block_size] = input.array()?;
     if flags & FIXED_FLAGS != VERSION_1_INDEPENDENT || block_size & 0xcf != BLOCKS_OF_64_KIB {
-        return Err(corrupt("the LZ4 frame has options that Kafka does not read"));
+        return Err(corrupt(
+            "the LZ4 frame has options that Kafka does not read",
+        ));
     }
     if flags & CONTENT_SIZE != 0 {
         input.take(8)?;
@@ -61,7 +67,9 @@ pub(super) fn inflate(frame: &[u8], checksum: HeaderChecksum, out: &mut Output) 
             input.take(if flags & CONTENT_CHECKSUM != 0 { 4 } else { 0 })?;
             return Ok(());
         }
-        if flags & BLOCK_CHECKSUMS != 0 && u32::from_le_bytes(input.array()?) != XxHash32::oneshot(0, block) {
+        if flags & BLOCK_CHECKSUMS != 0
+            && u32::from_le_bytes(input.array()?) != XxHash32::oneshot(0, block)
+        {
             return Err(corrupt("an LZ4 block fails its checksum"));
         }
         if word & STORED != 0 {
@@ -81,13 +89,22 @@ pub(super) fn inflate(frame: &[u8], checksum: HeaderChecksum, out: &mut Output) 
 }
 
 pub(super) fn compress(plain: &[u8], checksum: HeaderChecksum, out: &mut Vec<u8>) {
-    let start = out.len() + if checksum == HeaderChecksum::Magic0 { 0 } else { MAGIC.len() };
+    let start = out.len()
+        + if checksum == HeaderChecksum::Magic0 {
+            0
+        } else {
+            MAGIC.len()
+        };
     out.extend_from_slice(&MAGIC);
     out.extend_from_slice(&[VERSION_1_INDEPENDENT, BLOCKS_OF_64_KIB]);
     out.push(header_checksum(&out[start..]));
     for chunk in plain.chunks(64 << 10) {
         let packed = lz4_flex::block::compress(chunk);
-        let (block, flag) = if packed.len() < chunk.len() { (&packed[..], 0) } else { (chunk, STORED) };
+        let (block, flag) = if packed.len() < chunk.len() {
+            (&packed[..], 0)
+        } else {
+            (chunk, STORED)
+        };
         out.extend_from_slice(&(block.len() as u32 | flag).to_le_bytes());
         out.extend_from_slice(block);
     }

@@ -84,7 +84,11 @@ impl Output<'_> {
     }
 
     fn exactly(&mut self, len: usize) -> Result<&mut [u8], InflateError> {
-        if len > self.limit - self.len { Err(InflateError::TooLarge) } else { self.room(len) }
+        if len > self.limit - self.len {
+            Err(InflateError::TooLarge)
+        } else {
+            self.room(len)
+        }
     }
 }
 
@@ -101,7 +105,9 @@ struct Turn {
 impl Turn {
     /// `None` if this thread has the turn already, and would wait for itself.
     fn take() -> Option<Self> {
-        let wait = || Self { _held: BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner) };
+        let wait = || Self {
+            _held: BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner),
+        };
         (!HAS_TURN.replace(true)).then(wait)
     }
 }
@@ -133,7 +139,11 @@ pub struct Inflated<'a> {
 
 impl Inflater {
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes, buffer: Vec::new(), decoders: Decoders::default() }
+        Self {
+            limit_bytes,
+            buffer: Vec::new(),
+            decoders: Decoders::default(),
+        }
     }
 
     #[inline]
@@ -144,18 +154,32 @@ impl Inflater {
         input: &'a [u8],
     ) -> Result<Inflated<'a>, InflateError> {
         if codec == Codec::None {
-            return Ok(Inflated { bytes: input.into(), _turn: None });
+            return Ok(Inflated {
+                bytes: input.into(),
+                _turn: None,
+            });
         }
         let own_limit = self.limit_bytes.min(OWN_BUDGET_BYTES);
-        match self.decoders.run(codec, checksum, input, &mut self.buffer, own_limit) {
+        match self
+            .decoders
+            .run(codec, checksum, input, &mut self.buffer, own_limit)
+        {
             Err(InflateError::TooLarge) if self.limit_bytes > own_limit => {
                 let turn = Turn::take();
                 let mut bytes = Vec::new();
-                let len = self.decoders.run(codec, checksum, input, &mut bytes, self.limit_bytes)?;
+                let len =
+                    self.decoders
+                        .run(codec, checksum, input, &mut bytes, self.limit_bytes)?;
                 bytes.truncate(len);
-                Ok(Inflated { bytes: bytes.into(), _turn: turn })
+                Ok(Inflated {
+                    bytes: bytes.into(),
+                    _turn: turn,
+                })
             }
-            result => Ok(Inflated { bytes: self.buffer[..result?].into(), _turn: None }),
+            result => Ok(Inflated {
+                bytes: self.buffer[..result?].into(),
+                _turn: None,
+            }),
         }
     }
 }
@@ -170,7 +194,11 @@ impl Decoders {
         limit: usize,
     ) -> Result<usize, InflateError> {
         // One byte more than is allowed tells "exactly the limit" from "over it".
-        let mut out = Output { buffer, len: 0, limit: limit.saturating_add(1) };
+        let mut out = Output {
+            buffer,
+            len: 0,
+            limit: limit.saturating_add(1),
+        };
         match codec {
             Codec::None => unreachable!("plain batches are borrowed"),
             Codec::Gzip => gzip::inflate(self.gzip.get_or_insert_default(), input, &mut out)?,
@@ -178,7 +206,11 @@ impl Decoders {
             Codec::Lz4 => lz4::inflate(input, checksum, &mut out)?,
             Codec::Zstd => zstd::inflate(self.zstd.get_or_insert_default(), input, &mut out)?,
         }
-        if out.len > limit { Err(InflateError::TooLarge) } else { Ok(out.len) }
+        if out.len > limit {
+            Err(InflateError::TooLarge)
+        } else {
+            Ok(out.len)
+        }
     }
 }
 
@@ -202,19 +234,49 @@ mod tests {
         };
         let whole = Some(b"some records".to_vec());
         assert_eq!(edited(Codec::Gzip, &|bytes| bytes[3] |= 0x20), whole);
-        assert_eq!(edited(Codec::Gzip, &|bytes| bytes.extend([0x1f, 0x8b, 8, 0])), whole);
-        assert_eq!(edited(Codec::Snappy, &|bytes| bytes.extend([1, 2, 3])), whole);
-        assert_eq!(edited(Codec::Gzip, &|bytes| drop(bytes.splice(3..10, [2, 0, 0, 0, 0, 0, 0, 0, 0]))), None);
-        let with_window =
-            |window| inflate(Codec::Zstd, &[0x28, 0xb5, 0x2f, 0xfd, 0, window, 9, 0, 0, b'x'], 1 << 20).ok();
-        assert_eq!([with_window(0x88), with_window(0x89)], [Some(b"x".to_vec()), None]);
-        let cut_before_its_checksum = |bytes: &mut Vec<u8>| drop(bytes.splice(4..7, [0x64, 0x40, 0xa7]));
+        assert_eq!(
+            edited(Codec::Gzip, &|bytes| bytes.extend([0x1f, 0x8b, 8, 0])),
+            whole
+        );
+        assert_eq!(
+            edited(Codec::Snappy, &|bytes| bytes.extend([1, 2, 3])),
+            whole
+        );
+        assert_eq!(
+            edited(Codec::Gzip, &|bytes| drop(
+                bytes.splice(3..10, [2, 0, 0, 0, 0, 0, 0, 0, 0])
+            )),
+            None
+        );
+        let with_window = |window| {
+            inflate(
+                Codec::Zstd,
+                &[0x28, 0xb5, 0x2f, 0xfd, 0, window, 9, 0, 0, b'x'],
+                1 << 20,
+            )
+            .ok()
+        };
+        assert_eq!(
+            [with_window(0x88), with_window(0x89)],
+            [Some(b"x".to_vec()), None]
+        );
+        let cut_before_its_checksum =
+            |bytes: &mut Vec<u8>| drop(bytes.splice(4..7, [0x64, 0x40, 0xa7]));
         assert_eq!(edited(Codec::Lz4, &cut_before_its_checksum), None);
-        assert_eq!(edited(Codec::Lz4, &|bytes| (cut_before_its_checksum(bytes), bytes.extend([0; 4])).0), whole);
+        assert_eq!(
+            edited(Codec::Lz4, &|bytes| (
+                cut_before_its_checksum(bytes),
+                bytes.extend([0; 4])
+            )
+                .0),
+            whole
+        );
     }
 
     fn inflate(codec: Codec, input: &[u8], limit: usize) -> Result<Vec<u8>, InflateError> {
-        Inflater::new(limit).inflate(codec, HeaderChecksum::Standard, input).map(|plain| plain.bytes.to_vec())
+        Inflater::new(limit)
+            .inflate(codec, HeaderChecksum::Standard, input)
+            .map(|plain| plain.bytes.to_vec())
     }
 
     #[test]
@@ -223,8 +285,15 @@ mod tests {
             let plain: Vec<u8> = (0..len).map(|n| (n / 1000) as u8).collect();
             for codec in &Codec::ALL[1..] {
                 let input = packed(*codec, &plain);
-                assert!(inflate(*codec, &input, len) == Ok(plain.clone()), "{codec:?} {len}");
-                assert_eq!(inflate(*codec, &input, len - 1), Err(InflateError::TooLarge), "{codec:?} {len}");
+                assert!(
+                    inflate(*codec, &input, len) == Ok(plain.clone()),
+                    "{codec:?} {len}"
+                );
+                assert_eq!(
+                    inflate(*codec, &input, len - 1),
+                    Err(InflateError::TooLarge),
+                    "{codec:?} {len}"
+                );
             }
         }
     }
@@ -232,16 +301,28 @@ mod tests {
     #[test]
     fn a_second_frame_is_read_by_all_but_lz4() {
         for codec in &Codec::ALL[1..] {
-            let want: &[u8] = if *codec == Codec::Lz4 { b"abc" } else { b"abcabc" };
-            assert_eq!(inflate(*codec, &packed(*codec, b"abc").repeat(2), 100).unwrap(), want, "{codec:?}");
+            let want: &[u8] = if *codec == Codec::Lz4 {
+                b"abc"
+            } else {
+                b"abcabc"
+            };
+            assert_eq!(
+                inflate(*codec, &packed(*codec, b"abc").repeat(2), 100).unwrap(),
+                want,
+                "{codec:?}"
+            );
         }
     }
 
     #[test]
     fn junk_after_the_end_is_an_error_for_zstd_and_not_for_gzip() {
-        let with_junk = |codec| inflate(codec, &[packed(codec, b"abc"), vec![0xff; 9]].concat(), 100);
+        let with_junk =
+            |codec| inflate(codec, &[packed(codec, b"abc"), vec![0xff; 9]].concat(), 100);
         assert_eq!(with_junk(Codec::Gzip).unwrap(), b"abc");
-        assert!(matches!(with_junk(Codec::Zstd), Err(InflateError::Corrupt(_))));
+        assert!(matches!(
+            with_junk(Codec::Zstd),
+            Err(InflateError::Corrupt(_))
+        ));
     }
 
     #[test]
@@ -250,14 +331,21 @@ mod tests {
         for codec in &Codec::ALL[1..] {
             let input = packed(*codec, plain);
             for len in 0..input.len() {
-                assert_ne!(inflate(*codec, &input[..len], 100).unwrap_or_default(), plain, "{codec:?} {len}");
+                assert_ne!(
+                    inflate(*codec, &input[..len], 100).unwrap_or_default(),
+                    plain,
+                    "{codec:?} {len}"
+                );
             }
         }
     }
 
     #[test]
     fn snappy_without_the_xerial_header_is_one_raw_block() {
-        assert_eq!(inflate(Codec::Snappy, &[3, 8, b'a', b'b', b'c'], 100).unwrap(), b"abc");
+        assert_eq!(
+            inflate(Codec::Snappy, &[3, 8, b'a', b'b', b'c'], 100).unwrap(),
+            b"abc"
+        );
     }
 
     #[test]
@@ -266,6 +354,10 @@ mod tests {
         Codec::Lz4.compress(b"abc", HeaderChecksum::Magic0, &mut input);
         assert_eq!(input[..7], [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x1a]);
         assert!(inflate(Codec::Lz4, &input, 100).is_err());
-        assert!(Inflater::new(100).inflate(Codec::Lz4, HeaderChecksum::Magic0, &input).is_ok());
+        assert!(
+            Inflater::new(100)
+                .inflate(Codec::Lz4, HeaderChecksum::Magic0, &input)
+                .is_ok()
+        );
     }
 }

@@ -35,8 +35,13 @@ pub(super) fn inflate(input: &[u8], out: &mut Output) -> Result<(), InflateError
 
 fn block(input: &[u8], out: &mut Output) -> Result<(), InflateError> {
     let bad = corrupt("the snappy data is corrupt");
-    let len = snap::raw::decompress_len(input).ok().filter(|len| len / MAX_RATIO <= input.len()).ok_or(bad)?;
-    out.len += snap::raw::Decoder::new().decompress(input, out.exactly(len)?).map_err(|_| bad)?;
+    let len = snap::raw::decompress_len(input)
+        .ok()
+        .filter(|len| len / MAX_RATIO <= input.len())
+        .ok_or(bad)?;
+    out.len += snap::raw::Decoder::new()
+        .decompress(input, out.exactly(len)?)
+        .map_err(|_| bad)?;
     Ok(())
 }
 
@@ -44,7 +49,9 @@ pub(super) fn compress(plain: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(HEADER);
     let mut encoder = snap::raw::Encoder::new();
     for chunk in plain.chunks(BLOCK_BYTES) {
-        let block = encoder.compress_vec(chunk).expect("a block is far below snappy's limit");
+        let block = encoder
+            .compress_vec(chunk)
+            .expect("a block is far below snappy's limit");
         out.extend_from_slice(&(block.len() as u32).to_be_bytes());
         out.extend_from_slice(&block);
     }

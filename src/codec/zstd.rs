@@ -15,16 +15,29 @@ fn has_too_large_a_window(frame: &[u8]) -> bool {
     matches!(frame, [0x28, 0xb5, 0x2f, 0xfd, flags, window, ..] if flags & SINGLE_SEGMENT == 0 && *window > WINDOW_OF_128_MIB)
 }
 
-pub(super) fn inflate(decoder: &mut DCtx, input: &[u8], out: &mut Output) -> Result<(), InflateError> {
+pub(super) fn inflate(
+    decoder: &mut DCtx,
+    input: &[u8],
+    out: &mut Output,
+) -> Result<(), InflateError> {
     // Kafka's frames do not state their size. One call into ample room needs no window buffer.
     if has_too_large_a_window(input) {
-        return Err(corrupt("the zstd frame needs a window of more than 128 MiB, which Kafka refuses"));
+        return Err(corrupt(
+            "the zstd frame needs a window of more than 128 MiB, which Kafka refuses",
+        ));
     }
-    let stated = zstd_safe::get_frame_content_size(input).ok().flatten().unwrap_or(0);
+    let stated = zstd_safe::get_frame_content_size(input)
+        .ok()
+        .flatten()
+        .unwrap_or(0);
     if stated >= out.limit as u64 {
         return Err(InflateError::TooLarge);
     }
-    let mut wanted = input.len().saturating_mul(8).max(out.buffer.len()).max(256 << 10);
+    let mut wanted = input
+        .len()
+        .saturating_mul(8)
+        .max(out.buffer.len())
+        .max(256 << 10);
     loop {
         let room = out.room(wanted)?;
         match decoder.decompress(room, input) {

@@ -26,15 +26,24 @@ const SURELY_SHALLOW_BRACKETS: usize = 127;
 /// The JSON document in these bytes.
 pub(super) fn document(bytes: &[u8]) -> Result<&str, Malformed> {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let json = serde_json::from_slice::<&serde_json::value::RawValue>(text).map_err(|_| Malformed("it is not JSON"))?;
+    let json = serde_json::from_slice::<&serde_json::value::RawValue>(text)
+        .map_err(|_| Malformed("it is not JSON"))?;
     if memchr::memchr2_iter(b'[', b'{', text).count() > SURELY_SHALLOW_BRACKETS {
-        serde_json::from_slice::<serde_json::Value>(text).map_err(|_| Malformed("its JSON is nested too deeply"))?;
+        serde_json::from_slice::<serde_json::Value>(text)
+            .map_err(|_| Malformed("its JSON is nested too deeply"))?;
     }
     Ok(json.get())
 }
 
 impl Encoding {
-    pub const ALL: [Self; 6] = [Self::String, Self::Json, Self::Hex, Self::Base64, Self::Int32, Self::Int64];
+    pub const ALL: [Self; 6] = [
+        Self::String,
+        Self::Json,
+        Self::Hex,
+        Self::Base64,
+        Self::Int32,
+        Self::Int64,
+    ];
 
     pub fn name(self) -> &'static str {
         ["string", "json", "hex", "base64", "int32", "int64"][self as usize]
@@ -42,9 +51,18 @@ impl Encoding {
 
     fn integer(self, bytes: &[u8]) -> Result<Scalar<'static>, Malformed> {
         let number = if self == Self::Int32 {
-            i32::from_be_bytes(bytes.try_into().map_err(|_| Malformed("an int32 is 4 bytes"))?).into()
+            i32::from_be_bytes(
+                bytes
+                    .try_into()
+                    .map_err(|_| Malformed("an int32 is 4 bytes"))?,
+            )
+            .into()
         } else {
-            i64::from_be_bytes(bytes.try_into().map_err(|_| Malformed("an int64 is 8 bytes"))?)
+            i64::from_be_bytes(
+                bytes
+                    .try_into()
+                    .map_err(|_| Malformed("an int64 is 8 bytes"))?,
+            )
         };
         Ok(Scalar::Integer(number))
     }
@@ -57,7 +75,9 @@ impl Encoding {
             Self::Hex => text::hex(bytes, out),
             Self::Base64 => text::base64(bytes, out),
             Self::Int32 | Self::Int64 => text::put(self.integer(bytes)?, out),
-            Self::Json => Json(out).document(document(bytes)?).expect("JSON takes any document"),
+            Self::Json => Json(out)
+                .document(document(bytes)?)
+                .expect("JSON takes any document"),
         }
         Ok(())
     }
@@ -65,14 +85,23 @@ impl Encoding {
     /// The bytes whose text form this is, for the encodings in which only one can be.
     pub fn parse(self, text: &str) -> Option<Vec<u8>> {
         let byte = |pair: &[u8]| {
-            Some((char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?) as u8)
+            Some(
+                (char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?)
+                    as u8,
+            )
         };
         match self {
             Self::String | Self::Json => None,
             Self::Hex => text.as_bytes().chunks(2).map(byte).collect(),
             Self::Base64 => base64::engine::general_purpose::STANDARD.decode(text).ok(),
-            Self::Int32 => text.parse().ok().map(|number: i32| number.to_be_bytes().into()),
-            Self::Int64 => text.parse().ok().map(|number: i64| number.to_be_bytes().into()),
+            Self::Int32 => text
+                .parse()
+                .ok()
+                .map(|number: i32| number.to_be_bytes().into()),
+            Self::Int64 => text
+                .parse()
+                .ok()
+                .map(|number: i64| number.to_be_bytes().into()),
         }
     }
 

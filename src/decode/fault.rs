@@ -21,7 +21,11 @@ struct Detail {
 impl Fault {
     #[cold]
     pub fn new(cause: impl Into<String>) -> Self {
-        Self(Box::new(Detail { cause: cause.into(), fields: Vec::new(), byte: None }))
+        Self(Box::new(Detail {
+            cause: cause.into(),
+            fields: Vec::new(),
+            byte: None,
+        }))
     }
 
     #[cold]
@@ -44,9 +48,15 @@ impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.0.cause)?;
         for (number, field) in self.0.fields.iter().rev().enumerate() {
-            write!(out, "{}{field}", if number == 0 { ", in the field " } else { "." })?;
+            write!(
+                out,
+                "{}{field}",
+                if number == 0 { ", in the field " } else { "." }
+            )?;
         }
-        self.0.byte.map_or(Ok(()), |byte| write!(out, ", at byte {byte} of the body"))
+        self.0
+            .byte
+            .map_or(Ok(()), |byte| write!(out, ", at byte {byte} of the body"))
     }
 }
 

@@ -41,7 +41,11 @@ pub trait Carrier {
 impl Carrier for Record<'_> {
     #[inline]
     fn payload(&self, side: Side) -> Option<&[u8]> {
-        if side == Side::Key { self.key } else { self.value }
+        if side == Side::Key {
+            self.key
+        } else {
+            self.value
+        }
     }
 
     #[inline]
@@ -50,7 +54,9 @@ impl Carrier for Record<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize,
+)]
 pub struct SchemaId(pub i32);
 
 impl fmt::Display for SchemaId {
@@ -86,8 +92,12 @@ pub struct Frame<'a> {
 #[inline]
 fn split(bytes: &[u8]) -> Option<(Tag, &[u8])> {
     match bytes.split_first()? {
-        (0, rest) => rest.split_first_chunk().map(|(id, rest)| (Tag::Id(SchemaId(i32::from_be_bytes(*id))), rest)),
-        (1, rest) => rest.split_first_chunk().map(|(guid, rest)| (Tag::Guid(Guid(*guid)), rest)),
+        (0, rest) => rest
+            .split_first_chunk()
+            .map(|(id, rest)| (Tag::Id(SchemaId(i32::from_be_bytes(*id))), rest)),
+        (1, rest) => rest
+            .split_first_chunk()
+            .map(|(guid, rest)| (Tag::Guid(Guid(*guid)), rest)),
         _ => None,
     }
 }
@@ -97,19 +107,41 @@ fn split(bytes: &[u8]) -> Option<(Tag, &[u8])> {
 pub fn frame<'a>(record: &'a impl Carrier, side: Side) -> Option<Result<Frame<'a>>> {
     let payload = record.payload(side)?;
     // Of several headers with the name, the last counts, as for Kafka's `lastHeader`.
-    let header = record.headers().filter(|header| header.key == side.header_name().as_bytes()).last();
+    let header = record
+        .headers()
+        .filter(|header| header.key == side.header_name().as_bytes())
+        .last();
     let Some(header) = header.and_then(|header| header.value) else {
-        return split(payload).map(|(tag, rest)| Ok(Frame { tag, rest, body: None }));
+        return split(payload).map(|(tag, rest)| {
+            Ok(Frame {
+                tag,
+                rest,
+                body: None,
+            })
+        });
     };
-    let framed = split(header).map(|(tag, rest)| Frame { tag, rest, body: Some(payload) });
-    Some(framed.ok_or_else(|| Fault::new(format!("the header {} holds no id or guid", side.header_name()))))
+    let framed = split(header).map(|(tag, rest)| Frame {
+        tag,
+        rest,
+        body: Some(payload),
+    });
+    Some(framed.ok_or_else(|| {
+        Fault::new(format!(
+            "the header {} holds no id or guid",
+            side.header_name()
+        ))
+    }))
 }
 
 /// Whether it is worth telling the user. Many 8-byte integers start with a zero too.
 pub fn looks_framed(record: &impl Carrier, side: Side) -> bool {
     match frame(record, side) {
         Some(Ok(Frame { body: Some(_), .. })) => true,
-        Some(Ok(Frame { tag: Tag::Id(id), rest, .. })) => id.0 > 0 && !matches!(rest.len(), 0 | 3),
+        Some(Ok(Frame {
+            tag: Tag::Id(id),
+            rest,
+            ..
+        })) => id.0 > 0 && !matches!(rest.len(), 0 | 3),
         _ => false,
     }
 }

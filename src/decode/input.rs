@@ -26,7 +26,11 @@ impl<'a> Input<'a> {
                 return Ok(value);
             }
         }
-        Err(Fault::new(if self.0.len() < 10 { "the body ends too soon" } else { "a number has more than 10 bytes" }))
+        Err(Fault::new(if self.0.len() < 10 {
+            "the body ends too soon"
+        } else {
+            "a number has more than 10 bytes"
+        }))
     }
 
     #[inline(always)]
@@ -36,7 +40,10 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     pub fn take(&mut self, len: u64) -> Result<&'a [u8]> {
-        let Some((taken, rest)) = usize::try_from(len).ok().and_then(|len| self.0.split_at_checked(len)) else {
+        let Some((taken, rest)) = usize::try_from(len)
+            .ok()
+            .and_then(|len| self.0.split_at_checked(len))
+        else {
             return Err(too_short(len, self.0.len()));
         };
         self.0 = rest;
@@ -45,13 +52,16 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        self.take(N as u64).map(|bytes| bytes.try_into().expect("N bytes were taken"))
+        self.take(N as u64)
+            .map(|bytes| bytes.try_into().expect("N bytes were taken"))
     }
 }
 
 #[cold]
 fn too_short(wanted: u64, left: usize) -> Fault {
-    Fault::new(format!("the body ends too soon ({left} of {wanted} bytes are there)"))
+    Fault::new(format!(
+        "the body ends too soon ({left} of {wanted} bytes are there)"
+    ))
 }
 
 #[inline(always)]
@@ -73,13 +83,22 @@ pub struct Budget {
 
 impl Budget {
     pub fn for_body(body: &[u8]) -> Self {
-        Self { left_bytes: body.len().saturating_mul(1024).saturating_add(1 << 20).min(128 << 20), levels: 0 }
+        Self {
+            left_bytes: body
+                .len()
+                .saturating_mul(1024)
+                .saturating_add(1 << 20)
+                .min(128 << 20),
+            levels: 0,
+        }
     }
 
     #[inline(always)]
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         let Some(left) = self.left_bytes.checked_sub(bytes) else {
-            return Err(Fault::new("it has more values than the limit for a body of its size"));
+            return Err(Fault::new(
+                "it has more values than the limit for a body of its size",
+            ));
         };
         self.left_bytes = left;
         Ok(())

@@ -44,7 +44,13 @@ impl Sink for Json<'_> {
 
     /// The text is kept, so that long numbers stay exact. A line break in JSON is only space.
     fn document(&mut self, json: &str) -> Result<()> {
-        self.0.extend(json.bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
+        self.0.extend(json.bytes().map(|byte| {
+            if matches!(byte, b'\n' | b'\r') {
+                b' '
+            } else {
+                byte
+            }
+        }));
         Ok(())
     }
 

@@ -39,7 +39,10 @@ enum Kind {
 
 fn check_size(bytes: usize) -> Result<()> {
     if bytes > MOST_SCHEMA_BYTES {
-        fail!("the schema is larger than the limit of {} MiB", MOST_SCHEMA_BYTES >> 20);
+        fail!(
+            "the schema is larger than the limit of {} MiB",
+            MOST_SCHEMA_BYTES >> 20
+        );
     }
     Ok(())
 }
@@ -58,31 +61,43 @@ impl Schema {
     /// The content of an .avsc file.
     pub fn avro(file: &[u8]) -> Result<Self> {
         let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
-        let text = str::from_utf8(file).map_err(|_| Fault::new("an Avro schema is JSON in UTF-8, and this is not"))?;
+        let text = str::from_utf8(file)
+            .map_err(|_| Fault::new("an Avro schema is JSON in UTF-8, and this is not"))?;
         Self::compile(Format::Avro, &[Source { name: "", text }])
     }
 
     /// The content of a .proto file or of a descriptor set. `import` gives the content of a file that it imports.
-    pub fn protobuf(name: &str, file: &[u8], import: &dyn Fn(&str) -> Option<Vec<u8>>) -> Result<Self> {
+    pub fn protobuf(
+        name: &str,
+        file: &[u8],
+        import: &dyn Fn(&str) -> Option<Vec<u8>>,
+    ) -> Result<Self> {
         check_size(file.len())?;
-        protobuf::Messages::from_file(name, file, import).map(|messages| Self(Kind::Protobuf(messages)))
+        protobuf::Messages::from_file(name, file, import)
+            .map(|messages| Self(Kind::Protobuf(messages)))
     }
 
     /// Takes the path to a message from the start of `rest`, if the format has one.
     #[inline]
     pub(super) fn root_at(&self, rest: &mut &[u8]) -> Result<Root> {
-        let Kind::Protobuf(messages) = &self.0 else { return Ok(Root::default()) };
+        let Kind::Protobuf(messages) = &self.0 else {
+            return Ok(Root::default());
+        };
         messages.at_path(rest)
     }
 
     /// The message of this name, or the only one.
     pub fn root_named(&self, name: Option<&str>) -> Result<Root> {
-        let Kind::Protobuf(messages) = &self.0 else { return Ok(Root::default()) };
+        let Kind::Protobuf(messages) = &self.0 else {
+            return Ok(Root::default());
+        };
         messages.named(name)
     }
 
     pub(super) fn root_name(&self, root: Root) -> Option<&str> {
-        let Kind::Protobuf(messages) = &self.0 else { return None };
+        let Kind::Protobuf(messages) = &self.0 else {
+            return None;
+        };
         Some(messages.name(root))
     }
 
@@ -92,7 +107,9 @@ impl Schema {
         match &self.0 {
             Kind::Avro(types) => types.read_framed(body, sink),
             Kind::Protobuf(messages) => messages.read(root, body, sink).map(|()| 0),
-            Kind::Json(_) => sink.document(encoding::document(body).map_err(|cause| Fault::new(cause.0))?).map(|()| 0),
+            Kind::Json(_) => sink
+                .document(encoding::document(body).map_err(|cause| Fault::new(cause.0))?)
+                .map(|()| 0),
         }
     }
 
@@ -103,7 +120,11 @@ impl Schema {
             _ => self.read(root, body, sink)?,
         };
         if left > 0 {
-            fail!("the schema accounts for only {} of the body's {} bytes", body.len() - left, body.len());
+            fail!(
+                "the schema accounts for only {} of the body's {} bytes",
+                body.len() - left,
+                body.len()
+            );
         }
         Ok(())
     }

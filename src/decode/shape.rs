@@ -12,7 +12,10 @@ const MOST_PARTS: usize = 2000;
 
 /// Any value may also be null.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(not(feature = "protobuf"), allow(dead_code, reason = "only Protobuf has unsigned numbers"))]
+#[cfg_attr(
+    not(feature = "protobuf"),
+    allow(dead_code, reason = "only Protobuf has unsigned numbers")
+)]
 pub enum Shape {
     /// Nothing but null.
     #[default]
@@ -40,7 +43,11 @@ pub enum Shape {
 
 impl Shape {
     pub fn decimal(precision: u32, scale: u32) -> Self {
-        if precision <= MOST_DECIMAL_DIGITS { Self::Decimal { precision, scale } } else { Self::Text }
+        if precision <= MOST_DECIMAL_DIGITS {
+            Self::Decimal { precision, scale }
+        } else {
+            Self::Text
+        }
     }
 
     /// The type that holds every value of both without loss.
@@ -49,7 +56,11 @@ impl Shape {
         match (self, other) {
             (Null, shape) | (shape, Null) => shape,
             (Struct(mut fields), Struct(more)) => {
-                let places: HashMap<_, _> = fields.iter().map(|(name, _)| name.clone()).zip(0..).collect();
+                let places: HashMap<_, _> = fields
+                    .iter()
+                    .map(|(name, _)| name.clone())
+                    .zip(0..)
+                    .collect();
                 for (name, shape) in more {
                     match places.get(&name).map(|place: &usize| &mut fields[*place].1) {
                         Some(known) => *known = std::mem::take(known).merge(shape),
@@ -60,13 +71,24 @@ impl Shape {
             }
             (List(a), List(b)) => List(a.merge(*b).into()),
             (Map(a_key, a), Map(b_key, b)) => {
-                let key = Some(a_key.merge(*b_key)).filter(|key| *key != Json).unwrap_or(Text);
+                let key = Some(a_key.merge(*b_key))
+                    .filter(|key| *key != Json)
+                    .unwrap_or(Text);
                 Map(key.into(), a.merge(*b).into())
             }
             (Int, Long) | (Long, Int) => Long,
             (Int | Double, Float) | (Float | Double, Int) | (Int | Float, Double) => Double,
             (Instant(a, zone), Instant(b, other)) if zone == other => Instant(a.max(b), zone),
-            (Decimal { precision: a, scale: a_scale }, Decimal { precision: b, scale: b_scale }) => {
+            (
+                Decimal {
+                    precision: a,
+                    scale: a_scale,
+                },
+                Decimal {
+                    precision: b,
+                    scale: b_scale,
+                },
+            ) => {
                 let scale = a_scale.max(b_scale);
                 Self::decimal((a - a_scale).max(b - b_scale) + scale, scale)
             }
@@ -81,11 +103,18 @@ impl Shape {
             Self::Struct(fields) => {
                 let mut names = HashSet::new();
                 if fields.is_empty()
-                    || !fields.iter().all(|(name, _)| !name.is_empty() && names.insert(name.to_lowercase()))
+                    || !fields
+                        .iter()
+                        .all(|(name, _)| !name.is_empty() && names.insert(name.to_lowercase()))
                 {
                     return Self::Json;
                 }
-                Self::Struct(fields.into_iter().map(|(name, shape)| (name, shape.settled())).collect())
+                Self::Struct(
+                    fields
+                        .into_iter()
+                        .map(|(name, shape)| (name, shape.settled()))
+                        .collect(),
+                )
             }
             Self::List(item) => Self::List(item.settled().into()),
             Self::Map(key, value) => Self::Map(key, value.settled().into()),
@@ -104,7 +133,12 @@ pub(super) struct Unfolding {
 
 impl Unfolding {
     /// The shape of the type `identity`, which has `parts` fields, items or branches.
-    pub fn nested(&mut self, identity: usize, parts: usize, unfold: impl FnOnce(&mut Self) -> Shape) -> Shape {
+    pub fn nested(
+        &mut self,
+        identity: usize,
+        parts: usize,
+        unfold: impl FnOnce(&mut Self) -> Shape,
+    ) -> Shape {
         let is_too_wide = !self.path.is_empty() && self.parts + parts > MOST_PARTS;
         if is_too_wide || self.path.len() >= MOST_LEVELS || self.path.contains(&identity) {
             return Shape::Json;

@@ -12,7 +12,12 @@ pub struct Name {
 
 impl Name {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), json: format!(",{}:", serde_json::Value::from(text)).into_bytes().into() }
+        Self {
+            text: text.into(),
+            json: format!(",{}:", serde_json::Value::from(text))
+                .into_bytes()
+                .into(),
+        }
     }
 }
 
@@ -50,8 +55,14 @@ pub struct Instant {
 impl Instant {
     #[inline]
     pub fn new(count: i64, unit: Unit, zone: Zone) -> Self {
-        let nanos = count.rem_euclid(unit.per_second()) * (Unit::Nanos.per_second() / unit.per_second());
-        Self { seconds: count.div_euclid(unit.per_second()), nanos: nanos as u32, unit, zone }
+        let nanos =
+            count.rem_euclid(unit.per_second()) * (Unit::Nanos.per_second() / unit.per_second());
+        Self {
+            seconds: count.div_euclid(unit.per_second()),
+            nanos: nanos as u32,
+            unit,
+            zone,
+        }
     }
 
     /// Rounded down.
@@ -63,7 +74,10 @@ impl Instant {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "protobuf"), allow(dead_code, reason = "only Protobuf has some of them"))]
+#[cfg_attr(
+    not(feature = "protobuf"),
+    allow(dead_code, reason = "only Protobuf has some of them")
+)]
 pub enum Scalar<'a> {
     Null,
     Bool(bool),

@@ -19,7 +19,9 @@ pub fn is_bare(value: Scalar) -> bool {
         Scalar::Double(number) => number.is_finite(),
         Scalar::Date(days) => !SPELLED_DAYS.contains(&days.into()),
         Scalar::TimeOfDay(count, unit) => !(0..DAY_SECONDS * unit.per_second()).contains(&count),
-        Scalar::Instant(instant) => !SPELLED_DAYS.contains(&instant.seconds.div_euclid(DAY_SECONDS)),
+        Scalar::Instant(instant) => {
+            !SPELLED_DAYS.contains(&instant.seconds.div_euclid(DAY_SECONDS))
+        }
         _ => false,
     }
 }
@@ -78,13 +80,20 @@ fn real(number: impl Into<f64> + serde::Serialize + Copy, out: &mut Vec<u8>) {
 
 pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
     const DIGITS: &[u8; 16] = b"0123456789abcdef";
-    out.extend(bytes.iter().flat_map(|byte| [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]));
+    out.extend(bytes.iter().flat_map(|byte| {
+        [
+            DIGITS[usize::from(byte >> 4)],
+            DIGITS[usize::from(byte & 15)],
+        ]
+    }));
 }
 
 pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + bytes.len().div_ceil(3) * 4, 0);
-    base64::engine::general_purpose::STANDARD.encode_slice(bytes, &mut out[start..]).expect("the room was made");
+    base64::engine::general_purpose::STANDARD
+        .encode_slice(bytes, &mut out[start..])
+        .expect("the room was made");
 }
 
 #[inline(always)]
@@ -131,8 +140,14 @@ pub(super) fn fraction(nanos: u32, unit: Unit, out: &mut Vec<u8>) {
 
 /// The digits of a decimal, if they fit.
 pub fn unscaled(digits: &[u8]) -> Option<i128> {
-    let sign = if digits.first().is_some_and(|byte| *byte >= 0x80) { -1 } else { 0 };
-    digits.iter().try_fold(sign, |number: i128, byte| Some(number.checked_mul(256)? | i128::from(*byte)))
+    let sign = if digits.first().is_some_and(|byte| *byte >= 0x80) {
+        -1
+    } else {
+        0
+    };
+    digits.iter().try_fold(sign, |number: i128, byte| {
+        Some(number.checked_mul(256)? | i128::from(*byte))
+    })
 }
 
 fn decimal(digits: &[u8], scale: usize, out: &mut Vec<u8>) {
@@ -161,10 +176,15 @@ fn long_magnitude(digits: &[u8], is_negative: bool, out: &mut Vec<u8>) {
         }
         limbs.extend((carry > 0).then_some(carry));
     };
-    digits.iter().for_each(|byte| multiply_add(256, u64::from(if is_negative { !byte } else { *byte })));
+    digits
+        .iter()
+        .for_each(|byte| multiply_add(256, u64::from(if is_negative { !byte } else { *byte })));
     multiply_add(1, u64::from(is_negative));
     integer(limbs.pop().unwrap_or_default(), out);
-    limbs.iter().rev().for_each(|limb| padded(*limb as u32, 9, out));
+    limbs
+        .iter()
+        .rev()
+        .for_each(|limb| padded(*limb as u32, 9, out));
 }
 
 #[cfg(test)]
@@ -174,10 +194,19 @@ mod tests {
     #[test]
     fn decimals_keep_every_digit() {
         let text = |digits: &[u8], scale| string(Scalar::Decimal { digits, scale });
-        assert_eq!([text(&[0xff], 2), text(&[], 1), text(&[0, 0x80], 0)], ["-0.01", "0.0", "128"]);
+        assert_eq!(
+            [text(&[0xff], 2), text(&[], 1), text(&[0, 0x80], 0)],
+            ["-0.01", "0.0", "128"]
+        );
         let two_to_the_160 = [&[1][..], &[0; 20]].concat();
-        assert_eq!(text(&two_to_the_160, 3), "1461501637330902918203684832716283019655932542.976");
-        assert_eq!(text(&[&[0xff][..], &[0; 20]].concat(), 0), "-1461501637330902918203684832716283019655932542976");
+        assert_eq!(
+            text(&two_to_the_160, 3),
+            "1461501637330902918203684832716283019655932542.976"
+        );
+        assert_eq!(
+            text(&[&[0xff][..], &[0; 20]].concat(), 0),
+            "-1461501637330902918203684832716283019655932542976"
+        );
     }
 
     #[test]
@@ -187,6 +216,9 @@ mod tests {
         assert_eq!(text(253_402_300_799_999), "9999-12-31T23:59:59.999Z");
         assert_eq!(text(253_402_214_399_999), "9999-12-30T23:59:59.999Z");
         assert_eq!(text(-62_167_219_200_000), "0000-01-01T00:00:00.000Z");
-        assert_eq!([text(253_402_300_800_000), text(i64::MIN)], ["253402300800000", "-9223372036854775808"]);
+        assert_eq!(
+            [text(253_402_300_800_000), text(i64::MIN)],
+            ["253402300800000", "-9223372036854775808"]
+        );
     }
 }

@@ -20,16 +20,27 @@ pub(super) fn check(
     inflater: &mut Inflater,
 ) -> Result<Option<Box<Result<Problem>>>> {
     let log = scanner.log;
-    Ok(match Payload::open(&batch.header, scanner.bytes(batch)?, inflater) {
-        Ok(payload) => records(log, batch, &payload, topic).map(|problem| Ok(problem).into()),
-        Err(error) => Some(batch.uninflatable(log, error).into()),
-    })
+    Ok(
+        match Payload::open(&batch.header, scanner.bytes(batch)?, inflater) {
+            Ok(payload) => records(log, batch, &payload, topic).map(|problem| Ok(problem).into()),
+            Err(error) => Some(batch.uninflatable(log, error).into()),
+        },
+    )
 }
 
 #[inline]
-fn records(log: &LogFile, batch: &Batch, payload: &Payload, topic: Option<InternalTopic>) -> Option<Problem> {
+fn records(
+    log: &LogFile,
+    batch: &Batch,
+    payload: &Payload,
+    topic: Option<InternalTopic>,
+) -> Option<Problem> {
     let header = &batch.header;
-    let mut previous = if header.is_wrapper() { Offset::MIN } else { header.base_offset - 1 };
+    let mut previous = if header.is_wrapper() {
+        Offset::MIN
+    } else {
+        header.base_offset - 1
+    };
     let (mut largest, mut is_ordered) = (Timestamp::NONE, true);
     for record in payload.records() {
         let record = match record {
@@ -37,7 +48,9 @@ fn records(log: &LogFile, batch: &Batch, payload: &Payload, topic: Option<Intern
                 return Some(batch.record_problem(
                     log,
                     record.offset,
-                    Kind::RecordCrcMismatch { offset: record.offset },
+                    Kind::RecordCrcMismatch {
+                        offset: record.offset,
+                    },
                 ));
             }
             Ok(record) => record,
@@ -52,18 +65,28 @@ fn records(log: &LogFile, batch: &Batch, payload: &Payload, topic: Option<Intern
             return Some(batch.record_problem(
                 log,
                 record.offset,
-                Kind::RecordUndecodable { offset: record.offset, cause },
+                Kind::RecordUndecodable {
+                    offset: record.offset,
+                    cause,
+                },
             ));
         }
         is_ordered &= record.offset > previous;
         (previous, largest) = (record.offset, largest.max(record.timestamp));
     }
-    let states_largest =
-        !header.is_legacy() && header.count > 0 && header.timestamp_type() == TimestampType::CreateTime;
+    let states_largest = !header.is_legacy()
+        && header.count > 0
+        && header.timestamp_type() == TimestampType::CreateTime;
     if !is_ordered || previous > header.last_offset() {
         Some(batch.problem(log, Kind::RecordsOutOfOrder))
     } else if states_largest && largest != header.max_timestamp.max(Timestamp::NONE) {
-        Some(batch.problem(log, Kind::BatchTimeWrong { stated: header.max_timestamp, largest }))
+        Some(batch.problem(
+            log,
+            Kind::BatchTimeWrong {
+                stated: header.max_timestamp,
+                largest,
+            },
+        ))
     } else {
         None
     }

@@ -15,7 +15,12 @@ pub(super) struct EpochCheck {
 
 impl EpochCheck {
     pub fn new(checkpoint: Epochs, log_start: Offset) -> Self {
-        Self { checkpoint, log_start, previous: LeaderEpoch::NONE, first: None }
+        Self {
+            checkpoint,
+            log_start,
+            previous: LeaderEpoch::NONE,
+            first: None,
+        }
     }
 
     /// The checkpoint says nothing reliable of a segment that recovery will read again.
@@ -25,14 +30,25 @@ impl EpochCheck {
         if epoch == LeaderEpoch::NONE {
             return;
         }
-        let noted = self.checkpoint.at(offset).filter(|_| trusts_checkpoint && offset >= self.log_start);
+        let noted = self
+            .checkpoint
+            .at(offset)
+            .filter(|_| trusts_checkpoint && offset >= self.log_start);
         let previous = std::mem::replace(&mut self.previous, noted.unwrap_or(epoch));
         if noted.map_or(epoch >= previous, |noted| epoch == noted) {
             return;
         }
         let kind = match noted {
-            Some(listed) => Kind::EpochNotListed { offset, epoch, listed },
-            None => Kind::EpochFalls { offset, epoch, previous },
+            Some(listed) => Kind::EpochNotListed {
+                offset,
+                epoch,
+                listed,
+            },
+            None => Kind::EpochFalls {
+                offset,
+                epoch,
+                previous,
+            },
         };
         self.blame(kind, log, batch.position);
     }

@@ -35,7 +35,12 @@ impl Indexes {
     }
 
     /// The segment as a starting broker sees it through these files.
-    pub(super) fn as_found(&self, partition: &Partition, number: usize, end: Position) -> Result<loader::Segment> {
+    pub(super) fn as_found(
+        &self,
+        partition: &Partition,
+        number: usize,
+        end: Position,
+    ) -> Result<loader::Segment> {
         let base = partition.segments[number].base;
         // The loader drops the suffix of such a file before it looks for the index.
         let swapped_index = if self.offsets.is_some() {
@@ -43,30 +48,42 @@ impl Indexes {
         } else {
             FileKind::OffsetIndex.file_name(base) + Stage::Swap.suffix()
         };
-        let mut aborts = self.aborts.iter().flat_map(IndexFile::entries).map(|entry| entry.map(|(_, entry)| entry));
-        let is_odd =
-            |entry: &AbortedTransaction| entry.version != AbortedTransaction::VERSION || entry.last_offset < base;
-        let last_time =
-            self.times.as_ref().and_then(|file| Some(file.get(file.slots().checked_sub(1)?))).transpose()?;
+        let mut aborts = self
+            .aborts
+            .iter()
+            .flat_map(IndexFile::entries)
+            .map(|entry| entry.map(|(_, entry)| entry));
+        let is_odd = |entry: &AbortedTransaction| {
+            entry.version != AbortedTransaction::VERSION || entry.last_offset < base
+        };
+        let last_time = self
+            .times
+            .as_ref()
+            .and_then(|file| Some(file.get(file.slots().checked_sub(1)?)))
+            .transpose()?;
         Ok(loader::Segment {
             number,
             base,
             from: Position::START,
             to: end,
-            has_offset_index: self.offsets.is_some() || partition.others.iter().any(|file| *file == *swapped_index),
+            has_offset_index: self.offsets.is_some()
+                || partition.others.iter().any(|file| *file == *swapped_index),
             slots: loader::Slots {
                 offsets: self.offsets.as_ref().map_or(0, IndexFile::slots),
                 times: self.times.as_ref().map_or(0, IndexFile::slots),
             },
             rebuilt: None,
             last_time: last_time.map_or(Timestamp::NONE, |entry| entry.timestamp),
-            odd_abort: aborts.find(|entry| entry.as_ref().map_or(true, is_odd)).transpose()?,
+            odd_abort: aborts
+                .find(|entry| entry.as_ref().map_or(true, is_odd))
+                .transpose()?,
         })
     }
 
     /// Whether a broker is still writing these indexes, or was when it died. It rebuilds such ones.
     pub fn are_unfinished(&self, partition: &Partition, number: usize) -> bool {
-        is_unfinished(partition, number, self.offsets.as_ref()) || is_unfinished(partition, number, self.times.as_ref())
+        is_unfinished(partition, number, self.offsets.as_ref())
+            || is_unfinished(partition, number, self.times.as_ref())
     }
 
     /// Of what a check of the entries found, what is a problem for a broker, and the index that it lacks.
@@ -80,20 +97,35 @@ impl Indexes {
         let segment = &partition.segments[number];
         // Files that were left behind when a segment was copied off a broker are not missing, and nor
         // are those that the cleaner has yet to rename.
-        let has_any =
-            || partition.scope == Scope::Whole && partition.segments.iter().any(|it| it.has(FileKind::OffsetIndex));
-        let expects_files = || (partition.context().is_some() || has_any()) && !partition.is_being_swapped(number);
+        let has_any = || {
+            partition.scope == Scope::Whole
+                && partition
+                    .segments
+                    .iter()
+                    .any(|it| it.has(FileKind::OffsetIndex))
+        };
+        let expects_files =
+            || (partition.context().is_some() || has_any()) && !partition.is_being_swapped(number);
         let is_there = |problem: &Problem| {
-            FileKind::INDEXES.iter().any(|kind| segment.has(*kind) && problem.file == partition.path(number, *kind))
+            FileKind::INDEXES
+                .iter()
+                .any(|kind| segment.has(*kind) && problem.file == partition.path(number, *kind))
         };
         found.retain(|problem| is_there(problem) || (self.offsets.is_some() && expects_files()));
         if self.are_unfinished(partition, number) {
             found.clear();
         }
         if self.offsets.is_none() && size > 0 && expects_files() {
-            let problem = Problem::new(Kind::IndexMissing, &partition.path(number, FileKind::OffsetIndex));
+            let problem = Problem::new(
+                Kind::IndexMissing,
+                &partition.path(number, FileKind::OffsetIndex),
+            );
             let is_routine = partition.context().is_some() && partition.may_be_unfinished(number);
-            found.push(if is_routine { problem.rated(Severity::Note) } else { problem });
+            found.push(if is_routine {
+                problem.rated(Severity::Note)
+            } else {
+                problem
+            });
         }
         found
     }
@@ -112,7 +144,13 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
     fn new(file: &'a Option<IndexFile<E>>) -> Result<Self> {
         let mut entries = file.as_ref().map(IndexFile::entries);
         let next = entries.as_mut().and_then(Iterator::next).transpose()?;
-        Ok(Self { file: file.as_ref(), entries, next, previous: None, problem: None })
+        Ok(Self {
+            file: file.as_ref(),
+            entries,
+            next,
+            previous: None,
+            problem: None,
+        })
     }
 
     #[inline(always)]
@@ -123,9 +161,14 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
     /// Takes the next entry if it is due, and gives it with the one before.
     #[inline(always)]
     fn take_if(&mut self, is_due: impl Fn(&E) -> bool) -> Result<Option<(E, Option<E>)>> {
-        let Some(due) = self.next.filter(|(_, entry)| is_due(entry)) else { return Ok(None) };
+        let Some(due) = self.next.filter(|(_, entry)| is_due(entry)) else {
+            return Ok(None);
+        };
         self.next = self.entries.as_mut().and_then(Iterator::next).transpose()?;
-        Ok(Some((due.1, self.previous.replace(due).map(|(_, entry)| entry))))
+        Ok(Some((
+            due.1,
+            self.previous.replace(due).map(|(_, entry)| entry),
+        )))
     }
 
     fn skip_while(&mut self, is_due: impl Fn(&E) -> bool) -> Result<()> {
@@ -135,36 +178,69 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
 
     /// Blames the entry that was taken last.
     fn blame(&mut self, kind: Kind) {
-        let (Some(file), Some((position, _))) = (self.file, self.previous) else { return };
+        let (Some(file), Some((position, _))) = (self.file, self.previous) else {
+            return;
+        };
         let problem = Problem::new(kind, file.path()).at(position);
         if problem.severity == Severity::Error {
             self.next = None;
         }
-        if self.problem.as_ref().is_none_or(|earlier| earlier.severity < problem.severity) {
+        if self
+            .problem
+            .as_ref()
+            .is_none_or(|earlier| earlier.severity < problem.severity)
+        {
             self.problem = Some(problem);
         }
     }
 
     /// An entry that is left at the log's end points beyond it.
     fn finish(&mut self, kind: impl Fn(E) -> Kind) -> Result<()> {
-        self.take_if(|_| true).map(|left| left.into_iter().for_each(|(entry, _)| self.blame(kind(entry))))
+        self.take_if(|_| true).map(|left| {
+            left.into_iter()
+                .for_each(|(entry, _)| self.blame(kind(entry)))
+        })
     }
 }
 
 /// What is wrong with the file whatever the log says: its length, or zeros that a broker takes for entries.
 pub fn wrong_shape<E: IndexEntry>(file: &IndexFile<E>, may_be_padded: bool) -> Option<Problem> {
     if file.slots() > file.len && !may_be_padded {
-        let problem = Problem::new(Kind::IndexPadded { entries: file.slots() - file.len }, file.path());
-        let severity = if E::KIND == FileKind::TimeIndex { Severity::Error } else { Severity::Warning };
-        return Some(problem.at(IndexFile::<E>::position(file.len)).rated(severity));
+        let problem = Problem::new(
+            Kind::IndexPadded {
+                entries: file.slots() - file.len,
+            },
+            file.path(),
+        );
+        let severity = if E::KIND == FileKind::TimeIndex {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        return Some(
+            problem
+                .at(IndexFile::<E>::position(file.len))
+                .rated(severity),
+        );
     }
-    let problem = || Problem::new(Kind::IndexRagged { bytes: file.ragged_bytes() }, file.path());
+    let problem = || {
+        Problem::new(
+            Kind::IndexRagged {
+                bytes: file.ragged_bytes(),
+            },
+            file.path(),
+        )
+    };
     (file.ragged_bytes() > 0).then(|| problem().at(IndexFile::<E>::position(file.slots())))
 }
 
 /// Whether a broker is still writing this index, or was when it died. Outside a log directory only
 /// its padding tells. After a clean stop a broker trusts the index, padded or not.
-pub fn is_unfinished<E: IndexEntry>(partition: &Partition, number: usize, file: Option<&IndexFile<E>>) -> bool {
+pub fn is_unfinished<E: IndexEntry>(
+    partition: &Partition,
+    number: usize,
+    file: Option<&IndexFile<E>>,
+) -> bool {
     let is_padded = file.is_some_and(|file| file.slots() > file.len);
     partition.may_be_unfinished(number) && (is_padded || partition.context().is_some())
 }
@@ -208,14 +284,20 @@ impl<'a> IndexCheck<'a> {
         };
         let header = &batch.header;
         if std::mem::take(&mut self.after_damage) {
-            self.offsets.skip_while(|entry| entry.position < batch.position)?;
-            self.times.skip_while(|entry| entry.offset < header.base_offset)?;
-            self.aborts.skip_while(|entry| entry.last_offset < header.base_offset)?;
+            self.offsets
+                .skip_while(|entry| entry.position < batch.position)?;
+            self.times
+                .skip_while(|entry| entry.offset < header.base_offset)?;
+            self.aborts
+                .skip_while(|entry| entry.last_offset < header.base_offset)?;
         }
         if self.offsets.is_due(|entry| entry.position < batch.end()) {
             self.offset_entries(*batch)?;
         }
-        if self.times.is_due(|entry| entry.offset <= header.last_offset()) {
+        if self
+            .times
+            .is_due(|entry| entry.offset <= header.last_offset())
+        {
             self.time_entries(*batch)?;
         }
         if header.is_control() || self.aborts.next.is_some() {
@@ -228,16 +310,18 @@ impl<'a> IndexCheck<'a> {
 
     #[inline]
     fn offset_entries(&mut self, batch: Batch) -> Result<()> {
-        while let Some((entry, previous)) = self.offsets.take_if(|entry| entry.position < batch.end())? {
+        while let Some((entry, previous)) =
+            self.offsets.take_if(|entry| entry.position < batch.end())?
+        {
             let kind = if entry.position != batch.position {
                 Kind::EntryNotAtBatch { entry }
             } else if entry.offset < self.offsets.file.map_or(Offset::MIN, |file| file.base)
                 || Some(entry.offset) <= self.last_offset
             {
                 Kind::EntryLiesEarlier { entry }
-            } else if previous
-                .is_some_and(|previous| previous.offset >= entry.offset || previous.position >= entry.position)
-            {
+            } else if previous.is_some_and(|previous| {
+                previous.offset >= entry.offset || previous.position >= entry.position
+            }) {
                 Kind::EntryDoesNotRise
             } else {
                 continue;
@@ -250,10 +334,13 @@ impl<'a> IndexCheck<'a> {
     #[inline]
     fn time_entries(&mut self, batch: Batch) -> Result<()> {
         let header = &batch.header;
-        while let Some((entry, previous)) = self.times.take_if(|entry| entry.offset <= header.last_offset())? {
-            let kind = if previous
-                .is_some_and(|previous| previous.timestamp >= entry.timestamp || previous.offset > entry.offset)
-            {
+        while let Some((entry, previous)) = self
+            .times
+            .take_if(|entry| entry.offset <= header.last_offset())?
+        {
+            let kind = if previous.is_some_and(|previous| {
+                previous.timestamp >= entry.timestamp || previous.offset > entry.offset
+            }) {
                 Kind::TimeDoesNotRise
             } else if header.magic == 0 {
                 // A broker indexes the append time of a message that stores none.
@@ -261,9 +348,15 @@ impl<'a> IndexCheck<'a> {
             } else if entry.offset < header.base_offset && !header.is_wrapper() {
                 Kind::TimeNotInLog { entry }
             } else if entry.timestamp != header.max_timestamp {
-                Kind::TimeNotOfBatch { entry, actual: header.max_timestamp }
+                Kind::TimeNotOfBatch {
+                    entry,
+                    actual: header.max_timestamp,
+                }
             } else if self.largest >= entry.timestamp {
-                Kind::TimeReachedEarlier { entry, earlier: self.largest }
+                Kind::TimeReachedEarlier {
+                    entry,
+                    earlier: self.largest,
+                }
             } else {
                 continue;
             };
@@ -272,41 +365,61 @@ impl<'a> IndexCheck<'a> {
         Ok(())
     }
 
-    fn abort_entries(&mut self, batch: Batch, aborts: Option<bool>, ended: Option<&EndedTransaction>) -> Result<()> {
+    fn abort_entries(
+        &mut self,
+        batch: Batch,
+        aborts: Option<bool>,
+        ended: Option<&EndedTransaction>,
+    ) -> Result<()> {
         let header = &batch.header;
         let first_data = ended.and_then(|ended| ended.transaction.first_data_offset);
         let mut is_indexed = self.aborts.problem.is_some();
-        while let Some((entry, _)) =
-            self.aborts.take_if(|entry| entry.last_offset <= header.last_offset() || entry.version != 0)?
+        while let Some((entry, _)) = self
+            .aborts
+            .take_if(|entry| entry.last_offset <= header.last_offset() || entry.version != 0)?
         {
             let is_its_marker = header.is_control()
                 && aborts != Some(false)
-                && (entry.last_offset, entry.producer_id) == (header.base_offset, header.producer_id);
+                && (entry.last_offset, entry.producer_id)
+                    == (header.base_offset, header.producer_id);
             let kind = if entry.version != AbortedTransaction::VERSION {
-                Some(Kind::AbortOfUnknownVersion { version: entry.version })
+                Some(Kind::AbortOfUnknownVersion {
+                    version: entry.version,
+                })
             } else if !is_its_marker || is_indexed {
                 Some(Kind::AbortWithoutMarker { entry })
             } else if entry.first_offset >= entry.last_offset
                 || first_data.is_some_and(|first| first < entry.first_offset)
-                || self.last_markers.get(&entry.producer_id).is_some_and(|marker| *marker >= entry.first_offset)
+                || self
+                    .last_markers
+                    .get(&entry.producer_id)
+                    .is_some_and(|marker| *marker >= entry.first_offset)
             {
                 Some(Kind::AbortStartsElsewhere { entry })
             } else {
-                (entry.last_stable_offset > entry.last_offset + 1).then_some(Kind::AbortWronglyStable { entry })
+                (entry.last_stable_offset > entry.last_offset + 1)
+                    .then_some(Kind::AbortWronglyStable { entry })
             };
             is_indexed = true;
             kind.into_iter().for_each(|kind| self.aborts.blame(kind));
         }
         if aborts.is_some() {
-            self.last_markers.insert(header.producer_id, header.base_offset);
+            self.last_markers
+                .insert(header.producer_id, header.base_offset);
         }
         let is_visible = first_data.is_some() && header.base_offset > self.partition.log_start();
-        if let Some(abort) =
-            ended.and_then(|ended| ended.aborted).filter(|_| is_visible && !is_indexed && self.missing_abort.is_none())
+        if let Some(abort) = ended
+            .and_then(|ended| ended.aborted)
+            .filter(|_| is_visible && !is_indexed && self.missing_abort.is_none())
         {
-            let kind = Kind::AbortNotIndexed { producer: abort.producer_id, offsets: abort.offsets() };
-            self.missing_abort =
-                Some(Problem::new(kind, &self.partition.path(self.number, FileKind::TransactionIndex)));
+            let kind = Kind::AbortNotIndexed {
+                producer: abort.producer_id,
+                offsets: abort.offsets(),
+            };
+            self.missing_abort = Some(Problem::new(
+                kind,
+                &self.partition.path(self.number, FileKind::TransactionIndex),
+            ));
         }
         Ok(())
     }
@@ -324,8 +437,10 @@ impl<'a> IndexCheck<'a> {
     pub fn finish(mut self) -> Result<Vec<Problem>> {
         if !self.after_damage {
             let is_last = self.offsets.next.is_none();
-            if let Some((_, entry)) =
-                self.offsets.previous.filter(|(_, entry)| is_last && Some(entry.offset) > self.last_offset)
+            if let Some((_, entry)) = self
+                .offsets
+                .previous
+                .filter(|(_, entry)| is_last && Some(entry.offset) > self.last_offset)
             {
                 self.offsets.blame(Kind::EntryPastLog { entry });
             }
@@ -333,20 +448,44 @@ impl<'a> IndexCheck<'a> {
             self.times.finish(|entry| Kind::TimePastLog { entry })?;
             self.aborts.finish(|entry| Kind::AbortPastLog { entry })?;
         }
-        let (incomplete, may_be_padded) = (self.incomplete_times()?, self.partition.may_be_unfinished(self.number));
-        let worst =
-            |found: [Option<Problem>; 3]| found.into_iter().flatten().rev().max_by_key(|problem| problem.severity);
+        let (incomplete, may_be_padded) = (
+            self.incomplete_times()?,
+            self.partition.may_be_unfinished(self.number),
+        );
+        let worst = |found: [Option<Problem>; 3]| {
+            found
+                .into_iter()
+                .flatten()
+                .rev()
+                .max_by_key(|problem| problem.severity)
+        };
         // A ragged end does no harm by itself, so it must not hide what does.
-        let shape = self.times.file.and_then(|file| wrong_shape(file, may_be_padded));
-        let (ragged, padded) = if shape.as_ref().is_some_and(|it| it.code() == Code::IndexBadLength) {
+        let shape = self
+            .times
+            .file
+            .and_then(|file| wrong_shape(file, may_be_padded));
+        let (ragged, padded) = if shape
+            .as_ref()
+            .is_some_and(|it| it.code() == Code::IndexBadLength)
+        {
             (shape, None)
         } else {
             (None, shape)
         };
         let problems = [
-            worst([self.offsets.problem, self.offsets.file.and_then(|file| wrong_shape(file, may_be_padded)), None]),
+            worst([
+                self.offsets.problem,
+                self.offsets
+                    .file
+                    .and_then(|file| wrong_shape(file, may_be_padded)),
+                None,
+            ]),
             worst([padded, self.times.problem, incomplete]).or(ragged),
-            worst([self.aborts.problem, self.missing_abort, self.aborts.file.and_then(|file| wrong_shape(file, true))]),
+            worst([
+                self.aborts.problem,
+                self.missing_abort,
+                self.aborts.file.and_then(|file| wrong_shape(file, true)),
+            ]),
         ];
         Ok(problems.into_iter().flatten().collect())
     }
@@ -359,8 +498,15 @@ impl<'a> IndexCheck<'a> {
         if last.map_or(Timestamp::NONE, |entry| entry.timestamp) >= self.largest || is_open {
             return Ok(None);
         }
-        let kind =
-            self.times.file.map_or(Kind::TimeIndexMissing, |_| Kind::TimeIndexStopsShort { largest: self.largest });
-        Ok(Some(Problem::new(kind, &self.partition.path(self.number, FileKind::TimeIndex))))
+        let kind = self
+            .times
+            .file
+            .map_or(Kind::TimeIndexMissing, |_| Kind::TimeIndexStopsShort {
+                largest: self.largest,
+            });
+        Ok(Some(Problem::new(
+            kind,
+            &self.partition.path(self.number, FileKind::TimeIndex),
+        )))
     }
 }

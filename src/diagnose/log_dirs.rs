@@ -30,13 +30,18 @@ impl Whole<'_> {
             config.metadata_dir().as_ref() == Some(&whole.log_dir.path)
                 && config.data_dirs().all(|dir| dir != whole.log_dir.path)
         };
-        match self.config.and_then(|config| Some((config, config.has_role("broker")?))) {
+        match self
+            .config
+            .and_then(|config| Some((config, config.has_role("broker")?)))
+        {
             Some((config, is_broker)) => is_broker && !is_metadata_dir(config),
             None => {
                 let is_of_topic = |dir: &std::ffi::OsString| {
-                    dir != names::METADATA_LOG_DIR && DirName::parse(&dir.to_string_lossy()).is_some()
+                    dir != names::METADATA_LOG_DIR
+                        && DirName::parse(&dir.to_string_lossy()).is_some()
                 };
-                let has_checkpoint = |kind| !matches!(whole.log_dir.checkpoint(kind), Found::Absent);
+                let has_checkpoint =
+                    |kind| !matches!(whole.log_dir.checkpoint(kind), Found::Absent);
                 !whole.holds_metadata_log()
                     || whole.dirs.iter().any(is_of_topic)
                     || Checkpoint::ALL.into_iter().any(has_checkpoint)
@@ -49,36 +54,57 @@ impl Whole<'_> {
         for (number, whole) in broker.whole.iter().enumerate() {
             self.identity(whole, checked);
             let user = User::of(&whole.log_dir.path, self.checker.user, self.store());
-            checked.problems.extend(user.iter().flat_map(|user| user.check_log_dir(whole, self.store())));
+            checked.problems.extend(
+                user.iter()
+                    .flat_map(|user| user.check_log_dir(whole, self.store())),
+            );
             if whole.holds_metadata_log() {
-                let earlier =
-                    broker.whole[..number].iter().find(|it| it.holds_metadata_log()).map(|it| it.log_dir.path.clone());
+                let earlier = broker.whole[..number]
+                    .iter()
+                    .find(|it| it.holds_metadata_log())
+                    .map(|it| it.log_dir.path.clone());
                 let is_listed = |config: &&crate::broker::config::ServerConfig| {
                     config.data_dirs().any(|dir| dir == whole.log_dir.path)
                 };
-                let wanted = self.config.filter(is_listed).and_then(|config| config.metadata_dir());
-                let other = wanted.filter(|wanted| *wanted != whole.log_dir.path).or(earlier);
+                let wanted = self
+                    .config
+                    .filter(is_listed)
+                    .and_then(|config| config.metadata_dir());
+                let other = wanted
+                    .filter(|wanted| *wanted != whole.log_dir.path)
+                    .or(earlier);
                 let path = whole.log_dir.path.join(names::METADATA_LOG_DIR);
-                other
-                    .into_iter()
-                    .for_each(|other| checked.stops_broker(Problem::new(Kind::MetadataLogMisplaced { other }, &path)));
+                other.into_iter().for_each(|other| {
+                    checked.stops_broker(Problem::new(Kind::MetadataLogMisplaced { other }, &path))
+                });
             }
             if self.loads_partitions_of(whole) {
                 checkpoints(&whole.log_dir, checked);
                 self.directories(whole, &mut homes, checked);
                 let mut earlier = broker.whole[..number].iter();
-                checked.problems.extend(earlier.find_map(|earlier| cleaner_conflict(&whole.log_dir, &earlier.log_dir)));
+                checked.problems.extend(
+                    earlier.find_map(|earlier| cleaner_conflict(&whole.log_dir, &earlier.log_dir)),
+                );
             }
         }
         // The checkpoints around a partition are not judged, but its start cannot be foretold without them.
-        let around =
-            broker.node.log_dirs.iter().filter(|dir| broker.whole.iter().all(|whole| whole.log_dir.path != dir.path));
-        checked.errors.extend(around.flat_map(|log_dir| log_dir.unusable_checkpoints()));
+        let around = broker.node.log_dirs.iter().filter(|dir| {
+            broker
+                .whole
+                .iter()
+                .all(|whole| whole.log_dir.path != dir.path)
+        });
+        checked
+            .errors
+            .extend(around.flat_map(|log_dir| log_dir.unusable_checkpoints()));
     }
 
     fn directories(&self, whole: &WholeLogDir, homes: &mut Homes, checked: &mut Checked) {
         let store = self.store();
-        for dir in whole.dirs.iter().filter(|dir| *dir != names::REMOTE_INDEX_CACHE && *dir != names::METADATA_LOG_DIR)
+        for dir in whole
+            .dirs
+            .iter()
+            .filter(|dir| *dir != names::REMOTE_INDEX_CACHE && *dir != names::METADATA_LOG_DIR)
         {
             let path = whole.log_dir.path.join(dir);
             let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
@@ -92,19 +118,30 @@ impl Whole<'_> {
             };
             let problem = |kind| Problem::new(kind, &path).within(Some(&name.partition));
             if matches!(name.state, DirState::Current | DirState::Future)
-                && let Some(other) = homes.insert((name.partition.clone(), !name.is_current()), path.clone())
+                && let Some(other) =
+                    homes.insert((name.partition.clone(), !name.is_current()), path.clone())
                 && self.are_both_kept(&name.partition, [&other, &path])
             {
-                checked.stops_broker(problem(Kind::DuplicatePartition { this: path.clone(), other }));
+                checked.stops_broker(problem(Kind::DuplicatePartition {
+                    this: path.clone(),
+                    other,
+                }));
             }
             let bytes = || store.disk_bytes(&path);
             checked.problems.push(match name.state {
                 DirState::Current => continue,
-                DirState::Stray => problem(Kind::SetAside { bytes: bytes() }).causing(Consequence::None),
-                DirState::Future => problem(Kind::MovingIn { bytes: bytes() }).causing(Consequence::None),
+                DirState::Stray => {
+                    problem(Kind::SetAside { bytes: bytes() }).causing(Consequence::None)
+                }
+                DirState::Future => {
+                    problem(Kind::MovingIn { bytes: bytes() }).causing(Consequence::None)
+                }
                 DirState::Delete => {
-                    let kind =
-                        Kind::AwaitsDeletion { topic: name.partition.topic.clone(), bytes: bytes(), dir: path.clone() };
+                    let kind = Kind::AwaitsDeletion {
+                        topic: name.partition.topic.clone(),
+                        bytes: bytes(),
+                        dir: path.clone(),
+                    };
                     problem(kind).causing(Consequence::SelfHeals)
                 }
             });
@@ -117,10 +154,18 @@ impl Whole<'_> {
     /// A copy with a stale topic id, or with none, is renamed to `-stray` before it can clash with the other.
     fn are_both_kept(&self, name: &TopicPartition, dirs: [&PathBuf; 2]) -> bool {
         let node = &self.broker.node;
-        let [a, b] =
-            dirs.map(|dir| Partition::read(dir, None, self.checker.reading).ok()?.topic_id().parsed().copied());
+        let [a, b] = dirs.map(|dir| {
+            Partition::read(dir, None, self.checker.reading)
+                .ok()?
+                .topic_id()
+                .parsed()
+                .copied()
+        });
         let is_kept = |id: Option<_>| {
-            id.is_some_and(|id| node.cluster().map_or(a == b, |it| it.assigns(id, name.partition, node.id())))
+            id.is_some_and(|id| {
+                node.cluster()
+                    .map_or(a == b, |it| it.assigns(id, name.partition, node.id()))
+            })
         };
         !node.is_kraft() || (is_kept(a) && is_kept(b))
     }
@@ -128,20 +173,32 @@ impl Whole<'_> {
     /// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so
     /// it matters only if it stops the start, or if the load destroys what may be the only copy.
     fn unserved(&self, path: &std::path::Path, whole: &WholeLogDir, checked: &mut Checked) {
-        let mut partition = match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
-            Ok(partition) => partition,
-            Err(error) => return checked.errors.push(error),
-        };
+        let mut partition =
+            match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
+                Ok(partition) => partition,
+                Err(error) => return checked.errors.push(error),
+            };
         partition.settings_source = Some(self.broker.node.clone());
-        let is_stray = partition.name.as_ref().is_some_and(|name| name.state == DirState::Stray);
-        let least = if is_stray { Consequence::LosesData } else { Consequence::RefusesToStart };
+        let is_stray = partition
+            .name
+            .as_ref()
+            .is_some_and(|name| name.state == DirState::Stray);
+        let least = if is_stray {
+            Consequence::LosesData
+        } else {
+            Consequence::RefusesToStart
+        };
         let mut found = self.checker.partition(&partition);
-        let matters = found.problems.into_iter().filter(|problem| problem.consequence >= Some(least));
+        let matters = found
+            .problems
+            .into_iter()
+            .filter(|problem| problem.consequence >= Some(least));
         // Nobody reads such a directory, and it may be the only copy, so it is moved and not mended.
         let other_fix = Some(Fix::MoveAside(Some(path.into())));
-        checked.problems.extend(
-            matters.map(|it| Problem { other_fix: other_fix.clone(), ..it.within(partition.topic_partition()) }),
-        );
+        checked.problems.extend(matters.map(|it| Problem {
+            other_fix: other_fix.clone(),
+            ..it.within(partition.topic_partition())
+        }));
         checked.errors.append(&mut found.errors);
     }
 }
@@ -151,7 +208,9 @@ fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
         match log_dir.checkpoint(kind) {
             Found::Malformed(malformed) => {
                 let (cause, file) = (malformed.cause.clone(), log_dir.path.join(kind.file_name()));
-                checked.stops_broker(Problem::new(Kind::CheckpointMalformed { cause }, &file).at(malformed.position));
+                checked.stops_broker(
+                    Problem::new(Kind::CheckpointMalformed { cause }, &file).at(malformed.position),
+                );
             }
             Found::Unreadable(error) => checked.errors.push(Error::Worded(error.to_string())),
             Found::Absent | Found::Parsed(_) => {}
@@ -162,9 +221,20 @@ fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
 fn cleaner_conflict(log_dir: &LogDir, other: &LogDir) -> Option<Problem> {
     let entries = log_dir.checkpoint(Checkpoint::Cleaner).parsed()?.iter();
     let differs = |(name, offset): &(&TopicPartition, &Offset)| {
-        other.offset(Checkpoint::Cleaner, name).is_some_and(|theirs| theirs != **offset)
+        other
+            .offset(Checkpoint::Cleaner, name)
+            .is_some_and(|theirs| theirs != **offset)
     };
     let (name, _) = entries.filter(differs).min()?;
-    let (kind, file) = (Kind::CleanerCheckpointsDiffer { other: other.path.clone() }, Checkpoint::Cleaner.file_name());
-    Some(Problem::new(kind, &log_dir.path.join(file)).causing(Consequence::None).within(Some(name)))
+    let (kind, file) = (
+        Kind::CleanerCheckpointsDiffer {
+            other: other.path.clone(),
+        },
+        Checkpoint::Cleaner.file_name(),
+    );
+    Some(
+        Problem::new(kind, &log_dir.path.join(file))
+            .causing(Consequence::None)
+            .within(Some(name)),
+    )
 }

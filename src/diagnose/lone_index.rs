@@ -30,12 +30,16 @@ impl Checkable for OffsetEntry {
     const DOES_NOT_RISE: Kind = Kind::EntryDoesNotRise;
 
     fn alone(file: IndexFile<Self>) -> Indexes {
-        Indexes { offsets: Some(file), ..Indexes::default() }
+        Indexes {
+            offsets: Some(file),
+            ..Indexes::default()
+        }
     }
 
     fn can_follow(&self, previous: Option<&Self>, base: Offset) -> bool {
-        previous
-            .map_or(self.offset >= base, |previous| previous.offset < self.offset && previous.position < self.position)
+        previous.map_or(self.offset >= base, |previous| {
+            previous.offset < self.offset && previous.position < self.position
+        })
     }
 }
 
@@ -43,7 +47,10 @@ impl Checkable for TimeEntry {
     const DOES_NOT_RISE: Kind = Kind::TimeDoesNotRise;
 
     fn alone(file: IndexFile<Self>) -> Indexes {
-        Indexes { times: Some(file), ..Indexes::default() }
+        Indexes {
+            times: Some(file),
+            ..Indexes::default()
+        }
     }
 
     fn can_follow(&self, previous: Option<&Self>, base: Offset) -> bool {
@@ -57,12 +64,17 @@ impl Checkable for AbortedTransaction {
     const DOES_NOT_RISE: Kind = Kind::AbortDoesNotRise;
 
     fn alone(file: IndexFile<Self>) -> Indexes {
-        Indexes { aborts: Some(file), ..Indexes::default() }
+        Indexes {
+            aborts: Some(file),
+            ..Indexes::default()
+        }
     }
 
     fn can_follow(&self, previous: Option<&Self>, base: Offset) -> bool {
         self.version == Self::VERSION
-            && previous.map_or(self.last_offset >= base, |previous| previous.last_offset < self.last_offset)
+            && previous.map_or(self.last_offset >= base, |previous| {
+                previous.last_offset < self.last_offset
+            })
     }
 }
 
@@ -77,12 +89,22 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
         let text = path.file_name().unwrap_or_default().to_string_lossy();
         let name = FileName::parse(&text);
         let log = path.with_file_name(name.sibling(FileKind::Log));
-        let segment = reading.store.exists(&log).then(|| Partition::around_file(&log, reading)).transpose()?;
+        let segment = reading
+            .store
+            .exists(&log)
+            .then(|| Partition::around_file(&log, reading))
+            .transpose()?;
         let segment = segment
             .map(|partition| (partition.selected().start, partition))
             .map(|(number, partition)| (Cow::<Partition>::Owned(partition), number));
-        let of_log = segment.as_ref().map(|(partition, number)| partition.segments[*number].base);
-        let file = IndexFile::open(path, name.any_offset().or(of_log).unwrap_or_default(), &reading.store)?;
+        let of_log = segment
+            .as_ref()
+            .map(|(partition, number)| partition.segments[*number].base);
+        let file = IndexFile::open(
+            path,
+            name.any_offset().or(of_log).unwrap_or_default(),
+            &reading.store,
+        )?;
         if name.any_offset().or(of_log).is_none() && E::KIND != FileKind::TransactionIndex {
             let reason = "an index counts from the base offset in its name, and this name has none; rename it, or put its .log beside it";
             return Err(Error::refused(path, reason));
@@ -93,24 +115,33 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
     pub fn all_of(partition: &'p Partition) -> impl Iterator<Item = Result<Self>> {
         partition.selected().filter_map(move |number| {
             let file = partition.index(number).transpose()?;
-            Some(file.map(|file| Self { file, segment: Some((Cow::Borrowed(partition), number)) }))
+            Some(file.map(|file| Self {
+                file,
+                segment: Some((Cow::Borrowed(partition), number)),
+            }))
         })
     }
 
     pub fn log_has_data(&self) -> bool {
-        self.segment.as_ref().is_some_and(|(it, number)| it.store.len_of(&it.path(*number, FileKind::Log)) > 0)
+        self.segment
+            .as_ref()
+            .is_some_and(|(it, number)| it.store.len_of(&it.path(*number, FileKind::Log)) > 0)
     }
 
     /// Without a log to tell, zeros at the end are taken for preallocation.
     fn is_active(&self) -> bool {
-        self.segment.as_ref().is_none_or(|(partition, number)| partition.is_active(*number))
+        self.segment
+            .as_ref()
+            .is_none_or(|(partition, number)| partition.is_active(*number))
     }
 
     fn is_unfinished(&self) -> bool {
         // A padded active index is what kafka-dump-log's users meet every day, so here it is never a problem.
-        let is_open =
-            |(partition, number): &(Cow<Partition>, usize)| is_unfinished(partition, *number, Some(&self.file));
-        (self.is_active() && self.file.slots() > self.file.len) || self.segment.as_ref().is_some_and(is_open)
+        let is_open = |(partition, number): &(Cow<Partition>, usize)| {
+            is_unfinished(partition, *number, Some(&self.file))
+        };
+        (self.is_active() && self.file.slots() > self.file.len)
+            || self.segment.as_ref().is_some_and(is_open)
     }
 
     /// What can be seen without the log.
@@ -122,7 +153,9 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
         for entry in self.file.entries() {
             let (position, entry) = entry?;
             if !entry.can_follow(previous.as_ref(), self.file.base) {
-                return Ok(Some(Problem::new(E::DOES_NOT_RISE, self.file.path()).at(position)));
+                return Ok(Some(
+                    Problem::new(E::DOES_NOT_RISE, self.file.path()).at(position),
+                ));
             }
             previous = Some(entry);
         }
@@ -133,14 +166,26 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
     pub fn truth(self, reading: &Reading) -> Result<Option<Problem>> {
         let sanity = self.sanity()?;
         let is_settled = sanity.is_some() || self.is_unfinished();
-        let Some((partition, number)) = self.segment.filter(|_| !is_settled) else { return Ok(sanity) };
+        let Some((partition, number)) = self.segment.filter(|_| !is_settled) else {
+            return Ok(sanity);
+        };
         let (path, files) = (self.file.path().to_owned(), E::alone(self.file));
-        let (mut check, mut tracker) = (IndexCheck::new(&partition, number, &files)?, Tracker::default());
-        partition.open_bare(number, reading)?.survey(Cursor::default(), Depth::Headers, |seen| {
-            let ended = seen.track(&mut tracker);
-            check.see(seen, ended.as_ref()).map(ControlFlow::Continue)
-        })?;
-        Ok(check.finish()?.into_iter().find(|problem| problem.file == path))
+        let (mut check, mut tracker) = (
+            IndexCheck::new(&partition, number, &files)?,
+            Tracker::default(),
+        );
+        partition.open_bare(number, reading)?.survey(
+            Cursor::default(),
+            Depth::Headers,
+            |seen| {
+                let ended = seen.track(&mut tracker);
+                check.see(seen, ended.as_ref()).map(ControlFlow::Continue)
+            },
+        )?;
+        Ok(check
+            .finish()?
+            .into_iter()
+            .find(|problem| problem.file == path))
     }
 }
 

@@ -118,7 +118,11 @@ pub struct Verdict {
 impl Checker<'_> {
     pub fn broker(&self, broker: &Broker) -> Diagnosis {
         let (node, store) = (&broker.node, &self.reading.store);
-        let whole = Whole { checker: self, broker, config: node.config.as_deref().filter(|_| self.config_is_its_own) };
+        let whole = Whole {
+            checker: self,
+            broker,
+            config: node.config.as_deref().filter(|_| self.config_is_its_own),
+        };
         let mut general = Checked::default();
         whole
             .config
@@ -129,13 +133,20 @@ impl Checker<'_> {
         whole.metadata_log(&mut general);
         whole.assignments(&mut general);
 
-        let users: HashMap<_, _> =
-            node.log_dirs.iter().filter_map(|dir| Some((&dir.path, User::of(&dir.path, self.user, store)?))).collect();
+        let users: HashMap<_, _> = node
+            .log_dirs
+            .iter()
+            .filter_map(|dir| Some((&dir.path, User::of(&dir.path, self.user, store)?)))
+            .collect();
         let mut partitions = self.each_partition(&broker.partitions, |partition| {
             let mut checked = self.partition(partition);
-            let user =
-                partition.context().filter(|_| partition.scope == Scope::Whole).and_then(|dir| users.get(&dir.path));
-            checked.problems.extend(user.and_then(|user| user.check(&partition.dir, false, store)));
+            let user = partition
+                .context()
+                .filter(|_| partition.scope == Scope::Whole)
+                .and_then(|dir| users.get(&dir.path));
+            checked
+                .problems
+                .extend(user.and_then(|user| user.check(&partition.dir, false, store)));
             checked
         });
         coordinators::find_hanging(broker, self.reading, &mut partitions);
@@ -143,15 +154,26 @@ impl Checker<'_> {
         let topic_ids = TopicIds::new(broker, &partitions);
         for (partition, checked) in broker.partitions.iter().zip(&mut partitions) {
             topic_ids.check(partition, checked);
-            checked.problems.iter_mut().for_each(|problem| attribute(problem, partition, broker));
+            checked
+                .problems
+                .iter_mut()
+                .for_each(|problem| attribute(problem, partition, broker));
         }
-        self.allow_for_lost_files(broker, Diagnosis { general, partitions })
+        self.allow_for_lost_files(
+            broker,
+            Diagnosis {
+                general,
+                partitions,
+            },
+        )
     }
 }
 
 /// Without a log directory there is no broker whose start could be foretold.
 fn attribute(problem: &mut Problem, partition: &Partition, broker: &Broker) {
-    problem.other_replicas = partition.topic_partition().and_then(|name| broker.node.other_replicas(name));
+    problem.other_replicas = partition
+        .topic_partition()
+        .and_then(|name| broker.node.other_replicas(name));
     problem.partition = partition.topic_partition().cloned();
     if partition.context().is_none() {
         (problem.consequence, problem.lost) = (None, None);
@@ -165,16 +187,26 @@ impl Diagnosis {
 
     pub fn verdict(&self, broker: &Broker) -> Verdict {
         let mut verdict = Verdict {
-            starts: !self.all().any(|checked| checked.has(Consequence::RefusesToStart)),
+            starts: !self
+                .all()
+                .any(|checked| checked.has(Consequence::RefusesToStart)),
             ..Verdict::default()
         };
         // Among the general problems are those of partitions that are missing or set aside.
         let unlisted = |consequence| {
-            let problems = self.general.alarms().filter(|problem| problem.consequence == Some(consequence));
-            problems.map(|problem| &problem.partition).collect::<HashSet<_>>().len()
+            let problems = self
+                .general
+                .alarms()
+                .filter(|problem| problem.consequence == Some(consequence));
+            problems
+                .map(|problem| &problem.partition)
+                .collect::<HashSet<_>>()
+                .len()
         };
-        (verdict.partitions_losing, verdict.partitions_failing_reads) =
-            (unlisted(Consequence::LosesData), unlisted(Consequence::FailsReads));
+        (verdict.partitions_losing, verdict.partitions_failing_reads) = (
+            unlisted(Consequence::LosesData),
+            unlisted(Consequence::FailsReads),
+        );
         verdict.offsets_lost = self
             .general
             .alarms()
@@ -182,14 +214,23 @@ impl Diagnosis {
             .map(OffsetRange::count)
             .fold(0, u64::saturating_add);
         for (partition, checked) in broker.partitions.iter().zip(&self.partitions) {
-            verdict.offsets_lost = verdict.offsets_lost.saturating_add(covered(checked.alarms()));
-            verdict.offsets_expired +=
-                covered(checked.problems.iter().filter(|problem| problem.kind == Kind::RetentionPassed));
+            verdict.offsets_lost = verdict
+                .offsets_lost
+                .saturating_add(covered(checked.alarms()));
+            verdict.offsets_expired += covered(
+                checked
+                    .problems
+                    .iter()
+                    .filter(|problem| problem.kind == Kind::RetentionPassed),
+            );
             verdict.partitions_losing += usize::from(checked.has(Consequence::LosesData));
             verdict.partitions_failing_reads += usize::from(checked.has(Consequence::FailsReads));
             let is_metadata = partition.is_metadata_log();
-            *if is_metadata { &mut verdict.metadata_rescan_bytes } else { &mut verdict.rescan_bytes } +=
-                checked.rescan_bytes;
+            *if is_metadata {
+                &mut verdict.metadata_rescan_bytes
+            } else {
+                &mut verdict.rescan_bytes
+            } += checked.rescan_bytes;
         }
         verdict
     }
@@ -197,11 +238,14 @@ impl Diagnosis {
 
 impl Checked {
     pub fn alarms(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().filter(|problem| problem.severity > Severity::Note)
+        self.problems
+            .iter()
+            .filter(|problem| problem.severity > Severity::Note)
     }
 
     fn has(&self, consequence: Consequence) -> bool {
-        self.alarms().any(|problem| problem.consequence == Some(consequence))
+        self.alarms()
+            .any(|problem| problem.consequence == Some(consequence))
     }
 }
 
@@ -209,8 +253,14 @@ impl Checked {
 fn covered<'a>(problems: impl Iterator<Item = &'a Problem>) -> u64 {
     let mut ranges: Vec<_> = problems.filter_map(|problem| problem.lost).collect();
     ranges.sort();
-    ranges.dedup_by(|next, kept| (next.first <= kept.last).then(|| kept.last = kept.last.max(next.last)).is_some());
-    ranges.iter().fold(0, |sum, range| sum.saturating_add(range.count()))
+    ranges.dedup_by(|next, kept| {
+        (next.first <= kept.last)
+            .then(|| kept.last = kept.last.max(next.last))
+            .is_some()
+    });
+    ranges
+        .iter()
+        .fold(0, |sum, range| sum.saturating_add(range.count()))
 }
 
 #[cfg(test)]
@@ -224,11 +274,18 @@ mod tests {
     /// Nothing above the store may know where the bytes lie.
     #[test]
     fn a_broker_in_memory_is_diagnosed_like_one_on_a_disk() {
-        let mut log = include_bytes!("../../fixtures/kraft/orders-0/00000000000000000000.log").to_vec();
+        let mut log =
+            include_bytes!("../../fixtures/kraft/orders-0/00000000000000000000.log").to_vec();
         log[100] ^= 1;
-        let files = [("data/meta.properties", b"broker.id=1".to_vec()), ("data/t-0/00000000000000000000.log", log)];
-        let reading =
-            Reading { store: Store::in_memory(files), threads: Threads::new(1), inflate_limit_bytes: 1 << 20 };
+        let files = [
+            ("data/meta.properties", b"broker.id=1".to_vec()),
+            ("data/t-0/00000000000000000000.log", log),
+        ];
+        let reading = Reading {
+            store: Store::in_memory(files),
+            threads: Threads::new(1),
+            inflate_limit_bytes: 1 << 20,
+        };
         let broker = &Brokers::find(&["data".into()], &Default::default(), None, &reading).all[0];
         let (now, selection) = (Timestamp(0), &Selection::default());
         let checker = Checker {
@@ -241,8 +298,13 @@ mod tests {
             user: None,
         };
         let diagnosis = checker.broker(broker);
-        let [problem] = &diagnosis.partitions[0].problems[..] else { panic!("{:?}", diagnosis.partitions) };
+        let [problem] = &diagnosis.partitions[0].problems[..] else {
+            panic!("{:?}", diagnosis.partitions)
+        };
         assert!(matches!(problem.kind, Kind::CrcMismatch { .. }));
-        assert_eq!(problem.lost.map(|lost| (lost.first.0, lost.last.0)), Some((19, 582)));
+        assert_eq!(
+            problem.lost.map(|lost| (lost.first.0, lost.last.0)),
+            Some((19, 582))
+        );
     }
 }

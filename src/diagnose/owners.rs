@@ -24,17 +24,31 @@ fn accounts(file: &str, store: &Store) -> Vec<Vec<String>> {
         .lines()
         .map(|line| line.split(':').map(String::from).collect())
         .collect::<Vec<Vec<_>>>();
-    lines.into_iter().filter(|fields| fields.len() >= 4).collect()
+    lines
+        .into_iter()
+        .filter(|fields| fields.len() >= 4)
+        .collect()
 }
 
 impl User {
     /// A name or a number, and perhaps a group after a colon, as `chown` takes them.
     pub fn named(text: &str, store: &Store) -> Result<Self> {
-        let (user, group) = text.split_once(':').map_or((text, None), |(user, group)| (user, Some(group)));
+        let (user, group) = text
+            .split_once(':')
+            .map_or((text, None), |(user, group)| (user, Some(group)));
         let number = |name: &str, file| {
-            let listed = || accounts(file, store).into_iter().find(|fields| fields[0] == name)?[2].parse().ok();
-            let unknown =
-                || Error::Worded(format!("--user: {name} is not in {file}; give its number, such as 1000:1000"));
+            let listed = || {
+                accounts(file, store)
+                    .into_iter()
+                    .find(|fields| fields[0] == name)?[2]
+                    .parse()
+                    .ok()
+            };
+            let unknown = || {
+                Error::Worded(format!(
+                    "--user: {name} is not in {file}; give its number, such as 1000:1000"
+                ))
+            };
             name.parse().ok().or_else(listed).ok_or_else(unknown)
         };
         Ok(Self::with_groups(
@@ -45,21 +59,35 @@ impl User {
     }
 
     fn with_groups(id: u32, group: Option<u32>, store: &Store) -> Self {
-        let account = accounts("/etc/passwd", store).into_iter().find(|fields| fields[2].parse() == Ok(id));
-        let is_member =
-            |fields: &Vec<String>| account.as_ref().is_some_and(|own| fields[3].split(',').any(|name| name == own[0]));
-        let others =
-            accounts("/etc/group", store).into_iter().filter(is_member).filter_map(|fields| fields[2].parse().ok());
+        let account = accounts("/etc/passwd", store)
+            .into_iter()
+            .find(|fields| fields[2].parse() == Ok(id));
+        let is_member = |fields: &Vec<String>| {
+            account
+                .as_ref()
+                .is_some_and(|own| fields[3].split(',').any(|name| name == own[0]))
+        };
+        let others = accounts("/etc/group", store)
+            .into_iter()
+            .filter(is_member)
+            .filter_map(|fields| fields[2].parse().ok());
         let own = account.as_ref().and_then(|fields| fields[3].parse().ok());
-        Self { id, groups: group.into_iter().chain(own).chain(others).collect() }
+        Self {
+            id,
+            groups: group.into_iter().chain(own).chain(others).collect(),
+        }
     }
 
     /// The user that `--user` names, or else the owner of the log directory. `None` where there is
     /// nothing to check, because root may open anything or the store knows no owners.
     pub fn of(log_dir: &Path, named: Option<&Self>, store: &Store) -> Option<Self> {
         let owner = store.stat(log_dir).ok()?.owner?;
-        let by_directory = || (owner.user != 0).then(|| Self::with_groups(owner.user, Some(owner.group), store));
-        named.cloned().or_else(by_directory).filter(|user| user.id != 0)
+        let by_directory =
+            || (owner.user != 0).then(|| Self::with_groups(owner.user, Some(owner.group), store));
+        named
+            .cloned()
+            .or_else(by_directory)
+            .filter(|user| user.id != 0)
     }
 
     fn may(&self, needed: u32, owner: Owner) -> bool {
@@ -76,17 +104,38 @@ impl User {
     /// A directory, and the files in it, that this user cannot use as a broker must. Each comes with
     /// the owner and mode that would do.
     pub fn denied_in(&self, dir: &Path, is_log_dir: bool, store: &Store) -> Vec<(PathBuf, Owner)> {
-        let files = store.list(dir).unwrap_or_default().files.into_iter().filter_map(|file| {
-            let name = file.to_string_lossy();
-            let needed =
-                if is_log_dir { permissions::for_log_dir_file(&name)? } else { permissions::for_partition_file(&name) };
-            Some((dir.join(&file), needed))
-        });
-        let all = [(dir.to_owned(), permissions::DIRECTORY)].into_iter().chain(files);
+        let files = store
+            .list(dir)
+            .unwrap_or_default()
+            .files
+            .into_iter()
+            .filter_map(|file| {
+                let name = file.to_string_lossy();
+                let needed = if is_log_dir {
+                    permissions::for_log_dir_file(&name)?
+                } else {
+                    permissions::for_partition_file(&name)
+                };
+                Some((dir.join(&file), needed))
+            });
+        let all = [(dir.to_owned(), permissions::DIRECTORY)]
+            .into_iter()
+            .chain(files);
         all.filter_map(|(path, needed)| {
-            let found = store.stat(&path).ok()?.owner.filter(|owner| !self.may(needed, *owner))?;
+            let found = store
+                .stat(&path)
+                .ok()?
+                .owner
+                .filter(|owner| !self.may(needed, *owner))?;
             let group = self.groups.first().copied().unwrap_or(found.group);
-            Some((path, Owner { user: self.id, group, mode: found.mode | needed << 6 }))
+            Some((
+                path,
+                Owner {
+                    user: self.id,
+                    group,
+                    mode: found.mode | needed << 6,
+                },
+            ))
         })
         .collect()
     }
@@ -95,19 +144,30 @@ impl User {
     pub(super) fn check(&self, dir: &Path, is_log_dir: bool, store: &Store) -> Option<Problem> {
         let denied = self.denied_in(dir, is_log_dir, store);
         let (file, right) = denied.first()?;
-        let kind = Kind::Denied { user: right.user, group: right.group, dir: dir.into() };
-        Some(Problem { more: denied.len() as u64 - 1, ..Problem::new(kind, file).causing(Consequence::RefusesToStart) })
+        let kind = Kind::Denied {
+            user: right.user,
+            group: right.group,
+            dir: dir.into(),
+        };
+        Some(Problem {
+            more: denied.len() as u64 - 1,
+            ..Problem::new(kind, file).causing(Consequence::RefusesToStart)
+        })
     }
 
     /// The log directory itself, and the directories in it that are not served but are loaded all the same.
     pub(super) fn check_log_dir(&self, whole: &WholeLogDir, store: &Store) -> Vec<Problem> {
-        let is_unserved =
-            |dir: &&std::ffi::OsString| DirName::parse(&dir.to_string_lossy()).is_some_and(|name| !name.is_current());
+        let is_unserved = |dir: &&std::ffi::OsString| {
+            DirName::parse(&dir.to_string_lossy()).is_some_and(|name| !name.is_current())
+        };
         let unserved = whole
             .dirs
             .iter()
             .filter(is_unserved)
             .filter_map(|dir| self.check(&whole.log_dir.path.join(dir), false, store));
-        self.check(&whole.log_dir.path, true, store).into_iter().chain(unserved).collect()
+        self.check(&whole.log_dir.path, true, store)
+            .into_iter()
+            .chain(unserved)
+            .collect()
     }
 }

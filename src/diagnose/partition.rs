@@ -19,16 +19,24 @@ const READINGS_OF_A_LIVE_PARTITION: usize = 4;
 
 impl Checked {
     fn is_settled(&self) -> bool {
-        self.problems.iter().all(|problem| problem.severity == Severity::Note)
+        self.problems
+            .iter()
+            .all(|problem| problem.severity == Severity::Note)
             && !self.errors.iter().any(Error::is_change)
     }
 
     /// Keeps the alarms that an earlier reading gave too, or that it was cut short before giving.
     fn confirm_by(&mut self, earlier: &Self) {
-        let known: BTreeSet<_> =
-            earlier.problems.iter().map(|found| (found.code(), &found.file, found.position)).collect();
+        let known: BTreeSet<_> = earlier
+            .problems
+            .iter()
+            .map(|found| (found.code(), &found.file, found.position))
+            .collect();
         self.problems.retain(|found| {
-            let was_unread = earlier.errors.iter().any(|error| error.path() == Some(&found.file));
+            let was_unread = earlier
+                .errors
+                .iter()
+                .any(|error| error.path() == Some(&found.file));
             found.severity == Severity::Note
                 || was_unread
                 || known.contains(&(found.code(), &found.file, found.position))
@@ -75,10 +83,14 @@ impl Checker<'_> {
         }
         let epochs = files::check(partition, self.reading, &mut checked);
         let first = partition.segments.get(partition.selected().start);
-        let producers = first.and_then(|first| partition.producers_at(first.base)).unwrap_or_default();
+        let producers = first
+            .and_then(|first| partition.producers_at(first.base))
+            .unwrap_or_default();
         let mut carried = Continuity {
             transactions: Tracker::from_snapshot(&producers),
-            has_transactions: producers.iter().any(|state| state.transaction_first_offset.is_some()),
+            has_transactions: producers
+                .iter()
+                .any(|state| state.transaction_first_offset.is_some()),
             epochs: EpochCheck::new(epochs, partition.log_start()),
             errors: Vec::new(),
         };
@@ -106,19 +118,39 @@ impl Checker<'_> {
         checked.errors.append(&mut carried.errors);
         checked.segments = segments.len();
         checked.bytes += segments.iter().map(|facts| facts.size).sum::<u64>();
-        let sound = segments.iter().fold(None, |all, facts| OffsetRange::hull(all, facts.sound()));
-        checked.readable = sound.and_then(|sound| OffsetRange::new(sound.first.max(partition.log_start()), sound.last));
+        let sound = segments
+            .iter()
+            .fold(None, |all, facts| OffsetRange::hull(all, facts.sound()));
+        checked.readable = sound
+            .and_then(|sound| OffsetRange::new(sound.first.max(partition.log_start()), sound.last));
 
         checked.last_epoch = carried.epochs.last();
         checked.open_transactions = carried.transactions.open().copied().collect();
-        let harmless = [self.gap_of_cleaner(partition, &segments), carried.epochs.finish()].into_iter().flatten();
+        let harmless = [
+            self.gap_of_cleaner(partition, &segments),
+            carried.epochs.finish(),
+        ]
+        .into_iter()
+        .flatten();
         let harmless = harmless.chain(checkpoints_ahead(partition, &segments));
-        checked.problems.extend(harmless.map(|problem| problem.causing(Consequence::None)));
-        checked.problems.extend(partition.missing_log().map(|problem| problem.causing(Consequence::FailsReads)));
+        checked
+            .problems
+            .extend(harmless.map(|problem| problem.causing(Consequence::None)));
+        checked.problems.extend(
+            partition
+                .missing_log()
+                .map(|problem| problem.causing(Consequence::FailsReads)),
+        );
         let runs = segments.iter().map(Facts::trusted_runs).collect();
         start::foretell(partition, segments, self, &mut checked);
         if checked.alarms().next().is_some() {
-            checked.sightings = Some(Sightings { runs, has_transactions: carried.has_transactions }.into());
+            checked.sightings = Some(
+                Sightings {
+                    runs,
+                    has_transactions: carried.has_transactions,
+                }
+                .into(),
+            );
         }
         super::coordinators::name_the_stranded(partition, self.reading, &mut checked);
         checked
@@ -127,21 +159,32 @@ impl Checker<'_> {
     /// Whether the segment and its indexes are all older than `--since`.
     fn is_unchanged(&self, partition: &Partition, number: usize) -> bool {
         self.selection.since.is_some_and(|since| {
-            let is_old =
-                |kind| partition.store.stat(&partition.path(number, kind)).map(|stat| stat.modified_at() < since);
+            let is_old = |kind| {
+                partition
+                    .store
+                    .stat(&partition.path(number, kind))
+                    .map(|stat| stat.modified_at() < since)
+            };
 
             is_old(FileKind::Log).unwrap_or(false)
-                && FileKind::INDEXES.into_iter().all(|kind| is_old(kind).unwrap_or(true))
+                && FileKind::INDEXES
+                    .into_iter()
+                    .all(|kind| is_old(kind).unwrap_or(true))
         })
     }
 
     /// One note for the gaps that compaction has left between segments, for one who wonders at the names.
     fn gap_of_cleaner(&self, partition: &Partition, segments: &[Facts]) -> Option<Problem> {
-        let mut gaps = segments.iter().filter(|facts| facts.problems.is_empty()).filter_map(|facts| {
-            let next = partition.segments.get(facts.number + 1)?;
-            OffsetRange::until(facts.end(partition).max(partition.log_start()), next.base)
-        });
-        let first = gaps.next().filter(|_| partition.compaction(self.reading) == Compaction::Compacted)?;
+        let mut gaps = segments
+            .iter()
+            .filter(|facts| facts.problems.is_empty())
+            .filter_map(|facts| {
+                let next = partition.segments.get(facts.number + 1)?;
+                OffsetRange::until(facts.end(partition).max(partition.log_start()), next.base)
+            });
+        let first = gaps
+            .next()
+            .filter(|_| partition.compaction(self.reading) == Compaction::Compacted)?;
         Some(Problem {
             more: gaps.count() as u64,
             ..Problem::new(Kind::OffsetsCompacted, &partition.label()).covering(first)
@@ -151,11 +194,23 @@ impl Checker<'_> {
 
 /// A checkpoint beyond the log's end that the other one refutes. No record is missing then.
 fn checkpoints_ahead(partition: &Partition, segments: &[Facts]) -> Option<Problem> {
-    let last = segments.last().filter(|last| partition.scope == Scope::Whole && partition.is_active(last.number))?;
-    let (end, log_dir) = (last.end(partition), partition.context().filter(|_| !partition.is_live())?);
-    let mut ahead = [Checkpoint::HighWatermark, Checkpoint::RecoveryPoint].into_iter().filter_map(|kind| {
-        let stated = partition.checkpoint(kind).filter(|stated| *stated > end)?;
-        Some(Problem::new(Kind::CheckpointAhead { stated, end }, &log_dir.path.join(kind.file_name())))
-    });
-    ahead.next().filter(|_| partition.witnesses().reached_beyond(end).is_none())
+    let last = segments
+        .last()
+        .filter(|last| partition.scope == Scope::Whole && partition.is_active(last.number))?;
+    let (end, log_dir) = (
+        last.end(partition),
+        partition.context().filter(|_| !partition.is_live())?,
+    );
+    let mut ahead = [Checkpoint::HighWatermark, Checkpoint::RecoveryPoint]
+        .into_iter()
+        .filter_map(|kind| {
+            let stated = partition.checkpoint(kind).filter(|stated| *stated > end)?;
+            Some(Problem::new(
+                Kind::CheckpointAhead { stated, end },
+                &log_dir.path.join(kind.file_name()),
+            ))
+        });
+    ahead
+        .next()
+        .filter(|_| partition.witnesses().reached_beyond(end).is_none())
 }

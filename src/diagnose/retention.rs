@@ -24,13 +24,26 @@ pub(super) fn first_pass(
     retention: Retention,
     now: Timestamp,
 ) -> Deleted {
-    let Some(last) = segments.last().filter(|_| retention != Retention::default()) else { return Deleted::default() };
+    let Some(last) = segments
+        .last()
+        .filter(|_| retention != Retention::default())
+    else {
+        return Deleted::default();
+    };
     let (start, end) = (partition.log_start(), facts[last.number].end(partition));
-    let ends: Vec<Offset> = segments.iter().skip(1).map(|next| next.base).chain([end]).collect();
+    let ends: Vec<Offset> = segments
+        .iter()
+        .skip(1)
+        .map(|next| next.base)
+        .chain([end])
+        .collect();
     let count = |time: &dyn Fn(&Segment) -> Timestamp| {
         let candidate = |(segment, end): (&Segment, &Offset)| {
             let modified = || {
-                partition.store.stat(&partition.path(segment.number, FileKind::Log)).map_or(now, |it| it.modified_at())
+                partition
+                    .store
+                    .stat(&partition.path(segment.number, FileKind::Log))
+                    .map_or(now, |it| it.modified_at())
             };
             let time = time(segment);
             Candidate {
@@ -39,7 +52,18 @@ pub(super) fn first_pass(
                 time: segment_time(time, if time.0 < 0 { modified() } else { time }),
             }
         };
-        retention.expired(&segments.iter().zip(&ends).map(candidate).collect::<Vec<_>>(), start, end, now).len()
+        retention
+            .expired(
+                &segments
+                    .iter()
+                    .zip(&ends)
+                    .map(candidate)
+                    .collect::<Vec<_>>(),
+                start,
+                end,
+                now,
+            )
+            .len()
     };
     let believed = count(&|segment| segment.last_time);
     if believed == 0 {
@@ -47,11 +71,17 @@ pub(super) fn first_pass(
     }
     // A segment of magic 0 has no times of its own, so whatever its index says is all there is.
     let true_time = |segment: &Segment| {
-        Some(facts[segment.number].largest_time).filter(|it| it.0 >= 0).unwrap_or(segment.last_time)
+        Some(facts[segment.number].largest_time)
+            .filter(|it| it.0 >= 0)
+            .unwrap_or(segment.last_time)
     };
     let rightly = count(&true_time).min(believed);
-    let offsets =
-        |from: usize, to: usize| OffsetRange::until(segments.get(from)?.base.max(start), ends[to.checked_sub(1)?]);
+    let offsets = |from: usize, to: usize| {
+        OffsetRange::until(
+            segments.get(from)?.base.max(start),
+            ends[to.checked_sub(1)?],
+        )
+    };
     Deleted {
         expired: offsets(0, rightly),
         fresh: offsets(rightly, believed).map(|lost| (lost, segments[rightly].number)),

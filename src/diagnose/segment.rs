@@ -71,7 +71,9 @@ impl Facts {
     /// lies within a run, and beyond the limit runs are merged over their problems.
     pub fn trusted_runs(&self) -> Vec<Run> {
         let is_inside = |problem: &Problem| {
-            self.runs.iter().any(|run| (Some(run.from + 1)..Some(run.to)).contains(&problem.position))
+            self.runs
+                .iter()
+                .any(|run| (Some(run.from + 1)..Some(run.to)).contains(&problem.position))
         };
         let is_exact = self.runs.len() < MOST_PROBLEMS && self.size <= MAX_SEGMENT_BYTES;
         if is_exact && self.problems.len() < 100 && !self.problems.iter().any(is_inside) {
@@ -83,12 +85,16 @@ impl Facts {
 
     /// The offsets from its first sound batch to its last.
     pub fn sound(&self) -> Option<OffsetRange> {
-        OffsetRange::hull(self.runs.first().map(|run| run.offsets), self.runs.last().map(|run| run.offsets))
+        OffsetRange::hull(
+            self.runs.first().map(|run| run.offsets),
+            self.runs.last().map(|run| run.offsets),
+        )
     }
 
     /// The offset after its last sound batch, or its base if it has none.
     pub fn end(&self, partition: &Partition) -> Offset {
-        self.sound().map_or(partition.segments[self.number].base, |sound| sound.last + 1)
+        self.sound()
+            .map_or(partition.segments[self.number].base, |sound| sound.last + 1)
     }
 
     fn add_problem(&mut self, problem: Problem) {
@@ -102,7 +108,8 @@ impl Facts {
     fn add_batch(&mut self, log: &LogFile, batch: &Batch) {
         match self.runs.last_mut() {
             Some(run) if !self.is_interrupted && run.epoch == batch.header.leader_epoch => {
-                (run.last_at, run.to, run.offsets.last) = (batch.position, batch.end(), batch.header.last_offset());
+                (run.last_at, run.to, run.offsets.last) =
+                    (batch.position, batch.end(), batch.header.last_offset());
             }
             _ => self.start_run(log, *batch),
         }
@@ -113,18 +120,27 @@ impl Facts {
         if self.problems.is_empty() && indexes.has_vouched() {
             self.own_until = self.sound().map(|sound| sound.last);
         }
-        entry.skipped().into_iter().for_each(|skipped| self.add_problem(skipped.problem(log)));
+        entry
+            .skipped()
+            .into_iter()
+            .for_each(|skipped| self.add_problem(skipped.problem(log)));
         self.is_interrupted = true;
         let is_repeat = |batch: &Batch| {
             Some(batch.header.base_offset) <= self.own_until
-                || self.runs.last().is_some_and(|run| log.peek_header(run.last_at).ok() == Some(Some(batch.header)))
+                || self.runs.last().is_some_and(|run| {
+                    log.peek_header(run.last_at).ok() == Some(Some(batch.header))
+                })
         };
-        if let Some(batch) =
-            entry.batch().filter(|batch| log.bounds.judge(&batch.header, None).is_none() && !is_repeat(batch))
+        if let Some(batch) = entry
+            .batch()
+            .filter(|batch| log.bounds.judge(&batch.header, None).is_none() && !is_repeat(batch))
         {
-            let run = self.displaced.get_or_insert(Run::of(batch, batch.header.offsets()));
+            let run = self
+                .displaced
+                .get_or_insert(Run::of(batch, batch.header.offsets()));
             run.to = batch.end();
-            run.offsets = OffsetRange::hull(Some(run.offsets), Some(batch.header.offsets())).unwrap_or(run.offsets);
+            run.offsets = OffsetRange::hull(Some(run.offsets), Some(batch.header.offsets()))
+                .unwrap_or(run.offsets);
         }
     }
 
@@ -152,12 +168,18 @@ pub(super) struct Continuity {
 }
 
 impl Checker<'_> {
-    pub(super) fn segment(&self, partition: &Partition, number: usize, carried: &mut Continuity) -> Result<Facts> {
+    pub(super) fn segment(
+        &self,
+        partition: &Partition,
+        number: usize,
+        carried: &mut Continuity,
+    ) -> Result<Facts> {
         let files = Indexes::open(partition, number)?;
         let log = &partition.open(number, self.reading)?;
         let (size, found) = (log.end().0, files.as_found(partition, number, log.end())?);
         let problems = Vec::from_iter(
-            (size > MAX_SEGMENT_BYTES).then(|| Problem::new(Kind::SegmentTooLarge { bytes: size }, log.path())),
+            (size > MAX_SEGMENT_BYTES)
+                .then(|| Problem::new(Kind::SegmentTooLarge { bytes: size }, log.path())),
         );
         let mut facts = Facts {
             number,
@@ -173,13 +195,22 @@ impl Checker<'_> {
             found,
         };
         let mut indexes = IndexCheck::new(partition, number, &files)?;
-        let trusts_epochs = !start::is_unflushed(partition, number) && !partition.may_be_unfinished(number);
+        let trusts_epochs =
+            !start::is_unflushed(partition, number) && !partition.may_be_unfinished(number);
         let topic = partition.topic().and_then(InternalTopic::named);
         let is_deep = self.deep || super::coordinators::loaded_by_coordinator(partition).is_some();
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
-            if is_deep { contents::check(batch, topic, scanner, inflater) } else { Ok(None) }
+            if is_deep {
+                contents::check(batch, topic, scanner, inflater)
+            } else {
+                Ok(None)
+            }
         };
-        let telling = if is_deep { Telling::Whole } else { Telling::Abridged };
+        let telling = if is_deep {
+            Telling::Whole
+        } else {
+            Telling::Abridged
+        };
         log.survey_with(
             Cursor::default(),
             Depth::Checksums,

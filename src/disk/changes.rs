@@ -33,23 +33,46 @@ impl Destination for InDirectory<'_> {
 
 /// The absolute path of the name itself, which may be a link.
 fn absolute(path: &Path) -> Result<PathBuf> {
-    path.file_name().map_or_else(|| resolve(path), |name| Ok(resolve(&parent_of(path))?.join(name)))
+    path.file_name().map_or_else(
+        || resolve(path),
+        |name| Ok(resolve(&parent_of(path))?.join(name)),
+    )
 }
 
 impl Changes {
     /// Fails unless `undo_dir` is new, empty, or that of an earlier run, and lies outside all these directories.
-    pub fn check_place<'a>(undo_dir: &Path, dirs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        if undo_dir.join(journal::NAME).exists() { Ok(()) } else { OutDir::check(undo_dir, dirs).map(drop) }
+    pub fn check_place<'a>(
+        undo_dir: &Path,
+        dirs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<()> {
+        if undo_dir.join(journal::NAME).exists() {
+            Ok(())
+        } else {
+            OutDir::check(undo_dir, dirs).map(drop)
+        }
     }
 
     /// Goes on with the journal in `undo_dir`, if there is one. The caller holds the locks.
     pub fn resume(undo_dir: &Path, log_dirs: &[PathBuf]) -> Result<Option<Self>> {
-        let Some(journal) = Journal::open(&resolve(undo_dir)?)? else { return Ok(None) };
-        let ours = log_dirs.iter().map(|dir| resolve(dir)).collect::<Result<Vec<_>>>()?;
-        if let Some(other) = journal.log_dirs.iter().map(Name::path).find(|dir| !ours.contains(dir)) {
+        let Some(journal) = Journal::open(&resolve(undo_dir)?)? else {
+            return Ok(None);
+        };
+        let ours = log_dirs
+            .iter()
+            .map(|dir| resolve(dir))
+            .collect::<Result<Vec<_>>>()?;
+        if let Some(other) = journal
+            .log_dirs
+            .iter()
+            .map(Name::path)
+            .find(|dir| !ours.contains(dir))
+        {
             return Err(Error::refused(
                 undo_dir,
-                format!("it has the journal of {}; choose a new directory", other.display()),
+                format!(
+                    "it has the journal of {}; choose a new directory",
+                    other.display()
+                ),
             ));
         }
         if journal.is_undoing && !journal.changes.is_empty() {
@@ -59,17 +82,20 @@ impl Changes {
             ));
         }
         let mut changes = Self::with(journal);
-        changes.take_back_to(changes.journal.committed).map(|()| Some(changes))
+        changes
+            .take_back_to(changes.journal.committed)
+            .map(|()| Some(changes))
     }
 
     /// Fails if another journal's run is unfinished here, since only that journal can put it in order.
     pub fn create(undo_dir: &Path, log_dirs: &[PathBuf]) -> Result<Self> {
-        let notes =
-            log_dirs.iter().filter_map(|dir| fs::read_to_string(dir.join(names::REPAIR_GUARD).join(GUARD_NOTE)).ok());
+        let notes = log_dirs.iter().filter_map(|dir| {
+            fs::read_to_string(dir.join(names::REPAIR_GUARD).join(GUARD_NOTE)).ok()
+        });
         for other in notes.map(PathBuf::from) {
-            if Journal::open(&other)?
-                .is_some_and(|journal| journal.is_undoing || journal.committed < journal.changes.len())
-            {
+            if Journal::open(&other)?.is_some_and(|journal| {
+                journal.is_undoing || journal.committed < journal.changes.len()
+            }) {
                 return Err(Error::refused(
                     &other,
                     "a run with this undo directory was cut off; give it as --undo-dir again",
@@ -80,7 +106,11 @@ impl Changes {
     }
 
     pub(super) fn with(journal: Journal) -> Self {
-        Self { journal, staged: Vec::new(), touched: BTreeSet::new() }
+        Self {
+            journal,
+            staged: Vec::new(),
+            touched: BTreeSet::new(),
+        }
     }
 
     /// Whether a change that stands has put a file in this directory.
@@ -90,14 +120,20 @@ impl Changes {
 
     /// Keeps brokers from starting on these log directories until [`Self::release`].
     pub fn guard(&mut self, log_dirs: &[PathBuf]) -> Result<()> {
-        let names = log_dirs.iter().map(|dir| Ok(Name::of(&resolve(dir)?))).collect::<Result<_>>()?;
+        let names = log_dirs
+            .iter()
+            .map(|dir| Ok(Name::of(&resolve(dir)?)))
+            .collect::<Result<_>>()?;
         self.journal.write([Line::Begin { log_dirs: names }])?;
         self.raise_guards()
     }
 
     pub(super) fn raise_guards(&self) -> Result<()> {
         for log_dir in self.journal.log_dirs.iter().map(Name::path) {
-            let (guard, note) = (log_dir.join(names::REPAIR_GUARD), self.journal.dir.as_os_str().as_encoded_bytes());
+            let (guard, note) = (
+                log_dir.join(names::REPAIR_GUARD),
+                self.journal.dir.as_os_str().as_encoded_bytes(),
+            );
             step(&guard, || fs::create_dir_all(&guard))?;
             sync_dir(&log_dir)?;
             step(&guard, || fs::write(guard.join(GUARD_NOTE), note))?;
@@ -106,8 +142,12 @@ impl Changes {
     }
 
     pub fn release(&self) -> Result<()> {
-        for log_dir in
-            self.journal.log_dirs.iter().map(Name::path).filter(|dir| is_taken(&dir.join(names::REPAIR_GUARD)))
+        for log_dir in self
+            .journal
+            .log_dirs
+            .iter()
+            .map(Name::path)
+            .filter(|dir| is_taken(&dir.join(names::REPAIR_GUARD)))
         {
             let guard = log_dir.join(names::REPAIR_GUARD);
             super::remove(&guard.join(GUARD_NOTE))?;
@@ -136,7 +176,10 @@ impl Changes {
 
     /// Replaces or makes a small file at the next commit. It keeps the owner and mode of the old one.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mut file = self.stage(path, Ownership::of(path).or_else(|_| Ownership::within(&parent_of(path)))?)?;
+        let mut file = self.stage(
+            path,
+            Ownership::of(path).or_else(|_| Ownership::within(&parent_of(path)))?,
+        )?;
         file.write(bytes).and_then(|()| file.sync())
     }
 
@@ -152,7 +195,9 @@ impl Changes {
                 .at(path)?
                 .map(|entry| Ok(entry.at(path)?.path()))
                 .collect::<Result<BTreeSet<_>>>()?;
-            entries.iter().try_for_each(|entry| self.move_aside(entry))?;
+            entries
+                .iter()
+                .try_for_each(|entry| self.move_aside(entry))?;
             self.announce(path, |path| Change::RemoveDir { path, old })?;
             return step(path, || fs::remove_dir(path));
         }
@@ -160,7 +205,11 @@ impl Changes {
         let (saved, top) = (self.journal.saved(line, path), self.journal.dir.clone());
         if !is_taken(&parent_of(&saved)) {
             step(&saved, || fs::create_dir_all(parent_of(&saved)))?;
-            saved.ancestors().skip(2).take_while(|dir| dir.starts_with(&top)).try_for_each(sync_dir)?;
+            saved
+                .ancestors()
+                .skip(2)
+                .take_while(|dir| dir.starts_with(&top))
+                .try_for_each(sync_dir)?;
         }
         move_file(path, &saved, old)
     }
@@ -174,7 +223,8 @@ impl Changes {
     pub fn set_owner(&mut self, path: &Path, owner: Owner) -> Result<()> {
         let path = &resolve(path)?;
         let old = Old::of(path)?;
-        self.announce(path, |path| Change::SetOwner { path, old }).and_then(|_| set_owner(path, owner))
+        self.announce(path, |path| Change::SetOwner { path, old })
+            .and_then(|_| set_owner(path, owner))
     }
 
     /// Puts the staged files in their places, and notes that everything so far is complete.
@@ -182,13 +232,28 @@ impl Changes {
         for path in std::mem::take(&mut self.staged) {
             self.move_aside(&path)?;
             let (bytes, crc32c) = fingerprint(&scratch_name(&path))?;
-            self.announce(&path, |path| Change::Install { path, bytes, crc32c })?;
+            self.announce(&path, |path| Change::Install {
+                path,
+                bytes,
+                crc32c,
+            })?;
             step(&path, || fs::rename(scratch_name(&path), &path))?;
         }
-        let dirs: Vec<_> = std::mem::take(&mut self.touched).into_iter().filter(|dir| dir.is_dir()).collect();
+        let dirs: Vec<_> = std::mem::take(&mut self.touched)
+            .into_iter()
+            .filter(|dir| dir.is_dir())
+            .collect();
         dirs.iter().try_for_each(|dir| sync_dir(dir))?;
-        let is_partition = |dir: &&PathBuf| dir.file_name().and_then(|name| DirName::parse(name.to_str()?)).is_some();
-        let listings = dirs.iter().filter(is_partition).map(|dir| (Name::of(dir), listing_digest(dir))).collect();
+        let is_partition = |dir: &&PathBuf| {
+            dir.file_name()
+                .and_then(|name| DirName::parse(name.to_str()?))
+                .is_some()
+        };
+        let listings = dirs
+            .iter()
+            .filter(is_partition)
+            .map(|dir| (Name::of(dir), listing_digest(dir)))
+            .collect();
         self.journal.write([Line::Commit { listings }])
     }
 
@@ -200,10 +265,17 @@ impl Changes {
 
     /// Starts a file of our own beside the journal, under a name that no earlier run has used.
     pub fn create_beside(&self, stem: &str, extension: &str) -> Result<WriteFile> {
-        let names =
-            (1..).map(|n: u64| if n == 1 { format!("{stem}.{extension}") } else { format!("{stem}.{n}.{extension}") });
-        let path =
-            names.map(|name| self.journal.dir.join(name)).find(|path| !is_taken(path)).expect("the names never end");
+        let names = (1..).map(|n: u64| {
+            if n == 1 {
+                format!("{stem}.{extension}")
+            } else {
+                format!("{stem}.{n}.{extension}")
+            }
+        });
+        let path = names
+            .map(|name| self.journal.dir.join(name))
+            .find(|path| !is_taken(path))
+            .expect("the names never end");
         super::create(&path, Ownership::of_this_process())
     }
 }

@@ -22,12 +22,18 @@ pub struct Ownership {
 }
 
 pub(super) fn owner_of(metadata: &fs::Metadata) -> Owner {
-    Stat::from(metadata).owner.expect("a local file has an owner")
+    Stat::from(metadata)
+        .owner
+        .expect("a local file has an owner")
 }
 
 impl From<Owner> for Ownership {
     fn from(Owner { user, group, mode }: Owner) -> Self {
-        Self { user, group, mode: Some(mode) }
+        Self {
+            user,
+            group,
+            mode: Some(mode),
+        }
     }
 }
 
@@ -39,12 +45,19 @@ impl Ownership {
     /// For a file that is made in a directory and has no model. Those who may list the directory may read it.
     pub fn within(dir: &Path) -> Result<Self> {
         let own = Self::of(dir)?;
-        Ok(Self { mode: own.mode.map(|mode| mode & 0o666), ..own })
+        Ok(Self {
+            mode: own.mode.map(|mode| mode & 0o666),
+            ..own
+        })
     }
 
     /// For a copy of a file that had no owner, such as one in an archive.
     pub fn of_this_process() -> Self {
-        Self { user: rustix::process::geteuid().as_raw(), group: rustix::process::getegid().as_raw(), mode: None }
+        Self {
+            user: rustix::process::geteuid().as_raw(),
+            group: rustix::process::getegid().as_raw(),
+            mode: None,
+        }
     }
 
     /// Only root can give a file away. Anyone else keeps it, in the right group if they may.
@@ -52,11 +65,15 @@ impl Ownership {
         let now = file.metadata().at(path)?;
         if (now.uid(), now.gid()) != (self.user, self.group) {
             match fchown(file, Some(self.user), Some(self.group)) {
-                Err(_) if !rustix::process::geteuid().is_root() => drop(fchown(file, None, Some(self.group))),
+                Err(_) if !rustix::process::geteuid().is_root() => {
+                    drop(fchown(file, None, Some(self.group)))
+                }
                 result => result.at(path)?,
             }
         }
-        self.mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)).at(path))
+        self.mode.map_or(Ok(()), |mode| {
+            file.set_permissions(Permissions::from_mode(mode)).at(path)
+        })
     }
 
     pub fn apply_to_dir(self, dir: &Path) -> Result<()> {
@@ -74,8 +91,13 @@ impl WriteFile {
     /// Opens a file that exists, and cuts it at the place where writing goes on.
     pub fn resume(path: &Path, at: Position) -> Result<Self> {
         let mut file = File::options().write(true).open(path).at(path)?;
-        file.set_len(at.0).and_then(|()| file.seek(SeekFrom::Start(at.0))).at(path)?;
-        Ok(Self { file, path: path.into() })
+        file.set_len(at.0)
+            .and_then(|()| file.seek(SeekFrom::Start(at.0)))
+            .at(path)?;
+        Ok(Self {
+            file,
+            path: path.into(),
+        })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -116,11 +138,16 @@ pub fn create(path: &Path, owner: Ownership) -> Result<WriteFile> {
     }
     let file = step(path, || File::create_new(path))?;
     owner.apply(&file, path)?;
-    Ok(WriteFile { file, path: path.into() })
+    Ok(WriteFile {
+        file,
+        path: path.into(),
+    })
 }
 
 fn is_scratch(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().ends_with(Stage::Temporary.suffix().as_bytes())
+    path.as_os_str()
+        .as_encoded_bytes()
+        .ends_with(Stage::Temporary.suffix().as_bytes())
 }
 
 pub fn write_new(path: &Path, bytes: &[u8], owner: Ownership) -> Result<WriteFile> {
@@ -138,7 +165,10 @@ pub fn replace(path: &Path, bytes: &[u8], owner: Ownership) -> Result<WriteFile>
         .and_then(|file| fs::rename(&scratch, path).at(path).map(|()| file))
         .inspect_err(|_| drop(fs::remove_file(&scratch)))?;
     sync_dir(&parent_of(path))?;
-    Ok(WriteFile { path: path.into(), ..file })
+    Ok(WriteFile {
+        path: path.into(),
+        ..file
+    })
 }
 
 /// Does nothing if there is no such file.

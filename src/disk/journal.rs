@@ -28,8 +28,10 @@ pub(super) enum Name {
 
 impl Name {
     pub fn of(path: &Path) -> Self {
-        path.to_str()
-            .map_or_else(|| Self::Bytes(path.as_os_str().as_encoded_bytes().into()), |text| Self::Text(text.into()))
+        path.to_str().map_or_else(
+            || Self::Bytes(path.as_os_str().as_encoded_bytes().into()),
+            |text| Self::Text(text.into()),
+        )
     }
 
     pub fn path(&self) -> PathBuf {
@@ -122,16 +124,26 @@ impl Journal {
             bytes => bytes?,
         };
         // A line that was cut off announced nothing yet.
-        let whole = &bytes[..bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1)];
+        let whole = &bytes[..bytes
+            .iter()
+            .rposition(|byte| *byte == b'\n')
+            .map_or(0, |last| last + 1)];
         let parse = |(number, line): (usize, &[u8])| match serde_json::from_slice(line) {
             Ok(Line::Journal { version }) if version != VERSION => Err(Error::refused(
                 &path,
                 format!("the journal has version {version}; undo it with the kdump that wrote it"),
             )),
             Ok(line) => Ok(line),
-            Err(cause) => Err(Error::refused(&path, format!("line {} of the journal is damaged: {cause}", number + 1))),
+            Err(cause) => Err(Error::refused(
+                &path,
+                format!("line {} of the journal is damaged: {cause}", number + 1),
+            )),
         };
-        let lines = whole.split_inclusive(|byte| *byte == b'\n').enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+        let lines = whole
+            .split_inclusive(|byte| *byte == b'\n')
+            .enumerate()
+            .map(parse)
+            .collect::<Result<Vec<_>>>()?;
         let mut journal = Self::new(dir, WriteFile::resume(&path, Position(whole.len() as u64))?);
         if lines.is_empty() {
             journal.write([Line::Journal { version: VERSION }])?;
@@ -142,14 +154,29 @@ impl Journal {
 
     pub fn create(dir: &Path) -> Result<Self> {
         super::make_dirs(dir)?;
-        let mut journal = Self::new(dir, super::create(&dir.join(NAME), Ownership::of_this_process())?);
+        let mut journal = Self::new(
+            dir,
+            super::create(&dir.join(NAME), Ownership::of_this_process())?,
+        );
         journal.write([Line::Journal { version: VERSION }])?;
-        dir.ancestors().take(2).try_for_each(super::sync_dir).map(|()| journal)
+        dir.ancestors()
+            .take(2)
+            .try_for_each(super::sync_dir)
+            .map(|()| journal)
     }
 
     fn new(dir: &Path, file: WriteFile) -> Self {
         let (changes, listings, log_dirs) = Default::default();
-        Self { dir: dir.into(), file, changes, committed: 0, listings, log_dirs, is_undoing: false, lines: 0 }
+        Self {
+            dir: dir.into(),
+            file,
+            changes,
+            committed: 0,
+            listings,
+            log_dirs,
+            is_undoing: false,
+            lines: 0,
+        }
     }
 
     fn take_in(&mut self, line: Line) {
@@ -181,10 +208,16 @@ impl Journal {
     /// Appends lines, and makes them last.
     pub fn write(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
         let lines: Vec<_> = lines.into_iter().collect();
-        let text: String =
-            lines.iter().map(|line| serde_json::to_string(line).expect("a line is plain data") + "\n").collect();
+        let text: String = lines
+            .iter()
+            .map(|line| serde_json::to_string(line).expect("a line is plain data") + "\n")
+            .collect();
         let end = self.file.position()?;
-        if let Err(error) = self.file.write(text.as_bytes()).and_then(|()| self.file.sync()) {
+        if let Err(error) = self
+            .file
+            .write(text.as_bytes())
+            .and_then(|()| self.file.sync())
+        {
             // Half a line must not stand before the next one.
             self.file = WriteFile::resume(&self.dir.join(NAME), end)?;
             return Err(error);
@@ -197,6 +230,9 @@ impl Journal {
     pub fn saved(&self, line: usize, path: &Path) -> PathBuf {
         let mut name = OsString::from(format!("{line}-"));
         name.push(path.file_name().unwrap_or_default());
-        self.dir.join("saved").join(path.parent().and_then(Path::file_name).unwrap_or_default()).join(name)
+        self.dir
+            .join("saved")
+            .join(path.parent().and_then(Path::file_name).unwrap_or_default())
+            .join(name)
     }
 }

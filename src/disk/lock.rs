@@ -27,12 +27,19 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
             Err(cause) => return Err(cause).at(path),
         }
     }
-    Err(Error::refused(path, "the path leads through a directory that does not exist"))
+    Err(Error::refused(
+        path,
+        "the path leads through a directory that does not exist",
+    ))
 }
 
 /// The log directory that a path is or lies in: where it leads, or else where it is a link from.
 pub fn enclosing_log_dir(path: &Path) -> Result<Option<PathBuf>> {
-    let holder = path.file_name().and(path.parent()).map(resolve).transpose()?;
+    let holder = path
+        .file_name()
+        .and(path.parent())
+        .map(resolve)
+        .transpose()?;
     let real = resolve(path)?;
     Ok(real
         .ancestors()
@@ -56,29 +63,44 @@ struct Held {
 impl Locks {
     /// Does nothing for a path that is in no log directory.
     pub fn take_around(&mut self, path: &Path) -> Result<()> {
-        let Some(log_dir) = enclosing_log_dir(path)?.filter(|dir| !self.0.contains_key(dir)) else { return Ok(()) };
+        let Some(log_dir) = enclosing_log_dir(path)?.filter(|dir| !self.0.contains_key(dir)) else {
+            return Ok(());
+        };
         let path = log_dir.join(names::LOCK);
         let (file, made) = match File::options().read(true).write(true).open(&path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {
-                (super::create(&path, Ownership::within(&log_dir)?)?.file, true)
-            }
+            Err(cause) if cause.kind() == ErrorKind::NotFound => (
+                super::create(&path, Ownership::within(&log_dir)?)?.file,
+                true,
+            ),
             file => (file.at(&path)?, false),
         };
         match fcntl_lock(&file, NonBlockingLockExclusive) {
             Err(Errno::AGAIN | Errno::ACCESS) => {
-                return Err(Error::refused(&path, "a broker or another kdump holds this lock; stop it first"));
+                return Err(Error::refused(
+                    &path,
+                    "a broker or another kdump holds this lock; stop it first",
+                ));
             }
             result => result.at(&path)?,
         }
         let _known_to_store = OwnLock::new(Stat::from(&file.metadata().at(&path)?).identity);
-        self.0.insert(log_dir, Held { _file: file, _known_to_store, made: made.then_some(path) });
+        self.0.insert(
+            log_dir,
+            Held {
+                _file: file,
+                _known_to_store,
+                made: made.then_some(path),
+            },
+        );
         Ok(())
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.made.iter().for_each(|path| drop(fs::remove_file(path)));
+        self.made
+            .iter()
+            .for_each(|path| drop(fs::remove_file(path)));
     }
 }
 
@@ -91,7 +113,10 @@ impl PartitionLock {
     pub fn take(dir: &Path) -> Result<Self> {
         let file = File::open(or_current(dir)).at(dir)?;
         match flock(&file, NonBlockingLockExclusive) {
-            Err(Errno::AGAIN) => Err(Error::refused(dir, "another kdump is writing to this partition")),
+            Err(Errno::AGAIN) => Err(Error::refused(
+                dir,
+                "another kdump is writing to this partition",
+            )),
             // Some network filesystems cannot lock a directory.
             _ => Ok(Self { _dir: file }),
         }

@@ -1,6 +1,10 @@
 //! The only code that changes a disk. It knows how to make a change last, and never why.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that changes disks")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this is the module that changes disks"
+)]
 
 mod changes;
 mod file;

@@ -30,8 +30,15 @@ pub(super) fn is_taken(path: &Path) -> bool {
 impl Old {
     pub fn of(path: &Path) -> Result<Self> {
         let metadata = path.symlink_metadata().at(path)?;
-        let modified = metadata.modified().at(path)?.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Ok(Self { owner: owner_of(&metadata), modified_ns: modified.as_nanos() as u64 })
+        let modified = metadata
+            .modified()
+            .at(path)?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        Ok(Self {
+            owner: owner_of(&metadata),
+            modified_ns: modified.as_nanos() as u64,
+        })
     }
 }
 
@@ -40,9 +47,13 @@ pub(super) fn set_owner(path: &Path, owner: crate::store::Owner) -> Result<()> {
     use std::os::unix::fs::PermissionsExt;
     let now = owner_of(&path.metadata().at(path)?);
     if (now.user, now.group) != (owner.user, owner.group) {
-        step(path, || std::os::unix::fs::chown(path, Some(owner.user), Some(owner.group)))?;
+        step(path, || {
+            std::os::unix::fs::chown(path, Some(owner.user), Some(owner.group))
+        })?;
     }
-    step(path, || fs::set_permissions(path, fs::Permissions::from_mode(owner.mode)))
+    step(path, || {
+        fs::set_permissions(path, fs::Permissions::from_mode(owner.mode))
+    })
 }
 
 /// `to` appears only when it is whole and synced, and `from` goes only after that.
@@ -54,11 +65,16 @@ pub(super) fn move_file(from: &Path, to: &Path, old: Old) -> Result<()> {
     let scratch = scratch_name(to);
     remove(&scratch)?;
     if from.is_symlink() {
-        step(&scratch, || std::os::unix::fs::symlink(fs::read_link(from)?, &scratch))?;
+        step(&scratch, || {
+            std::os::unix::fs::symlink(fs::read_link(from)?, &scratch)
+        })?;
     } else if from.is_file() {
         let copy = super::create(&scratch, Ownership::from(old.owner))?;
-        step(&scratch, || io::copy(&mut File::open(from)?, &mut &copy.file))?;
-        copy.set_modified(UNIX_EPOCH + Duration::from_nanos(old.modified_ns)).and_then(|()| copy.sync())?;
+        step(&scratch, || {
+            io::copy(&mut File::open(from)?, &mut &copy.file)
+        })?;
+        copy.set_modified(UNIX_EPOCH + Duration::from_nanos(old.modified_ns))
+            .and_then(|()| copy.sync())?;
     } else {
         return Err(Error::refused(
             from,
@@ -71,11 +87,17 @@ pub(super) fn move_file(from: &Path, to: &Path, old: Old) -> Result<()> {
 
 /// The length and CRC-32C of a file.
 pub(super) fn fingerprint(path: &Path) -> Result<(u64, u32)> {
-    let (mut file, mut buffer, mut found) = (File::open(path).at(path)?, vec![0; 256 << 10], (0, 0));
+    let (mut file, mut buffer, mut found) =
+        (File::open(path).at(path)?, vec![0; 256 << 10], (0, 0));
     loop {
         match file.read(&mut buffer).at(path)? {
             0 => return Ok(found),
-            len => found = (found.0 + len as u64, crc32c::crc32c_append(found.1, &buffer[..len])),
+            len => {
+                found = (
+                    found.0 + len as u64,
+                    crc32c::crc32c_append(found.1, &buffer[..len]),
+                )
+            }
         }
     }
 }
@@ -83,11 +105,18 @@ pub(super) fn fingerprint(path: &Path) -> Result<(u64, u32)> {
 /// A digest of the names and lengths of a partition's segments. It changes when a broker appends, rolls or deletes.
 pub(super) fn listing_digest(dir: &Path) -> u32 {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let logs = entries
-        .filter(|entry| entry.file_name().as_encoded_bytes().ends_with(names::FileKind::Log.suffix().as_bytes()));
+    let logs = entries.filter(|entry| {
+        entry
+            .file_name()
+            .as_encoded_bytes()
+            .ends_with(names::FileKind::Log.suffix().as_bytes())
+    });
     let digests = logs.map(|entry| {
         let len = entry.metadata().map_or(0, |metadata| metadata.len());
-        crc32c::crc32c_append(crc32c::crc32c(entry.file_name().as_encoded_bytes()), &len.to_be_bytes())
+        crc32c::crc32c_append(
+            crc32c::crc32c(entry.file_name().as_encoded_bytes()),
+            &len.to_be_bytes(),
+        )
     });
     digests.fold(0, u32::wrapping_add)
 }

@@ -27,14 +27,21 @@ impl Room {
         let known = real.ancestors().find(|dir| dir.exists()).unwrap_or(&real);
         let disk = rustix::fs::statvfs(known).at(known)?;
         let free_bytes = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
-        Ok(Self { device: known.metadata().at(known)?.dev(), free_bytes })
+        Ok(Self {
+            device: known.metadata().at(known)?.dev(),
+            free_bytes,
+        })
     }
 
     pub fn check(&self, path: &Path, needed_bytes: u64, hint: &str) -> Result<()> {
-        match self.free_bytes.filter(|free_bytes| *free_bytes < needed_bytes) {
-            Some(free_bytes) => {
-                Err(Error::refused(path, format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}")))
-            }
+        match self
+            .free_bytes
+            .filter(|free_bytes| *free_bytes < needed_bytes)
+        {
+            Some(free_bytes) => Err(Error::refused(
+                path,
+                format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}"),
+            )),
             None => Ok(()),
         }
     }
@@ -52,16 +59,30 @@ impl OutDir {
         let real = resolve(path)?;
         if let Some(log_dir) = enclosing_log_dir(path)? {
             let why = "where a stray directory stops the broker; choose a place outside it";
-            return Err(Error::refused(path, format!("it is in the log directory {}, {why}", log_dir.display())));
+            return Err(Error::refused(
+                path,
+                format!("it is in the log directory {}, {why}", log_dir.display()),
+            ));
         }
-        if let Some(input) = inputs.into_iter().find(|input| resolve(input).is_ok_and(|input| real.starts_with(input)))
+        if let Some(input) = inputs
+            .into_iter()
+            .find(|input| resolve(input).is_ok_and(|input| real.starts_with(input)))
         {
-            return Err(Error::refused(path, format!("it is in {}; choose a place outside it", input.display())));
+            return Err(Error::refused(
+                path,
+                format!("it is in {}; choose a place outside it", input.display()),
+            ));
         }
         match fs::read_dir(&real).map(|mut entries| entries.next().is_some()) {
-            Ok(true) => Err(Error::refused(path, "it is not empty; choose a new or empty directory")),
+            Ok(true) => Err(Error::refused(
+                path,
+                "it is not empty; choose a new or empty directory",
+            )),
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause).at(path),
-            _ => Ok(Self { path: path.into(), real }),
+            _ => Ok(Self {
+                path: path.into(),
+                real,
+            }),
         }
     }
 
@@ -79,17 +100,31 @@ impl OutDir {
         fs::create_dir_all(&parent).at(&parent)?;
         let make = |dir: &Path| {
             let mode = Permissions::from_mode(0o777);
-            tempfile::Builder::new().prefix(".kdump-").suffix(".tmp").permissions(mode).tempdir_in(dir)
+            tempfile::Builder::new()
+                .prefix(".kdump-")
+                .suffix(".tmp")
+                .permissions(mode)
+                .tempdir_in(dir)
         };
         let scratch = match self.real.metadata() {
             Err(_) => make(&parent),
             Ok(found) => {
-                let is_fixed = parent.metadata().is_ok_and(|above| above.dev() != found.dev())
+                let is_fixed = parent
+                    .metadata()
+                    .is_ok_and(|above| above.dev() != found.dev())
                     || std::env::current_dir().is_ok_and(|dir| dir == self.real);
-                if is_fixed { make(&self.real) } else { make(&parent).or_else(|_| make(&self.real)) }
+                if is_fixed {
+                    make(&self.real)
+                } else {
+                    make(&parent).or_else(|_| make(&self.real))
+                }
             }
         };
-        Ok(Staged { scratch: scratch.at(&self.path)?, real: self.real.clone(), dirs: BTreeSet::new() })
+        Ok(Staged {
+            scratch: scratch.at(&self.path)?,
+            real: self.real.clone(),
+            dirs: BTreeSet::new(),
+        })
     }
 }
 
@@ -112,7 +147,12 @@ impl Staged {
         let path = self.scratch.path().join(&name);
         let dir = parent_of(&path);
         fs::create_dir_all(&dir).at(&dir)?;
-        self.dirs.extend(name.as_ref().ancestors().skip(1).map(|dir| self.scratch.path().join(dir)));
+        self.dirs.extend(
+            name.as_ref()
+                .ancestors()
+                .skip(1)
+                .map(|dir| self.scratch.path().join(dir)),
+        );
         Ok(path)
     }
 

@@ -25,8 +25,10 @@ fn planned_failure() -> io::Result<()> {
 
     static TAKEN: AtomicU64 = AtomicU64::new(0);
     static PLAN: LazyLock<Option<(bool, u64)>> = LazyLock::new(|| {
-        let (how, step) =
-            std::env::var("KDUMP_FAIL_AT").ok()?.split_once(':').map(|(how, step)| (how == "kill", step.parse()))?;
+        let (how, step) = std::env::var("KDUMP_FAIL_AT")
+            .ok()?
+            .split_once(':')
+            .map(|(how, step)| (how == "kill", step.parse()))?;
         Some((how, step.ok()?))
     });
     match PLAN.filter(|(_, step)| TAKEN.fetch_add(1, Relaxed) >= *step) {

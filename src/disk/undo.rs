@@ -13,13 +13,27 @@ use crate::store::parent_of;
 
 /// Takes back everything in the journal of `undo_dir`, and gives the files that it puts back or removes.
 pub fn undo(undo_dir: &Path) -> Result<Vec<PathBuf>> {
-    let none = || Error::refused(undo_dir, "there is no journal.jsonl here; give the directory that --undo-dir named");
+    let none = || {
+        Error::refused(
+            undo_dir,
+            "there is no journal.jsonl here; give the directory that --undo-dir named",
+        )
+    };
     let mut changes = Changes::with(Journal::open(&resolve(undo_dir)?)?.ok_or_else(none)?);
     let mut locks = Locks::default();
-    changes.journal.log_dirs.iter().try_for_each(|dir| locks.take_around(&dir.path()))?;
+    changes
+        .journal
+        .log_dirs
+        .iter()
+        .try_for_each(|dir| locks.take_around(&dir.path()))?;
     let is_visible = |(_, change): &&(usize, Change)| !matches!(change, Change::Stage { .. });
-    let mut files: Vec<_> =
-        changes.journal.changes.iter().filter(is_visible).map(|(_, change)| change.path()).collect();
+    let mut files: Vec<_> = changes
+        .journal
+        .changes
+        .iter()
+        .filter(is_visible)
+        .map(|(_, change)| change.path())
+        .collect();
     files.sort();
     files.dedup();
     if !changes.journal.changes.is_empty() {
@@ -54,10 +68,17 @@ fn check_untouched(journal: &Journal) -> Result<()> {
             "it has changed since the repair, as when a broker has run. An undo would lose what was written, so nothing was changed",
         )
     };
-    let (mut last, listings) =
-        (BTreeMap::<PathBuf, &Change>::new(), journal.listings.iter().map(|(dir, digest)| (Name::path(dir), digest)));
-    for (line, change) in
-        journal.changes.iter().filter(|(_, it)| !matches!(it, Change::Stage { .. } | Change::SetOwner { .. }))
+    let (mut last, listings) = (
+        BTreeMap::<PathBuf, &Change>::new(),
+        journal
+            .listings
+            .iter()
+            .map(|(dir, digest)| (Name::path(dir), digest)),
+    );
+    for (line, change) in journal
+        .changes
+        .iter()
+        .filter(|(_, it)| !matches!(it, Change::Stage { .. } | Change::SetOwner { .. }))
     {
         let saved = journal.saved(*line, &change.path());
         if matches!(change, Change::Save { .. }) && !is_taken(&saved) {
@@ -70,7 +91,9 @@ fn check_untouched(journal: &Journal) -> Result<()> {
     }
     for (path, change) in last {
         let is_as_left = match change {
-            Change::Install { bytes, crc32c, .. } => fingerprint(&path).is_ok_and(|found| found == (*bytes, *crc32c)),
+            Change::Install { bytes, crc32c, .. } => {
+                fingerprint(&path).is_ok_and(|found| found == (*bytes, *crc32c))
+            }
             Change::Save { .. } => !is_taken(&path),
             _ => true,
         };

@@ -108,7 +108,11 @@ impl Header {
     /// `None` if `bytes` ends within the header. As in Kafka, a magic above 2 reads as 2.
     #[inline(always)]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        if (*bytes.get(MAGIC_AT)? as i8) < CURRENT_MAGIC { legacy::header(bytes) } else { Self::parse_current(bytes) }
+        if (*bytes.get(MAGIC_AT)? as i8) < CURRENT_MAGIC {
+            legacy::header(bytes)
+        } else {
+            Self::parse_current(bytes)
+        }
     }
 
     /// Reads the layout of magic 2, whatever the magic byte says.
@@ -175,7 +179,12 @@ impl Header {
     /// Whether the length leaves room for the fields that this magic must have.
     #[inline]
     pub fn has_possible_length(&self) -> bool {
-        self.size() >= if self.is_legacy() { legacy::least_size(self.magic) } else { HEADER_BYTES } as u64
+        self.size()
+            >= if self.is_legacy() {
+                legacy::least_size(self.magic)
+            } else {
+                HEADER_BYTES
+            } as u64
     }
 
     #[inline]
@@ -191,7 +200,8 @@ impl Header {
         } else if self.count < 0 || i64::from(self.count) > self.span() {
             Some(Impossibility::CountDoesNotFit)
         } else {
-            (self.is_transactional() && self.producer_id.0 < 0).then_some(Impossibility::TransactionWithoutProducer)
+            (self.is_transactional() && self.producer_id.0 < 0)
+                .then_some(Impossibility::TransactionWithoutProducer)
         }
     }
 
@@ -215,7 +225,11 @@ impl Header {
     /// The checksum of this magic, and the first byte that it covers.
     #[inline]
     pub fn checksum(&self) -> (Crc, usize) {
-        if self.is_legacy() { (Crc::Ieee, MAGIC_AT) } else { (Crc::Castagnoli, ATTRIBUTES_AT) }
+        if self.is_legacy() {
+            (Crc::Ieee, MAGIC_AT)
+        } else {
+            (Crc::Castagnoli, ATTRIBUTES_AT)
+        }
     }
 
     /// Where the checksum itself is stored.
@@ -228,12 +242,18 @@ impl Header {
     #[inline]
     pub fn crc_matches(&self, batch: &[u8]) -> bool {
         let (crc, from) = self.checksum();
-        batch.get(from..).is_some_and(|covered| crc.of(covered) == self.crc)
+        batch
+            .get(from..)
+            .is_some_and(|covered| crc.of(covered) == self.crc)
     }
 
     #[inline]
     pub fn last_offset(&self) -> Offset {
-        Offset(self.base_offset.0.wrapping_add(self.last_offset_delta.into()))
+        Offset(
+            self.base_offset
+                .0
+                .wrapping_add(self.last_offset_delta.into()),
+        )
     }
 
     pub fn next_offset(&self) -> Offset {
@@ -241,7 +261,10 @@ impl Header {
     }
 
     pub fn offsets(&self) -> OffsetRange {
-        OffsetRange { first: self.base_offset, last: self.last_offset().max(self.base_offset) }
+        OffsetRange {
+            first: self.base_offset,
+            last: self.last_offset().max(self.base_offset),
+        }
     }
 
     /// How many offsets it takes up, whether or not compaction left their records.
@@ -252,7 +275,9 @@ impl Header {
 
     #[inline]
     pub fn codec(&self) -> Option<Codec> {
-        Codec::ALL.get((self.attributes & attribute::CODEC) as usize).copied()
+        Codec::ALL
+            .get((self.attributes & attribute::CODEC) as usize)
+            .copied()
     }
 
     #[inline]
@@ -287,18 +312,24 @@ impl Header {
 
     /// The time after which the cleaner may drop the batch's tombstones or marker.
     pub fn delete_horizon(&self) -> Option<Timestamp> {
-        self.has(attribute::DELETE_HORIZON).then_some(self.base_timestamp)
+        self.has(attribute::DELETE_HORIZON)
+            .then_some(self.base_timestamp)
     }
 
     /// Whether the cleaner has left its mark on it.
     #[inline]
     pub fn is_thinned(&self) -> bool {
-        (i64::from(self.count) < self.span() && !self.is_filler()) || self.has(attribute::DELETE_HORIZON)
+        (i64::from(self.count) < self.span() && !self.is_filler())
+            || self.has(attribute::DELETE_HORIZON)
     }
 
     /// An empty batch that stands for lost offsets. Consumers pass over it, as they do over the empty
     /// batches of the cleaner, and its offsets are not given out again.
-    pub fn filler(offsets: OffsetRange, leader_epoch: LeaderEpoch, max_timestamp: Timestamp) -> Option<Self> {
+    pub fn filler(
+        offsets: OffsetRange,
+        leader_epoch: LeaderEpoch,
+        max_timestamp: Timestamp,
+    ) -> Option<Self> {
         let last_offset_delta = offsets.last.relative_to(offsets.first)?.0;
         let (base_offset, base_timestamp) = (offsets.first, FILLER_BASE_TIMESTAMP);
         Some(Self {
@@ -314,13 +345,19 @@ impl Header {
 
     #[inline]
     pub fn is_filler(&self) -> bool {
-        self.count == 0 && self.base_timestamp == FILLER_BASE_TIMESTAMP && self.producer_id == ProducerId::NONE
+        self.count == 0
+            && self.base_timestamp == FILLER_BASE_TIMESTAMP
+            && self.producer_id == ProducerId::NONE
     }
 
     /// The sequence number of the record `offset_delta` into the batch.
     #[inline]
     pub fn sequence(&self, offset_delta: i32) -> i32 {
-        if self.base_sequence == NO_SEQUENCE { NO_SEQUENCE } else { add_sequence(self.base_sequence, offset_delta) }
+        if self.base_sequence == NO_SEQUENCE {
+            NO_SEQUENCE
+        } else {
+            add_sequence(self.base_sequence, offset_delta)
+        }
     }
 }
 
@@ -328,7 +365,9 @@ impl Header {
 #[inline]
 pub fn add_sequence(sequence: i32, distance: i32) -> i32 {
     if sequence > i32::MAX.wrapping_sub(distance) {
-        distance.wrapping_sub(i32::MAX.wrapping_sub(sequence)).wrapping_sub(1)
+        distance
+            .wrapping_sub(i32::MAX.wrapping_sub(sequence))
+            .wrapping_sub(1)
     } else {
         sequence.wrapping_add(distance)
     }
@@ -336,7 +375,11 @@ pub fn add_sequence(sequence: i32, distance: i32) -> i32 {
 
 pub fn subtract_sequence(sequence: i32, distance: i32) -> i32 {
     let difference = sequence.wrapping_sub(distance);
-    if sequence < distance { difference.wrapping_add(i32::MIN) } else { difference }
+    if sequence < distance {
+        difference.wrapping_add(i32::MIN)
+    } else {
+        difference
+    }
 }
 
 #[cfg(test)]
@@ -344,7 +387,12 @@ mod tests {
     use super::*;
 
     fn sealed() -> (Header, Vec<u8>) {
-        let mut header = Header { base_offset: Offset(7), last_offset_delta: 4, count: 0, ..Header::BLANK };
+        let mut header = Header {
+            base_offset: Offset(7),
+            last_offset_delta: 4,
+            count: 0,
+            ..Header::BLANK
+        };
         let mut bytes = vec![0; HEADER_BYTES];
         header.seal(&mut bytes);
         (header, bytes)
@@ -363,7 +411,11 @@ mod tests {
         for at in 0..HEADER_BYTES {
             let mut bytes = sealed().1;
             bytes[at] ^= 4;
-            assert_eq!(Header::parse(&bytes).unwrap().crc_matches(&bytes), at < CRC_AT, "byte {at}");
+            assert_eq!(
+                Header::parse(&bytes).unwrap().crc_matches(&bytes),
+                at < CRC_AT,
+                "byte {at}"
+            );
         }
     }
 

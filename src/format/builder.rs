@@ -32,13 +32,22 @@ impl BatchBuilder {
         self.header.is_none_or(|header| {
             // An uncompressed legacy message is a batch by itself.
             (header.is_wrapper() || !header.is_legacy())
-                && offset.relative_to(header.base_offset).is_some_and(|delta| delta.0 < i32::MAX)
-                && HEADER_BYTES + self.records.len() + RECORD_OVERHEAD_BYTES + content.size() <= limit_bytes
+                && offset
+                    .relative_to(header.base_offset)
+                    .is_some_and(|delta| delta.0 < i32::MAX)
+                && HEADER_BYTES + self.records.len() + RECORD_OVERHEAD_BYTES + content.size()
+                    <= limit_bytes
         })
     }
 
     /// The first record's `template` gives the batch its magic, attributes, epoch and producer.
-    pub fn push(&mut self, template: &Header, offset: Offset, timestamp: Timestamp, content: &Content) {
+    pub fn push(
+        &mut self,
+        template: &Header,
+        offset: Offset,
+        timestamp: Timestamp,
+        content: &Content,
+    ) {
         let header = self.header.get_or_insert(Header {
             base_offset: offset,
             base_timestamp: timestamp,
@@ -51,11 +60,19 @@ impl BatchBuilder {
         header.max_timestamp = header.max_timestamp.max(timestamp);
         if !header.is_legacy() {
             let timestamp_delta = timestamp.0.wrapping_sub(header.base_timestamp.0);
-            return content.encode(timestamp_delta, header.last_offset_delta.into(), &mut self.records);
+            return content.encode(
+                timestamp_delta,
+                header.last_offset_delta.into(),
+                &mut self.records,
+            );
         }
         let relative = header.is_wrapper() && header.magic == 1;
         let message = Header {
-            base_offset: if relative { Offset(header.last_offset_delta.into()) } else { offset },
+            base_offset: if relative {
+                Offset(header.last_offset_delta.into())
+            } else {
+                offset
+            },
             attributes: header.attributes & !attribute::CODEC,
             max_timestamp: timestamp,
             ..*header
@@ -79,7 +96,15 @@ impl BatchBuilder {
         } else if header.is_wrapper() {
             let mut value = Vec::new();
             codec.compress(&self.records, checksum, &mut value);
-            legacy::encode(&Header { base_offset: header.last_offset(), ..header }, None, Some(&value), out);
+            legacy::encode(
+                &Header {
+                    base_offset: header.last_offset(),
+                    ..header
+                },
+                None,
+                Some(&value),
+                out,
+            );
         } else {
             out.extend_from_slice(&self.records);
         }
@@ -96,17 +121,28 @@ mod tests {
 
     #[test]
     fn offsets_with_gaps_read_back_under_every_magic_and_codec() {
-        for (magic, codec) in
-            [(0, Codec::Lz4), (1, Codec::Gzip), (1, Codec::Snappy), (2, Codec::None), (2, Codec::Zstd)]
-        {
-            let template = Header { magic, attributes: codec as i16, ..Header::BLANK };
+        for (magic, codec) in [
+            (0, Codec::Lz4),
+            (1, Codec::Gzip),
+            (1, Codec::Snappy),
+            (2, Codec::None),
+            (2, Codec::Zstd),
+        ] {
+            let template = Header {
+                magic,
+                attributes: codec as i16,
+                ..Header::BLANK
+            };
             let mut builder = BatchBuilder::default();
             for offset in [5_000_000_000, 5_000_000_003] {
                 builder.push(
                     &template,
                     Offset(offset),
                     Timestamp(9),
-                    &Content { value: Some(b"v"), ..Content::default() },
+                    &Content {
+                        value: Some(b"v"),
+                        ..Content::default()
+                    },
                 );
             }
             let mut bytes = Vec::new();
@@ -115,7 +151,10 @@ mod tests {
             assert_eq!(header.last_offset(), Offset(5_000_000_003));
             let mut inflater = Inflater::new(1000);
             let payload = Payload::open(&header, &bytes, &mut inflater).unwrap();
-            let read: Vec<_> = payload.records().map(|record| record.map(|r| (r.offset.0, r.timestamp.0))).collect();
+            let read: Vec<_> = payload
+                .records()
+                .map(|record| record.map(|r| (r.offset.0, r.timestamp.0)))
+                .collect();
             let time = if magic == 0 { -1 } else { 9 };
             assert_eq!(read, [Ok((5_000_000_000, time)), Ok((5_000_000_003, time))]);
         }

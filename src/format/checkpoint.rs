@@ -31,42 +31,72 @@ impl Line<'_> {
         let shown: String = self.text.chars().take(60).collect();
         let cause = match self.text {
             "" => format!("line {} is blank, where {wanted} belongs", self.number),
-            text if text.starts_with('\u{feff}') => format!("line {} starts with a byte order mark (BOM)", self.number),
+            text if text.starts_with('\u{feff}') => {
+                format!("line {} starts with a byte order mark (BOM)", self.number)
+            }
             _ => format!("line {} is {shown:?}, where {wanted} belongs", self.number),
         };
-        MalformedText { position: self.position, cause }
+        MalformedText {
+            position: self.position,
+            cause,
+        }
     }
 }
 
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let ended = text.split_inclusive('\n').map(|line| line.strip_suffix('\n').unwrap_or(line));
-    ended.flat_map(|line| line.split_terminator('\r').chain(line.is_empty().then_some(line))).enumerate().map(
-        |(n, line)| Line {
+    let ended = text
+        .split_inclusive('\n')
+        .map(|line| line.strip_suffix('\n').unwrap_or(line));
+    ended
+        .flat_map(|line| {
+            line.split_terminator('\r')
+                .chain(line.is_empty().then_some(line))
+        })
+        .enumerate()
+        .map(|(n, line)| Line {
             number: n + 1,
             position: Position((line.as_ptr().addr() - text.as_ptr().addr()) as u64),
             text: line,
-        },
-    )
+        })
 }
 
-fn parse<T>(text: &str, shape: &str, entry: impl Fn(&[&str]) -> Option<T>) -> Result<Vec<T>, MalformedText> {
+fn parse<T>(
+    text: &str,
+    shape: &str,
+    entry: impl Fn(&[&str]) -> Option<T>,
+) -> Result<Vec<T>, MalformedText> {
     let mut lines = lines(text);
-    let Some(version) = lines.next() else { return Ok(Vec::new()) };
+    let Some(version) = lines.next() else {
+        return Ok(Vec::new());
+    };
     if version.text.parse() != Ok(0) {
         return Err(version.is_not("the version, 0,"));
     }
-    let Some(count) = lines.next() else { return Ok(Vec::new()) };
-    let stated: usize = count.text.parse().map_err(|_| count.is_not("the number of entries"))?;
+    let Some(count) = lines.next() else {
+        return Ok(Vec::new());
+    };
+    let stated: usize = count
+        .text
+        .parse()
+        .map_err(|_| count.is_not("the number of entries"))?;
     let entries = lines
         .map(|line| {
             let words: Vec<_> = line.text.split_ascii_whitespace().collect();
             // To Java's `split`, leading space is an empty first word.
-            entry(&words).filter(|_| !line.text.starts_with([' ', '\t'])).ok_or_else(|| line.is_not(shape))
+            entry(&words)
+                .filter(|_| !line.text.starts_with([' ', '\t']))
+                .ok_or_else(|| line.is_not(shape))
         })
         .collect::<Result<Vec<_>, _>>()?;
     if entries.len() != stated {
-        let cause = format!("line 2 promises {stated} entries, and the file has {}", entries.len());
-        return Err(MalformedText { position: count.position, cause });
+        let cause = format!(
+            "line 2 promises {stated} entries, and the file has {}",
+            entries.len()
+        );
+        return Err(MalformedText {
+            position: count.position,
+            cause,
+        });
     }
     Ok(entries)
 }
@@ -75,8 +105,16 @@ pub type Offsets = HashMap<TopicPartition, Offset>;
 
 pub fn parse_offsets(text: &str) -> Result<Offsets, MalformedText> {
     let entries = parse(text, "\"topic partition offset\"", |words| {
-        let [topic, partition, offset] = words else { return None };
-        Some((TopicPartition { topic: topic.to_string(), partition: partition.parse().ok()? }, offset.parse().ok()?))
+        let [topic, partition, offset] = words else {
+            return None;
+        };
+        Some((
+            TopicPartition {
+                topic: topic.to_string(),
+                partition: partition.parse().ok()?,
+            },
+            offset.parse().ok()?,
+        ))
     });
     entries.map(Offsets::from_iter)
 }
@@ -84,13 +122,20 @@ pub fn parse_offsets(text: &str) -> Result<Offsets, MalformedText> {
 /// The entries that can still be read in a file that Kafka refuses.
 pub fn remnants_of_offsets(text: &str) -> Offsets {
     // A last line without its line end may have lost digits.
-    let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-    lines.filter_map(|line| parse_offsets(&format!("0\n1\n{line}")).ok()).flatten().collect()
+    let lines = text
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'));
+    lines
+        .filter_map(|line| parse_offsets(&format!("0\n1\n{line}")).ok())
+        .flatten()
+        .collect()
 }
 
 pub fn encode_offsets(offsets: &Offsets) -> String {
-    let mut lines: Vec<_> =
-        offsets.iter().map(|(name, offset)| format!("{} {} {offset}\n", name.topic, name.partition)).collect();
+    let mut lines: Vec<_> = offsets
+        .iter()
+        .map(|(name, offset)| format!("{} {} {offset}\n", name.topic, name.partition))
+        .collect();
     lines.sort();
     format!("0\n{}\n{}", lines.len(), lines.concat())
 }
@@ -104,16 +149,21 @@ pub struct EpochEntry {
 pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, MalformedText> {
     parse(text, "\"epoch offset\"", |words| {
         let [epoch, offset] = words else { return None };
-        let entry = EpochEntry { epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? };
+        let entry = EpochEntry {
+            epoch: epoch.parse().ok()?,
+            start_offset: offset.parse().ok()?,
+        };
         (entry.epoch.0 >= 0 && entry.start_offset.0 >= 0).then_some(entry)
     })
 }
 
 pub fn encode_epochs(entries: &[EpochEntry]) -> String {
-    entries.iter().fold(format!("0\n{}\n", entries.len()), |mut text, entry| {
-        let _ = writeln!(text, "{} {}", entry.epoch, entry.start_offset);
-        text
-    })
+    entries
+        .iter()
+        .fold(format!("0\n{}\n", entries.len()), |mut text, entry| {
+            let _ = writeln!(text, "{} {}", entry.epoch, entry.start_offset);
+            text
+        })
 }
 
 #[cfg(test)]
@@ -122,8 +172,18 @@ mod tests {
 
     #[test]
     fn takes_what_kafka_takes() {
-        for (text, entries) in [("", 0), ("0\n", 0), ("0\r\n1\r\n3 7\r\n", 1), ("0\r1\r3\t7 ", 1), ("0\n1\n3 7\r", 1)] {
-            assert_eq!(parse_epochs(text).map(|parsed| parsed.len()), Ok(entries), "{text:?}");
+        for (text, entries) in [
+            ("", 0),
+            ("0\n", 0),
+            ("0\r\n1\r\n3 7\r\n", 1),
+            ("0\r1\r3\t7 ", 1),
+            ("0\n1\n3 7\r", 1),
+        ] {
+            assert_eq!(
+                parse_epochs(text).map(|parsed| parsed.len()),
+                Ok(entries),
+                "{text:?}"
+            );
         }
     }
 
@@ -137,7 +197,10 @@ mod tests {
             ("\0\0", 0, "\\0\\0"),
         ] {
             let bad = parse_offsets(text).unwrap_err();
-            assert!(bad.position == Position(byte) && bad.cause.contains(cause), "{bad:?}");
+            assert!(
+                bad.position == Position(byte) && bad.cause.contains(cause),
+                "{bad:?}"
+            );
         }
     }
 }

@@ -20,15 +20,26 @@ impl ControlType {
     }
 
     pub fn name(self) -> &'static str {
-        const NAMES: [&str; 7] =
-            ["ABORT", "COMMIT", "LEADER_CHANGE", "SNAPSHOT_HEADER", "SNAPSHOT_FOOTER", "KRAFT_VERSION", "KRAFT_VOTERS"];
+        const NAMES: [&str; 7] = [
+            "ABORT",
+            "COMMIT",
+            "LEADER_CHANGE",
+            "SNAPSHOT_HEADER",
+            "SNAPSHOT_FOOTER",
+            "KRAFT_VERSION",
+            "KRAFT_VOTERS",
+        ];
         NAMES.get(self.0 as usize).unwrap_or(&"UNKNOWN")
     }
 }
 
 fn versioned(bytes: Option<&[u8]>) -> Result<Reader<'_>, Malformed> {
     let mut input = Reader(bytes.unwrap_or_default());
-    if input.i16()? < 0 { Err(Malformed("a control record's version is negative")) } else { Ok(input) }
+    if input.i16()? < 0 {
+        Err(Malformed("a control record's version is negative"))
+    } else {
+        Ok(input)
+    }
 }
 
 /// The end of a transaction.
@@ -46,11 +57,18 @@ impl Marker {
             ControlType::COMMIT => false,
             _ => return Ok(None),
         };
-        Ok(Some(Self { aborts, coordinator_epoch: versioned(record.value)?.i32()? }))
+        Ok(Some(Self {
+            aborts,
+            coordinator_epoch: versioned(record.value)?.i32()?,
+        }))
     }
 
     pub fn control_type(self) -> ControlType {
-        if self.aborts { ControlType::ABORT } else { ControlType::COMMIT }
+        if self.aborts {
+            ControlType::ABORT
+        } else {
+            ControlType::COMMIT
+        }
     }
 
     /// Its key and value.

@@ -68,7 +68,13 @@ impl Crc {
     pub fn locate_byte(self, difference: u32, len: usize) -> Option<(usize, u8)> {
         // Undoing a byte's worth of shifts at a time leads back to where the difference fitted in one byte.
         let polynomial = self.times_x(1);
-        let undo_shift = |value: u32| if value >> 31 == 1 { (value ^ polynomial) << 1 | 1 } else { value << 1 };
+        let undo_shift = |value: u32| {
+            if value >> 31 == 1 {
+                (value ^ polynomial) << 1 | 1
+            } else {
+                value << 1
+            }
+        };
         let (mut value, mut found) = (difference, None);
         for at in (0..len).rev() {
             value = (0..8).fold(value, |value, _| undo_shift(value));
@@ -112,11 +118,17 @@ mod tests {
         for crc in [Crc::Ieee, Crc::Castagnoli] {
             for at in 0..DATA.len() {
                 let (head, tail) = DATA.split_at(at);
-                assert_eq!(crc.of_suffix(crc.of(DATA), crc.of(head), tail.len() as u64), crc.of(tail));
+                assert_eq!(
+                    crc.of_suffix(crc.of(DATA), crc.of(head), tail.len() as u64),
+                    crc.of(tail)
+                );
                 for mask in (0..8).map(|bit| 1 << bit) {
                     let mut flipped = DATA.to_vec();
                     flipped[at] ^= mask;
-                    assert_eq!(crc.locate_flip(crc.of(DATA) ^ crc.of(&flipped), DATA.len()), Some((at, mask)));
+                    assert_eq!(
+                        crc.locate_flip(crc.of(DATA) ^ crc.of(&flipped), DATA.len()),
+                        Some((at, mask))
+                    );
                 }
             }
         }

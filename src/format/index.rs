@@ -31,7 +31,11 @@ fn absolute(bytes: &[u8], at: usize, base: Offset) -> Offset {
 }
 
 fn relative(offset: Offset, base: Offset) -> [u8; 4] {
-    offset.relative_to(base).expect("a segment rolls before its offsets overflow").0.to_be_bytes()
+    offset
+        .relative_to(base)
+        .expect("a segment rolls before its offsets overflow")
+        .0
+        .to_be_bytes()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,7 +47,11 @@ pub struct OffsetEntry {
 
 impl fmt::Display for OffsetEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "This entry puts offset {} at byte {} of the log", self.offset, self.position)
+        write!(
+            f,
+            "This entry puts offset {} at byte {} of the log",
+            self.offset, self.position
+        )
     }
 }
 
@@ -53,7 +61,10 @@ impl IndexEntry for OffsetEntry {
 
     #[inline]
     fn parse(bytes: &[u8], base: Offset) -> Self {
-        Self { offset: absolute(bytes, 0, base), position: Position(u32::from_be_bytes(field(bytes, 4)).into()) }
+        Self {
+            offset: absolute(bytes, 0, base),
+            position: Position(u32::from_be_bytes(field(bytes, 4)).into()),
+        }
     }
 
     fn encode(&self, base: Offset, out: &mut Vec<u8>) {
@@ -70,7 +81,11 @@ pub struct TimeEntry {
 
 impl fmt::Display for TimeEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "This entry puts time {} at offset {}", self.timestamp, self.offset)
+        write!(
+            f,
+            "This entry puts time {} at offset {}",
+            self.timestamp, self.offset
+        )
     }
 }
 
@@ -80,7 +95,10 @@ impl IndexEntry for TimeEntry {
 
     #[inline]
     fn parse(bytes: &[u8], base: Offset) -> Self {
-        Self { timestamp: Timestamp(i64::from_be_bytes(field(bytes, 0))), offset: absolute(bytes, 8, base) }
+        Self {
+            timestamp: Timestamp(i64::from_be_bytes(field(bytes, 0))),
+            offset: absolute(bytes, 8, base),
+        }
     }
 
     fn encode(&self, base: Offset, out: &mut Vec<u8>) {
@@ -103,14 +121,25 @@ impl AbortedTransaction {
     pub const VERSION: i16 = 0;
 
     pub fn offsets(&self) -> OffsetRange {
-        OffsetRange { first: self.first_offset.min(self.last_offset), last: self.last_offset }
+        OffsetRange {
+            first: self.first_offset.min(self.last_offset),
+            last: self.last_offset,
+        }
     }
 }
 
 impl fmt::Display for AbortedTransaction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { producer_id, first_offset, last_offset, .. } = self;
-        write!(f, "This entry says that producer {producer_id} aborted offsets {first_offset} to {last_offset}")
+        let Self {
+            producer_id,
+            first_offset,
+            last_offset,
+            ..
+        } = self;
+        write!(
+            f,
+            "This entry says that producer {producer_id} aborted offsets {first_offset} to {last_offset}"
+        )
     }
 }
 
@@ -132,7 +161,12 @@ impl IndexEntry for AbortedTransaction {
 
     fn encode(&self, _: Offset, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.version.to_be_bytes());
-        for number in [self.producer_id.0, self.first_offset.0, self.last_offset.0, self.last_stable_offset.0] {
+        for number in [
+            self.producer_id.0,
+            self.first_offset.0,
+            self.last_offset.0,
+            self.last_stable_offset.0,
+        ] {
             out.extend_from_slice(&number.to_be_bytes());
         }
     }

@@ -21,7 +21,11 @@ const TIMESTAMP_AT: usize = 18;
 
 /// Where the key's length stands.
 pub fn key_at(magic: i8) -> usize {
-    if magic == 0 { TIMESTAMP_AT } else { TIMESTAMP_AT + 8 }
+    if magic == 0 {
+        TIMESTAMP_AT
+    } else {
+        TIMESTAMP_AT + 8
+    }
 }
 
 pub fn least_size(magic: i8) -> usize {
@@ -31,8 +35,11 @@ pub fn least_size(magic: i8) -> usize {
 pub(super) fn header(bytes: &[u8]) -> Option<Header> {
     let magic = *bytes.get(MAGIC_AT)? as i8;
     let bytes = bytes.get(..key_at(magic))?;
-    let timestamp =
-        if magic == 0 { Timestamp::NONE } else { Timestamp(i64::from_be_bytes(field(bytes, TIMESTAMP_AT))) };
+    let timestamp = if magic == 0 {
+        Timestamp::NONE
+    } else {
+        Timestamp(i64::from_be_bytes(field(bytes, TIMESTAMP_AT)))
+    };
     Some(Header {
         base_offset: Offset(i64::from_be_bytes(field(bytes, 0))),
         length: i32::from_be_bytes(field(bytes, LENGTH_AT)),
@@ -48,7 +55,10 @@ pub(super) fn header(bytes: &[u8]) -> Option<Header> {
 type KeyAndValue<'a> = (Option<&'a [u8]>, Option<&'a [u8]>);
 
 /// `message` is the whole entry that `header` came from.
-pub(super) fn key_and_value<'a>(header: &Header, message: &'a [u8]) -> Result<KeyAndValue<'a>, Malformed> {
+pub(super) fn key_and_value<'a>(
+    header: &Header,
+    message: &'a [u8],
+) -> Result<KeyAndValue<'a>, Malformed> {
     let mut input = Reader(message);
     input.take(key_at(header.magic))?;
     let mut next = || input.i32().and_then(|len| input.nullable(len));
@@ -60,9 +70,12 @@ fn split<'a>(rest: &mut &'a [u8]) -> Option<Result<(Header, &'a [u8]), Malformed
     let header = header(rest)?;
     if !header.has_possible_length() || !header.is_legacy() {
         *rest = &[];
-        return Some(Err(Malformed("an inner message has an impossible length or magic")));
+        return Some(Err(Malformed(
+            "an inner message has an impossible length or magic",
+        )));
     }
-    rest.split_off(..header.size() as usize).map(|message| Ok((header, message)))
+    rest.split_off(..header.size() as usize)
+        .map(|message| Ok((header, message)))
 }
 
 /// The messages in a wrapper's inflated value, or a plain message by itself.
@@ -78,16 +91,23 @@ impl<'a> Messages<'a> {
         let mut shift = 0;
         if outer.is_wrapper() {
             let mut rest = messages;
-            let (last, _) =
-                std::iter::from_fn(|| split(&mut rest)).last().ok_or(Malformed("the wrapper is empty"))??;
+            let (last, _) = std::iter::from_fn(|| split(&mut rest))
+                .last()
+                .ok_or(Malformed("the wrapper is empty"))??;
             if outer.magic == 1 && outer.base_offset != Offset(0) {
                 shift = outer.base_offset - last.base_offset;
             }
             if shift < 0 {
-                return Err(Malformed("the wrapper's offset is below that of its last message"));
+                return Err(Malformed(
+                    "the wrapper's offset is below that of its last message",
+                ));
             }
         }
-        Ok(Self { outer, rest: messages, shift })
+        Ok(Self {
+            outer,
+            rest: messages,
+            shift,
+        })
     }
 
     fn record(&self, inner: Header, message: &'a [u8]) -> Result<Record<'a>, Malformed> {
@@ -95,15 +115,23 @@ impl<'a> Messages<'a> {
             return Err(Malformed("a compressed message lies inside another"));
         }
         let (key, value) = key_and_value(&inner, message)?;
-        let stamped = self.outer.timestamp_type() == TimestampType::LogAppendTime && inner.magic != 0;
+        let stamped =
+            self.outer.timestamp_type() == TimestampType::LogAppendTime && inner.magic != 0;
         Ok(Record {
             offset: inner.base_offset + self.shift,
-            timestamp: if stamped { self.outer.max_timestamp } else { inner.max_timestamp },
+            timestamp: if stamped {
+                self.outer.max_timestamp
+            } else {
+                inner.max_timestamp
+            },
             sequence: batch::NO_SEQUENCE,
             key,
             value,
             headers: Headers::NONE,
-            crc: Some(StoredCrc { value: inner.crc, matches: inner.crc_matches(message) }),
+            crc: Some(StoredCrc {
+                value: inner.crc,
+                matches: inner.crc_matches(message),
+            }),
         })
     }
 }
@@ -130,7 +158,10 @@ pub(super) fn encode(header: &Header, key: Option<&[u8]>, value: Option<&[u8]>, 
         out.extend_from_slice(bytes.unwrap_or_default());
     }
     let message = &mut out[start..];
-    let (length, crc) = ((message.len() - PREFIX_BYTES) as i32, Crc::Ieee.of(&message[MAGIC_AT..]));
+    let (length, crc) = (
+        (message.len() - PREFIX_BYTES) as i32,
+        Crc::Ieee.of(&message[MAGIC_AT..]),
+    );
     message[LENGTH_AT..CRC_AT].copy_from_slice(&length.to_be_bytes());
     message[CRC_AT..MAGIC_AT].copy_from_slice(&crc.to_be_bytes());
 }

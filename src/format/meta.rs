@@ -7,20 +7,30 @@ use super::checkpoint::{MalformedText, lines};
 use crate::types::{NodeId, Position, Uuid};
 
 fn bad(cause: impl Into<String>) -> MalformedText {
-    MalformedText { position: Position::START, cause: cause.into() }
+    MalformedText {
+        position: Position::START,
+        cause: cause.into(),
+    }
 }
 
 /// The topic id in a `partition.metadata`.
 pub fn parse_partition_metadata(text: &str) -> Result<Uuid, MalformedText> {
     fn value(line: &str) -> Option<&str> {
-        line.split_once(':').filter(|(_, value)| value.starts_with([' ', '\t'])).map(|(_, value)| value.trim_start())
+        line.split_once(':')
+            .filter(|(_, value)| value.starts_with([' ', '\t']))
+            .map(|(_, value)| value.trim_start())
     }
     let mut lines = lines(text);
     let version = lines.next().ok_or_else(|| bad("it is empty"))?;
-    value(version.text).and_then(|n| n.parse::<u32>().ok()).ok_or_else(|| version.is_not("\"version: 0\""))?;
-    let line = lines.next().ok_or_else(|| bad("it ends before the topic id"))?;
+    value(version.text)
+        .and_then(|n| n.parse::<u32>().ok())
+        .ok_or_else(|| version.is_not("\"version: 0\""))?;
+    let line = lines
+        .next()
+        .ok_or_else(|| bad("it ends before the topic id"))?;
     let id = value(line.text).and_then(|id| id.parse().ok());
-    id.filter(|id| *id != Uuid::ZERO).ok_or_else(|| line.is_not("\"topic_id: ID\""))
+    id.filter(|id| *id != Uuid::ZERO)
+        .ok_or_else(|| line.is_not("\"topic_id: ID\""))
 }
 
 pub fn encode_partition_metadata(topic_id: Uuid) -> String {
@@ -35,8 +45,11 @@ pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
     let mut goes_on = false;
     let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| {
         let is_comment = !goes_on && matches!(line.trim_ascii_start(), [b'#' | b'!', ..]);
-        let backslashes =
-            line.iter().rev().skip_while(|byte| b"\r\n".contains(byte)).take_while(|byte| **byte == b'\\');
+        let backslashes = line
+            .iter()
+            .rev()
+            .skip_while(|byte| b"\r\n".contains(byte))
+            .take_while(|byte| **byte == b'\\');
         goes_on = !is_comment && backslashes.count() % 2 == 1;
         !is_comment
     });
@@ -64,24 +77,45 @@ impl MetaProperties {
     /// The ids that can still be read from a file that Kafka refuses.
     pub fn remnants(bytes: &[u8]) -> Self {
         let text = String::from_utf8_lossy(bytes);
-        let lines = || text.split(['\n', '\r', '\0', '\u{feff}']).filter_map(|line| line.split_once('='));
-        let get = |wanted: &str| lines().find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim());
+        let lines = || {
+            text.split(['\n', '\r', '\0', '\u{feff}'])
+                .filter_map(|line| line.split_once('='))
+        };
+        let get = |wanted: &str| {
+            lines()
+                .find(|(key, _)| key.trim() == wanted)
+                .map(|(_, value)| value.trim())
+        };
         Self {
             mode: Mode::Kraft,
             node_id: get("node.id").and_then(|id| id.parse().ok()),
-            cluster_id: get("cluster.id").filter(|id| id.parse::<Uuid>().is_ok()).map(String::from),
+            cluster_id: get("cluster.id")
+                .filter(|id| id.parse::<Uuid>().is_ok())
+                .map(String::from),
             directory_id: get("directory.id").and_then(|id| id.parse().ok()),
         }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, MalformedText> {
-        fn get<T: std::str::FromStr>(properties: &Properties, key: &str) -> Result<Option<T>, MalformedText> {
-            let parse = |value: &String| value.parse().map_err(|_| bad(format!("{key} cannot be {value:?}")));
+        fn get<T: std::str::FromStr>(
+            properties: &Properties,
+            key: &str,
+        ) -> Result<Option<T>, MalformedText> {
+            let parse = |value: &String| {
+                value
+                    .parse()
+                    .map_err(|_| bad(format!("{key} cannot be {value:?}")))
+            };
             properties.get(key).map(parse).transpose()
         }
         // To Java a BOM is part of the first line, which is a comment when Kafka wrote the file.
-        if bytes.strip_prefix("\u{feff}".as_bytes()).is_some_and(|rest| !rest.starts_with(b"#")) {
-            return Err(bad("line 1 starts with a byte order mark (BOM), which hides its key"));
+        if bytes
+            .strip_prefix("\u{feff}".as_bytes())
+            .is_some_and(|rest| !rest.starts_with(b"#"))
+        {
+            return Err(bad(
+                "line 1 starts with a byte order mark (BOM), which hides its key",
+            ));
         }
         let properties = parse_properties(bytes)?;
         let (mode, node_key) = match get(&properties, "version")? {
@@ -114,19 +148,27 @@ pub struct Ids {
 
 impl Ids {
     pub fn encode(&self) -> String {
-        format!("version=1\nnode.id={}\ncluster.id={}\ndirectory.id={}\n", self.node, self.cluster, self.directory)
+        format!(
+            "version=1\nnode.id={}\ncluster.id={}\ndirectory.id={}\n",
+            self.node, self.cluster, self.directory
+        )
     }
 }
 
 /// Kafka reads the first line of a `quorum-state`, as JSON.
 pub fn check_quorum_state(text: &str) -> Result<(), MalformedText> {
     let line = lines(text).next().ok_or_else(|| bad("it is empty"))?;
-    let state: serde_json::Value = serde_json::from_str(line.text).map_err(|_| line.is_not("a JSON object"))?;
-    let version = state["data_version"].as_i64().ok_or_else(|| bad("data_version is missing"))?;
+    let state: serde_json::Value =
+        serde_json::from_str(line.text).map_err(|_| line.is_not("a JSON object"))?;
+    let version = state["data_version"]
+        .as_i64()
+        .ok_or_else(|| bad("data_version is missing"))?;
     if !(0..=1).contains(&version) {
         return Err(bad(format!("data_version {version} is unknown")));
     }
-    let missing = ["leaderId", "leaderEpoch", "votedId"].into_iter().find(|key| !state[key].is_i64());
+    let missing = ["leaderId", "leaderEpoch", "votedId"]
+        .into_iter()
+        .find(|key| !state[key].is_i64());
     missing.map_or(Ok(()), |key| Err(bad(format!("{key} is missing"))))
 }
 
@@ -139,17 +181,27 @@ mod tests {
         let id = Uuid([7; 16]);
         let text = encode_partition_metadata(id);
         assert_eq!(text.len(), 43);
-        assert_eq!(parse_partition_metadata(&(text.replace('\n', "\r\n") + "\r\n")), Ok(id));
+        assert_eq!(
+            parse_partition_metadata(&(text.replace('\n', "\r\n") + "\r\n")),
+            Ok(id)
+        );
         assert!((0..text.len()).all(|len| parse_partition_metadata(&text[..len]).is_err()));
         assert!(parse_partition_metadata(&encode_partition_metadata(Uuid::ZERO)).is_err());
     }
 
     #[test]
     fn meta_properties_of_both_modes() {
-        let kraft = MetaProperties::parse("\u{feff}#\r\nnode.id = 3\r\n\r\nversion=1\r\ncluster.id=abc\r\n".as_bytes())
-            .unwrap();
+        let kraft = MetaProperties::parse(
+            "\u{feff}#\r\nnode.id = 3\r\n\r\nversion=1\r\ncluster.id=abc\r\n".as_bytes(),
+        )
+        .unwrap();
         assert_eq!((kraft.mode, kraft.node_id), (Mode::Kraft, Some(NodeId(3))));
-        assert_eq!(MetaProperties::parse("broker.id=1\n".as_bytes()).unwrap().mode, Mode::Zookeeper);
+        assert_eq!(
+            MetaProperties::parse("broker.id=1\n".as_bytes())
+                .unwrap()
+                .mode,
+            Mode::Zookeeper
+        );
         assert!(MetaProperties::parse("version=1\ncluster.id=abc\n".as_bytes()).is_err());
     }
 }

@@ -30,7 +30,12 @@ pub enum Checkpoint {
 }
 
 impl Checkpoint {
-    pub const ALL: [Self; 4] = [Self::RecoveryPoint, Self::LogStart, Self::HighWatermark, Self::Cleaner];
+    pub const ALL: [Self; 4] = [
+        Self::RecoveryPoint,
+        Self::LogStart,
+        Self::HighWatermark,
+        Self::Cleaner,
+    ];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -44,12 +49,23 @@ impl Checkpoint {
 
 /// Whether a file of this name makes its directory a log directory.
 pub fn marks_log_dir(name: &str) -> bool {
-    name == META_PROPERTIES || Checkpoint::ALL.iter().any(|checkpoint| checkpoint.file_name() == name)
+    name == META_PROPERTIES
+        || Checkpoint::ALL
+            .iter()
+            .any(|checkpoint| checkpoint.file_name() == name)
 }
 
 /// Whether it is one of Kafka's files that hold text or nothing.
 pub fn is_text_file(name: &str) -> bool {
-    marks_log_dir(name) || [CLEAN_SHUTDOWN, LOCK, PARTITION_METADATA, EPOCH_CHECKPOINT, QUORUM_STATE].contains(&name)
+    marks_log_dir(name)
+        || [
+            CLEAN_SHUTDOWN,
+            LOCK,
+            PARTITION_METADATA,
+            EPOCH_CHECKPOINT,
+            QUORUM_STATE,
+        ]
+        .contains(&name)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,7 +90,14 @@ impl FileKind {
     ];
 
     pub fn suffix(self) -> &'static str {
-        [".log", ".index", ".timeindex", ".txnindex", ".snapshot", ".checkpoint"][self as usize]
+        [
+            ".log",
+            ".index",
+            ".timeindex",
+            ".txnindex",
+            ".snapshot",
+            ".checkpoint",
+        ][self as usize]
     }
 
     pub fn file_name(self, offset: Offset) -> String {
@@ -94,7 +117,13 @@ pub enum Stage {
 }
 
 impl Stage {
-    const PENDING: [Self; 5] = [Self::Swap, Self::Cleaned, Self::Deleted, Self::Temporary, Self::Partial];
+    const PENDING: [Self; 5] = [
+        Self::Swap,
+        Self::Cleaned,
+        Self::Deleted,
+        Self::Temporary,
+        Self::Partial,
+    ];
 
     pub fn suffix(self) -> &'static str {
         ["", ".swap", ".cleaned", ".deleted", ".tmp", ".part"][self as usize]
@@ -114,10 +143,18 @@ const ID_CHARS: usize = 22;
 
 impl<'a> FileName<'a> {
     pub fn parse(name: &'a str) -> Self {
-        let staged = Stage::PENDING.into_iter().find_map(|stage| Some((name.strip_suffix(stage.suffix())?, stage)));
+        let staged = Stage::PENDING
+            .into_iter()
+            .find_map(|stage| Some((name.strip_suffix(stage.suffix())?, stage)));
         let (name, stage) = staged.unwrap_or((name, Stage::Live));
-        let kind = FileKind::ALL.into_iter().find(|kind| name.ends_with(kind.suffix()));
-        Self { stem: &name[..name.len() - kind.map_or(0, |kind| kind.suffix().len())], kind, stage }
+        let kind = FileKind::ALL
+            .into_iter()
+            .find(|kind| name.ends_with(kind.suffix()));
+        Self {
+            stem: &name[..name.len() - kind.map_or(0, |kind| kind.suffix().len())],
+            kind,
+            stage,
+        }
     }
 
     /// The name of the same segment's file of another kind.
@@ -127,19 +164,25 @@ impl<'a> FileName<'a> {
 
     /// The offset of a name just as a broker writes it.
     pub fn exact_offset(&self) -> Option<Offset> {
-        self.leading_offset().filter(|_| self.stem.len() == OFFSET_DIGITS)
+        self.leading_offset()
+            .filter(|_| self.stem.len() == OFFSET_DIGITS)
     }
 
     /// The offset of any name that starts as a broker's does, such as a copy's.
     pub fn leading_offset(&self) -> Option<Offset> {
         let digits = self.stem.bytes().take_while(u8::is_ascii_digit).count();
-        self.stem[..digits].parse().ok().filter(|_| digits == OFFSET_DIGITS)
+        self.stem[..digits]
+            .parse()
+            .ok()
+            .filter(|_| digits == OFFSET_DIGITS)
     }
 
     /// The offset of tiered storage's `<offset>-<segment id>`.
     pub fn tiered_offset(&self) -> Option<Offset> {
-        self.leading_offset()
-            .filter(|_| self.stem.len() == OFFSET_DIGITS + 1 + ID_CHARS && self.stem[OFFSET_DIGITS..].starts_with('-'))
+        self.leading_offset().filter(|_| {
+            self.stem.len() == OFFSET_DIGITS + 1 + ID_CHARS
+                && self.stem[OFFSET_DIGITS..].starts_with('-')
+        })
     }
 
     /// The offset as Kafka reads it: whatever precedes the first dot.
@@ -149,20 +192,36 @@ impl<'a> FileName<'a> {
 
     /// The base offset that any known layout gives, the remote index cache's `<offset>_<id>` included.
     pub fn any_offset(&self) -> Option<Offset> {
-        let cached = || self.stem.split_once('_').filter(|(_, id)| id.len() == ID_CHARS)?.0.parse().ok();
-        self.leading_offset().or_else(|| self.offset_to_kafka()).or_else(cached)
+        let cached = || {
+            self.stem
+                .split_once('_')
+                .filter(|(_, id)| id.len() == ID_CHARS)?
+                .0
+                .parse()
+                .ok()
+        };
+        self.leading_offset()
+            .or_else(|| self.offset_to_kafka())
+            .or_else(cached)
     }
 
     /// The end offset and epoch of a KRaft snapshot.
     pub fn snapshot_id(&self) -> Option<(Offset, LeaderEpoch)> {
-        let epoch = self.stem.get(OFFSET_DIGITS + 1..)?.get(..10)?.parse().ok()?;
+        let epoch = self
+            .stem
+            .get(OFFSET_DIGITS + 1..)?
+            .get(..10)?
+            .parse()
+            .ok()?;
         Some((self.leading_offset()?, epoch))
     }
 
     /// Whether a broker that finds it in a partition's directory fails to parse its offset, and exits.
     pub fn stops_broker(&self) -> bool {
         let parsed = match self.stage {
-            Stage::Live => self.kind.is_some_and(|kind| kind != FileKind::KraftSnapshot),
+            Stage::Live => self
+                .kind
+                .is_some_and(|kind| kind != FileKind::KraftSnapshot),
             Stage::Swap | Stage::Cleaned => true,
             Stage::Deleted | Stage::Temporary | Stage::Partial => false,
         };
@@ -193,13 +252,28 @@ impl DirName {
 
     /// `None` for a name that stops a broker.
     pub fn parse(name: &str) -> Option<Self> {
-        let states = [("-future", DirState::Future), ("-stray", DirState::Stray), ("-delete", DirState::Delete)];
-        let (name, state) = match states.into_iter().find(|(suffix, _)| name.ends_with(suffix)) {
+        let states = [
+            ("-future", DirState::Future),
+            ("-stray", DirState::Stray),
+            ("-delete", DirState::Delete),
+        ];
+        let (name, state) = match states
+            .into_iter()
+            .find(|(suffix, _)| name.ends_with(suffix))
+        {
             Some((_, state)) => (name.rsplit_once('.')?.0, state),
             None => (name, DirState::Current),
         };
-        let (topic, partition) = name.rsplit_once('-').filter(|(topic, _)| !topic.is_empty())?;
-        Some(Self { partition: TopicPartition { topic: topic.into(), partition: partition.parse().ok()? }, state })
+        let (topic, partition) = name
+            .rsplit_once('-')
+            .filter(|(topic, _)| !topic.is_empty())?;
+        Some(Self {
+            partition: TopicPartition {
+                topic: topic.into(),
+                partition: partition.parse().ok()?,
+            },
+            state,
+        })
     }
 
     /// Tiered storage's `<topic>-<partition>-<topic id>`. An id may hold hyphens.
@@ -216,14 +290,28 @@ mod tests {
 
     #[test]
     fn directory_names() {
-        let parse =
-            |name| DirName::parse(name).map(|name| (name.partition.topic, name.partition.partition, name.state));
-        assert_eq!(parse("--a.b-c-12"), Some(("--a.b-c".into(), 12, DirState::Current)));
-        assert_eq!(parse("t-0.92b56ed71d5c4d2ead0cabb4edeabc27-delete"), Some(("t".into(), 0, DirState::Delete)));
+        let parse = |name| {
+            DirName::parse(name)
+                .map(|name| (name.partition.topic, name.partition.partition, name.state))
+        };
+        assert_eq!(
+            parse("--a.b-c-12"),
+            Some(("--a.b-c".into(), 12, DirState::Current))
+        );
+        assert_eq!(
+            parse("t-0.92b56ed71d5c4d2ead0cabb4edeabc27-delete"),
+            Some(("t".into(), 0, DirState::Delete))
+        );
         for name in ["lost+found", "t-0.bak", "-0", "t-", "t-0-stray"] {
             assert_eq!(parse(name), None, "{name}");
         }
-        assert_eq!(DirName::parse_tiered("t-3-q1Sh-9_ISia_zwGINzRvyQ").unwrap().partition.to_string(), "t-3");
+        assert_eq!(
+            DirName::parse_tiered("t-3-q1Sh-9_ISia_zwGINzRvyQ")
+                .unwrap()
+                .partition
+                .to_string(),
+            "t-3"
+        );
     }
 
     #[test]
@@ -233,11 +321,18 @@ mod tests {
             (deleted.exact_offset(), deleted.kind, deleted.stage),
             (Some(Offset(583)), Some(FileKind::Log), Stage::Deleted)
         );
-        assert_eq!(FileName::parse("583_q1Sh-9_ISia_zwGINzRvyQ.index").any_offset(), Some(Offset(583)));
+        assert_eq!(
+            FileName::parse("583_q1Sh-9_ISia_zwGINzRvyQ.index").any_offset(),
+            Some(Offset(583))
+        );
         assert_eq!(FileName::parse("0-1-v1.log").any_offset(), None);
-        for (name, stops) in
-            [("dump.log", true), ("x.swap", true), ("dump.log.tmp", false), ("7.old.log", false), ("notes", false)]
-        {
+        for (name, stops) in [
+            ("dump.log", true),
+            ("x.swap", true),
+            ("dump.log.tmp", false),
+            ("7.old.log", false),
+            ("notes", false),
+        ] {
             assert_eq!(FileName::parse(name).stops_broker(), stops, "{name}");
         }
     }

@@ -13,13 +13,21 @@ pub struct Payload<'a> {
 }
 
 pub(super) fn lz4_checksum(magic: i8) -> HeaderChecksum {
-    if magic == 0 { HeaderChecksum::Magic0 } else { HeaderChecksum::Standard }
+    if magic == 0 {
+        HeaderChecksum::Magic0
+    } else {
+        HeaderChecksum::Standard
+    }
 }
 
 impl<'a> Payload<'a> {
     /// `batch` is the whole entry that `header` came from.
     #[inline]
-    pub fn open(header: &'a Header, batch: &'a [u8], inflater: &'a mut Inflater) -> Result<Self, InflateError> {
+    pub fn open(
+        header: &'a Header,
+        batch: &'a [u8],
+        inflater: &'a mut Inflater,
+    ) -> Result<Self, InflateError> {
         let codec = header.codec().ok_or(Malformed("the codec is unknown"))?;
         let (codec, stored) = match (header.is_legacy(), codec) {
             // Kafka does not look at what an empty batch holds.
@@ -27,9 +35,17 @@ impl<'a> Payload<'a> {
             (false, _) => (codec, batch.get(HEADER_BYTES..).unwrap_or_default()),
             (true, Codec::None) => (codec, batch),
             (true, Codec::Zstd) => return Err(Malformed("zstd needs magic 2").into()),
-            (true, _) => (codec, legacy::key_and_value(header, batch)?.1.ok_or(Malformed("the wrapper is null"))?),
+            (true, _) => (
+                codec,
+                legacy::key_and_value(header, batch)?
+                    .1
+                    .ok_or(Malformed("the wrapper is null"))?,
+            ),
         };
-        Ok(Self { header, plain: inflater.inflate(codec, lz4_checksum(header.magic), stored)? })
+        Ok(Self {
+            header,
+            plain: inflater.inflate(codec, lz4_checksum(header.magic), stored)?,
+        })
     }
 
     /// Every key, value and header is somewhere in these bytes.
@@ -41,14 +57,23 @@ impl<'a> Payload<'a> {
     #[inline]
     pub fn records(&self) -> Records<'_> {
         if !self.header.is_legacy() {
-            return Records::Current { header: self.header, input: Reader(self.bytes()), left: self.header.count };
+            return Records::Current {
+                header: self.header,
+                input: Reader(self.bytes()),
+                left: self.header.count,
+            };
         }
-        Messages::new(self.header, self.bytes()).map_or_else(|cause| Records::Ended(Some(cause)), Records::Legacy)
+        Messages::new(self.header, self.bytes())
+            .map_or_else(|cause| Records::Ended(Some(cause)), Records::Legacy)
     }
 }
 
 pub enum Records<'a> {
-    Current { header: &'a Header, input: Reader<'a>, left: i32 },
+    Current {
+        header: &'a Header,
+        input: Reader<'a>,
+        left: i32,
+    },
     Legacy(Messages<'a>),
     Ended(Option<Malformed>),
 }
@@ -59,9 +84,15 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let item = match self {
-            Self::Current { input, left: ..=0, .. } if input.is_empty() => return None,
+            Self::Current {
+                input, left: ..=0, ..
+            } if input.is_empty() => return None,
             Self::Current { left: ..=0, .. } => Err(Malformed("bytes follow the last record")),
-            Self::Current { header, input, left } => {
+            Self::Current {
+                header,
+                input,
+                left,
+            } => {
                 *left -= 1;
                 record::read(header, input)
             }

@@ -82,7 +82,12 @@ pub fn encode(producers: &[ProducerState]) -> Vec<u8> {
         body.extend(producer.coordinator_epoch.to_be_bytes());
         body.extend(offset(producer.transaction_first_offset));
     }
-    [&VERSION.to_be_bytes()[..], &Crc::Castagnoli.of(&body).to_be_bytes(), &body].concat()
+    [
+        &VERSION.to_be_bytes()[..],
+        &Crc::Castagnoli.of(&body).to_be_bytes(),
+        &body,
+    ]
+    .concat()
 }
 
 #[cfg(test)]
@@ -106,7 +111,10 @@ mod tests {
         for at in 0..bytes.len() {
             let mut flipped = bytes.clone();
             flipped[at] ^= 0x40;
-            assert!(parse(&flipped).is_err() && parse(&bytes[..at]).is_err(), "byte {at}");
+            assert!(
+                parse(&flipped).is_err() && parse(&bytes[..at]).is_err(),
+                "byte {at}"
+            );
         }
     }
 }

@@ -35,7 +35,9 @@ impl Record<'_> {
     /// The bytes of its key, its value and its headers.
     #[inline]
     pub fn content_bytes(&self) -> usize {
-        self.key.unwrap_or_default().len() + self.value.unwrap_or_default().len() + self.headers.0.0.len()
+        self.key.unwrap_or_default().len()
+            + self.value.unwrap_or_default().len()
+            + self.headers.0.0.len()
     }
 
     #[inline]
@@ -63,7 +65,11 @@ impl<'a> Iterator for Headers<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.0.is_empty() { None } else { read_header(&mut self.0).ok() }
+        if self.0.is_empty() {
+            None
+        } else {
+            read_header(&mut self.0).ok()
+        }
     }
 }
 
@@ -76,7 +82,10 @@ fn read_bytes<'a>(input: &mut Reader<'a>) -> Result<Option<&'a [u8]>, Malformed>
 #[inline]
 fn read_header<'a>(input: &mut Reader<'a>) -> Result<RecordHeader<'a>, Malformed> {
     let key = read_bytes(input)?.ok_or(Malformed("a header's key is null"))?;
-    Ok(RecordHeader { key, value: read_bytes(input)? })
+    Ok(RecordHeader {
+        key,
+        value: read_bytes(input)?,
+    })
 }
 
 /// Takes the next record of `batch` off `input`.
@@ -87,7 +96,8 @@ pub(super) fn read<'a>(batch: &Header, input: &mut Reader<'a>) -> Result<Record<
     let created = Timestamp(batch.base_timestamp.0.wrapping_add(body.varlong()?));
     let offset_delta = body.varint()?;
     let (key, value) = (read_bytes(&mut body)?, read_bytes(&mut body)?);
-    let header_count = u32::try_from(body.varint()?).map_err(|_| Malformed("a record's header count is negative"))?;
+    let header_count = u32::try_from(body.varint()?)
+        .map_err(|_| Malformed("a record's header count is negative"))?;
     let headers = Headers(body.clone());
     for _ in 0..header_count {
         read_header(&mut body)?;
@@ -97,8 +107,16 @@ pub(super) fn read<'a>(batch: &Header, input: &mut Reader<'a>) -> Result<Record<
     }
     Ok(Record {
         offset: Offset(batch.base_offset.0.wrapping_add(offset_delta.into())),
-        timestamp: if batch.timestamp_type() == TimestampType::LogAppendTime { batch.max_timestamp } else { created },
-        sequence: if batch.base_sequence < 0 { NO_SEQUENCE } else { batch.sequence(offset_delta) },
+        timestamp: if batch.timestamp_type() == TimestampType::LogAppendTime {
+            batch.max_timestamp
+        } else {
+            created
+        },
+        sequence: if batch.base_sequence < 0 {
+            NO_SEQUENCE
+        } else {
+            batch.sequence(offset_delta)
+        },
         key,
         value,
         headers,
@@ -126,12 +144,21 @@ fn put_bytes(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
 impl Content<'_> {
     /// The bytes that it takes in a record.
     pub fn size(&self) -> usize {
-        let headers = self.headers.iter().map(|header| stored_len(Some(header.key)) + stored_len(header.value));
-        stored_len(self.key) + stored_len(self.value) + varint_len(self.headers.len() as i64) + headers.sum::<usize>()
+        let headers = self
+            .headers
+            .iter()
+            .map(|header| stored_len(Some(header.key)) + stored_len(header.value));
+        stored_len(self.key)
+            + stored_len(self.value)
+            + varint_len(self.headers.len() as i64)
+            + headers.sum::<usize>()
     }
 
     pub(super) fn encode(&self, timestamp_delta: i64, offset_delta: i64, out: &mut Vec<u8>) {
-        put_varint(out, (1 + varint_len(timestamp_delta) + varint_len(offset_delta) + self.size()) as i64);
+        put_varint(
+            out,
+            (1 + varint_len(timestamp_delta) + varint_len(offset_delta) + self.size()) as i64,
+        );
         out.push(0);
         put_varint(out, timestamp_delta);
         put_varint(out, offset_delta);
@@ -158,16 +185,34 @@ mod tests {
         2,           // one header
         2, b'k', 1,  // with a null value
     ];
-    const BATCH: Header = Header { base_offset: Offset(10), base_timestamp: Timestamp(100), ..Header::BLANK };
+    const BATCH: Header = Header {
+        base_offset: Offset(10),
+        base_timestamp: Timestamp(100),
+        ..Header::BLANK
+    };
 
     #[test]
     fn reads_and_encodes() {
         let record = read(&BATCH, &mut Reader(&RECORD)).unwrap();
-        assert_eq!((record.offset, record.timestamp), (Offset(12), Timestamp(97)));
+        assert_eq!(
+            (record.offset, record.timestamp),
+            (Offset(12), Timestamp(97))
+        );
         let headers: Vec<_> = record.headers.collect();
-        assert_eq!(headers, [RecordHeader { key: b"k", value: None }]);
+        assert_eq!(
+            headers,
+            [RecordHeader {
+                key: b"k",
+                value: None
+            }]
+        );
         let mut out = Vec::new();
-        Content { key: record.key, value: record.value, headers: &headers }.encode(-3, 2, &mut out);
+        Content {
+            key: record.key,
+            value: record.value,
+            headers: &headers,
+        }
+        .encode(-3, 2, &mut out);
         assert_eq!(out, RECORD);
     }
 

@@ -21,7 +21,8 @@ use crate::wire::{Malformed, Reader};
 
 macro_rules! table {
     ($file:literal) => {{
-        static TABLE: LazyLock<Table> = LazyLock::new(|| Table::parse(include_str!(concat!("tables/", $file, ".txt"))));
+        static TABLE: LazyLock<Table> =
+            LazyLock::new(|| Table::parse(include_str!(concat!("tables/", $file, ".txt"))));
         &*TABLE
     }};
 }
@@ -72,11 +73,18 @@ pub struct DecodedRecord<'a> {
 
 impl DecodedRecord<'_> {
     pub fn failure(&self) -> Option<Undecoded> {
-        [&self.key, &self.value].into_iter().flatten().find_map(|part| part.as_ref().err().copied())
+        [&self.key, &self.value]
+            .into_iter()
+            .flatten()
+            .find_map(|part| part.as_ref().err().copied())
     }
 
     pub fn malformed(&self) -> Option<Malformed> {
-        if let Some(Undecoded::Malformed(cause)) = self.failure() { Some(cause) } else { None }
+        if let Some(Undecoded::Malformed(cause)) = self.failure() {
+            Some(cause)
+        } else {
+            None
+        }
     }
 }
 
@@ -120,19 +128,42 @@ impl InternalTopic {
 
     pub fn decode<'a>(self, key: Option<&'a [u8]>, value: Option<&'a [u8]>) -> DecodedRecord<'a> {
         if self.is_metadata() {
-            return DecodedRecord { key: None, value: Some(self.metadata(value)) };
+            return DecodedRecord {
+                key: None,
+                value: Some(self.metadata(value)),
+            };
         }
         let key = self.key(key);
-        let value = key.as_ref().ok().zip(value).map(|(key, value)| self.value(key.kind.number, value));
-        DecodedRecord { key: Some(key), value }
+        let value = key
+            .as_ref()
+            .ok()
+            .zip(value)
+            .map(|(key, value)| self.value(key.kind.number, value));
+        DecodedRecord {
+            key: Some(key),
+            value,
+        }
     }
 
-    fn message<'a>(self, role: Role, number: i16, version: i16, input: &mut Reader<'a>) -> Decoded<'a> {
-        let kind = self.table().get(role, number).ok_or(Undecoded::UnknownType(number))?;
+    fn message<'a>(
+        self,
+        role: Role,
+        number: i16,
+        version: i16,
+        input: &mut Reader<'a>,
+    ) -> Decoded<'a> {
+        let kind = self
+            .table()
+            .get(role, number)
+            .ok_or(Undecoded::UnknownType(number))?;
         if !kind.versions.contains(&version) {
             return Err(Undecoded::UnknownVersion { number, version });
         }
-        Ok(Message { kind, version, data: read::read(kind, version, input)? })
+        Ok(Message {
+            kind,
+            version,
+            data: read::read(kind, version, input)?,
+        })
     }
 
     fn key(self, key: Option<&[u8]>) -> Decoded<'_> {
@@ -155,7 +186,11 @@ impl InternalTopic {
         let mut input = Reader(value.ok_or(Malformed("its value is null"))?);
         let (number, version) = frame(&mut input)?;
         let message = self.message(Role::Value, number, version, &mut input)?;
-        if input.is_empty() { Ok(message) } else { Err(Malformed("bytes follow its last field").into()) }
+        if input.is_empty() {
+            Ok(message)
+        } else {
+            Err(Malformed("bytes follow its last field").into())
+        }
     }
 
     /// Metadata of an unknown version as Kafka reads it: by the fields known so far, if they fill
@@ -165,16 +200,23 @@ impl InternalTopic {
         let (number, version) = frame(&mut input).ok()?;
         let kind = self.table().get(Role::Value, number)?;
         let data = read::read(kind, version, &mut input).ok()?;
-        let nests = |value: &Value| matches!(value.list().first().unwrap_or(value), Value::Struct(_));
+        let nests =
+            |value: &Value| matches!(value.list().first().unwrap_or(value), Value::Struct(_));
         let is_read = input.is_empty() && !data.fields.iter().any(|(_, value)| nests(value));
-        is_read.then_some(Message { kind, version, data })
+        is_read.then_some(Message {
+            kind,
+            version,
+            data,
+        })
     }
 }
 
 /// The type and the version of a metadata record.
 fn frame(input: &mut Reader) -> Result<(i16, i16), Malformed> {
-    let mut number =
-        || i16::try_from(input.unsigned_varint()?).map_err(|_| Malformed("its frame has too large a number"));
+    let mut number = || {
+        i16::try_from(input.unsigned_varint()?)
+            .map_err(|_| Malformed("its frame has too large a number"))
+    };
     if number()? != 1 {
         return Err(Malformed("its frame version is not 1"));
     }
@@ -186,17 +228,27 @@ fn expand_members(group: &mut Struct) {
     if *group.get("protocolType") != Value::Text(b"consumer") {
         return;
     }
-    let Some(Value::List(members)) = group.get_mut("members") else { return };
+    let Some(Value::List(members)) = group.get_mut("members") else {
+        return;
+    };
     for member in members {
-        let Value::Struct(member) = member else { continue };
+        let Value::Struct(member) = member else {
+            continue;
+        };
         for (number, name) in [(0, "subscription"), (1, "assignment")] {
-            let Some(slot) = member.get_mut(name) else { continue };
-            let (Value::Bytes(bytes), Some(kind)) = (&*slot, table!("consumer_protocol").get(Role::Value, number))
+            let Some(slot) = member.get_mut(name) else {
+                continue;
+            };
+            let (Value::Bytes(bytes), Some(kind)) =
+                (&*slot, table!("consumer_protocol").get(Role::Value, number))
             else {
                 continue;
             };
             let mut input = Reader(bytes);
-            if let Ok(data) = input.i16().and_then(|version| read::read(kind, version.max(0), &mut input)) {
+            if let Ok(data) = input
+                .i16()
+                .and_then(|version| read::read(kind, version.max(0), &mut input))
+            {
                 *slot = Value::Struct(data);
             }
         }
@@ -212,7 +264,10 @@ fn name_status(transaction: &mut Struct) {
 }
 
 /// The value of a KRaft control record, which Kafka always reads as version 0. `None` for other types.
-pub fn decode_control(control: ControlType, value: Option<&[u8]>) -> Option<Result<Struct<'_>, Malformed>> {
+pub fn decode_control(
+    control: ControlType,
+    value: Option<&[u8]>,
+) -> Option<Result<Struct<'_>, Malformed>> {
     let kind = table!("control").get(Role::Value, control.0)?;
     Some(read::read(kind, 0, &mut Reader(value.unwrap_or_default())))
 }
@@ -232,22 +287,40 @@ mod tests {
     ];
 
     fn metadata(bytes: &[u8]) -> Decoded<'_> {
-        InternalTopic::ClusterMetadata.decode(None, Some(bytes)).value.unwrap()
+        InternalTopic::ClusterMetadata
+            .decode(None, Some(bytes))
+            .value
+            .unwrap()
     }
 
     #[test]
     fn tags_are_read_defaulted_or_kept_raw() {
         let data = metadata(&CHANGE).unwrap().data;
-        assert_eq!((data.get("leader"), data.get("leaderRecoveryState")), (&Value::Int(7), &Value::Int(-1)));
+        assert_eq!(
+            (data.get("leader"), data.get("leaderRecoveryState")),
+            (&Value::Int(7), &Value::Int(-1))
+        );
         assert_eq!(data.unknown_tags, [(99, &[0xab][..])]);
     }
 
     #[test]
     fn the_future_is_unknown_and_a_cut_record_malformed() {
-        assert_eq!(metadata(&[1, 120, 0]).unwrap_err(), Undecoded::UnknownType(120));
-        assert_eq!(metadata(&[1, 5, 9]).unwrap_err(), Undecoded::UnknownVersion { number: 5, version: 9 });
+        assert_eq!(
+            metadata(&[1, 120, 0]).unwrap_err(),
+            Undecoded::UnknownType(120)
+        );
+        assert_eq!(
+            metadata(&[1, 5, 9]).unwrap_err(),
+            Undecoded::UnknownVersion {
+                number: 5,
+                version: 9
+            }
+        );
         for len in 0..CHANGE.len() {
-            assert!(matches!(metadata(&CHANGE[..len]), Err(Undecoded::Malformed(_))), "{len}");
+            assert!(
+                matches!(metadata(&CHANGE[..len]), Err(Undecoded::Malformed(_))),
+                "{len}"
+            );
         }
     }
 }

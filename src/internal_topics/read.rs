@@ -14,9 +14,21 @@ use crate::wire::{Malformed, Reader};
 /// A value takes some forty bytes here and as little as one on disk. This bounds the difference.
 const MAX_VALUES: usize = 1 << 21;
 
-pub fn read<'a>(kind: &'static RecordType, version: i16, input: &mut Reader<'a>) -> Result<Struct<'a>, Malformed> {
-    let flexible = kind.flexible.as_ref().is_some_and(|versions| versions.contains(&version));
-    Interpreter { version, flexible, values_left: MAX_VALUES }.fields(&kind.fields, input)
+pub fn read<'a>(
+    kind: &'static RecordType,
+    version: i16,
+    input: &mut Reader<'a>,
+) -> Result<Struct<'a>, Malformed> {
+    let flexible = kind
+        .flexible
+        .as_ref()
+        .is_some_and(|versions| versions.contains(&version));
+    Interpreter {
+        version,
+        flexible,
+        values_left: MAX_VALUES,
+    }
+    .fields(&kind.fields, input)
 }
 
 struct Interpreter {
@@ -27,23 +39,48 @@ struct Interpreter {
 
 impl Interpreter {
     fn spend(&mut self, values: usize) -> Result<(), Malformed> {
-        self.values_left = self.values_left.checked_sub(values).ok_or(Malformed("it has over two million fields"))?;
+        self.values_left = self
+            .values_left
+            .checked_sub(values)
+            .ok_or(Malformed("it has over two million fields"))?;
         Ok(())
     }
 
-    fn fields<'a>(&mut self, fields: &'static [Field], input: &mut Reader<'a>) -> Result<Struct<'a>, Malformed> {
+    fn fields<'a>(
+        &mut self,
+        fields: &'static [Field],
+        input: &mut Reader<'a>,
+    ) -> Result<Struct<'a>, Malformed> {
         self.spend(fields.len())?;
         let version = self.version;
-        let mut found = Struct { fields: Vec::with_capacity(fields.len()), unknown_tags: Vec::new() };
-        for field in fields.iter().filter(|field| field.versions.contains(&version)) {
-            let value = if field.tag.is_some() { field.default_value() } else { self.field(field, input)? };
+        let mut found = Struct {
+            fields: Vec::with_capacity(fields.len()),
+            unknown_tags: Vec::new(),
+        };
+        for field in fields
+            .iter()
+            .filter(|field| field.versions.contains(&version))
+        {
+            let value = if field.tag.is_some() {
+                field.default_value()
+            } else {
+                self.field(field, input)?
+            };
             found.fields.push((field, value));
         }
-        for _ in 0..if self.flexible { input.unsigned_varint()? } else { 0 } {
+        for _ in 0..if self.flexible {
+            input.unsigned_varint()?
+        } else {
+            0
+        } {
             self.spend(1)?;
             let (tag, size) = (input.unsigned_varint()?, input.unsigned_varint()?);
             let bytes = input.take(size as usize)?;
-            match found.fields.iter_mut().find(|(field, _)| field.tag == Some(tag)) {
+            match found
+                .fields
+                .iter_mut()
+                .find(|(field, _)| field.tag == Some(tag))
+            {
                 Some((field, value)) => *value = self.field(field, &mut Reader(bytes))?,
                 None => found.unknown_tags.push((tag, bytes)),
             }
@@ -51,9 +88,17 @@ impl Interpreter {
         Ok(found)
     }
 
-    fn field<'a>(&mut self, field: &'static Field, input: &mut Reader<'a>) -> Result<Value<'a>, Malformed> {
+    fn field<'a>(
+        &mut self,
+        field: &'static Field,
+        input: &mut Reader<'a>,
+    ) -> Result<Value<'a>, Malformed> {
         if field.nullable && matches!(field.kind, Type::Struct(_)) {
-            let is_null = if field.tag.is_some() { input.unsigned_varint()? == 0 } else { input.i8()? < 0 };
+            let is_null = if field.tag.is_some() {
+                input.unsigned_varint()? == 0
+            } else {
+                input.i8()? < 0
+            };
             if is_null {
                 return Ok(Value::Null);
             }
@@ -72,7 +117,11 @@ impl Interpreter {
         }
     }
 
-    fn value<'a>(&mut self, kind: &'static Type, input: &mut Reader<'a>) -> Result<Value<'a>, Malformed> {
+    fn value<'a>(
+        &mut self,
+        kind: &'static Type,
+        input: &mut Reader<'a>,
+    ) -> Result<Value<'a>, Malformed> {
         Ok(match kind {
             Type::Bool => Value::Bool(input.u8()? != 0),
             Type::I8 => Value::Int(input.i8()?.into()),
@@ -85,15 +134,28 @@ impl Interpreter {
             Type::Struct(fields) => Value::Struct(self.fields(fields, input)?),
             Type::String | Type::Bytes => {
                 let len = self.length(kind, input)?;
-                input.nullable(len)?.map_or(Value::Null, if *kind == Type::String { Value::Text } else { Value::Bytes })
+                input.nullable(len)?.map_or(
+                    Value::Null,
+                    if *kind == Type::String {
+                        Value::Text
+                    } else {
+                        Value::Bytes
+                    },
+                )
             }
             Type::List(item) => {
-                let Ok(count) = usize::try_from(self.length(kind, input)?) else { return Ok(Value::Null) };
+                let Ok(count) = usize::try_from(self.length(kind, input)?) else {
+                    return Ok(Value::Null);
+                };
                 if count > input.0.len() {
                     return Err(Malformed("a list has more items than there are bytes"));
                 }
                 self.spend(count)?;
-                Value::List((0..count).map(|_| self.value(item, input)).collect::<Result<_, _>>()?)
+                Value::List(
+                    (0..count)
+                        .map(|_| self.value(item, input))
+                        .collect::<Result<_, _>>()?,
+                )
             }
         })
     }

@@ -58,12 +58,19 @@ pub struct Table(Vec<RecordType>);
 impl Table {
     /// Panics on a mistake in the text, which is part of the program.
     pub fn parse(text: &'static str) -> Self {
-        let mut lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+        let mut lines = text
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .peekable();
         let mut types = Vec::new();
         while let Some(line) = lines.next() {
             let words: Vec<_> = line.split(' ').collect();
             types.push(RecordType {
-                role: if words[0] == "key" { Role::Key } else { Role::Value },
+                role: if words[0] == "key" {
+                    Role::Key
+                } else {
+                    Role::Value
+                },
                 number: words[1].parse().expect(line),
                 name: words[2],
                 versions: versions(&words[3][1..]),
@@ -75,7 +82,9 @@ impl Table {
     }
 
     pub fn get(&self, role: Role, number: i16) -> Option<&RecordType> {
-        self.0.iter().find(|kind| kind.role == role && kind.number == number)
+        self.0
+            .iter()
+            .find(|kind| kind.role == role && kind.number == number)
     }
 }
 
@@ -113,7 +122,11 @@ fn fields(lines: &mut Peekable<impl Iterator<Item = &'static str>>, depth: usize
         let options = &words[2..];
         found.push(Field {
             name: words[0],
-            kind: if words[1].starts_with('[') { Type::List(kind.into()) } else { kind },
+            kind: if words[1].starts_with('[') {
+                Type::List(kind.into())
+            } else {
+                kind
+            },
             versions: versions(option(options, "v").unwrap_or("0+")),
             nullable: options.contains(&"nullable"),
             tag: option(options, "tag:").map(|tag| tag.parse().expect(line)),

@@ -37,8 +37,14 @@ impl Field {
             (Type::Bytes, _) => Value::Bytes(&[]),
             (Type::List(_), _) => Value::List(Vec::new()),
             (Type::Struct(fields), _) => {
-                let fields = fields.iter().map(|field| (field, field.default_value())).collect();
-                Value::Struct(Struct { fields, unknown_tags: Vec::new() })
+                let fields = fields
+                    .iter()
+                    .map(|field| (field, field.default_value()))
+                    .collect();
+                Value::Struct(Struct {
+                    fields,
+                    unknown_tags: Vec::new(),
+                })
             }
             (_, default) => Value::Int(default.map_or(0, |number| number.parse().expect(number))),
         }
@@ -48,11 +54,17 @@ impl Field {
 impl<'a> Struct<'a> {
     /// Null for a field that this version lacks.
     pub fn get(&self, name: &str) -> &Value<'a> {
-        self.fields.iter().find(|(field, _)| field.name == name).map_or(&Value::Null, |(_, value)| value)
+        self.fields
+            .iter()
+            .find(|(field, _)| field.name == name)
+            .map_or(&Value::Null, |(_, value)| value)
     }
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value<'a>> {
-        self.fields.iter_mut().find(|(field, _)| field.name == name).map(|(_, value)| value)
+        self.fields
+            .iter_mut()
+            .find(|(field, _)| field.name == name)
+            .map(|(_, value)| value)
     }
 }
 
@@ -60,7 +72,11 @@ impl<'a> Struct<'a> {
 /// needs no checks on the way.
 impl<'a> Value<'a> {
     pub fn get(&self, name: &str) -> &Self {
-        if let Self::Struct(fields) = self { fields.get(name) } else { &Self::Null }
+        if let Self::Struct(fields) = self {
+            fields.get(name)
+        } else {
+            &Self::Null
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -68,18 +84,34 @@ impl<'a> Value<'a> {
     }
 
     pub fn int(&self) -> i64 {
-        if let Self::Int(number) = self { *number } else { 0 }
+        if let Self::Int(number) = self {
+            *number
+        } else {
+            0
+        }
     }
 
     pub fn uuid(&self) -> Uuid {
-        if let Self::Uuid(id) = self { *id } else { Uuid::ZERO }
+        if let Self::Uuid(id) = self {
+            *id
+        } else {
+            Uuid::ZERO
+        }
     }
 
     pub fn text(&self) -> Cow<'a, str> {
-        String::from_utf8_lossy(if let Self::Text(bytes) = self { bytes } else { &[] })
+        String::from_utf8_lossy(if let Self::Text(bytes) = self {
+            bytes
+        } else {
+            &[]
+        })
     }
 
     pub fn list(&self) -> &[Self] {
-        if let Self::List(items) = self { items } else { &[] }
+        if let Self::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 }

@@ -21,14 +21,28 @@ impl Partition {
 pub fn best_copies(partitions: Vec<Partition>, reading: &Reading) -> Vec<Partition> {
     let rank = |partition: &Partition| -> Option<(bool, Option<Timestamp>, LeaderEpoch, Offset)> {
         // A bucket also keeps the folders of earlier topics of the same name.
-        let remote = partition.remote.iter().filter(|_| partition.is_only_remote()).flat_map(|remote| &remote.segments);
-        let newest = remote.filter_map(|segment| segment.description.as_ref()?.max_timestamp).max();
+        let remote = partition
+            .remote
+            .iter()
+            .filter(|_| partition.is_only_remote())
+            .flat_map(|remote| &remote.segments);
+        let newest = remote
+            .filter_map(|segment| segment.description.as_ref()?.max_timestamp)
+            .max();
         let extent = partition.extent(reading).ok()?;
-        Some((!partition.is_only_remote(), newest, partition.last_epoch(extent.leader_epoch), extent.end))
+        Some((
+            !partition.is_only_remote(),
+            newest,
+            partition.last_epoch(extent.leader_epoch),
+            extent.end,
+        ))
     };
     let (mut kept, mut places) = (Vec::<Partition>::new(), BTreeMap::new());
     for partition in partitions {
-        let name = partition.topic_partition().filter(|_| partition.scope == Scope::Whole).cloned();
+        let name = partition
+            .topic_partition()
+            .filter(|_| partition.scope == Scope::Whole)
+            .cloned();
         match name.map(|name| *places.entry(name).or_insert(kept.len())) {
             Some(place) if place < kept.len() => {
                 if rank(&partition) > rank(&kept[place]) {

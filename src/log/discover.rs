@@ -26,8 +26,9 @@ pub struct Shard {
 impl Shard {
     /// A topic's partitions go round the shares in turn, from a place that its name picks.
     fn takes(self, name: Option<&TopicPartition>) -> bool {
-        let place =
-            |name: &TopicPartition| u64::from(crc32c::crc32c(name.topic.as_bytes())) + u64::from(name.partition as u32);
+        let place = |name: &TopicPartition| {
+            u64::from(crc32c::crc32c(name.topic.as_bytes())) + u64::from(name.partition as u32)
+        };
         name.map_or(0, place) % u64::from(self.count) == u64::from(self.number)
     }
 }
@@ -113,20 +114,32 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn new(selection: &'a Selection, reading: &'a Reading) -> Self {
         let (found, entered, contexts) = Default::default();
-        Self { selection, reading, found, entered, met: 0, contexts }
+        Self {
+            selection,
+            reading,
+            found,
+            entered,
+            met: 0,
+            contexts,
+        }
     }
 }
 
 pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
     let mut walk = Walk::new(selection, reading);
-    walk.found.errors.extend(reading.store.keys().check(&reading.store).err());
+    walk.found
+        .errors
+        .extend(reading.store.keys().check(&reading.store).err());
     for path in paths {
         walk.found.errors.extend(reading.store.flaw_around(path));
         let before = (walk.met, walk.found.errors.len());
         match walk.argument(path) {
             Err(error) => walk.found.errors.push(error),
             Ok(()) if before == (walk.met, walk.found.errors.len()) => {
-                walk.found.errors.push(Error::refused(path, "no Kafka segment, partition or log directory is here"));
+                walk.found.errors.push(Error::refused(
+                    path,
+                    "no Kafka segment, partition or log directory is here",
+                ));
             }
             Ok(()) => {}
         }
@@ -138,8 +151,12 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
     }
     if paths.len() > 1 {
         let mut seen = HashSet::new();
-        let is_first =
-            |folder: &Folder| reading.store.stat(&folder.dir).map_or(true, |stat| seen.insert(stat.identity));
+        let is_first = |folder: &Folder| {
+            reading
+                .store
+                .stat(&folder.dir)
+                .map_or(true, |stat| seen.insert(stat.identity))
+        };
         walk.found.tiers.folders.retain(is_first);
         walk.found.drop_repeats();
     }
@@ -153,7 +170,9 @@ pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Rea
         match reading.store.list(path) {
             Ok(listing) => walk.log_dir(path, listing.dirs),
             // A broker takes a directory that is not there for one that was never formatted.
-            Err(error) if error.is_not_found() && paths.iter().any(|path| reading.store.is_dir(path)) => {
+            Err(error)
+                if error.is_not_found() && paths.iter().any(|path| reading.store.is_dir(path)) =>
+            {
                 walk.log_dir(path, Vec::new())
             }
             Err(error) => walk.found.errors.push(error),
@@ -166,11 +185,15 @@ pub fn discover_log_dirs(paths: &[PathBuf], selection: &Selection, reading: &Rea
 pub fn require_kafka(log: &LogFile) -> Result<()> {
     let name = log.path().file_name().unwrap_or_default().to_string_lossy();
     let name = FileName::parse(&name);
-    let is_named =
-        name.leading_offset().is_some() && matches!(name.kind, Some(FileKind::Log | FileKind::KraftSnapshot));
-    let is_blank = log.end().0 == 0 && name.kind != Some(FileKind::Log) && log.path() != Path::new("-");
+    let is_named = name.leading_offset().is_some()
+        && matches!(name.kind, Some(FileKind::Log | FileKind::KraftSnapshot));
+    let is_blank =
+        log.end().0 == 0 && name.kind != Some(FileKind::Log) && log.path() != Path::new("-");
     if !is_named && is_tar_header(log.source.peek(Default::default(), &mut [0; 512])?) {
-        return Err(Error::refused(log.path(), "it is a tar file; kdump reads one from a path that ends in .tar"));
+        return Err(Error::refused(
+            log.path(),
+            "it is a tar file; kdump reads one from a path that ends in .tar",
+        ));
     }
     if is_named || (!is_blank && log.looks_like_kafka()?) {
         return Ok(());
@@ -180,10 +203,15 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => {
             "; it is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a tar file"
         }
-        _ if name.stem.ends_with("-v1") => "; it is named like one of Redpanda's, which have a format of their own",
+        _ if name.stem.ends_with("-v1") => {
+            "; it is named like one of Redpanda's, which have a format of their own"
+        }
         _ => "",
     };
-    Err(Error::refused(log.path(), format!("not a Kafka log segment{hint}")))
+    Err(Error::refused(
+        log.path(),
+        format!("not a Kafka log segment{hint}"),
+    ))
 }
 
 impl Walk<'_> {
@@ -193,7 +221,10 @@ impl Walk<'_> {
 
     fn keep(&mut self, partition: Partition) {
         self.met += 1;
-        if self.found.admits(partition.topic_partition(), self.selection) {
+        if self
+            .found
+            .admits(partition.topic_partition(), self.selection)
+        {
             self.found.partitions.push(partition);
         }
     }
@@ -208,10 +239,21 @@ impl Walk<'_> {
             return self.file(path);
         }
         let (listing, above) = (store.list(path)?, parent_of(path));
-        if !LogDir::is_listed_in(&listing) && dir_name(path, store).is_some() && LogDir::exists_at(&above, store) {
-            let log_dir =
-                self.contexts.entry(above).or_insert_with_key(|path| LogDir::read(path, store).into()).clone();
-            self.keep(Partition::from_listing(path, listing, Some(log_dir), self.reading));
+        if !LogDir::is_listed_in(&listing)
+            && dir_name(path, store).is_some()
+            && LogDir::exists_at(&above, store)
+        {
+            let log_dir = self
+                .contexts
+                .entry(above)
+                .or_insert_with_key(|path| LogDir::read(path, store).into())
+                .clone();
+            self.keep(Partition::from_listing(
+                path,
+                listing,
+                Some(log_dir),
+                self.reading,
+            ));
             return Ok(());
         }
         self.directory(path, listing)
@@ -222,9 +264,14 @@ impl Walk<'_> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = FileName::parse(&name);
         let path = match name.kind {
-            Some(kind) if FileKind::INDEXES.contains(&kind) => path.with_file_name(name.sibling(FileKind::Log)),
+            Some(kind) if FileKind::INDEXES.contains(&kind) => {
+                path.with_file_name(name.sibling(FileKind::Log))
+            }
             Some(FileKind::ProducerSnapshot) => {
-                return Err(Error::refused(path, "a producer snapshot is read by `kdump dump` alone"));
+                return Err(Error::refused(
+                    path,
+                    "a producer snapshot is read by `kdump dump` alone",
+                ));
             }
             _ => path.into(),
         };
@@ -244,16 +291,27 @@ impl Walk<'_> {
         }
         let partition = Partition::from_listing(path, listing, None, self.reading);
         let marks = [names::PARTITION_METADATA, names::EPOCH_CHECKPOINT];
-        let is_marked = partition.others.iter().any(|file| marks.iter().any(|mark| file == mark));
+        let is_marked = partition
+            .others
+            .iter()
+            .any(|file| marks.iter().any(|mark| file == mark));
         if !partition.segments.is_empty() || is_marked || !partition.kraft_snapshots().is_empty() {
             self.keep(partition);
         } else {
             self.odd_logs(&partition);
         }
-        dirs.retain(|dir| dir.to_str().and_then(DirName::parse).is_none_or(|name| name.state == DirState::Current));
+        dirs.retain(|dir| {
+            dir.to_str()
+                .and_then(DirName::parse)
+                .is_none_or(|name| name.state == DirState::Current)
+        });
         // The file system's own, and readable by root alone.
         dirs.retain(|dir| dir != "lost+found");
-        dirs.sort_by_cached_key(|dir| dir.to_str().and_then(DirName::parse).map(|name| name.partition));
+        dirs.sort_by_cached_key(|dir| {
+            dir.to_str()
+                .and_then(DirName::parse)
+                .map(|name| name.partition)
+        });
         let children = self.reading.threads.map(dirs.iter(), |dir| {
             let child = path.join(dir);
             (self.reading.store.list(&child), child)
@@ -262,7 +320,11 @@ impl Walk<'_> {
             let entered = listing.and_then(|listing| {
                 // Only a directory with others in it can lead back to itself.
                 let may_loop = !listing.dirs.is_empty();
-                if may_loop && !self.is_new(&child)? { Ok(()) } else { self.directory(&child, listing) }
+                if may_loop && !self.is_new(&child)? {
+                    Ok(())
+                } else {
+                    self.directory(&child, listing)
+                }
             });
             self.found.errors.extend(entered.err());
         }
@@ -271,21 +333,41 @@ impl Walk<'_> {
 
     /// Notes what a directory is to tiered storage, and gives its layout if it is a partition's folder.
     /// Listing costs requests, so the folders that were not asked for are taken out of `dirs`.
-    fn tiered(&mut self, path: &Path, files: &[OsString], dirs: &mut Vec<OsString>) -> Option<Layout> {
-        let Discovery { tiers, is_filtered, .. } = &mut self.found;
+    fn tiered(
+        &mut self,
+        path: &Path,
+        files: &[OsString],
+        dirs: &mut Vec<OsString>,
+    ) -> Option<Layout> {
+        let Discovery {
+            tiers, is_filtered, ..
+        } = &mut self.found;
         let topic = path.file_name().and_then(|name| split_id(name.to_str()?));
         let number = |dir: &OsString| dir.to_str()?.parse::<i32>().ok();
-        if let Some((label, id)) = topic.filter(|_| !dirs.is_empty() && dirs.iter().all(|dir| number(dir).is_some())) {
-            let (Selection { topics, partitions, .. }, count) = (self.selection, dirs.len());
+        if let Some((label, id)) =
+            topic.filter(|_| !dirs.is_empty() && dirs.iter().all(|dir| number(dir).is_some()))
+        {
+            let (
+                Selection {
+                    topics, partitions, ..
+                },
+                count,
+            ) = (self.selection, dirs.len());
             let is_named = topics.is_empty() || topics.iter().any(|topic| label.ends_with(topic));
             dirs.retain(|dir| {
-                is_named && number(dir).is_some_and(|it| partitions.is_empty() || partitions.contains(&it))
+                is_named
+                    && number(dir)
+                        .is_some_and(|it| partitions.is_empty() || partitions.contains(&it))
             });
             *is_filtered |= dirs.len() < count;
             self.met += count - dirs.len();
             tiers.whole_topics.insert(id);
             let above = parent_of(path);
-            tiers.is_whole |= self.reading.store.stat(&above).is_ok_and(|stat| self.entered.contains(&stat.identity));
+            tiers.is_whole |= self
+                .reading
+                .store
+                .stat(&above)
+                .is_ok_and(|stat| self.entered.contains(&stat.identity));
             tiers.model.get_or_insert((above, Layout::Aiven));
         }
         let folder = Folder::recognise(path, files, &self.reading.store)?;
@@ -299,7 +381,11 @@ impl Walk<'_> {
     /// Segments that were copied to a folder under other names.
     fn odd_logs(&mut self, folder: &Partition) {
         for file in folder.unloaded_logs() {
-            let log = self.reading.store.open(&folder.dir.join(file)).map(|source| LogFile::new(source, self.reading));
+            let log = self
+                .reading
+                .store
+                .open(&folder.dir.join(file))
+                .map(|source| LogFile::new(source, self.reading));
             let mut partition = folder.clone();
             if log.is_ok_and(|log| log.end().0 > 0 && require_kafka(&log).is_ok())
                 && partition.narrow_to(file, self.reading).is_ok()
@@ -312,13 +398,20 @@ impl Walk<'_> {
     fn log_dir(&mut self, path: &Path, dirs: Vec<OsString>) {
         self.met += 1;
         let log_dir = Arc::new(LogDir::read(path, &self.reading.store));
-        let mut names: Vec<_> = dirs.iter().filter_map(|dir| Some((DirName::parse(dir.to_str()?)?, dir))).collect();
+        let mut names: Vec<_> = dirs
+            .iter()
+            .filter_map(|dir| Some((DirName::parse(dir.to_str()?)?, dir)))
+            .collect();
         names.retain(|(name, _)| name.state == DirState::Current);
         self.found.is_filtered |= !self.selection.is_all();
-        self.found.has_match |= names.iter().any(|(name, _)| self.selection.matches(Some(&name.partition)));
+        self.found.has_match |= names
+            .iter()
+            .any(|(name, _)| self.selection.matches(Some(&name.partition)));
         names.retain(|(name, _)| self.selection.takes(Some(&name.partition)));
         names.sort_by(|a, b| a.0.partition.cmp(&b.0.partition));
-        let read = |(_, dir): &(_, &OsString)| Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading);
+        let read = |(_, dir): &(_, &OsString)| {
+            Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading)
+        };
         for partition in self.reading.threads.map(names.iter(), read) {
             match partition {
                 Ok(partition) => self.found.partitions.push(partition),
@@ -333,11 +426,17 @@ impl Walk<'_> {
 
 impl Discovery {
     pub fn of(partition: Partition) -> Self {
-        Self { partitions: vec![partition], ..Self::default() }
+        Self {
+            partitions: vec![partition],
+            ..Self::default()
+        }
     }
 
     pub fn failed(error: Error) -> Self {
-        Self { errors: vec![error], ..Self::default() }
+        Self {
+            errors: vec![error],
+            ..Self::default()
+        }
     }
 
     /// Whether the selection takes a partition that was met.
@@ -351,12 +450,17 @@ impl Discovery {
     pub fn check_match(&self, selection: &Selection) -> Result<()> {
         if self.is_filtered && selection.names_some() && !self.has_match {
             let is_wanted = |dir: &&std::ffi::OsString| {
-                dir.to_str().and_then(DirName::parse).is_some_and(|it| selection.takes(Some(&it.partition)))
+                dir.to_str()
+                    .and_then(DirName::parse)
+                    .is_some_and(|it| selection.takes(Some(&it.partition)))
             };
-            let left = self
-                .log_dirs
-                .iter()
-                .flat_map(|whole| whole.dirs.iter().filter(is_wanted).map(|dir| whole.log_dir.path.join(dir)));
+            let left = self.log_dirs.iter().flat_map(|whole| {
+                whole
+                    .dirs
+                    .iter()
+                    .filter(is_wanted)
+                    .map(|dir| whole.log_dir.path.join(dir))
+            });
             let left: Vec<_> = left.map(|dir| crate::problem::shell_path(&dir)).collect();
             let hint = match left.is_empty() {
                 true => String::new(),
@@ -365,7 +469,9 @@ impl Discovery {
                     left.join(" ")
                 ),
             };
-            return Err(Error::Worded(format!("no partition matches --topic and --partition{hint}")));
+            return Err(Error::Worded(format!(
+                "no partition matches --topic and --partition{hint}"
+            )));
         }
         Ok(())
     }
@@ -374,7 +480,10 @@ impl Discovery {
     fn drop_repeats(&mut self) {
         let mut seen = HashSet::new();
         self.partitions.retain(|partition| {
-            let id = partition.store.stat(&partition.dir).map(|stat| stat.identity);
+            let id = partition
+                .store
+                .stat(&partition.dir)
+                .map(|stat| stat.identity);
             partition.scope != Scope::Whole || id.map_or(true, |id| seen.insert(id))
         });
     }

@@ -62,7 +62,8 @@ impl LogFile<'_> {
 
     /// Whether a running broker appends to it.
     pub(super) fn is_being_written(&self) -> bool {
-        self.segment.is_some_and(|(partition, number)| partition.is_live() && partition.is_active(number))
+        self.segment
+            .is_some_and(|(partition, number)| partition.is_live() && partition.is_active(number))
     }
 
     /// The header at `at`, read without disturbing any window.
@@ -77,11 +78,17 @@ impl LogFile<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn misplacement(&self, batch: &Header, previous: Option<Offset>) -> Option<Misplacement> {
+    pub(super) fn misplacement(
+        &self,
+        batch: &Header,
+        previous: Option<Offset>,
+    ) -> Option<Misplacement> {
         match self.bounds.judge(batch, previous)? {
             // A running cleaner merged the next segment into this one since the directory was listed.
             Misplacement::InNextSegment { .. }
-                if self.segment.is_some_and(|(partition, number)| partition.is_gone(number + 1)) =>
+                if self
+                    .segment
+                    .is_some_and(|(partition, number)| partition.is_gone(number + 1)) =>
             {
                 None
             }
@@ -101,11 +108,16 @@ impl LogFile<'_> {
         let (crc, covered_from) = header.checksum();
         let from = at + covered_from as u64;
         // False headers that each claim most of the file would make checking them quadratic.
-        let actual = if end - from > 2 * BLOCK_BYTES && self.wasted_bytes.load(Relaxed) > 2 * self.end().0 {
-            crc.of_suffix(self.prefix_crc(window, crc, end)?, self.prefix_crc(window, crc, from)?, end - from)
-        } else {
-            append_range(window, crc, 0, from, end)?
-        };
+        let actual =
+            if end - from > 2 * BLOCK_BYTES && self.wasted_bytes.load(Relaxed) > 2 * self.end().0 {
+                crc.of_suffix(
+                    self.prefix_crc(window, crc, end)?,
+                    self.prefix_crc(window, crc, from)?,
+                    end - from,
+                )
+            } else {
+                append_range(window, crc, 0, from, end)?
+            };
         if actual != header.crc {
             self.wasted_bytes.fetch_add(end - from, Relaxed);
         }
@@ -124,12 +136,24 @@ impl LogFile<'_> {
             table.get_or_init(|| crcs);
         }
         let block = end.0 / BLOCK_BYTES;
-        append_range(&mut self.source.buffered(), crc, table.wait()[block as usize], Position(block * BLOCK_BYTES), end)
+        append_range(
+            &mut self.source.buffered(),
+            crc,
+            table.wait()[block as usize],
+            Position(block * BLOCK_BYTES),
+            end,
+        )
     }
 }
 
 #[inline(always)]
-fn append_range(window: &mut Window, crc: Crc, mut value: u32, mut from: Position, to: Position) -> Result<u32> {
+fn append_range(
+    window: &mut Window,
+    crc: Crc,
+    mut value: u32,
+    mut from: Position,
+    to: Position,
+) -> Result<u32> {
     while from < to {
         let len = (to - from).min(PIECE_BYTES);
         value = crc.append(value, window.get(from, len as usize)?);

@@ -21,7 +21,12 @@ impl Follower {
     /// The header has its place, its offsets, its epoch, its largest time and its producer. The rest is blank.
     #[inline(always)]
     pub fn after(self, before: &Batch) -> Batch {
-        let Self { length, last_offset_delta, max_timestamp, producer_id } = self;
+        let Self {
+            length,
+            last_offset_delta,
+            max_timestamp,
+            producer_id,
+        } = self;
         let (base_offset, leader_epoch) = (before.header.next_offset(), before.header.leader_epoch);
         let header = Header {
             base_offset,
@@ -32,14 +37,22 @@ impl Follower {
             producer_id,
             ..Header::BLANK
         };
-        Batch { position: before.end(), header }
+        Batch {
+            position: before.end(),
+            header,
+        }
     }
 }
 
 impl Scanner<'_, '_> {
     /// Passes the followers of the batch just scanned that start before `until`. Any other batch is left to
     /// [`Self::next_entry`], which would have called each of these sound too.
-    pub(super) fn take_followers(&mut self, leader: &Batch, until: Position, followers: &mut Vec<Follower>) {
+    pub(super) fn take_followers(
+        &mut self,
+        leader: &Batch,
+        until: Position,
+        followers: &mut Vec<Follower>,
+    ) {
         let (log, mut last) = (self.log, *leader);
         let mut rest = self.window.at_hand(leader.end());
         while last.end() < until
@@ -47,13 +60,31 @@ impl Scanner<'_, '_> {
             && (header.magic == CURRENT_MAGIC && !header.is_transactional() && !header.is_control())
             && (header.base_offset - last.header.last_offset() == 1
                 && header.leader_epoch == leader.header.leader_epoch)
-            && (header.has_possible_length() && header.size() <= LARGEST_BYTES && header.impossibility().is_none())
+            && (header.has_possible_length()
+                && header.size() <= LARGEST_BYTES
+                && header.impossibility().is_none())
             && log.bounds.judge(&header, None).is_none()
-            && rest.split_off(..header.size() as usize).is_some_and(|bytes| header.crc_matches(bytes))
+            && rest
+                .split_off(..header.size() as usize)
+                .is_some_and(|bytes| header.crc_matches(bytes))
         {
-            let Header { length, last_offset_delta, max_timestamp, producer_id, .. } = header;
-            followers.push(Follower { length, last_offset_delta, max_timestamp, producer_id });
-            last = Batch { position: last.end(), header };
+            let Header {
+                length,
+                last_offset_delta,
+                max_timestamp,
+                producer_id,
+                ..
+            } = header;
+            followers.push(Follower {
+                length,
+                last_offset_delta,
+                max_timestamp,
+                producer_id,
+            });
+            last = Batch {
+                position: last.end(),
+                header,
+            };
         }
         self.cursor = Cursor::after(&last);
     }

@@ -22,14 +22,21 @@ pub struct IndexFile<E> {
 impl<E: IndexEntry> IndexFile<E> {
     pub fn open(path: &Path, base: Offset, store: &Store) -> Result<Self> {
         let source = store.open_unmapped(path)?;
-        let mut index = Self { len: source.end().0 / E::BYTES as u64, source, base, entries: PhantomData };
+        let mut index = Self {
+            len: source.end().0 / E::BYTES as u64,
+            source,
+            base,
+            entries: PhantomData,
+        };
         if E::PREALLOCATED && index.len > 0 && index.is_blank(index.len - 1)? {
             // A lone blank slot is a real time entry: timestamp 0, at the base offset.
             let is_real = index.len == 1 && E::BYTES == 12;
             index.len = if is_real {
                 1
             } else {
-                index.count_while(|slot| Ok(slot == 0 && !index.is_unused()? || !index.is_blank(slot)?))?
+                index.count_while(|slot| {
+                    Ok(slot == 0 && !index.is_unused()? || !index.is_blank(slot)?)
+                })?
             };
         }
         Ok(index)
@@ -54,7 +61,12 @@ impl<E: IndexEntry> IndexFile<E> {
     }
 
     fn read<T>(&self, slot: u64, use_bytes: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        self.source.peek(Self::position(slot), &mut [0; LARGEST_ENTRY_BYTES][..E::BYTES]).map(use_bytes)
+        self.source
+            .peek(
+                Self::position(slot),
+                &mut [0; LARGEST_ENTRY_BYTES][..E::BYTES],
+            )
+            .map(use_bytes)
     }
 
     fn is_blank(&self, slot: u64) -> Result<bool> {
@@ -71,26 +83,40 @@ impl<E: IndexEntry> IndexFile<E> {
     }
 
     pub fn last(&self) -> Result<Option<E>> {
-        self.len.checked_sub(1).map(|slot| self.get(slot)).transpose()
+        self.len
+            .checked_sub(1)
+            .map(|slot| self.get(slot))
+            .transpose()
     }
 
     fn count_while(&self, holds: impl Fn(u64) -> Result<bool>) -> Result<u64> {
         let (mut low, mut high) = (0, self.len);
         while low < high {
             let middle = low + (high - low) / 2;
-            if holds(middle)? { low = middle + 1 } else { high = middle }
+            if holds(middle)? {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         Ok(low)
     }
 
     /// By binary search, the last entry of those at the front for which `holds`, and its place.
     pub fn last_where(&self, holds: impl Fn(E) -> bool) -> Result<Option<(Position, E)>> {
-        let slot = self.count_while(|slot| self.get(slot).map(&holds))?.checked_sub(1);
-        slot.map(|slot| Ok((Self::position(slot), self.get(slot)?))).transpose()
+        let slot = self
+            .count_while(|slot| self.get(slot).map(&holds))?
+            .checked_sub(1);
+        slot.map(|slot| Ok((Self::position(slot), self.get(slot)?)))
+            .transpose()
     }
 
     pub fn entries(&self) -> Entries<'_, E> {
-        Entries { index: self, window: self.source.buffered(), slot: 0 }
+        Entries {
+            index: self,
+            window: self.source.buffered(),
+            slot: 0,
+        }
     }
 }
 
@@ -109,7 +135,10 @@ impl<E: IndexEntry> Iterator for Entries<'_, E> {
         let position = IndexFile::<E>::position(self.slot);
         (self.slot < self.index.len).then(|| {
             self.slot += 1;
-            Ok((position, E::parse(self.window.get(position, E::BYTES)?, self.index.base)))
+            Ok((
+                position,
+                E::parse(self.window.get(position, E::BYTES)?, self.index.base),
+            ))
         })
     }
 }

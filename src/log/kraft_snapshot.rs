@@ -15,7 +15,12 @@ pub fn check(log: &LogFile) -> Result<Option<Problem>> {
         let (mut first, mut last) = (None, None);
         while let Some(entry) = scanner.next_entry()? {
             if let Some(skipped) = entry.skipped() {
-                return corrupt(skipped.position, Kind::SnapshotCorrupt { within: skipped.problem(log).kind.into() });
+                return corrupt(
+                    skipped.position,
+                    Kind::SnapshotCorrupt {
+                        within: skipped.problem(log).kind.into(),
+                    },
+                );
             }
             last = entry.batch().copied();
             first = first.or(last);
@@ -23,7 +28,11 @@ pub fn check(log: &LogFile) -> Result<Option<Problem>> {
         let mut holds = |batch: &Batch, wanted: ControlType| -> Result<bool> {
             let mut inflater = log.reading.inflater();
             let payload = Payload::open(&batch.header, scanner.bytes(batch)?, &mut inflater);
-            let mut records = payload.iter().filter(|_| batch.header.is_control()).flat_map(Payload::records).flatten();
+            let mut records = payload
+                .iter()
+                .filter(|_| batch.header.is_control())
+                .flat_map(Payload::records)
+                .flatten();
             Ok(records.any(|record| ControlType::of(&record) == Ok(wanted)))
         };
         match first.zip(last) {

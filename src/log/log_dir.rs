@@ -20,7 +20,11 @@ pub enum Found<T> {
 }
 
 impl<T> Found<T> {
-    fn from_bytes(store: &Store, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, MalformedText>) -> Self {
+    fn from_bytes(
+        store: &Store,
+        path: &Path,
+        parse: impl FnOnce(&[u8]) -> Result<T, MalformedText>,
+    ) -> Self {
         match store.read_whole(path) {
             Ok(bytes) => parse(&bytes).map_or_else(Self::Malformed, Self::Parsed),
             Err(error) if error.is_not_found() => Self::Absent,
@@ -28,12 +32,20 @@ impl<T> Found<T> {
         }
     }
 
-    pub fn read(store: &Store, path: &Path, parse: impl FnOnce(&str) -> Result<T, MalformedText>) -> Self {
+    pub fn read(
+        store: &Store,
+        path: &Path,
+        parse: impl FnOnce(&str) -> Result<T, MalformedText>,
+    ) -> Self {
         Self::from_bytes(store, path, |bytes| parse(&String::from_utf8_lossy(bytes)))
     }
 
     pub fn parsed(&self) -> Option<&T> {
-        if let Self::Parsed(value) = self { Some(value) } else { None }
+        if let Self::Parsed(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 
@@ -56,12 +68,24 @@ impl LogDir {
             // The cache holds the tail that the broker's consumers are reading.
             store.pace().spare_cache();
         }
-        let checkpoints =
-            Checkpoint::ALL.map(|kind| Found::read(store, &path.join(kind.file_name()), checkpoint::parse_offsets));
-        let cleaned = checkpoints[Checkpoint::Cleaner as usize].parsed().into_iter().flatten();
+        let checkpoints = Checkpoint::ALL.map(|kind| {
+            Found::read(
+                store,
+                &path.join(kind.file_name()),
+                checkpoint::parse_offsets,
+            )
+        });
+        let cleaned = checkpoints[Checkpoint::Cleaner as usize]
+            .parsed()
+            .into_iter()
+            .flatten();
         Self {
             path: path.into(),
-            meta: Found::from_bytes(store, &path.join(names::META_PROPERTIES), MetaProperties::parse),
+            meta: Found::from_bytes(
+                store,
+                &path.join(names::META_PROPERTIES),
+                MetaProperties::parse,
+            ),
             stopped_cleanly: store.exists(&path.join(names::CLEAN_SHUTDOWN)),
             is_live,
             cleaned_topics: cleaned.map(|(name, _)| name.topic.clone()).collect(),
@@ -70,12 +94,18 @@ impl LogDir {
     }
 
     pub fn exists_at(path: &Path, store: &Store) -> bool {
-        let marks = Checkpoint::ALL.map(Checkpoint::file_name).into_iter().chain([names::META_PROPERTIES]);
+        let marks = Checkpoint::ALL
+            .map(Checkpoint::file_name)
+            .into_iter()
+            .chain([names::META_PROPERTIES]);
         marks.into_iter().any(|name| store.exists(&path.join(name)))
     }
 
     pub fn is_listed_in(listing: &Listing) -> bool {
-        listing.files.iter().any(|name| name.to_str().is_some_and(names::marks_log_dir))
+        listing
+            .files
+            .iter()
+            .any(|name| name.to_str().is_some_and(names::marks_log_dir))
     }
 
     pub fn checkpoint(&self, kind: Checkpoint) -> &Found<Offsets> {
@@ -93,7 +123,10 @@ impl LogDir {
     /// Whether the cleaner has finished a round on any partition of the topic here. `None` if its
     /// checkpoint cannot be read.
     pub fn has_cleaned(&self, topic: &str) -> Option<bool> {
-        let is_known = matches!(self.checkpoint(Checkpoint::Cleaner), Found::Parsed(_) | Found::Absent);
+        let is_known = matches!(
+            self.checkpoint(Checkpoint::Cleaner),
+            Found::Parsed(_) | Found::Absent
+        );
         is_known.then(|| self.cleaned_topics.contains(topic))
     }
 
@@ -107,7 +140,9 @@ impl LogDir {
                 Found::Malformed(malformed) => format!("{}: {}", file.display(), malformed.cause),
                 Found::Absent | Found::Parsed(_) => return None,
             };
-            Some(Error::Worded(format!("{cause}. Without this checkpoint, the results may be wrong")))
+            Some(Error::Worded(format!(
+                "{cause}. Without this checkpoint, the results may be wrong"
+            )))
         })
     }
 }

@@ -18,9 +18,13 @@ impl Partition {
     /// Whether the cleaner has ever worked on this log.
     pub fn compaction(&self, reading: &Reading) -> Compaction {
         *self.compaction.get_or_init(|| {
-            let is_checkpointed =
-                self.context().zip(self.topic()).and_then(|(log_dir, topic)| log_dir.has_cleaned(topic));
-            gaps::compaction(&self.settings(), is_checkpointed, || self.traces_of_cleaner(reading))
+            let is_checkpointed = self
+                .context()
+                .zip(self.topic())
+                .and_then(|(log_dir, topic)| log_dir.has_cleaned(topic));
+            gaps::compaction(&self.settings(), is_checkpointed, || {
+                self.traces_of_cleaner(reading)
+            })
         })
     }
 
@@ -28,8 +32,12 @@ impl Partition {
     fn traces_of_cleaner(&self, reading: &Reading) -> Traces {
         let (mut gaps, mut is_thinned, mut next) = (0, false, None);
         for (number, segment) in self.segments.iter().enumerate() {
-            let Ok(log) = self.open_bare(number, reading) else { continue };
-            next = next.or(Some(segment.base)).filter(|_| log.bounds.base.is_some());
+            let Ok(log) = self.open_bare(number, reading) else {
+                continue;
+            };
+            next = next
+                .or(Some(segment.base))
+                .filter(|_| log.bounds.base.is_some());
             // The cleaner leaves empty segments, with empty indexes. A file that was cut to nothing has entries left.
             if log.end().0 == 0
                 && !self.is_active(number)
@@ -46,32 +54,53 @@ impl Partition {
                 let header = &batch.header;
                 // A legacy wrapper tells only its last offset, so what is missing within it counts as a gap before it.
                 let count = if header.is_wrapper() {
-                    log.first_offset_and_count(batch).map_or(1, |(_, count)| count.into())
+                    log.first_offset_and_count(batch)
+                        .map_or(1, |(_, count)| count.into())
                 } else {
                     header.span()
                 };
                 is_thinned = header.is_thinned() && seen.has_valid_crc(&log);
                 gaps += usize::from(
-                    next.replace(header.next_offset()).is_some_and(|next| header.next_offset() - count > next),
+                    next.replace(header.next_offset())
+                        .is_some_and(|next| header.next_offset() - count > next),
                 );
-                Ok(if is_thinned { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+                Ok(if is_thinned {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                })
             });
             if is_thinned || self.is_being_swapped(number) {
                 return Traces::ThinnedBatch;
             }
         }
-        if gaps >= GAPS_OF_A_CLEANER { Traces::ManyGaps } else { Traces::None }
+        if gaps >= GAPS_OF_A_CLEANER {
+            Traces::ManyGaps
+        } else {
+            Traces::None
+        }
     }
 
     /// Why the offsets at this place of a segment have no batch, unless that is no loss.
-    pub(super) fn cause_of_gap(&self, gap: OffsetRange, log: &LogFile, number: usize, at: Position) -> Option<Cause> {
-        if self.left_out.iter().any(|base| gap.contains(*base)) || (self.is_incomplete && at == log.end()) {
+    pub(super) fn cause_of_gap(
+        &self,
+        gap: OffsetRange,
+        log: &LogFile,
+        number: usize,
+        at: Position,
+    ) -> Option<Cause> {
+        if self.left_out.iter().any(|base| gap.contains(*base))
+            || (self.is_incomplete && at == log.end())
+        {
             return None;
         }
         if self.is_hole_after(number, gap) {
             return Some(Cause::Missing);
         }
-        if self.is_still_indexed(gap, log, number, at) && !self.is_being_swapped(number) && !self.is_live() {
+        if self.is_still_indexed(gap, log, number, at)
+            && !self.is_being_swapped(number)
+            && !self.is_live()
+        {
             return Some(Cause::Missing);
         }
         match self.compaction(&log.reading) {
@@ -83,29 +112,55 @@ impl Partition {
 
     /// The cleaner leaves no index entry for what it removes, so an index that still names an offset
     /// proves a loss even in a compacted log.
-    fn is_still_indexed(&self, gap: OffsetRange, log: &LogFile, number: usize, at: Position) -> bool {
+    fn is_still_indexed(
+        &self,
+        gap: OffsetRange,
+        log: &LogFile,
+        number: usize,
+        at: Position,
+    ) -> bool {
         let index = || self.index::<OffsetEntry>(number).ok().flatten();
         let misses_its_batch = |entry: OffsetEntry| {
-            !log.peek_header(entry.position).is_ok_and(|found| found.is_some_and(|it| it.is_plausible()))
+            !log.peek_header(entry.position)
+                .is_ok_and(|found| found.is_some_and(|it| it.is_plausible()))
         };
         // A compacted log has a gap after most batches, so its index is searched only if bytes were cut out.
-        let has_shrunk =
-            *log.has_shrunk.get_or_init(|| index().and_then(|index| index.last().ok()?).is_some_and(misses_its_batch));
-        let by_position =
-            || index()?.last_where(|entry| entry.offset <= gap.last).ok()?.filter(|(_, entry)| entry.position >= at);
+        let has_shrunk = *log.has_shrunk.get_or_init(|| {
+            index()
+                .and_then(|index| index.last().ok()?)
+                .is_some_and(misses_its_batch)
+        });
+        let by_position = || {
+            index()?
+                .last_where(|entry| entry.offset <= gap.last)
+                .ok()?
+                .filter(|(_, entry)| entry.position >= at)
+        };
         if has_shrunk && by_position().is_some_and(|(_, entry)| gap.contains(entry.offset)) {
             return true;
         }
         let last_time = || Some(self.index::<TimeEntry>(number).ok()??.last().ok()??.offset);
-        at == log.end() && self.orphaned_bases().chain(last_time()).any(|offset| gap.contains(offset))
+        at == log.end()
+            && self
+                .orphaned_bases()
+                .chain(last_time())
+                .any(|offset| gap.contains(offset))
     }
 
     /// The base offsets of the indexes that have no `.log` and no sign that a broker is deleting it.
     fn orphaned_bases(&self) -> impl Iterator<Item = Offset> {
-        let names = || self.others.iter().filter_map(|file| Some(FileName::parse(file.to_str()?)));
-        let is_at_rest = names().all(|name| name.stage == Stage::Live || name.kind != Some(FileKind::Log));
-        let orphans = names().filter(move |name| is_at_rest && name.kind == Some(FileKind::OffsetIndex));
-        orphans.filter(|name| name.stage == Stage::Live).filter_map(|name| name.exact_offset())
+        let names = || {
+            self.others
+                .iter()
+                .filter_map(|file| Some(FileName::parse(file.to_str()?)))
+        };
+        let is_at_rest =
+            names().all(|name| name.stage == Stage::Live || name.kind != Some(FileKind::Log));
+        let orphans =
+            names().filter(move |name| is_at_rest && name.kind == Some(FileKind::OffsetIndex));
+        orphans
+            .filter(|name| name.stage == Stage::Live)
+            .filter_map(|name| name.exact_offset())
     }
 
     /// The offsets before the first segment that the broker would still serve. Retention moves the
@@ -114,14 +169,28 @@ impl Partition {
         if self.remote.is_some() || self.is_incomplete {
             return self.hole_at_head();
         }
-        let first_base = self.segments.first().filter(|_| self.scope == Scope::Whole && !self.is_metadata_log())?.base;
+        let first_base = self
+            .segments
+            .first()
+            .filter(|_| self.scope == Scope::Whole && !self.is_metadata_log())?
+            .base;
         let checkpointed = self.checkpoint(Checkpoint::LogStart);
-        if first_base <= checkpointed.unwrap_or_default() || self.is_live() || !self.left_out.is_empty() {
+        if first_base <= checkpointed.unwrap_or_default()
+            || self.is_live()
+            || !self.left_out.is_empty()
+        {
             return None;
         }
         let by_epochs = || Some(self.epochs().parsed()?.entries().first()?.start_offset);
-        let listed = self.stopped_cleanly().then(|| checkpointed.or_else(by_epochs)).flatten();
-        let start = listed.into_iter().chain(self.orphaned_bases()).min()?.max(checkpointed.unwrap_or_default());
+        let listed = self
+            .stopped_cleanly()
+            .then(|| checkpointed.or_else(by_epochs))
+            .flatten();
+        let start = listed
+            .into_iter()
+            .chain(self.orphaned_bases())
+            .min()?
+            .max(checkpointed.unwrap_or_default());
         // A tiered partition always has a checkpointed start, and keeps its oldest records elsewhere.
         OffsetRange::until(start, first_base)
             .filter(|_| checkpointed.is_none() || self.settings().is_tiered == Some(false))
@@ -148,8 +217,21 @@ impl Partition {
     /// The loss of a partition that has no segment at all, and so nothing to scan.
     pub fn missing_log(&self) -> Option<Problem> {
         let start = self.log_start();
-        let reached = self.segments.is_empty().then(|| self.witnesses().reached_beyond(start))??;
-        let problem = Problem::new(Kind::EndMissing { end: start, reached }, &self.label());
-        Some(Problem { first_offset: Some(start), last_offset: Some(reached - 1), ..problem })
+        let reached = self
+            .segments
+            .is_empty()
+            .then(|| self.witnesses().reached_beyond(start))??;
+        let problem = Problem::new(
+            Kind::EndMissing {
+                end: start,
+                reached,
+            },
+            &self.label(),
+        );
+        Some(Problem {
+            first_offset: Some(start),
+            last_offset: Some(reached - 1),
+            ..problem
+        })
     }
 }

@@ -31,8 +31,9 @@ pub struct Outcomes {
 
 impl Outcomes {
     pub fn of(&self, batch: &Header) -> Outcome {
-        let mut later =
-            self.unconfirmed.range((batch.producer_id, batch.base_offset)..=(batch.producer_id, Offset::MAX));
+        let mut later = self
+            .unconfirmed
+            .range((batch.producer_id, batch.base_offset)..=(batch.producer_id, Offset::MAX));
         later
             .next()
             .filter(|(_, (first, _))| batch.is_transactional() && *first <= batch.last_offset())
@@ -40,7 +41,10 @@ impl Outcomes {
     }
 
     fn add_abort(&mut self, abort: &AbortedTransaction) {
-        self.unconfirmed.insert((abort.producer_id, abort.last_offset), (abort.first_offset, Outcome::Aborted));
+        self.unconfirmed.insert(
+            (abort.producer_id, abort.last_offset),
+            (abort.first_offset, Outcome::Aborted),
+        );
     }
 }
 
@@ -48,15 +52,23 @@ impl Partition {
     /// The transactions that are open before `end`, from the last producer snapshot and the log after it.
     pub fn open_transactions(&self, end: Offset, reading: &Reading) -> Result<Tracker> {
         let first_base = self.segments.first().map_or(end, |segment| segment.base);
-        let usable = self.snapshots.iter().rev().filter(|offset| (first_base..=end).contains(offset));
-        let snapshot = usable.into_iter().find_map(|offset| Some((*offset, self.producers_at(*offset)?)));
+        let usable = self
+            .snapshots
+            .iter()
+            .rev()
+            .filter(|offset| (first_base..=end).contains(offset));
+        let snapshot = usable
+            .into_iter()
+            .find_map(|offset| Some((*offset, self.producers_at(*offset)?)));
         let (from, producers) = snapshot.unwrap_or((first_base, Vec::new()));
         let mut tracker = Tracker::from_snapshot(&producers);
         if from < end {
             self.survey_from(from, reading, |_, seen| match &seen.entry {
                 Entry::Sound(batch) if batch.header.base_offset >= end => ControlFlow::Break(()),
                 entry => {
-                    entry.batch().map(|batch| tracker.batch(&batch.header, seen.marker));
+                    entry
+                        .batch()
+                        .map(|batch| tracker.batch(&batch.header, seen.marker));
                     ControlFlow::Continue(())
                 }
             })?;
@@ -66,21 +78,41 @@ impl Partition {
 
     /// Reads on past `range` until its last transaction ends. `open_at_end` says which never do. If that
     /// was a long way, it covers all of the way, so that no caller has to go it again for each segment.
-    pub fn outcomes(&self, range: OffsetRange, open_at_end: &Tracker, reading: &Reading) -> Result<Outcomes> {
-        let mut outcomes = Outcomes { covers: range, unconfirmed: BTreeMap::new() };
+    pub fn outcomes(
+        &self,
+        range: OffsetRange,
+        open_at_end: &Tracker,
+        reading: &Reading,
+    ) -> Result<Outcomes> {
+        let mut outcomes = Outcomes {
+            covers: range,
+            unconfirmed: BTreeMap::new(),
+        };
         let (near, mut has_stopped) = (self.segment_of(range.last) + 1, false);
         let (mut tracker, mut damaged) = (Tracker::default(), BTreeSet::new());
-        let stays_open = |producer, offset| open_at_end.get(producer).is_some_and(|open| open.first_offset <= offset);
+        let stays_open = |producer, offset| {
+            open_at_end
+                .get(producer)
+                .is_some_and(|open| open.first_offset <= offset)
+        };
         self.survey_from(range.first, reading, |number, seen| {
             let batch = seen.entry.batch().map(|batch| &batch.header);
-            if batch.is_none_or(|batch| batch.is_control() && batch.count > 0 && seen.marker.is_none()) {
+            if batch
+                .is_none_or(|batch| batch.is_control() && batch.count > 0 && seen.marker.is_none())
+            {
                 damaged.insert(number);
             }
-            let Some(batch) = batch else { return ControlFlow::Continue(()) };
+            let Some(batch) = batch else {
+                return ControlFlow::Continue(());
+            };
             let last = outcomes.covers.last;
-            let is_settled =
-                |open: &OpenTransaction| open.first_offset > last || stays_open(open.producer_id, open.first_offset);
-            if batch.base_offset > last && matches!(seen.entry, Entry::Sound(_)) && tracker.open().all(is_settled) {
+            let is_settled = |open: &OpenTransaction| {
+                open.first_offset > last || stays_open(open.producer_id, open.first_offset)
+            };
+            if batch.base_offset > last
+                && matches!(seen.entry, Entry::Sound(_))
+                && tracker.open().all(is_settled)
+            {
                 has_stopped = number <= near || last > range.last;
                 if has_stopped {
                     return ControlFlow::Break(());
@@ -97,10 +129,15 @@ impl Partition {
             outcomes.covers.last = Offset::MAX;
         }
         for open in tracker.open() {
-            outcomes.unconfirmed.insert((open.producer_id, Offset::MAX), (open.first_offset, Outcome::Open));
+            outcomes.unconfirmed.insert(
+                (open.producer_id, Offset::MAX),
+                (open.first_offset, Outcome::Open),
+            );
         }
         for number in damaged {
-            let Some(index) = self.index::<AbortedTransaction>(number)? else { continue };
+            let Some(index) = self.index::<AbortedTransaction>(number)? else {
+                continue;
+            };
             for entry in index.entries() {
                 outcomes.add_abort(&entry?.1);
             }

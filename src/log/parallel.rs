@@ -48,7 +48,11 @@ impl<P: Part> Yield<'_, P> {
     /// Call it between records, so that no batch needs all its output in memory.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        if self.part.held_bytes() > PART_LIMIT_BYTES { self.source.vouch().and_then(|()| self.spill()) } else { Ok(()) }
+        if self.part.held_bytes() > PART_LIMIT_BYTES {
+            self.source.vouch().and_then(|()| self.spill())
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the consumer wants no more.
@@ -106,15 +110,22 @@ pub fn scan<V: Visitor>(
     visitor: &V,
     mut consume: impl FnMut(&mut V::Part) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
-    let scan =
-        Scan { log, depth, visitor, spare: Mutex::default(), stretch_bytes: AtomicU64::new(FIRST_STRETCH_BYTES) };
+    let scan = Scan {
+        log,
+        depth,
+        visitor,
+        spare: Mutex::default(),
+        stretch_bytes: AtomicU64::new(FIRST_STRETCH_BYTES),
+    };
 
     // The first stretch is done in turn: most files are no longer, and many scans end there.
     let mut from = start.position + FIRST_STRETCH_BYTES;
     let reached = scan.in_turn(start, from, &mut consume)?;
     let pace = log.reading.store.pace();
     pace.passed(reached.map_or(from.min(log.end()), |cursor| cursor.position) - start.position);
-    let Some(mut cursor) = reached else { return Ok(()) };
+    let Some(mut cursor) = reached else {
+        return Ok(());
+    };
     let stretches = std::iter::from_fn(|| {
         let stretch = (from, from + scan.stretch_bytes.load(Relaxed));
         from = stretch.1;
@@ -125,59 +136,102 @@ pub fn scan<V: Visitor>(
     let passed = AtomicU64::new(cursor.position.0);
     let work = |(from, until): (Position, Position)| {
         let is_needed = until.0 >= passed.load(Relaxed);
-        Stretch { until, ahead: is_needed.then(|| scan.ahead_of_turn(from, until)).flatten() }
-    };
-    threads.ordered(threads.count() + 2, stretches, work, |stretch: Stretch<V::Part>| {
-        let reached = match stretch.ahead {
-            Some((guessed, reached, mut tools)) if guessed == cursor => {
-                let flow = consume(&mut tools.part)?;
-                scan.put_back(tools);
-                reached.filter(|_| flow.is_continue())
-            }
-            _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
-        };
-        pace.passed(reached.map_or(stretch.until.min(log.end()), |reached| reached.position) - cursor.position);
-        cursor = reached.unwrap_or(cursor);
-        passed.store(cursor.position.0, Relaxed);
-        let behind = Position(cursor.position.0 / RELEASE_STEP_BYTES * RELEASE_STEP_BYTES);
-        if behind > released {
-            log.source.release(std::mem::replace(&mut released, behind), behind);
+        Stretch {
+            until,
+            ahead: is_needed.then(|| scan.ahead_of_turn(from, until)).flatten(),
         }
-        Ok(if reached.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-    })
+    };
+    threads.ordered(
+        threads.count() + 2,
+        stretches,
+        work,
+        |stretch: Stretch<V::Part>| {
+            let reached = match stretch.ahead {
+                Some((guessed, reached, mut tools)) if guessed == cursor => {
+                    let flow = consume(&mut tools.part)?;
+                    scan.put_back(tools);
+                    reached.filter(|_| flow.is_continue())
+                }
+                _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
+            };
+            pace.passed(
+                reached.map_or(stretch.until.min(log.end()), |reached| reached.position)
+                    - cursor.position,
+            );
+            cursor = reached.unwrap_or(cursor);
+            passed.store(cursor.position.0, Relaxed);
+            let behind = Position(cursor.position.0 / RELEASE_STEP_BYTES * RELEASE_STEP_BYTES);
+            if behind > released {
+                log.source
+                    .release(std::mem::replace(&mut released, behind), behind);
+            }
+            Ok(if reached.is_some() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
+        },
+    )
 }
 
 impl<V: Visitor> Scan<'_, V> {
     fn tools(&self) -> Tools<V::Part> {
-        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        spare.unwrap_or_else(|| Tools { part: V::Part::default(), inflater: self.log.reading.inflater() })
+        let spare = self
+            .spare
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
+        spare.unwrap_or_else(|| Tools {
+            part: V::Part::default(),
+            inflater: self.log.reading.inflater(),
+        })
     }
 
     fn put_back(&self, mut tools: Tools<V::Part>) {
         tools.part.clear();
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(tools);
+        self.spare
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(tools);
     }
 
     /// Visits up to and with the first entry that starts at or after `out.until`.
-    fn run(&self, start: Cursor, inflater: &mut Inflater, out: &mut Yield<V::Part>) -> Result<Option<Cursor>> {
+    fn run(
+        &self,
+        start: Cursor,
+        inflater: &mut Inflater,
+        out: &mut Yield<V::Part>,
+    ) -> Result<Option<Cursor>> {
         self.log.scan(start, self.depth, |scanner| {
             loop {
                 let before = scanner.cursor.position;
-                let Some(entry) = scanner.next_entry()? else { return Ok(None) };
-                if self.visitor.visit(entry, scanner, inflater, out)?.is_break() {
+                let Some(entry) = scanner.next_entry()? else {
+                    return Ok(None);
+                };
+                if self
+                    .visitor
+                    .visit(entry, scanner, inflater, out)?
+                    .is_break()
+                {
                     return Ok(None);
                 }
                 out.spill_if_full()?;
                 // A gap takes no bytes. It belongs with the batch after it, or with the end of the file.
                 let after = scanner.cursor.position;
-                if out.stopped || (before >= out.until && before < after && after < self.log.end()) {
+                if out.stopped || (before >= out.until && before < after && after < self.log.end())
+                {
                     return Ok(Some(scanner.cursor));
                 }
             }
         })
     }
 
-    fn in_turn(&self, start: Cursor, until: Position, consume: Consume<V::Part>) -> Result<Option<Cursor>> {
+    fn in_turn(
+        &self,
+        start: Cursor,
+        until: Position,
+        consume: Consume<V::Part>,
+    ) -> Result<Option<Cursor>> {
         if start.position > until {
             return Ok(Some(start));
         }
@@ -199,21 +253,38 @@ impl<V: Visitor> Scan<'_, V> {
         Ok(reached)
     }
 
-    fn ahead_of_turn(&self, from: Position, until: Position) -> Option<(Cursor, Option<Cursor>, Tools<V::Part>)> {
-        let guess =
-            self.log.scan(Cursor::at(from), self.depth, |scanner| scanner.guess_batch(from, until)).ok().flatten();
-        let Some(first) =
-            guess.filter(|first| first.end() < self.log.end() && self.log.misplacement(&first.header, None).is_none())
-        else {
+    fn ahead_of_turn(
+        &self,
+        from: Position,
+        until: Position,
+    ) -> Option<(Cursor, Option<Cursor>, Tools<V::Part>)> {
+        let guess = self
+            .log
+            .scan(Cursor::at(from), self.depth, |scanner| {
+                scanner.guess_batch(from, until)
+            })
+            .ok()
+            .flatten();
+        let Some(first) = guess.filter(|first| {
+            first.end() < self.log.end() && self.log.misplacement(&first.header, None).is_none()
+        }) else {
             self.log.source.release(from, until);
             return None;
         };
         let (guessed, mut tools) = (Cursor::after(&first), self.tools());
-        let mut out = Yield { part: &mut tools.part, until, consume: None, source: &self.log.source, stopped: false };
+        let mut out = Yield {
+            part: &mut tools.part,
+            until,
+            consume: None,
+            source: &self.log.source,
+            stopped: false,
+        };
         let reached = self.run(guessed, &mut tools.inflater, &mut out);
-        let fitting = (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
+        let fitting =
+            (until - from) * PART_TARGET_BYTES as u64 / tools.part.held_bytes().max(1) as u64;
         let next = fitting.min(4 * (until - from)).max(first.header.size());
-        self.stretch_bytes.store(next.clamp(STRETCH_BYTES.0, STRETCH_BYTES.1), Relaxed);
+        self.stretch_bytes
+            .store(next.clamp(STRETCH_BYTES.0, STRETCH_BYTES.1), Relaxed);
         Some((guessed, reached.ok()?, tools))
     }
 }

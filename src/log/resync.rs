@@ -27,13 +27,16 @@ fn first_header(bytes: &[u8], limit: usize, room: u64) -> Option<(usize, Header)
             continue;
         }
         // One byte over and over can look like a legacy header at every place.
-        let run = bytes[at..].iter().take_while(|byte| **byte == bytes[at]).count();
+        let run = bytes[at..]
+            .iter()
+            .take_while(|byte| **byte == bytes[at])
+            .count();
         if run >= HEADER_BYTES {
             at += run - HEADER_BYTES + 1;
             continue;
         }
-        let header =
-            Header::parse(&bytes[at..]).filter(|header| header.is_plausible() && at as u64 + header.size() <= room);
+        let header = Header::parse(&bytes[at..])
+            .filter(|header| header.is_plausible() && at as u64 + header.size() <= room);
         if let Some(header) = header {
             return (at < limit).then_some((at, header));
         }
@@ -47,12 +50,20 @@ impl Scanner<'_, '_> {
     fn next_candidate(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
         while from < to {
             self.window.leave_behind(from);
-            let (limit, room) = ((to - from).min(STEP_BYTES as u64) as usize, self.log.end() - from);
-            let Some((at, header)) = first_header(self.window.get(from, limit + HEADER_BYTES)?, limit, room) else {
+            let (limit, room) = (
+                (to - from).min(STEP_BYTES as u64) as usize,
+                self.log.end() - from,
+            );
+            let Some((at, header)) =
+                first_header(self.window.get(from, limit + HEADER_BYTES)?, limit, room)
+            else {
                 from = from + limit as u64;
                 continue;
             };
-            let batch = Batch { position: from + at as u64, header };
+            let batch = Batch {
+                position: from + at as u64,
+                header,
+            };
             if !header.is_legacy() || self.lengths_add_up(&batch)? {
                 return Ok(Some(batch));
             }
@@ -66,9 +77,15 @@ impl Scanner<'_, '_> {
         let mut at = batch.position + legacy::key_at(batch.header.magic) as u64;
         for is_near in [true, false] {
             let mut buffer = [0; 4];
-            let bytes = if is_near { self.window.get(at, 4)? } else { self.log.source.peek(at, &mut buffer)? };
+            let bytes = if is_near {
+                self.window.get(at, 4)?
+            } else {
+                self.log.source.peek(at, &mut buffer)?
+            };
             match Reader(bytes).i32() {
-                Ok(len @ -1..) if at + 4 + len.max(0) as u64 <= batch.end() => at = at + 4 + len.max(0) as u64,
+                Ok(len @ -1..) if at + 4 + len.max(0) as u64 <= batch.end() => {
+                    at = at + 4 + len.max(0) as u64
+                }
                 _ => return Ok(false),
             }
         }
@@ -77,13 +94,21 @@ impl Scanner<'_, '_> {
 
     fn next_follows_on(&self, batch: &Batch) -> Result<bool> {
         let next = self.log.peek_header(batch.end())?;
-        Ok(next.is_some_and(|next| next.is_plausible() && next.base_offset > batch.header.last_offset()))
+        Ok(next.is_some_and(|next| {
+            next.is_plausible() && next.base_offset > batch.header.last_offset()
+        }))
     }
 
     /// A cheap guess at the first batch that starts in `from..to`, for work ahead of its turn.
-    pub(super) fn guess_batch(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
+    pub(super) fn guess_batch(
+        &mut self,
+        mut from: Position,
+        to: Position,
+    ) -> Result<Option<Batch>> {
         for _ in 0..MOST_GUESSES {
-            let Some(batch) = self.next_candidate(from, to)? else { break };
+            let Some(batch) = self.next_candidate(from, to)? else {
+                break;
+            };
             if batch.end() == self.log.end() || self.next_follows_on(&batch)? {
                 return Ok(Some(batch));
             }
@@ -107,7 +132,9 @@ impl Scanner<'_, '_> {
     /// Whether `batch` is of the log, though it lies within `claim`, which may be torn or have a false length.
     fn interrupts(&mut self, claim: &Batch, batch: &Batch) -> Result<bool> {
         if batch.header.base_offset == claim.header.next_offset()
-            || self.log.crc_matches(self.window, claim.position, batch.position, &claim.header)?
+            || self
+                .log
+                .crc_matches(self.window, claim.position, batch.position, &claim.header)?
         {
             return Ok(true);
         }
@@ -121,10 +148,16 @@ impl Scanner<'_, '_> {
 
     /// The first sound batch of the log after the damage at `start`.
     pub(super) fn find_resumption(&mut self, start: Position) -> Result<Option<Batch>> {
-        let claim =
-            self.header_at(start)?.filter(Header::has_possible_length).map(|header| Batch { position: start, header });
+        let claim = self
+            .header_at(start)?
+            .filter(Header::has_possible_length)
+            .map(|header| Batch {
+                position: start,
+                header,
+            });
         let claimed_end = claim.map_or(start, |claim| claim.end());
-        let end_is_firm = claim.is_some() && (claimed_end == self.log.end() || self.sound_at(claimed_end)?.is_some());
+        let end_is_firm = claim.is_some()
+            && (claimed_end == self.log.end() || self.sound_at(claimed_end)?.is_some());
         let mut from = start + 1;
         while let Some(batch) = self.next_candidate(from, self.log.end())? {
             from = batch.position + 1;
@@ -132,7 +165,10 @@ impl Scanner<'_, '_> {
                 continue;
             }
             from = batch.end();
-            let fits = self.log.misplacement(&batch.header, self.cursor.last_offset).is_none();
+            let fits = self
+                .log
+                .misplacement(&batch.header, self.cursor.last_offset)
+                .is_none();
             let accepted = match claim.filter(|_| batch.position < claimed_end) {
                 Some(claim) if end_is_firm => {
                     let (reached, _) = self.follow(batch.position, claimed_end, usize::MAX)?;
@@ -141,7 +177,8 @@ impl Scanner<'_, '_> {
                 }
                 Some(claim) if claim.header.is_plausible() => {
                     // The batches before the damage may be strangers, so it is enough that this one fits the segment.
-                    self.log.misplacement(&batch.header, None).is_none() && self.interrupts(&claim, &batch)?
+                    self.log.misplacement(&batch.header, None).is_none()
+                        && self.interrupts(&claim, &batch)?
                 }
                 _ => fits || batch.end() == self.log.end() || self.next_follows_on(&batch)?,
             };
@@ -153,13 +190,21 @@ impl Scanner<'_, '_> {
     }
 
     /// Where the zeros that end `from..to` begin: `to` if there are none.
-    pub(super) fn trailing_zeros_start(&mut self, from: Position, mut to: Position) -> Result<Position> {
+    pub(super) fn trailing_zeros_start(
+        &mut self,
+        from: Position,
+        mut to: Position,
+    ) -> Result<Position> {
         while to > from {
             let start = from.max(to - STEP_BYTES as u64);
             self.window.leave_behind(to);
             let bytes = self.window.get(start, (to - start) as usize)?;
             if leading_zeros(bytes) < bytes.len() {
-                return Ok(start + bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last as u64 + 1));
+                return Ok(start
+                    + bytes
+                        .iter()
+                        .rposition(|byte| *byte != 0)
+                        .map_or(0, |last| last as u64 + 1));
             }
             to = start;
         }

@@ -42,11 +42,18 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn at(position: Position) -> Self {
-        Self { position, ..Self::default() }
+        Self {
+            position,
+            ..Self::default()
+        }
     }
 
     pub fn after(batch: &Batch) -> Self {
-        Self { position: batch.end(), last_offset: Some(batch.header.last_offset()), ..Self::default() }
+        Self {
+            position: batch.end(),
+            last_offset: Some(batch.header.last_offset()),
+            ..Self::default()
+        }
     }
 }
 
@@ -64,19 +71,27 @@ impl Batch {
 
     #[inline]
     pub fn starts_after(&self, log: &LogFile, offset: Offset) -> bool {
-        self.header.base_offset > offset && log.first_offset(self).is_some_and(|first| first > offset)
+        self.header.base_offset > offset
+            && log.first_offset(self).is_some_and(|first| first > offset)
     }
 
     /// A problem with this batch's content.
     pub fn problem(&self, log: &LogFile, kind: Kind) -> Problem {
         let mut offsets = self.header.offsets();
         offsets.first = log.first_offset(self).unwrap_or(offsets.first);
-        Problem::new(kind, log.path()).at(self.position).covering(offsets)
+        Problem::new(kind, log.path())
+            .at(self.position)
+            .covering(offsets)
     }
 
     /// A problem with the one record at `offset`.
     pub fn record_problem(&self, log: &LogFile, offset: Offset, kind: Kind) -> Problem {
-        Problem::new(kind, log.path()).at(self.position).covering(OffsetRange { first: offset, last: offset })
+        Problem::new(kind, log.path())
+            .at(self.position)
+            .covering(OffsetRange {
+                first: offset,
+                last: offset,
+            })
     }
 
     pub fn undecodable(&self, log: &LogFile, cause: Malformed) -> Problem {
@@ -89,7 +104,10 @@ impl Batch {
             InflateError::Corrupt(cause) => Ok(self.undecodable(log, cause)),
             InflateError::OutOfMemory(cause) => Err(Error::refused(
                 log.path(),
-                format!("byte {}: the batch was not inflated, because {cause}", self.position),
+                format!(
+                    "byte {}: the batch was not inflated, because {cause}",
+                    self.position
+                ),
             )),
             InflateError::TooLarge => Err(Error::Inflates {
                 path: log.path().into(),
@@ -112,7 +130,9 @@ impl Entry {
     /// What to tell one who wants these offsets. The routine tail of a running or crashed broker is no news.
     #[inline]
     pub fn problem(&self, log: &LogFile, wanted: OffsetRange) -> Option<Problem> {
-        let skipped = self.skipped().filter(|skipped| skipped.may_touch(wanted) && !skipped.is_routine)?;
+        let skipped = self
+            .skipped()
+            .filter(|skipped| skipped.may_touch(wanted) && !skipped.is_routine)?;
         Some(skipped.problem(log))
     }
 
@@ -152,7 +172,8 @@ impl Scanner<'_, '_> {
     /// The whole of a batch.
     #[inline(always)]
     pub fn bytes(&mut self, batch: &Batch) -> Result<&[u8]> {
-        self.window.get(batch.position, batch.header.size() as usize)
+        self.window
+            .get(batch.position, batch.header.size() as usize)
     }
 
     #[inline(always)]
@@ -163,28 +184,40 @@ impl Scanner<'_, '_> {
     /// The batch at `at` as Kafka's reader frames it, whatever its CRC.
     #[inline(always)]
     pub fn framed_at(&mut self, position: Position) -> Result<Option<Batch>> {
-        let header = self.header_at(position)?.filter(|header| self.log.frames(position, header));
+        let header = self
+            .header_at(position)?
+            .filter(|header| self.log.frames(position, header));
         Ok(header.map(|header| Batch { position, header }))
     }
 
     #[inline(always)]
     pub fn crc_matches(&mut self, batch: &Batch) -> Result<bool> {
-        self.log.crc_matches(self.window, batch.position, batch.end(), &batch.header)
+        self.log
+            .crc_matches(self.window, batch.position, batch.end(), &batch.header)
     }
 
     #[inline(always)]
     pub fn sound_at(&mut self, position: Position) -> Result<Option<Batch>> {
-        let Some(batch) = self.framed_at(position)? else { return Ok(None) };
-        let is_sound =
-            batch.header.has_known_magic() && batch.header.impossibility().is_none() && self.crc_matches(&batch)?;
+        let Some(batch) = self.framed_at(position)? else {
+            return Ok(None);
+        };
+        let is_sound = batch.header.has_known_magic()
+            && batch.header.impossibility().is_none()
+            && self.crc_matches(&batch)?;
         Ok(is_sound.then_some(batch))
     }
 
     /// The batch at the cursor, if its header and the next one agree.
     fn believable(&mut self) -> Result<Option<Batch>> {
         let position = self.cursor.position;
-        let header = if self.ahead.is_some() { self.ahead.take() } else { self.header_at(position)? };
-        let Some(header) = header.filter(|header| header.is_plausible() && self.log.frames(position, header)) else {
+        let header = if self.ahead.is_some() {
+            self.ahead.take()
+        } else {
+            self.header_at(position)?
+        };
+        let Some(header) =
+            header.filter(|header| header.is_plausible() && self.log.frames(position, header))
+        else {
             return Ok(None);
         };
         let batch = Batch { position, header };
@@ -204,11 +237,22 @@ impl Scanner<'_, '_> {
         if position >= self.log.end() {
             return Ok(self.gap_at_end());
         }
-        let believed = if self.depth == Depth::Headers { self.believable()? } else { None };
-        let Some(batch) = (if believed.is_some() { believed } else { self.sound_at(position)? }) else {
+        let believed = if self.depth == Depth::Headers {
+            self.believable()?
+        } else {
+            None
+        };
+        let Some(batch) = (if believed.is_some() {
+            believed
+        } else {
+            self.sound_at(position)?
+        }) else {
             return self.skip_damage();
         };
-        let follows_on = self.cursor.last_offset.is_some_and(|last| batch.header.base_offset - last == 1);
+        let follows_on = self
+            .cursor
+            .last_offset
+            .is_some_and(|last| batch.header.base_offset - last == 1);
         if follows_on && self.log.misplacement(&batch.header, None).is_none() {
             self.cursor = Cursor::after(&batch);
             return Ok(Some(Entry::Sound(batch)));
@@ -235,12 +279,18 @@ impl Scanner<'_, '_> {
 
     /// The offset that the next batch should have, were there no gaps.
     pub(super) fn expected_offset(&self) -> Option<Offset> {
-        let at_start = self.log.bounds.base.filter(|_| self.cursor.position == Position::START);
+        let at_start = self
+            .log
+            .bounds
+            .base
+            .filter(|_| self.cursor.position == Position::START);
         self.cursor.last_offset.map(|last| last + 1).or(at_start)
     }
 
     fn plausible_at(&mut self, position: Position) -> Result<Option<Batch>> {
-        Ok(self.framed_at(position)?.filter(|batch| batch.header.is_plausible()))
+        Ok(self
+            .framed_at(position)?
+            .filter(|batch| batch.header.is_plausible()))
     }
 
     fn misplacement(&mut self, batch: &Batch) -> Result<Option<Misplacement>> {
@@ -248,26 +298,37 @@ impl Scanner<'_, '_> {
         if let Some(misplacement) = self.log.misplacement(header, self.cursor.last_offset) {
             return Ok(Some(misplacement));
         }
-        let Some(expected) = self.expected_offset().filter(|expected| header.base_offset > *expected) else {
+        let Some(expected) = self
+            .expected_offset()
+            .filter(|expected| header.base_offset > *expected)
+        else {
             return Ok(None);
         };
-        let Some(next) = self.plausible_at(batch.end())?.filter(|next| next.header.base_offset <= header.last_offset())
+        let Some(next) = self
+            .plausible_at(batch.end())?
+            .filter(|next| next.header.base_offset <= header.last_offset())
         else {
             return Ok(None);
         };
         let third = self.plausible_at(next.end())?.map(|third| third.header);
         let jumped = has_jumped(expected, header, &next.header, third.as_ref());
-        Ok(jumped.then_some(Misplacement::Ahead { next: next.header.base_offset }))
+        Ok(jumped.then_some(Misplacement::Ahead {
+            next: next.header.base_offset,
+        }))
     }
 
     /// The partition to ask about a gap at the cursor, unless the gap has been reported.
     fn judge_of_gaps(&self) -> Option<(&Partition, usize)> {
-        self.log.segment.filter(|_| self.log.minds_gaps && !self.cursor.is_accounted_for)
+        self.log
+            .segment
+            .filter(|_| self.log.minds_gaps && !self.cursor.is_accounted_for)
     }
 
     fn gap(&mut self, cause: Cause, offsets: OffsetRange) -> Option<Entry> {
         self.cursor.is_accounted_for = true;
-        Some(Entry::Skipped(Skipped::gap(cause, self.cursor.position, offsets).into()))
+        Some(Entry::Skipped(
+            Skipped::gap(cause, self.cursor.position, offsets).into(),
+        ))
     }
 
     #[cold]
@@ -278,9 +339,17 @@ impl Scanner<'_, '_> {
             return self.gap(Cause::Missing, head);
         }
         // Only inflating a legacy wrapper would tell where it starts, which is too dear for each one.
-        let expected = self.expected_offset().filter(|_| !batch.header.is_wrapper())?;
-        let offsets = OffsetRange::until(expected.max(partition.log_start()), batch.header.base_offset)?;
-        self.gap(partition.cause_of_gap(offsets, self.log, number, batch.position)?, offsets)
+        let expected = self
+            .expected_offset()
+            .filter(|_| !batch.header.is_wrapper())?;
+        let offsets = OffsetRange::until(
+            expected.max(partition.log_start()),
+            batch.header.base_offset,
+        )?;
+        self.gap(
+            partition.cause_of_gap(offsets, self.log, number, batch.position)?,
+            offsets,
+        )
     }
 
     #[cold]
@@ -292,7 +361,10 @@ impl Scanner<'_, '_> {
             return self.gap(Cause::EndMissing, offsets);
         };
         let offsets = OffsetRange::until(first, next.base)?;
-        self.gap(partition.cause_of_gap(offsets, self.log, number, self.log.end())?, offsets)
+        self.gap(
+            partition.cause_of_gap(offsets, self.log, number, self.log.end())?,
+            offsets,
+        )
     }
 
     /// Judges a batch that does not simply follow on from the last.
@@ -306,10 +378,22 @@ impl Scanner<'_, '_> {
             self.cursor = Cursor::after(&batch);
             return Ok(Entry::Sound(batch));
         };
-        let continues_run = self.cursor.stray_offset.is_some_and(|stray| batch.header.base_offset > stray);
-        let skipped = if continues_run { None } else { Some(self.describe_run(batch, misplacement)?.into()) };
+        let continues_run = self
+            .cursor
+            .stray_offset
+            .is_some_and(|stray| batch.header.base_offset > stray);
+        let skipped = if continues_run {
+            None
+        } else {
+            Some(self.describe_run(batch, misplacement)?.into())
+        };
         let stray_offset = Some(batch.header.last_offset());
-        self.cursor = Cursor { position: batch.end(), stray_offset, is_accounted_for: true, ..self.cursor };
+        self.cursor = Cursor {
+            position: batch.end(),
+            stray_offset,
+            is_accounted_for: true,
+            ..self.cursor
+        };
         Ok(Entry::Misplaced(batch, skipped))
     }
 
@@ -317,17 +401,27 @@ impl Scanner<'_, '_> {
         let mut last = first;
         let resume = loop {
             match self.plausible_at(last.end())? {
-                Some(next) if self.log.misplacement(&next.header, self.cursor.last_offset).is_none() => {
+                Some(next)
+                    if self
+                        .log
+                        .misplacement(&next.header, self.cursor.last_offset)
+                        .is_none() =>
+                {
                     break Some(next);
                 }
                 Some(next) if next.header.base_offset > last.header.last_offset() => last = next,
                 _ => break None,
             }
         };
-        let mut skipped = self.bracket(Cause::Misplaced(misplacement, first.header.offsets()), last.end(), resume);
+        let mut skipped = self.bracket(
+            Cause::Misplaced(misplacement, first.header.offsets()),
+            last.end(),
+            resume,
+        );
         if skipped.last_offset.is_none() && resume.is_none() {
-            skipped.last_offset =
-                skipped.first_offset.map(|offset| offset + (last.header.last_offset() - first.header.base_offset));
+            skipped.last_offset = skipped
+                .first_offset
+                .map(|offset| offset + (last.header.last_offset() - first.header.base_offset));
         }
         Ok(skipped)
     }
@@ -335,16 +429,34 @@ impl Scanner<'_, '_> {
     /// The marker in a control batch. `None` if it is empty, of another type, or unreadable.
     pub fn marker(&mut self, batch: &Batch) -> Result<Option<Marker>> {
         let mut inflater = self.log.reading.small_inflater();
-        let Ok(payload) = Payload::open(&batch.header, self.bytes(batch)?, &mut inflater) else { return Ok(None) };
-        Ok(payload.records().next().and_then(|record| Marker::of(&record.ok()?).ok()?))
+        let Ok(payload) = Payload::open(&batch.header, self.bytes(batch)?, &mut inflater) else {
+            return Ok(None);
+        };
+        Ok(payload
+            .records()
+            .next()
+            .and_then(|record| Marker::of(&record.ok()?).ok()?))
     }
 }
 
 impl LogFile<'_> {
     /// Lends `reader` a scanner. Its result comes back only if the file did not change meanwhile.
     #[inline]
-    pub fn scan<T>(&self, cursor: Cursor, depth: Depth, reader: impl FnOnce(&mut Scanner) -> Result<T>) -> Result<T> {
-        self.source.read(|window| reader(&mut Scanner { log: self, window, cursor, depth, ahead: None }))
+    pub fn scan<T>(
+        &self,
+        cursor: Cursor,
+        depth: Depth,
+        reader: impl FnOnce(&mut Scanner) -> Result<T>,
+    ) -> Result<T> {
+        self.source.read(|window| {
+            reader(&mut Scanner {
+                log: self,
+                window,
+                cursor,
+                depth,
+                ahead: None,
+            })
+        })
     }
 
     /// A batch's first offset and its number of records. A legacy wrapper must be inflated for
@@ -354,8 +466,12 @@ impl LogFile<'_> {
         if !batch.header.is_wrapper() {
             return Some((batch.header.base_offset, batch.header.count));
         }
-        let (bytes, mut inflater) =
-            (self.source.copy(batch.position, batch.header.size() as usize).ok()?, self.reading.inflater());
+        let (bytes, mut inflater) = (
+            self.source
+                .copy(batch.position, batch.header.size() as usize)
+                .ok()?,
+            self.reading.inflater(),
+        );
         let payload = Payload::open(&batch.header, &bytes, &mut inflater).ok()?;
         let mut records = payload.records();
         Some((records.next()?.ok()?.offset, 1 + records.count() as i32))
@@ -378,8 +494,9 @@ impl LogFile<'_> {
 
     /// Whether anything in it looks like Kafka's: for files that have no broker's name.
     pub fn looks_like_kafka(&self) -> Result<bool> {
-        let starts_well =
-            self.peek_header(Position::START)?.is_some_and(|header| header.is_plausible() && !header.is_legacy());
+        let starts_well = self
+            .peek_header(Position::START)?
+            .is_some_and(|header| header.is_plausible() && !header.is_legacy());
         self.scan(Cursor::default(), Depth::Checksums, |scanner| {
             Ok(starts_well
                 || self.end() == Position::START

@@ -37,7 +37,11 @@ pub struct Extent {
 
 impl Extent {
     pub fn high_watermark_source(&self) -> &'static str {
-        if self.high_watermark_is_checkpointed { "checkpoint" } else { "log_end" }
+        if self.high_watermark_is_checkpointed {
+            "checkpoint"
+        } else {
+            "log_end"
+        }
     }
 }
 
@@ -53,13 +57,30 @@ impl Partition {
     }
 
     /// The segment's start, for want of an index that can be believed.
-    fn without_index(&self, number: usize, index: FileKind, kind: Kind, at: Option<Position>) -> Entrance {
+    fn without_index(
+        &self,
+        number: usize,
+        index: FileKind,
+        kind: Kind,
+        at: Option<Position>,
+    ) -> Entrance {
         let problem = Problem::new(kind, &self.path(number, index)).within(self.topic_partition());
-        Entrance { problem: Some(Problem { position: at, ..problem }), ..Entrance::default() }
+        Entrance {
+            problem: Some(Problem {
+                position: at,
+                ..problem
+            }),
+            ..Entrance::default()
+        }
     }
 
     /// A place at or before the first batch that reaches `target`.
-    pub fn enter_at_offset(&self, number: usize, log: &LogFile, target: Offset) -> Result<Entrance> {
+    pub fn enter_at_offset(
+        &self,
+        number: usize,
+        log: &LogFile,
+        target: Offset,
+    ) -> Result<Entrance> {
         if target <= self.segments[number].base {
             return Ok(Entrance::default());
         }
@@ -67,12 +88,21 @@ impl Partition {
             Ok(Some(index)) => index,
             Err(error) if self.is_far(number) => return Err(error),
             Ok(None) if !needs_index(log) => return Ok(Entrance::default()),
-            _ => return Ok(self.without_index(number, FileKind::OffsetIndex, Kind::IndexMissing, None)),
+            _ => {
+                return Ok(self.without_index(
+                    number,
+                    FileKind::OffsetIndex,
+                    Kind::IndexMissing,
+                    None,
+                ));
+            }
         };
         let Some((at, entry)) = index.last_where(|entry| entry.offset <= target)? else {
             return Ok(Entrance::default());
         };
-        let batch = log.scan(Cursor::default(), Depth::Checksums, |scanner| scanner.sound_at(entry.position))?;
+        let batch = log.scan(Cursor::default(), Depth::Checksums, |scanner| {
+            scanner.sound_at(entry.position)
+        })?;
         let is_true = |batch: &Batch| {
             log.misplacement(&batch.header, None).is_none()
                 && log.first_offset(batch).unwrap_or(batch.header.base_offset) <= entry.offset
@@ -88,17 +118,40 @@ impl Partition {
         if entry.position >= log.end() && log.may_be_unfinished {
             return Ok(Entrance::default());
         }
-        Ok(self.without_index(number, FileKind::OffsetIndex, Kind::EntryMisleads { entry }, Some(at)))
+        Ok(self.without_index(
+            number,
+            FileKind::OffsetIndex,
+            Kind::EntryMisleads { entry },
+            Some(at),
+        ))
     }
 
     /// A place at or before the first batch that reaches both `target` and the offset `floor`.
-    pub fn enter_at_time(&self, number: usize, log: &LogFile, target: Timestamp, floor: Offset) -> Result<Entrance> {
-        let has_times = || Ok::<_, Error>(log.peek_header(Position::START)?.is_some_and(|header| header.magic > 0));
+    pub fn enter_at_time(
+        &self,
+        number: usize,
+        log: &LogFile,
+        target: Timestamp,
+        floor: Offset,
+    ) -> Result<Entrance> {
+        let has_times = || {
+            Ok::<_, Error>(
+                log.peek_header(Position::START)?
+                    .is_some_and(|header| header.magic > 0),
+            )
+        };
         let index = match self.index::<TimeEntry>(number) {
             Ok(Some(index)) => index,
             Err(error) if self.is_far(number) => return Err(error),
             Ok(None) if !needs_index(log) || !has_times()? => return Ok(Entrance::default()),
-            _ => return Ok(self.without_index(number, FileKind::TimeIndex, Kind::TimeIndexMissing, None)),
+            _ => {
+                return Ok(self.without_index(
+                    number,
+                    FileKind::TimeIndex,
+                    Kind::TimeIndexMissing,
+                    None,
+                ));
+            }
         };
         let found = index.last_where(|entry| entry.timestamp <= target)?;
         let Some((at, entry)) = found.filter(|(_, entry)| entry.offset >= floor) else {
@@ -111,17 +164,27 @@ impl Partition {
         log.scan(entrance.cursor, Depth::Headers, |scanner| {
             while let Some(found) = scanner.next_entry()? {
                 // Damage hides whether the entry is true, and magic 0 stores no time to hold it against.
-                let Entry::Sound(Batch { header, .. }) = found else { return Ok(Entrance::default()) };
+                let Entry::Sound(Batch { header, .. }) = found else {
+                    return Ok(Entrance::default());
+                };
                 let holds_entry = header.last_offset() >= entry.offset;
                 if holds_entry && header.magic == 0 {
                     return Ok(Entrance::default());
                 } else if holds_entry && header.max_timestamp == entry.timestamp {
-                    return Ok(Entrance { time_entry: Some(entry), ..entrance });
+                    return Ok(Entrance {
+                        time_entry: Some(entry),
+                        ..entrance
+                    });
                 } else if holds_entry || header.max_timestamp >= entry.timestamp {
                     break;
                 }
             }
-            Ok(self.without_index(number, FileKind::TimeIndex, Kind::TimeMisleads { entry }, Some(at)))
+            Ok(self.without_index(
+                number,
+                FileKind::TimeIndex,
+                Kind::TimeMisleads { entry },
+                Some(at),
+            ))
         })
     }
 
@@ -130,16 +193,22 @@ impl Partition {
     fn tail(&self, number: usize, reading: &Reading) -> Result<(Option<Batch>, Offset)> {
         let log = self.open_bare(number, reading)?;
         let (mut last, mut end) = (None, self.segments[number].base);
-        log.survey(self.enter_at_offset(number, &log, Offset::MAX)?.cursor, Depth::Headers, |seen| {
-            match &seen.entry {
-                Entry::Sound(batch) => (last, end) = (Some(*batch), batch.header.next_offset()),
-                entry => {
-                    let skipped = entry.skipped().filter(|skipped| !skipped.is_tail());
-                    end = skipped.and_then(|skipped| skipped.last_offset).map_or(end, |last| end.max(last + 1));
+        log.survey(
+            self.enter_at_offset(number, &log, Offset::MAX)?.cursor,
+            Depth::Headers,
+            |seen| {
+                match &seen.entry {
+                    Entry::Sound(batch) => (last, end) = (Some(*batch), batch.header.next_offset()),
+                    entry => {
+                        let skipped = entry.skipped().filter(|skipped| !skipped.is_tail());
+                        end = skipped
+                            .and_then(|skipped| skipped.last_offset)
+                            .map_or(end, |last| end.max(last + 1));
+                    }
                 }
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
         Ok((last, end))
     }
 
@@ -158,9 +227,18 @@ impl Partition {
 
     /// The extent, for one who has read the log's end.
     pub fn extent_ending(&self, end: Offset, leader_epoch: LeaderEpoch) -> Extent {
-        let (start, checkpoint) = (self.served_start().min(end), self.checkpoint(Checkpoint::HighWatermark));
+        let (start, checkpoint) = (
+            self.served_start().min(end),
+            self.checkpoint(Checkpoint::HighWatermark),
+        );
         let high_watermark = checkpoint.map_or(end, |offset| offset.clamp(start, end));
-        Extent { start, high_watermark, high_watermark_is_checkpointed: checkpoint.is_some(), end, leader_epoch }
+        Extent {
+            start,
+            high_watermark,
+            high_watermark_is_checkpointed: checkpoint.is_some(),
+            end,
+            leader_epoch,
+        }
     }
 
     /// The headers of the log, from the batch that holds `from` to the end or a break.
@@ -173,12 +251,20 @@ impl Partition {
         let mut flow = ControlFlow::Continue(());
         for number in self.segment_of(from)..self.segments.len() {
             let log = self.open(number, reading)?;
-            log.survey(self.enter_at_offset(number, &log, from)?.cursor, Depth::Headers, |seen| {
-                if seen.entry.batch().is_none_or(|batch| batch.header.last_offset() >= from) {
-                    flow = each(number, seen);
-                }
-                Ok(flow)
-            })?;
+            log.survey(
+                self.enter_at_offset(number, &log, from)?.cursor,
+                Depth::Headers,
+                |seen| {
+                    if seen
+                        .entry
+                        .batch()
+                        .is_none_or(|batch| batch.header.last_offset() >= from)
+                    {
+                        flow = each(number, seen);
+                    }
+                    Ok(flow)
+                },
+            )?;
             if flow.is_break() {
                 break;
             }

@@ -21,8 +21,14 @@ pub struct Seen<T = ()> {
 impl<T> Seen<T> {
     /// Checks the CRC of a batch that a scan of headers has only believed.
     pub fn has_valid_crc(&self, log: &LogFile) -> bool {
-        let check = |batch| log.scan(Cursor::default(), Depth::Checksums, |scanner| scanner.crc_matches(batch));
-        self.entry.batch().is_some_and(|batch| check(batch).unwrap_or(false))
+        let check = |batch| {
+            log.scan(Cursor::default(), Depth::Checksums, |scanner| {
+                scanner.crc_matches(batch)
+            })
+        };
+        self.entry
+            .batch()
+            .is_some_and(|batch| check(batch).unwrap_or(false))
     }
 
     /// Shows the entry to a tracker. Damage may have taken any marker, so it starts anew there.
@@ -30,7 +36,11 @@ impl<T> Seen<T> {
     pub fn track(&self, tracker: &mut Tracker) -> Option<EndedTransaction> {
         let Entry::Sound(batch) = &self.entry else {
             // No coordinator was told of a marker in an unconfirmed tail, unless a power cut took it.
-            if !self.entry.skipped().is_some_and(|skipped| skipped.is_routine) {
+            if !self
+                .entry
+                .skipped()
+                .is_some_and(|skipped| skipped.is_routine)
+            {
                 *tracker = Tracker::default();
             }
             return None;
@@ -47,7 +57,10 @@ struct Sights<T> {
 
 impl<T> Default for Sights<T> {
     fn default() -> Self {
-        Self { seen: Vec::new(), followers: Vec::new() }
+        Self {
+            seen: Vec::new(),
+            followers: Vec::new(),
+        }
     }
 }
 
@@ -72,7 +85,9 @@ pub enum Telling {
 
 struct Survey<F>(F, Telling);
 
-impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync> Visitor for Survey<F> {
+impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync> Visitor
+    for Survey<F>
+{
     type Part = Sights<T>;
 
     #[inline(always)]
@@ -95,7 +110,14 @@ impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + 
         if let (Entry::Sound(batch), Telling::Abridged) = (&entry, self.1) {
             scanner.take_followers(batch, out.until, &mut out.part.followers);
         }
-        out.part.seen.push((Seen { entry, marker, detail }, out.part.followers.len() - before));
+        out.part.seen.push((
+            Seen {
+                entry,
+                marker,
+                detail,
+            },
+            out.part.followers.len() - before,
+        ));
         Ok(ControlFlow::Continue(()))
     }
 }
@@ -119,17 +141,28 @@ impl LogFile<'_> {
         examine: impl Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + Sync,
         mut each: impl FnMut(&mut Seen<T>) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        assert!(telling == Telling::Whole || depth == Depth::Checksums, "followers are known by their checksums");
+        assert!(
+            telling == Telling::Whole || depth == Depth::Checksums,
+            "followers are known by their checksums"
+        );
         parallel::scan(self, start, depth, &Survey(examine, telling), |part| {
             let mut followers = part.followers.iter();
             for (seen, count) in &mut part.seen {
                 if each(seen)?.is_break() {
                     return Ok(ControlFlow::Break(()));
                 }
-                let Some(mut batch) = seen.entry.batch().filter(|_| *count > 0).copied() else { continue };
+                let Some(mut batch) = seen.entry.batch().filter(|_| *count > 0).copied() else {
+                    continue;
+                };
                 for follower in followers.by_ref().take(*count) {
                     batch = follower.after(&batch);
-                    if each(&mut Seen { entry: Entry::Sound(batch), marker: None, detail: None })?.is_break() {
+                    if each(&mut Seen {
+                        entry: Entry::Sound(batch),
+                        marker: None,
+                        detail: None,
+                    })?
+                    .is_break()
+                    {
                         return Ok(ControlFlow::Break(()));
                     }
                 }

@@ -8,7 +8,11 @@ pub struct Exception {
 }
 
 const fn row(name: &'static str, command: &'static str, meaning: &'static str) -> Exception {
-    Exception { name, meaning, command }
+    Exception {
+        name,
+        meaning,
+        command,
+    }
 }
 
 const BROKER: &str = "kdump verify --config server.properties";
@@ -21,15 +25,31 @@ pub const EXCEPTIONS: &[Exception] = &[
         "kdump verify --config server.properties --user kafka",
         "The broker's user cannot open a file.",
     ),
-    row("ConfigException", BROKER, "Kafka refuses the value of a setting, in server.properties or on a topic."),
+    row(
+        "ConfigException",
+        BROKER,
+        "Kafka refuses the value of a setting, in server.properties or on a topic.",
+    ),
     row(
         "CorruptIndexException",
         BROKER,
         "An index is damaged. Do not delete it: the broker would cut the segment at its first bad batch.",
     ),
-    row("CorruptRecordException", DEEP, "A batch does not match its checksum, or its length is impossible."),
-    row("CorruptSnapshotException", BROKER, "A producer snapshot is damaged. The broker can do without it."),
-    row("InconsistentBrokerIdException", BROKER, "The id in meta.properties is not the one in server.properties."),
+    row(
+        "CorruptRecordException",
+        DEEP,
+        "A batch does not match its checksum, or its length is impossible.",
+    ),
+    row(
+        "CorruptSnapshotException",
+        BROKER,
+        "A producer snapshot is damaged. The broker can do without it.",
+    ),
+    row(
+        "InconsistentBrokerIdException",
+        BROKER,
+        "The id in meta.properties is not the one in server.properties.",
+    ),
     row(
         "InconsistentClusterIdException",
         "kdump verify --config server.properties --cluster-id ID",
@@ -40,15 +60,31 @@ pub const EXCEPTIONS: &[Exception] = &[
         BROKER,
         "A partition has the id of another topic, often an older one of the same name.",
     ),
-    row("IndexOffsetOverflowException", BROKER, "An offset is too far from the start of its segment."),
-    row("InvalidOffsetException", BROKER, "The offsets in a segment go backwards."),
-    row("InvalidRecordException", DEEP, "The records in a batch cannot be parsed."),
+    row(
+        "IndexOffsetOverflowException",
+        BROKER,
+        "An offset is too far from the start of its segment.",
+    ),
+    row(
+        "InvalidOffsetException",
+        BROKER,
+        "The offsets in a segment go backwards.",
+    ),
+    row(
+        "InvalidRecordException",
+        DEEP,
+        "The records in a batch cannot be parsed.",
+    ),
     row(
         "KafkaStorageException",
         BROKER,
         "A log directory has gone offline. If the cause is \"No space left on device\", kdump stats says what fills it.",
     ),
-    row("LogSegmentOffsetOverflowException", BROKER, "An offset is too far from the start of its segment."),
+    row(
+        "LogSegmentOffsetOverflowException",
+        BROKER,
+        "An offset is too far from the start of its segment.",
+    ),
     row(
         "LogTruncationException",
         "kdump diff LOG_DIR OTHER_LOG_DIR --topic TOPIC",
@@ -59,7 +95,11 @@ pub const EXCEPTIONS: &[Exception] = &[
         BROKER,
         "At a broker's start, a checkpoint is damaged or a partition holds a foreign file.",
     ),
-    row("OffsetOutOfRangeException", GROUP, "The group's offset is before the log's start or beyond its end."),
+    row(
+        "OffsetOutOfRangeException",
+        GROUP,
+        "The group's offset is before the log's start or beyond its end.",
+    ),
     row(
         "RecordDeserializationException",
         "kdump cat LOG_DIR --topic TOPIC --from-offset N --to-offset N --json",

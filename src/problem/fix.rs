@@ -42,23 +42,38 @@ pub struct OldIds {
 
 impl OldIds {
     pub fn complete(&self) -> Option<Ids> {
-        Some(Ids { node: self.node?, cluster: self.cluster.clone()?, directory: self.directory? })
+        Some(Ids {
+            node: self.node?,
+            cluster: self.cluster.clone()?,
+            directory: self.directory?,
+        })
     }
 
     /// An id that is made up, or left out, makes the node a stranger to its own quorum.
     pub(super) fn fix(&self) -> Fix {
-        let known =
-            [self.node.map(|id| format!("node.id={id}")), self.directory.map(|id| format!("directory.id={id}"))];
-        let known = known.into_iter().flatten().reduce(|node, directory| format!("{node} and {directory}"));
-        let known = known.map(|ids| format!(" It had {ids}.")).unwrap_or_default();
+        let known = [
+            self.node.map(|id| format!("node.id={id}")),
+            self.directory.map(|id| format!("directory.id={id}")),
+        ];
+        let known = known
+            .into_iter()
+            .flatten()
+            .reduce(|node, directory| format!("{node} and {directory}"));
+        let known = known
+            .map(|ids| format!(" It had {ids}."))
+            .unwrap_or_default();
         let advice = match self.cluster {
             None if self.directory.is_some() => {
                 "Find the cluster id in the broker's log or on another node, and give it to kdump with --cluster-id."
             }
-            _ => "Check that the right volume is mounted. Otherwise restore the file from a backup.",
+            _ => {
+                "Check that the right volume is mounted. Otherwise restore the file from a backup."
+            }
         };
-        self.complete()
-            .map_or_else(|| Fix::ByHand(format!("Do not format the directory.{known} {advice}")), Fix::WriteIds)
+        self.complete().map_or_else(
+            || Fix::ByHand(format!("Do not format the directory.{known} {advice}")),
+            Fix::WriteIds,
+        )
     }
 }
 
@@ -66,10 +81,17 @@ impl OldIds {
 pub fn shell_word(word: impl AsRef<std::ffi::OsStr>) -> String {
     let bytes = word.as_ref().as_encoded_bytes();
     match std::str::from_utf8(bytes) {
-        Ok(text) if !text.is_empty() && bytes.iter().all(|b| b.is_ascii_alphanumeric() || b"_-./+:,@".contains(b)) => {
+        Ok(text)
+            if !text.is_empty()
+                && bytes
+                    .iter()
+                    .all(|b| b.is_ascii_alphanumeric() || b"_-./+:,@".contains(b)) =>
+        {
             text.into()
         }
-        Ok(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', r"'\''")),
+        Ok(text) if !text.contains(char::is_control) => {
+            format!("'{}'", text.replace('\'', r"'\''"))
+        }
         _ => format!("$'{}'", bytes.escape_ascii()),
     }
 }

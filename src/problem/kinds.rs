@@ -365,7 +365,11 @@ fn fetch_metadata() -> Fix {
 
 /// The directory goes beside the log directory, because a directory of another name inside it would stop the broker.
 fn keep(dir: &Path) -> Fix {
-    let beside = dir.parent().filter(|log_dir| !log_dir.as_os_str().is_empty()).unwrap_or(Path::new(".")).join("..");
+    let beside = dir
+        .parent()
+        .filter(|log_dir| !log_dir.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+        .join("..");
     by_hand!(
         "To keep the records, move them out now. `kdump restore` can then bring them back. Run: mv {} {}",
         shell_path(dir),
@@ -377,8 +381,16 @@ impl Kind {
     /// Whether a reader of the log fails when it gets there.
     pub fn is_unreadable_log(&self) -> bool {
         use Code::*;
-        let of_bytes = [BatchCrcMismatch, BatchBadLength, BatchBadMagic, BatchBadHeader, ZeroedBytes, UnreadableBytes];
-        of_bytes.contains(&self.code()) || [BatchUndecodable, RecordUndecodable].contains(&self.code())
+        let of_bytes = [
+            BatchCrcMismatch,
+            BatchBadLength,
+            BatchBadMagic,
+            BatchBadHeader,
+            ZeroedBytes,
+            UnreadableBytes,
+        ];
+        of_bytes.contains(&self.code())
+            || [BatchUndecodable, RecordUndecodable].contains(&self.code())
     }
 }
 

@@ -88,11 +88,19 @@ impl Problem {
     }
 
     pub fn at(self, position: Position) -> Self {
-        Self { position: Some(position), ..self }
+        Self {
+            position: Some(position),
+            ..self
+        }
     }
 
     pub fn covering(self, OffsetRange { first, last }: OffsetRange) -> Self {
-        Self { first_offset: Some(first), last_offset: Some(last), resume_offset: Some(last + 1), ..self }
+        Self {
+            first_offset: Some(first),
+            last_offset: Some(last),
+            resume_offset: Some(last + 1),
+            ..self
+        }
     }
 
     pub fn rated(self, severity: Severity) -> Self {
@@ -100,17 +108,26 @@ impl Problem {
     }
 
     pub fn causing(self, consequence: Consequence) -> Self {
-        Self { consequence: Some(consequence), ..self }
+        Self {
+            consequence: Some(consequence),
+            ..self
+        }
     }
 
     /// The same problem, as the reason why the next start drops these offsets.
     pub fn losing(self, lost: OffsetRange) -> Self {
         let lost = OffsetRange::hull(self.lost, Some(lost));
-        Self { lost, ..self.rated(Severity::Error).causing(Consequence::LosesData) }
+        Self {
+            lost,
+            ..self.rated(Severity::Error).causing(Consequence::LosesData)
+        }
     }
 
     pub fn within(self, partition: Option<&TopicPartition>) -> Self {
-        Self { partition: partition.cloned(), ..self }
+        Self {
+            partition: partition.cloned(),
+            ..self
+        }
     }
 
     pub fn code(&self) -> Code {
@@ -124,7 +141,10 @@ impl Problem {
     pub fn message(&self) -> String {
         match self.more {
             0 => self.kind.message(),
-            more => format!("{} This stands for {more} more like it.", self.kind.message()),
+            more => format!(
+                "{} This stands for {more} more like it.",
+                self.kind.message()
+            ),
         }
     }
 

@@ -42,7 +42,10 @@ impl<L: Layout> Visitor for Dump<L> {
         if let Some(batch) = entry.batch() {
             self.batch(batch, true, scanner, inflater, out)?;
         }
-        if let Some(skipped) = entry.skipped().filter(|skipped| skipped.may_touch(self.offsets)) {
+        if let Some(skipped) = entry
+            .skipped()
+            .filter(|skipped| skipped.may_touch(self.offsets))
+        {
             if entry.batch().is_none() {
                 self.damaged_batches(skipped, scanner, inflater, out)?;
             }
@@ -67,7 +70,10 @@ impl<L: Layout> Dump<L> {
         out: &mut Yield<Printed>,
     ) -> Result<()> {
         let (log, header) = (scanner.log, &batch.header);
-        if crc_valid && (header.last_offset() < self.offsets.first || batch.starts_after(log, self.offsets.last)) {
+        if crc_valid
+            && (header.last_offset() < self.offsets.first
+                || batch.starts_after(log, self.offsets.last))
+        {
             return Ok(());
         }
         let shown = Shown::stored(log, batch, crc_valid);
@@ -75,7 +81,9 @@ impl<L: Layout> Dump<L> {
         if !self.with_records {
             return Ok(());
         }
-        let Some(payload) = out.part.open(shown, scanner.bytes(batch)?, inflater) else { return Ok(()) };
+        let Some(payload) = out.part.open(shown, scanner.bytes(batch)?, inflater) else {
+            return Ok(());
+        };
         for record in payload.records() {
             match record {
                 Ok(record) if self.offsets.contains(record.offset) => {
@@ -85,7 +93,9 @@ impl<L: Layout> Dump<L> {
                     }
                 }
                 Ok(_) => {}
-                Err(cause) => out.part.met_inside(shown, Ok(batch.undecodable(log, cause))),
+                Err(cause) => out
+                    .part
+                    .met_inside(shown, Ok(batch.undecodable(log, cause))),
             }
             out.spill_if_full()?;
         }
@@ -103,14 +113,21 @@ impl<L: Layout> Dump<L> {
         let mut at = skipped.position;
         while at < skipped.end {
             let is_showable = |batch: &Batch| {
-                batch.header.magic >= 0 && batch.header.codec().is_some() && !self.is_cut_off(batch.end())
+                batch.header.magic >= 0
+                    && batch.header.codec().is_some()
+                    && !self.is_cut_off(batch.end())
             };
-            let Some(batch) = scanner.framed_at(at)?.filter(is_showable) else { break };
+            let Some(batch) = scanner.framed_at(at)?.filter(is_showable) else {
+                break;
+            };
             if batch.end() <= skipped.end {
                 self.batch(&batch, scanner.crc_matches(&batch)?, scanner, inflater, out)?;
             } else {
                 // Its length is false, so its records are not worth holding in memory.
-                self.layout.batch(&mut out.part.bytes, Shown::stored(scanner.log, &batch, false));
+                self.layout.batch(
+                    &mut out.part.bytes,
+                    Shown::stored(scanner.log, &batch, false),
+                );
             }
             out.spill_if_full()?;
             at = batch.end();
@@ -118,7 +135,11 @@ impl<L: Layout> Dump<L> {
         let left = scanner.log.end() - at;
         // Kafka throws on preallocated zeros, so there is no line of its to match, and they are not invalid.
         let is_preallocation = skipped.cause == Cause::ZeroTail && left > MAGIC_AT as u64 + 1;
-        if skipped.end == scanner.log.end() && left > 0 && self.byte_limit.is_none() && !is_preallocation {
+        if skipped.end == scanner.log.end()
+            && left > 0
+            && self.byte_limit.is_none()
+            && !is_preallocation
+        {
             self.layout.trailing_bytes(&mut out.part.bytes, left);
         }
         Ok(())

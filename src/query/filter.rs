@@ -20,7 +20,10 @@ impl std::str::FromStr for Pattern {
     type Err = regex::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parsed = regex_syntax::ParserBuilder::new().utf8(false).build().parse(text);
+        let parsed = regex_syntax::ParserBuilder::new()
+            .utf8(false)
+            .build()
+            .parse(text);
         Ok(Self {
             regex: Regex::new(text)?,
             is_context_free: parsed.is_ok_and(|tree| tree.properties().look_set().is_empty()),
@@ -50,15 +53,20 @@ impl KeyFilter {
     /// Text that no key can be shown as stands for its own bytes.
     pub fn new(text: &[u8], decoding: &Decoding) -> Self {
         match decoding {
-            Decoding::Plain(encoding) if *encoding != Encoding::Json => {
-                Self::Bytes(str::from_utf8(text).ok().and_then(|text| encoding.parse(text)).unwrap_or(text.into()))
-            }
+            Decoding::Plain(encoding) if *encoding != Encoding::Json => Self::Bytes(
+                str::from_utf8(text)
+                    .ok()
+                    .and_then(|text| encoding.parse(text))
+                    .unwrap_or(text.into()),
+            ),
             _ => Self::Shown {
                 text: text.into(),
-                string: serde_json::Value::from(String::from_utf8_lossy(text)).to_string().into(),
-                document: serde_json::from_slice(text)
-                    .ok()
-                    .filter(|_| text.trim_ascii().starts_with(b"{") || text.trim_ascii().starts_with(b"[")),
+                string: serde_json::Value::from(String::from_utf8_lossy(text))
+                    .to_string()
+                    .into(),
+                document: serde_json::from_slice(text).ok().filter(|_| {
+                    text.trim_ascii().starts_with(b"{") || text.trim_ascii().starts_with(b"[")
+                }),
             },
         }
     }
@@ -67,13 +75,20 @@ impl KeyFilter {
     fn admits(&self, record: &Record, lens: Lens, scratch: &mut Vec<u8>) -> bool {
         match self {
             Self::Bytes(bytes) => record.key == Some(bytes),
-            Self::Shown { text, string, document } => {
+            Self::Shown {
+                text,
+                string,
+                document,
+            } => {
                 let is_equal = |shown: &[u8], wanted: &serde_json::Value| {
-                    serde_json::from_slice(shown).is_ok_and(|shown: serde_json::Value| shown == *wanted)
+                    serde_json::from_slice(shown)
+                        .is_ok_and(|shown: serde_json::Value| shown == *wanted)
                 };
                 record.key.is_some()
                     && test_shown(record, lens, scratch, |shown| {
-                        shown == text || shown == string || document.as_ref().is_some_and(|it| is_equal(shown, it))
+                        shown == text
+                            || shown == string
+                            || document.as_ref().is_some_and(|it| is_equal(shown, it))
                     })
             }
         }
@@ -81,7 +96,12 @@ impl KeyFilter {
 }
 
 /// Tests the text that the user would see. It is made at the end of `scratch`, which is left as it was.
-fn test_shown(record: &Record, lens: Lens, scratch: &mut Vec<u8>, test: impl FnOnce(&[u8]) -> bool) -> bool {
+fn test_shown(
+    record: &Record,
+    lens: Lens,
+    scratch: &mut Vec<u8>,
+    test: impl FnOnce(&[u8]) -> bool,
+) -> bool {
     let start = scratch.len();
     // What does not decode is shown as it is, and is reported if it passes.
     let _ = lens.text(record, scratch);
@@ -105,17 +125,30 @@ impl Filter {
     #[inline]
     pub fn admits_batch(&self, batch: &Header) -> bool {
         let has_one_time = batch.timestamp_type() == TimestampType::LogAppendTime;
-        self.producer.is_none_or(|producer| producer == batch.producer_id)
+        self.producer
+            .is_none_or(|producer| producer == batch.producer_id)
             && self.since.is_none_or(|since| batch.max_timestamp >= since)
-            && self.until.is_none_or(|until| !has_one_time || batch.max_timestamp < until)
+            && self
+                .until
+                .is_none_or(|until| !has_one_time || batch.max_timestamp < until)
     }
 
     #[inline]
     pub fn admits_payload(&self, bytes: &[u8], [_, value]: [Lens; 2]) -> bool {
-        let key = if let Some(KeyFilter::Bytes(key)) = &self.key { Some(key) } else { None };
-        let mut literals =
-            key.into_iter().chain(self.headers.iter().map(|header| header.value.as_ref().unwrap_or(&header.key)));
-        let pattern = self.value.as_ref().filter(|pattern| pattern.is_context_free && value.is_clear());
+        let key = if let Some(KeyFilter::Bytes(key)) = &self.key {
+            Some(key)
+        } else {
+            None
+        };
+        let mut literals = key.into_iter().chain(
+            self.headers
+                .iter()
+                .map(|header| header.value.as_ref().unwrap_or(&header.key)),
+        );
+        let pattern = self
+            .value
+            .as_ref()
+            .filter(|pattern| pattern.is_context_free && value.is_clear());
         literals.all(|literal| memmem::find(bytes, literal).is_some())
             && pattern.is_none_or(|pattern| pattern.regex.is_match(bytes))
     }
@@ -123,17 +156,26 @@ impl Filter {
     #[inline]
     pub fn admits(&self, record: &Record, [key, value]: [Lens; 2], scratch: &mut Vec<u8>) -> bool {
         let has = |wanted: &HeaderFilter| {
-            let mut named = record.headers.clone().filter(|header| header.key == wanted.key);
+            let mut named = record
+                .headers
+                .clone()
+                .filter(|header| header.key == wanted.key);
             named.any(|header| wanted.value.is_none() || header.value == wanted.value.as_deref())
         };
         self.since.is_none_or(|since| record.timestamp >= since)
             && self.until.is_none_or(|until| record.timestamp < until)
             && self.headers.iter().all(has)
-            && self.key.as_ref().is_none_or(|wanted| wanted.admits(record, key, scratch))
-            && self.value.as_ref().is_none_or(|Pattern { regex, .. }| match record.value {
-                Some(bytes) if value.is_clear() => regex.is_match(bytes),
-                Some(_) => test_shown(record, value, scratch, |shown| regex.is_match(shown)),
-                None => false,
-            })
+            && self
+                .key
+                .as_ref()
+                .is_none_or(|wanted| wanted.admits(record, key, scratch))
+            && self
+                .value
+                .as_ref()
+                .is_none_or(|Pattern { regex, .. }| match record.value {
+                    Some(bytes) if value.is_clear() => regex.is_match(bytes),
+                    Some(_) => test_shown(record, value, scratch, |shown| regex.is_match(shown)),
+                    None => false,
+                })
     }
 }

@@ -31,7 +31,13 @@ impl<'a> Shown<'a> {
     /// A batch as it lies in the file, whatever became of its transaction.
     #[inline]
     pub fn stored(log: &'a LogFile<'a>, batch: &'a Batch, crc_valid: bool) -> Self {
-        Self { log, batch, crc_valid, outcome: Outcome::Committed, outlet: Outlet::CLOSED }
+        Self {
+            log,
+            batch,
+            crc_valid,
+            outcome: Outcome::Committed,
+            outlet: Outlet::CLOSED,
+        }
     }
 }
 
@@ -121,7 +127,8 @@ impl Part for Printed {
     #[inline]
     fn held_bytes(&self) -> usize {
         const FAILURE_BYTES: usize = 256;
-        let notes_bytes = 2 * size_of_val(self.problems.as_slice()) + FAILURE_BYTES * self.undecoded.len();
+        let notes_bytes =
+            2 * size_of_val(self.problems.as_slice()) + FAILURE_BYTES * self.undecoded.len();
         self.bytes.len() + size_of_val(self.records.as_slice()) + notes_bytes
     }
 
@@ -148,7 +155,9 @@ impl Printed {
         inflater: &'a mut Inflater,
     ) -> Option<Payload<'a>> {
         let payload = Payload::open(&shown.batch.header, bytes, inflater);
-        payload.map_err(|error| self.met_inside(shown, shown.batch.uninflatable(shown.log, error))).ok()
+        payload
+            .map_err(|error| self.met_inside(shown, shown.batch.uninflatable(shown.log, error)))
+            .ok()
     }
 
     /// What is wrong inside a batch that fails its CRC is no news.
@@ -164,11 +173,20 @@ impl Printed {
         let problem = |kind| Ok(shown.batch.record_problem(shown.log, offset, kind));
         match misread {
             Misread::Undecoded(failure) => self.undecoded.push((offset, failure)),
-            Misread::Misfit(cause) => self.met_inside(shown, problem(Kind::RecordOfAnotherType { offset, cause })),
-            Misread::Malformed(cause) => self.met_inside(shown, problem(Kind::RecordUndecodable { offset, cause })),
+            Misread::Misfit(cause) => {
+                self.met_inside(shown, problem(Kind::RecordOfAnotherType { offset, cause }))
+            }
+            Misread::Malformed(cause) => {
+                self.met_inside(shown, problem(Kind::RecordUndecodable { offset, cause }))
+            }
             Misread::TooManyHeaders(limit) => {
                 let (path, position) = (shown.log.path().into(), shown.batch.position);
-                self.met(Err(Error::Headers { path, position, offset, limit }));
+                self.met(Err(Error::Headers {
+                    path,
+                    position,
+                    offset,
+                    limit,
+                }));
                 return false;
             }
         }
@@ -176,25 +194,43 @@ impl Printed {
     }
 
     pub(super) fn record_fails_crc(&mut self, shown: Shown, offset: Offset) {
-        self.met_inside(shown, Ok(shown.batch.record_problem(shown.log, offset, Kind::RecordCrcMismatch { offset })));
+        self.met_inside(
+            shown,
+            Ok(shown
+                .batch
+                .record_problem(shown.log, offset, Kind::RecordCrcMismatch { offset })),
+        );
     }
 }
 
 impl Yield<'_, Printed> {
     /// Gives whether the record was laid out.
     #[inline]
-    pub(super) fn record(&mut self, layout: &impl Layout, shown: Shown, record: &Record) -> Result<bool> {
+    pub(super) fn record(
+        &mut self,
+        layout: &impl Layout,
+        shown: Shown,
+        record: &Record,
+    ) -> Result<bool> {
         let laid_out = if record.content_bytes() > PIECE_BYTES {
             self.huge_record(layout, shown, record)?
         } else {
             layout.record(&mut self.part.bytes, shown, record)
         };
-        Ok(laid_out.map_or_else(|misread| self.part.misread(shown, record.offset, misread), |()| true))
+        Ok(laid_out.map_or_else(
+            |misread| self.part.misread(shown, record.offset, misread),
+            |()| true,
+        ))
     }
 
     /// Passes the output on while it is being made.
     #[cold]
-    fn huge_record(&mut self, layout: &dyn Layout, shown: Shown, record: &Record) -> Result<Result<(), Misread>> {
+    fn huge_record(
+        &mut self,
+        layout: &dyn Layout,
+        shown: Shown,
+        record: &Record,
+    ) -> Result<Result<(), Misread>> {
         let mut bytes = std::mem::take(&mut self.part.bytes);
         let state = RefCell::new((self, Ok(())));
         let drain = |bytes: &mut Vec<u8>| {
@@ -204,9 +240,20 @@ impl Yield<'_, Printed> {
                 *spilled = out.spill_if_full();
                 std::mem::swap(bytes, &mut out.part.bytes);
             }
-            if spilled.is_err() || out.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if spilled.is_err() || out.is_stopped() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
-        let laid_out = layout.record(&mut bytes, Shown { outlet: Outlet(Some(&drain)), ..shown }, record);
+        let laid_out = layout.record(
+            &mut bytes,
+            Shown {
+                outlet: Outlet(Some(&drain)),
+                ..shown
+            },
+            record,
+        );
         let (out, spilled) = state.into_inner();
         out.part.bytes = bytes;
         spilled.map(|()| laid_out)

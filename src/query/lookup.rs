@@ -85,7 +85,12 @@ struct Search<'a> {
     answer: Answer,
 }
 
-pub fn lookup(partition: &Partition, target: Target, use_indexes: bool, reading: &Reading) -> Result<Answer> {
+pub fn lookup(
+    partition: &Partition,
+    target: Target,
+    use_indexes: bool,
+    reading: &Reading,
+) -> Result<Answer> {
     let bare = (!use_indexes).then(|| partition.without_indexes());
     let partition = bare.as_ref().unwrap_or(partition);
     let extent = partition.extent(reading)?;
@@ -102,17 +107,37 @@ pub fn lookup(partition: &Partition, target: Target, use_indexes: bool, reading:
         scanned_bytes: 0,
         problems: Vec::from_iter(partition.missing_log().map(Ok)),
     };
-    let mut search = Search { partition, reading, use_indexes, answer };
+    let mut search = Search {
+        partition,
+        reading,
+        use_indexes,
+        answer,
+    };
     match target {
-        Target::Earliest => return Ok(Answer { offset: Some(extent.start), exact: true, ..search.answer }),
-        Target::Latest => return Ok(Answer { offset: Some(extent.high_watermark), exact: true, ..search.answer }),
+        Target::Earliest => {
+            return Ok(Answer {
+                offset: Some(extent.start),
+                exact: true,
+                ..search.answer
+            });
+        }
+        Target::Latest => {
+            return Ok(Answer {
+                offset: Some(extent.high_watermark),
+                exact: true,
+                ..search.answer
+            });
+        }
         Target::Offset(offset) => search.by_offset(offset)?,
         Target::Time(time) => search.by_time(time)?,
         Target::MaxTime => search.by_largest_time()?,
     }
     search.allow_for_remote();
     search.explain_hit()?;
-    Ok(Answer { offset: search.answer.hit.as_ref().map(|hit| hit.offset), ..search.answer })
+    Ok(Answer {
+        offset: search.answer.hit.as_ref().map(|hit| hit.offset),
+        ..search.answer
+    })
 }
 
 impl Search<'_> {
@@ -120,17 +145,26 @@ impl Search<'_> {
         let Extent { start, end, .. } = self.answer.extent;
         let is_damaged = |answer: &Answer| {
             answer.problems.iter().flatten().any(|found| {
-                found.severity == Severity::Error && found.offsets().is_some_and(|lost| lost.contains(offset))
+                found.severity == Severity::Error
+                    && found.offsets().is_some_and(|lost| lost.contains(offset))
             })
         };
         self.find(offset.max(start), None)?;
-        self.answer.exact = self.answer.hit.as_ref().is_some_and(|hit| hit.offset == offset);
+        self.answer.exact = self
+            .answer
+            .hit
+            .as_ref()
+            .is_some_and(|hit| hit.offset == offset);
         self.answer.reasons.extend(match offset {
             _ if self.answer.exact => None,
             _ if is_damaged(&self.answer) => Some(Reason::Damaged),
             _ if offset < start => Some(Reason::BeforeLogStart),
             _ if offset >= end => Some(Reason::BeyondLogEnd),
-            _ if !self.partition.selected().contains(&self.partition.segment_of(offset)) => {
+            _ if !self
+                .partition
+                .selected()
+                .contains(&self.partition.segment_of(offset)) =>
+            {
                 Some(Reason::OutsideSegment)
             }
             _ => Some(Reason::Compacted),
@@ -140,7 +174,9 @@ impl Search<'_> {
 
     /// A time that is not later than the first local record may well belong to a remote one.
     fn allow_for_remote(&mut self) {
-        let Some(remote) = self.partition.offsets_out_of_reach() else { return };
+        let Some(remote) = self.partition.offsets_out_of_reach() else {
+            return;
+        };
         let answer = &mut self.answer;
         let may_be_remote = match (answer.target, &answer.hit) {
             (Target::Offset(offset), _) => offset <= remote.last,
@@ -148,7 +184,9 @@ impl Search<'_> {
             _ => answer.extent.end <= remote.last + 1,
         };
         if may_be_remote {
-            answer.reasons.retain(|reason| ![Reason::Compacted, Reason::NoRecordThatLate].contains(reason));
+            answer
+                .reasons
+                .retain(|reason| ![Reason::Compacted, Reason::NoRecordThatLate].contains(reason));
             answer.reasons.insert(0, Reason::Remote);
             answer.exact = false;
         }
@@ -160,7 +198,9 @@ impl Search<'_> {
         self.answer.exact = found == Some(time);
         self.answer
             .reasons
-            .extend(found.map_or(Some(Reason::NoRecordThatLate), |found| (found != time).then_some(Reason::LaterTime)));
+            .extend(found.map_or(Some(Reason::NoRecordThatLate), |found| {
+                (found != time).then_some(Reason::LaterTime)
+            }));
         Ok(())
     }
 
@@ -185,7 +225,9 @@ impl Search<'_> {
                     Entry::Sound(Batch { header, .. }) if header.count > 0 => {
                         largest = largest.max(header.max_timestamp)
                     }
-                    Entry::Sound(Batch { header, .. }) => is_emptied |= header.max_timestamp > largest,
+                    Entry::Sound(Batch { header, .. }) => {
+                        is_emptied |= header.max_timestamp > largest
+                    }
                     _ => {}
                 }
                 Ok(ControlFlow::Continue(()))
@@ -211,7 +253,13 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn enter(&mut self, number: usize, log: &LogFile, from: Offset, time: Option<Timestamp>) -> Result<Entrance> {
+    fn enter(
+        &mut self,
+        number: usize,
+        log: &LogFile,
+        from: Offset,
+        time: Option<Timestamp>,
+    ) -> Result<Entrance> {
         let mut entrance = match time {
             _ if !self.use_indexes => Entrance::default(),
             Some(time) => self.partition.enter_at_time(number, log, time, from)?,
@@ -226,8 +274,15 @@ impl Search<'_> {
     fn find(&mut self, from: Offset, time: Option<Timestamp>) -> Result<()> {
         let selected = self.partition.selected();
         for number in self.partition.segment_of(from).max(selected.start)..selected.end {
-            let is_earlier = |time| self.partition.known_largest_time(number).is_some_and(|largest| largest < time);
-            if self.use_indexes && time.is_some_and(is_earlier) && !self.partition.precedes_hole(number) {
+            let is_earlier = |time| {
+                self.partition
+                    .known_largest_time(number)
+                    .is_some_and(|largest| largest < time)
+            };
+            if self.use_indexes
+                && time.is_some_and(is_earlier)
+                && !self.partition.precedes_hole(number)
+            {
                 continue;
             }
             let log = self.partition.open(number, self.reading)?;
@@ -237,11 +292,17 @@ impl Search<'_> {
                 while self.answer.hit.is_none()
                     && let Some(entry) = scanner.next_entry()?
                 {
-                    let rest = OffsetRange { first: from, last: Offset::MAX };
-                    self.answer.problems.extend(entry.problem(&log, rest).map(Ok));
+                    let rest = OffsetRange {
+                        first: from,
+                        last: Offset::MAX,
+                    };
+                    self.answer
+                        .problems
+                        .extend(entry.problem(&log, rest).map(Ok));
                     let Entry::Sound(batch) = entry else { continue };
                     reached = batch.end();
-                    if batch.header.last_offset() >= from && time.is_none_or(|time| batch.header.max_timestamp >= time)
+                    if batch.header.last_offset() >= from
+                        && time.is_none_or(|time| batch.header.max_timestamp >= time)
                     {
                         self.search_batch(scanner, batch, from, time)?;
                     }
@@ -250,7 +311,8 @@ impl Search<'_> {
             })?;
             self.answer.scanned_bytes += reached - entrance.cursor.position;
             self.answer.segment = Some(self.partition.path(number, FileKind::Log));
-            (self.answer.time_entry, self.answer.offset_entry) = (entrance.time_entry, entrance.offset_entry);
+            (self.answer.time_entry, self.answer.offset_entry) =
+                (entrance.time_entry, entrance.offset_entry);
             if self.answer.hit.is_some() {
                 break;
             }
@@ -267,17 +329,29 @@ impl Search<'_> {
     ) -> Result<()> {
         let (log, mut inflater) = (scanner.log, self.reading.inflater());
         if !scanner.crc_matches(&batch)? {
-            let problem = batch.problem(log, Kind::CrcMismatch { bytes: batch.header.size() });
+            let problem = batch.problem(
+                log,
+                Kind::CrcMismatch {
+                    bytes: batch.header.size(),
+                },
+            );
             self.answer.problems.push(Ok(problem));
             return Ok(());
         }
         let payload = match Payload::open(&batch.header, scanner.bytes(&batch)?, &mut inflater) {
             Ok(payload) => payload,
-            Err(error) => return batch.uninflatable(log, error).map(|problem| self.answer.problems.push(Ok(problem))),
+            Err(error) => {
+                return batch
+                    .uninflatable(log, error)
+                    .map(|problem| self.answer.problems.push(Ok(problem)));
+            }
         };
         for record in payload.records() {
             match record {
-                Ok(record) if record.offset >= from && time.is_none_or(|time| record.timestamp >= time) => {
+                Ok(record)
+                    if record.offset >= from
+                        && time.is_none_or(|time| record.timestamp >= time) =>
+                {
                     self.answer.hit = Some(Hit {
                         offset: record.offset,
                         timestamp: record.timestamp,
@@ -295,30 +369,67 @@ impl Search<'_> {
 
     /// The log's tail is read for open transactions only where there is a sign of one, so that other lookups stay cheap.
     fn is_unstable(&self, offset: Offset, is_transactional: bool) -> Result<bool> {
-        let newest = self.partition.snapshots.last().and_then(|newest| self.partition.producers_at(*newest));
-        if !is_transactional && newest.iter().flatten().all(|producer| producer.transaction_first_offset.is_none()) {
+        let newest = self
+            .partition
+            .snapshots
+            .last()
+            .and_then(|newest| self.partition.producers_at(*newest));
+        if !is_transactional
+            && newest
+                .iter()
+                .flatten()
+                .all(|producer| producer.transaction_first_offset.is_none())
+        {
             return Ok(false);
         }
-        let open = self.partition.open_transactions(self.answer.extent.high_watermark, self.reading)?;
-        Ok(open.first_unstable_offset().is_some_and(|first| first <= offset))
+        let open = self
+            .partition
+            .open_transactions(self.answer.extent.high_watermark, self.reading)?;
+        Ok(open
+            .first_unstable_offset()
+            .is_some_and(|first| first <= offset))
     }
 
     /// Says what keeps the record that was found from a consumer.
     fn explain_hit(&mut self) -> Result<()> {
-        let Some(Hit { offset, timestamp, batch: Batch { header, .. }, .. }) = self.answer.hit else { return Ok(()) };
+        let Some(Hit {
+            offset,
+            timestamp,
+            batch: Batch { header, .. },
+            ..
+        }) = self.answer.hit
+        else {
+            return Ok(());
+        };
         let mut reasons = Vec::new();
         if header.is_control() {
             reasons.push(Reason::TransactionMarker);
         } else if header.is_transactional() {
-            let outcomes = self.partition.outcomes(header.offsets(), &Tracker::default(), self.reading)?;
+            let outcomes =
+                self.partition
+                    .outcomes(header.offsets(), &Tracker::default(), self.reading)?;
             reasons.extend((outcomes.of(&header) == Outcome::Aborted).then_some(Reason::Aborted));
         }
-        reasons.extend((offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark));
-        reasons.extend(self.is_unstable(offset, header.is_transactional())?.then_some(Reason::OpenTransaction));
-        reasons.extend(header.hides_time(timestamp).then_some(Reason::HeaderTimeTooEarly));
+        reasons.extend(
+            (offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark),
+        );
+        reasons.extend(
+            self.is_unstable(offset, header.is_transactional())?
+                .then_some(Reason::OpenTransaction),
+        );
+        reasons.extend(
+            header
+                .hides_time(timestamp)
+                .then_some(Reason::HeaderTimeTooEarly),
+        );
         reasons.retain(|reason| !self.answer.reasons.contains(reason));
         // That no record has just the time asked for is the least of it.
-        let place = self.answer.reasons.iter().take_while(|reason| **reason != Reason::LaterTime).count();
+        let place = self
+            .answer
+            .reasons
+            .iter()
+            .take_while(|reason| **reason != Reason::LaterTime)
+            .count();
         self.answer.reasons.splice(place..place, reasons);
         Ok(())
     }

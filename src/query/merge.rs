@@ -48,7 +48,10 @@ impl Lane {
     fn fill<L: Layout>(&mut self, consumer: &Consumer, layout: impl Fn(&Path) -> L) {
         self.problems.iter_mut().for_each(|(at, _)| *at = 0);
         (self.bytes, self.start) = (Vec::new(), 0);
-        let limit_bytes = consumer.reading().inflate_limit_bytes.max(LEAST_LIMIT_BYTES);
+        let limit_bytes = consumer
+            .reading()
+            .inflate_limit_bytes
+            .max(LEAST_LIMIT_BYTES);
         let read = consumer.read_from(
             self.bookmark,
             |file| Timed(layout(file)),
@@ -58,12 +61,21 @@ impl Lane {
                     return Err(Error::Output(ErrorKind::OutOfMemory.into()));
                 }
                 self.bytes.extend_from_slice(&part.bytes);
-                self.records.extend(part.records.iter().map(|(offset, end)| (*offset, before + end)));
-                self.problems.extend(part.problems.drain(..).map(|(at, met)| (before + at, met)));
+                self.records.extend(
+                    part.records
+                        .iter()
+                        .map(|(offset, end)| (*offset, before + end)),
+                );
+                self.problems
+                    .extend(part.problems.drain(..).map(|(at, met)| (before + at, met)));
                 self.undecoded.extend(part.undecoded.drain(..));
                 (self.mistimed, self.bookmark) = (self.mistimed.or(part.mistimed), part.bookmark);
                 let is_enough = self.bookmark.is_some() && !self.records.is_empty();
-                Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+                Ok(if is_enough {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                })
             },
         );
         self.has_ended = !matches!(read, Ok(ControlFlow::Break(())));
@@ -75,12 +87,15 @@ impl Lane {
             );
             error = Error::refused(&consumer.partition().label(), reason);
         }
-        self.bytes.truncate(self.records.back().map_or(0, |(_, end)| *end));
+        self.bytes
+            .truncate(self.records.back().map_or(0, |(_, end)| *end));
         self.problems.push_back((self.bytes.len(), Err(error)));
     }
 
     fn next_time(&self) -> Option<Timestamp> {
-        self.bytes[self.start..].first_chunk().map(|time| Timestamp(i64::from_le_bytes(*time)))
+        self.bytes[self.start..]
+            .first_chunk()
+            .map(|time| Timestamp(i64::from_le_bytes(*time)))
     }
 
     /// Moves the next record to `part`, with the problems up to it. After the last record, only problems are left.
@@ -88,13 +103,20 @@ impl Lane {
         let record = self.records.pop_front();
         let end = record.map_or(usize::MAX, |(_, end)| end);
         while self.problems.front().is_some_and(|(at, _)| *at < end) {
-            part.problems.extend(self.problems.pop_front().map(|(_, met)| (0, met)));
+            part.problems
+                .extend(self.problems.pop_front().map(|(_, met)| (0, met)));
         }
         let Some((offset, end)) = record else { return };
-        part.bytes.extend_from_slice(&self.bytes[std::mem::replace(&mut self.start, end) + size_of::<i64>()..end]);
+        part.bytes.extend_from_slice(
+            &self.bytes[std::mem::replace(&mut self.start, end) + size_of::<i64>()..end],
+        );
         part.records.push((offset, part.bytes.len()));
         part.mistimed = self.mistimed.take_if(|first| *first == offset);
-        if self.undecoded.front().is_some_and(|(failed, _)| *failed == offset) {
+        if self
+            .undecoded
+            .front()
+            .is_some_and(|(failed, _)| *failed == offset)
+        {
             part.undecoded.extend(self.undecoded.pop_front());
         }
     }
@@ -109,7 +131,9 @@ pub fn merge<L: Layout>(
 ) -> Result<ControlFlow<()>> {
     let mut lanes: Vec<_> = consumers.iter().map(|_| Lane::default()).collect();
     // A lane without a time has its turn at once: it has not started, or has only problems left.
-    let mut turns: BinaryHeap<_> = (0..lanes.len()).map(|place| Reverse((None, place))).collect();
+    let mut turns: BinaryHeap<_> = (0..lanes.len())
+        .map(|place| Reverse((None, place)))
+        .collect();
     let mut part = Printed::default();
     while let Some(Reverse((_, place))) = turns.pop() {
         let lane = &mut lanes[place];

@@ -23,7 +23,12 @@ impl Outlet<'_> {
 
     /// Appends each item, and drains after it.
     #[inline]
-    pub fn each<T>(self, out: &mut Vec<u8>, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Vec<u8>, T)) {
+    pub fn each<T>(
+        self,
+        out: &mut Vec<u8>,
+        items: impl IntoIterator<Item = T>,
+        mut put: impl FnMut(&mut Vec<u8>, T),
+    ) {
         let _ = items.into_iter().try_for_each(|item| {
             put(out, item);
             self.drain(out)
@@ -32,7 +37,12 @@ impl Outlet<'_> {
 
     /// The same, with commas between the items.
     #[inline]
-    pub fn list<T>(self, out: &mut Vec<u8>, items: impl Iterator<Item = T>, mut put: impl FnMut(&mut Vec<u8>, T)) {
+    pub fn list<T>(
+        self,
+        out: &mut Vec<u8>,
+        items: impl Iterator<Item = T>,
+        mut put: impl FnMut(&mut Vec<u8>, T),
+    ) {
         self.each(out, items.enumerate(), |out, (number, item)| {
             if number > 0 {
                 out.push(b',');
@@ -44,7 +54,11 @@ impl Outlet<'_> {
     /// Appends bytes that may be UTF-8, in pieces that end between characters.
     #[inline(always)]
     pub fn text(self, out: &mut Vec<u8>, bytes: &[u8], put: impl Fn(&mut Vec<u8>, &[u8])) {
-        if bytes.len() <= PIECE_BYTES { put(out, bytes) } else { self.long_text(out, bytes, &put) }
+        if bytes.len() <= PIECE_BYTES {
+            put(out, bytes)
+        } else {
+            self.long_text(out, bytes, &put)
+        }
     }
 
     #[cold]
@@ -57,8 +71,13 @@ fn pieces_of_text(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         // No character has more than three bytes after its first.
         let after = rest.get(PIECE_BYTES..).unwrap_or_default();
-        let straddling = after.iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();
-        rest.split_off(..rest.len() - after.len() + straddling).filter(|piece| !piece.is_empty())
+        let straddling = after
+            .iter()
+            .take(3)
+            .take_while(|byte| **byte & 0xc0 == 0x80)
+            .count();
+        rest.split_off(..rest.len() - after.len() + straddling)
+            .filter(|piece| !piece.is_empty())
     })
 }
 
@@ -70,7 +89,9 @@ mod tests {
     fn no_piece_ends_inside_a_character() {
         for shift in 0..4 {
             let text = "x".repeat(shift) + &"🙂".repeat(PIECE_BYTES);
-            let pieces: Vec<_> = pieces_of_text(text.as_bytes()).map(|piece| str::from_utf8(piece).unwrap()).collect();
+            let pieces: Vec<_> = pieces_of_text(text.as_bytes())
+                .map(|piece| str::from_utf8(piece).unwrap())
+                .collect();
             assert!(pieces.len() >= 4 && pieces.concat() == text);
         }
     }

@@ -30,7 +30,9 @@ fn put(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
 impl Layout for RowLayout {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
-        if record.content_bytes() > MOST_HEADERS && record.headers.clone().nth(MOST_HEADERS).is_some() {
+        if record.content_bytes() > MOST_HEADERS
+            && record.headers.clone().nth(MOST_HEADERS).is_some()
+        {
             return Err(Misread::TooManyHeaders(MOST_HEADERS));
         }
         out.extend_from_slice(&record.offset.0.to_le_bytes());
@@ -85,7 +87,8 @@ impl<'a> Iterator for Rows<'a> {
         Some(Row {
             offset: Offset(i64::from_le_bytes(self.array()?)),
             timestamp: Timestamp(i64::from_le_bytes(self.array()?)),
-            outcome: [Outcome::Committed, Outcome::Aborted, Outcome::Open][usize::from(self.array::<1>()?[0])],
+            outcome: [Outcome::Committed, Outcome::Aborted, Outcome::Open]
+                [usize::from(self.array::<1>()?[0])],
             key: self.bytes(),
             value: self.bytes(),
             headers: self.bytes()?,
@@ -96,12 +99,21 @@ impl<'a> Iterator for Rows<'a> {
 impl Carrier for Row<'_> {
     #[inline]
     fn payload(&self, side: Side) -> Option<&[u8]> {
-        if side == Side::Key { self.key } else { self.value }
+        if side == Side::Key {
+            self.key
+        } else {
+            self.value
+        }
     }
 
     #[inline]
     fn headers(&self) -> impl Iterator<Item = RecordHeader<'_>> {
         let mut rest = Rows(self.headers);
-        std::iter::from_fn(move || Some(RecordHeader { key: rest.bytes()?, value: rest.bytes() }))
+        std::iter::from_fn(move || {
+            Some(RecordHeader {
+                key: rest.bytes()?,
+                value: rest.bytes(),
+            })
+        })
     }
 }

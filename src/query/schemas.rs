@@ -29,19 +29,33 @@ pub const TOPIC: &str = "_schemas";
 pub fn find(paths: &[PathBuf], reading: &Reading) -> Result<Option<Partition>> {
     let store = &reading.store;
     let beside = |path: &PathBuf| {
-        let dir = if store.is_dir(path) { path.clone() } else { parent_of(path) };
+        let dir = if store.is_dir(path) {
+            path.clone()
+        } else {
+            parent_of(path)
+        };
         let sibling = parent_of(&dir).join(format!("{TOPIC}-0"));
         (dir_name(&dir, store).is_some() && store.is_dir(&sibling)).then_some(sibling)
     };
-    let selection = Selection { topics: vec![TOPIC.into()], partitions: vec![0], ..Selection::default() };
-    let dirs: Vec<_> = paths.iter().filter(|path| store.is_dir(path)).cloned().collect();
+    let selection = Selection {
+        topics: vec![TOPIC.into()],
+        partitions: vec![0],
+        ..Selection::default()
+    };
+    let dirs: Vec<_> = paths
+        .iter()
+        .filter(|path| store.is_dir(path))
+        .cloned()
+        .collect();
     let mut copies = discover(&dirs, &selection, reading).partitions;
     if copies.is_empty() {
         let siblings: BTreeSet<_> = paths.iter().filter_map(beside).collect();
         copies = discover(&Vec::from_iter(siblings), &selection, reading).partitions;
     }
     let cluster = |copy: &'_ Partition| copy.log_dir.as_ref()?.meta.parsed()?.cluster_id.clone();
-    let mut known = copies.iter().filter_map(|copy| Some((cluster(copy)?, copy)));
+    let mut known = copies
+        .iter()
+        .filter_map(|copy| Some((cluster(copy)?, copy)));
     if let Some((first, copy)) = known.next()
         && let Some((_, other)) = known.find(|(cluster, _)| *cluster != first)
     {
@@ -61,10 +75,16 @@ pub fn at(path: &Path, reading: &Reading) -> Result<Partition> {
     if found.log_dirs.is_empty() && found.partitions.len() == 1 {
         return Ok(found.partitions.remove(0));
     }
-    let missing =
-        || Error::refused(path, format!("{TOPIC}-0 is not here; if the topic has another name, give its directory"));
+    let missing = || {
+        Error::refused(
+            path,
+            format!("{TOPIC}-0 is not here; if the topic has another name, give its directory"),
+        )
+    };
     let is_whole = |partition: &Partition| partition.scope == Scope::Whole;
-    find(&[path.into()], reading)?.filter(is_whole).ok_or_else(|| found.errors.pop().unwrap_or_else(missing))
+    find(&[path.into()], reading)?
+        .filter(is_whole)
+        .ok_or_else(|| found.errors.pop().unwrap_or_else(missing))
 }
 
 #[derive(Default)]
@@ -78,15 +98,25 @@ pub struct Loaded {
 /// Reads to the log's end: after a crash the checkpoint lags, and records may name a schema beyond it.
 pub fn load(partition: &Partition, reading: &Reading) -> Result<Loaded> {
     let (filter, decodings) = (Filter::default(), Default::default());
-    let query = Query { offsets: OffsetRange::ALL, isolation: Isolation::None, filter, decodings, raw: false };
+    let query = Query {
+        offsets: OffsetRange::ALL,
+        isolation: Isolation::None,
+        filter,
+        decodings,
+        raw: false,
+    };
     let mut loaded = Loaded::default();
     loaded.problems.extend(partition.missing_log().map(Ok));
     let _ = Consumer::new(partition, &query, reading)?.read(
         |_| RowLayout,
         |part| {
-            loaded.problems.extend(part.problems.drain(..).map(|(_, met)| met));
+            loaded
+                .problems
+                .extend(part.problems.drain(..).map(|(_, met)| met));
             for row in Rows(&part.bytes) {
-                let played = loaded.replay.play(row.payload(Side::Key), row.payload(Side::Value));
+                let played = loaded
+                    .replay
+                    .play(row.payload(Side::Key), row.payload(Side::Value));
                 loaded.foreign.extend(played.is_err().then_some(row.offset));
             }
             Ok(ControlFlow::Continue(()))
@@ -110,11 +140,20 @@ impl Layout for UseLayout<'_> {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
         for lens in self.0 {
-            let Some(used) = lens.used(record) else { continue };
+            let Some(used) = lens.used(record) else {
+                continue;
+            };
             let mut note = [lens.side as u8; 9];
             note[1..].copy_from_slice(&used.to_bytes());
             // Most records are like the one before.
-            if !out.as_chunks().0.iter().rev().take(2).any(|known| *known == note) {
+            if !out
+                .as_chunks()
+                .0
+                .iter()
+                .rev()
+                .take(2)
+                .any(|known| *known == note)
+            {
                 out.extend_from_slice(&note);
             }
         }
@@ -144,7 +183,10 @@ impl<L: Layout> Layout for Watched<'_, L> {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         if let Some(framed) = self.1.filter(|_| !shown.batch.header.is_control()) {
-            for side in Side::BOTH.into_iter().filter(|side| looks_framed(record, *side)) {
+            for side in Side::BOTH
+                .into_iter()
+                .filter(|side| looks_framed(record, *side))
+            {
                 framed.0[side as usize].store(true, Relaxed);
             }
         }

@@ -24,12 +24,19 @@ pub struct Undecoded {
 
 impl Undecoded {
     fn count(&mut self, records: u64, failure: Failure, place: impl FnOnce() -> (String, Offset)) {
-        let is_alike = |group: &Group| (group.failure.side, group.failure.named) == (failure.side, failure.named);
+        let is_alike = |group: &Group| {
+            (group.failure.side, group.failure.named) == (failure.side, failure.named)
+        };
         if let Some(group) = self.groups.iter_mut().find(|group| is_alike(group)) {
             group.records += records;
         } else if self.groups.len() < MOST_GROUPS {
             let (partition, offset) = place();
-            self.groups.push(Group { records, partition, offset, failure });
+            self.groups.push(Group {
+                records,
+                partition,
+                offset,
+                failure,
+            });
         }
     }
 
@@ -41,7 +48,9 @@ impl Undecoded {
     pub fn add_all(&mut self, later: Self) {
         self.records += later.records;
         for group in later.groups {
-            self.count(group.records, group.failure, || (group.partition, group.offset));
+            self.count(group.records, group.failure, || {
+                (group.partition, group.offset)
+            });
         }
     }
 }

@@ -31,7 +31,11 @@ impl Piece for &str {
 impl Piece for bool {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if self { "true".put(out) } else { "false".put(out) }
+        if self {
+            "true".put(out)
+        } else {
+            "false".put(out)
+        }
     }
 }
 
@@ -95,7 +99,12 @@ pub struct Hex<'a>(pub &'a [u8]);
 impl Piece for Hex<'_> {
     fn put(self, out: &mut Vec<u8>) {
         const DIGITS: &[u8; 16] = b"0123456789abcdef";
-        out.extend(self.0.iter().flat_map(|byte| [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]));
+        out.extend(self.0.iter().flat_map(|byte| {
+            [
+                DIGITS[usize::from(byte >> 4)],
+                DIGITS[usize::from(byte & 15)],
+            ]
+        }));
     }
 }
 
@@ -103,7 +112,9 @@ pub struct Base64<'a>(pub &'a [u8]);
 
 impl Piece for Base64<'_> {
     fn put(self, out: &mut Vec<u8>) {
-        base64::Engine::encode(&base64::engine::general_purpose::STANDARD, self.0).as_str().put(out);
+        base64::Engine::encode(&base64::engine::general_purpose::STANDARD, self.0)
+            .as_str()
+            .put(out);
     }
 }
 
@@ -143,7 +154,11 @@ mod tests {
     #[test]
     fn nothing_reaches_a_terminal_as_a_command() {
         let mut out = Vec::new();
-        put!(&mut out, Harmless("\x1b[31m\n\u{9b}é\u{202e}".as_bytes()), Harmless(b"\xff\x7f"));
+        put!(
+            &mut out,
+            Harmless("\x1b[31m\n\u{9b}é\u{202e}".as_bytes()),
+            Harmless(b"\xff\x7f")
+        );
         assert_eq!(out, r"\x1b[31m\n\u{9b}é\u{202e}\xff\x7f".as_bytes());
     }
 }

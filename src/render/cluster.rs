@@ -23,8 +23,17 @@ pub enum Item<'a> {
     Cluster(&'a Path, &'a Cluster, &'a History),
     Voter(&'a Voter),
     Feature(&'a str, i64),
-    Node { role: &'static str, id: NodeId, node: &'a Registration, settings: Option<&'a Properties> },
-    Topic { id: Uuid, topic: &'a Topic, settings: Option<&'a Properties> },
+    Node {
+        role: &'static str,
+        id: NodeId,
+        node: &'a Registration,
+        settings: Option<&'a Properties>,
+    },
+    Topic {
+        id: Uuid,
+        topic: &'a Topic,
+        settings: Option<&'a Properties>,
+    },
     Partition(&'a Path, TopicPartition, &'a Assignment),
 }
 
@@ -55,27 +64,50 @@ impl Report for Deleted<'_> {
             ("deleted topic", self.deleted.topic.name.clone()),
             ("id", self.id.to_string()),
             ("deleted (UTC)", minute(self.deleted.deleted_at)),
-            ("partitions", self.deleted.topic.partitions.len().to_string()),
+            (
+                "partitions",
+                self.deleted.topic.partitions.len().to_string(),
+            ),
             ("directories left", self.remains.len().to_string()),
-            ("settings", settings_text(Some(&self.deleted.settings), true)),
+            (
+                "settings",
+                settings_text(Some(&self.deleted.settings), true),
+            ),
         ]
     }
 
     fn text(&self) -> String {
-        let DeletedTopic { topic, deleted_at, .. } = self.deleted;
+        let DeletedTopic {
+            topic, deleted_at, ..
+        } = self.deleted;
         let (id, partitions) = (self.id, counted(topic.partitions.len(), "partition"));
-        harmless(&format!("Topic {} (id {id}, {partitions}) was deleted at {}.", topic.name, second(*deleted_at)))
+        harmless(&format!(
+            "Topic {} (id {id}, {partitions}) was deleted at {}.",
+            topic.name,
+            second(*deleted_at)
+        ))
     }
 }
 
 /// A hidden value is `None`.
 fn public(settings: Option<&Properties>, is_topic: bool) -> BTreeMap<&str, Option<&str>> {
     let all = settings.into_iter().flatten();
-    all.map(|(key, value)| (key.as_str(), is_public(key, value, is_topic).then_some(value.as_str()))).collect()
+    all.map(|(key, value)| {
+        (
+            key.as_str(),
+            is_public(key, value, is_topic).then_some(value.as_str()),
+        )
+    })
+    .collect()
 }
 
 fn settings_text(settings: Option<&Properties>, is_topic: bool) -> String {
-    joined(public(settings, is_topic).iter().map(|(key, value)| format!("{key}={}", value.unwrap_or("(hidden)"))), " ")
+    joined(
+        public(settings, is_topic)
+            .iter()
+            .map(|(key, value)| format!("{key}={}", value.unwrap_or("(hidden)"))),
+        " ",
+    )
 }
 
 impl Report for Item<'_> {
@@ -92,13 +124,24 @@ impl Report for Item<'_> {
                 "history_from_timestamp": history.first.map(|(_, time)| time),
                 "settings": public(cluster.broker_settings.get(""), false),
             }),
-            Self::Feature(name, level) => json!({ "type": "feature", "name": name, "level": level }),
-            Self::Node { role, id, node, settings } => merged([
+            Self::Feature(name, level) => {
+                json!({ "type": "feature", "name": name, "level": level })
+            }
+            Self::Node {
+                role,
+                id,
+                node,
+                settings,
+            } => merged([
                 json!({ "type": format!("cluster_{role}"), "node_id": id }),
                 json!(node),
                 json!({ "settings": public(*settings, false) }),
             ]),
-            Self::Topic { id, topic, settings } => json!({
+            Self::Topic {
+                id,
+                topic,
+                settings,
+            } => json!({
                 "type": "topic",
                 "topic": topic.name,
                 "topic_id": id,
@@ -115,10 +158,20 @@ impl Report for Item<'_> {
         match self {
             Self::Cluster(..) => Vec::new(),
             Self::Voter(voter) => {
-                vec![("voter", voter.node_id.to_string()), ("directory id", voter.directory_id.to_string())]
+                vec![
+                    ("voter", voter.node_id.to_string()),
+                    ("directory id", voter.directory_id.to_string()),
+                ]
             }
-            Self::Feature(name, level) => vec![("feature", name.to_string()), ("level", level.to_string())],
-            Self::Node { role, id, node, settings } => vec![
+            Self::Feature(name, level) => {
+                vec![("feature", name.to_string()), ("level", level.to_string())]
+            }
+            Self::Node {
+                role,
+                id,
+                node,
+                settings,
+            } => vec![
                 ("role", role.to_string()),
                 ("node", id.to_string()),
                 ("endpoints", joined(&node.endpoints, " ")),
@@ -126,7 +179,11 @@ impl Report for Item<'_> {
                 ("fenced", node.fenced.to_string()),
                 ("settings", settings_text(*settings, false)),
             ],
-            Self::Topic { id, topic, settings } => vec![
+            Self::Topic {
+                id,
+                topic,
+                settings,
+            } => vec![
                 ("topic", topic.name.clone()),
                 ("id", id.to_string()),
                 ("partitions", topic.partitions.len().to_string()),
@@ -150,14 +207,29 @@ impl Report for Item<'_> {
                     (None, Some(end)) => format!("before offset {end}, from a snapshot"),
                     (None, None) => "before its first record".into(),
                 };
-                let defaults = Some(settings_text(cluster.broker_settings.get(""), false)).filter(|it| !it.is_empty());
-                let defaults = defaults.map(|settings| format!(" All brokers have {settings}.")).unwrap_or_default();
+                let defaults = Some(settings_text(cluster.broker_settings.get(""), false))
+                    .filter(|it| !it.is_empty());
+                let defaults = defaults
+                    .map(|settings| format!(" All brokers have {settings}."))
+                    .unwrap_or_default();
                 format!("{} shows the cluster {state}.{defaults}", dir.display())
             }
-            Self::Voter(voter) => format!("voter {}: directory id {}", voter.node_id, voter.directory_id),
+            Self::Voter(voter) => format!(
+                "voter {}: directory id {}",
+                voter.node_id, voter.directory_id
+            ),
             Self::Feature(name, level) => format!("feature {name} at level {level}"),
-            Self::Node { role, id, node, settings } => {
-                let rack = node.rack.as_ref().map(|rack| format!(", rack {rack}")).unwrap_or_default();
+            Self::Node {
+                role,
+                id,
+                node,
+                settings,
+            } => {
+                let rack = node
+                    .rack
+                    .as_ref()
+                    .map(|rack| format!(", rack {rack}"))
+                    .unwrap_or_default();
                 let fenced = if node.fenced { ", fenced" } else { "" };
                 format!(
                     "{role} {id}: {}{rack}{fenced} {}",
@@ -165,7 +237,11 @@ impl Report for Item<'_> {
                     settings_text(*settings, false)
                 )
             }
-            Self::Topic { id, topic, settings } => {
+            Self::Topic {
+                id,
+                topic,
+                settings,
+            } => {
                 format!(
                     "topic {}: id {id}, {} {}",
                     topic.name,
@@ -173,8 +249,19 @@ impl Report for Item<'_> {
                     settings_text(*settings, true)
                 )
             }
-            Self::Partition(_, name, Assignment { leader, leader_epoch, replicas, isr, .. }) => {
-                let (leader, replicas, isr) = (or_dash(*leader), joined(replicas, ","), joined(isr, ","));
+            Self::Partition(
+                _,
+                name,
+                Assignment {
+                    leader,
+                    leader_epoch,
+                    replicas,
+                    isr,
+                    ..
+                },
+            ) => {
+                let (leader, replicas, isr) =
+                    (or_dash(*leader), joined(replicas, ","), joined(isr, ","));
                 format!(
                     "partition {}: leader {leader} at epoch {leader_epoch}, replicas [{replicas}], in sync [{isr}]",
                     name.partition

@@ -14,9 +14,15 @@ use crate::query::transactions::{Open, State};
 /// `None` if all of the topic is there.
 pub fn shortfall(topic: &str, coverage: Coverage) -> Option<String> {
     (!coverage.is_whole()).then(|| match coverage.total {
-        Some(total) => format!("the paths hold {} of {total} partitions of {topic}", coverage.present),
+        Some(total) => format!(
+            "the paths hold {} of {total} partitions of {topic}",
+            coverage.present
+        ),
         None => {
-            format!("the paths hold only {} of {topic}, which usually has 50", counted(coverage.present, "partition"))
+            format!(
+                "the paths hold only {} of {topic}, which usually has 50",
+                counted(coverage.present, "partition")
+            )
         }
     })
 }
@@ -25,8 +31,14 @@ pub struct OpenIn<'a>(pub &'a Partition, pub &'a Open);
 
 impl OpenIn<'_> {
     fn abort_command(&self) -> Option<String> {
-        let name = self.0.topic_partition().filter(|_| self.1.state == State::Hanging)?;
-        Some(kafka_tools::abort_transaction(name, self.1.transaction.first_offset))
+        let name = self
+            .0
+            .topic_partition()
+            .filter(|_| self.1.state == State::Hanging)?;
+        Some(kafka_tools::abort_transaction(
+            name,
+            self.1.transaction.first_offset,
+        ))
     }
 
     /// Whose it is, as in `transaction "ledger-1" (producer 7)`.
@@ -69,7 +81,10 @@ impl OpenIn<'_> {
     pub fn explain(&self, screen: &mut Screen) {
         let Self(partition, open @ Open { transaction, .. }) = self;
         let (name, first) = (partition_name(partition), transaction.first_offset);
-        screen.item(0, format!("{name}: {} is open since offset {first}.", self.name()));
+        screen.item(
+            0,
+            format!("{name}: {} is open since offset {first}.", self.name()),
+        );
         screen.say(
             1,
             format!(
@@ -106,7 +121,12 @@ impl Report for OpenIn<'_> {
             "times_out_at": open.times_out_at,
             "abort_command": self.abort_command(),
         });
-        line("open_transaction", partition.topic_partition(), Place::Dir(&partition.dir), fields)
+        line(
+            "open_transaction",
+            partition.topic_partition(),
+            Place::Dir(&partition.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -135,7 +155,12 @@ impl Report for AbortedIn<'_> {
     fn json(&self) -> Value {
         let Self(partition, abort) = self;
         let fields = json!({ "producer_id": abort.producer_id, "first_offset": abort.first_offset, "last_offset": abort.last_offset });
-        line("aborted_transaction", partition.topic_partition(), Place::Dir(&partition.dir), fields)
+        line(
+            "aborted_transaction",
+            partition.topic_partition(),
+            Place::Dir(&partition.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -37,7 +37,14 @@ impl EntryView for OffsetEntry {
     }
 
     fn json(&self, out: &mut Vec<u8>) {
-        put!(out, ",\"offset\":", self.offset, ",\"position\":", self.position, "}\n");
+        put!(
+            out,
+            ",\"offset\":",
+            self.offset,
+            ",\"position\":",
+            self.position,
+            "}\n"
+        );
     }
 
     fn row(&self, out: &mut Vec<u8>) {
@@ -58,17 +65,37 @@ impl EntryView for TimeEntry {
     }
 
     fn json(&self, out: &mut Vec<u8>) {
-        put!(out, ",\"timestamp\":", self.timestamp, ",\"offset\":", self.offset, "}\n");
+        put!(
+            out,
+            ",\"timestamp\":",
+            self.timestamp,
+            ",\"offset\":",
+            self.offset,
+            "}\n"
+        );
     }
 
     fn row(&self, out: &mut Vec<u8>) {
-        put!(out, self.timestamp, "\t", date(self.timestamp).as_str(), "\t", self.offset, "\n");
+        put!(
+            out,
+            self.timestamp,
+            "\t",
+            date(self.timestamp).as_str(),
+            "\t",
+            self.offset,
+            "\n"
+        );
     }
 }
 
 impl EntryView for AbortedTransaction {
     const TYPE: &str = "txnindex_entry";
-    const COLUMNS: &[&str] = &["producer", "first offset", "last offset", "last stable offset"];
+    const COLUMNS: &[&str] = &[
+        "producer",
+        "first offset",
+        "last offset",
+        "last stable offset",
+    ];
 
     fn offset(&self) -> Offset {
         self.last_offset
@@ -88,7 +115,14 @@ impl EntryView for AbortedTransaction {
             ",\"first_offset\":",
             self.first_offset
         );
-        put!(out, ",\"last_offset\":", self.last_offset, ",\"last_stable_offset\":", self.last_stable_offset, "}\n");
+        put!(
+            out,
+            ",\"last_offset\":",
+            self.last_offset,
+            ",\"last_stable_offset\":",
+            self.last_stable_offset,
+            "}\n"
+        );
     }
 
     fn row(&self, out: &mut Vec<u8>) {
@@ -114,7 +148,12 @@ pub struct Producer<'a> {
 
 impl Report for Producer<'_> {
     fn json(&self) -> Value {
-        line("producer", self.name, Place::File(self.file), json!(self.state))
+        line(
+            "producer",
+            self.name,
+            Place::File(self.file),
+            json!(self.state),
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

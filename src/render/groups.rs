@@ -29,7 +29,10 @@ pub struct GroupOffset<'a> {
 
 impl GroupOffset<'_> {
     fn lag(&self) -> Option<i64> {
-        let standing = self.standing.as_ref().filter(|_| self.commit.offset.0 >= 0)?;
+        let standing = self
+            .standing
+            .as_ref()
+            .filter(|_| self.commit.offset.0 >= 0)?;
         Some(standing.extent.high_watermark - self.commit.offset)
     }
 
@@ -49,21 +52,34 @@ impl GroupOffset<'_> {
 
     fn note(&self) -> &'static str {
         let deleted = (self.is_for_deleted_topic == Some(true)).then_some("topic deleted");
-        self.problem().map(|(_, words)| words).or(deleted).unwrap_or_default()
+        self.problem()
+            .map(|(_, words)| words)
+            .or(deleted)
+            .unwrap_or_default()
     }
 
     fn reset_command(&self) -> Option<String> {
-        let (GroupPartition { group, partition }, reset) = (self.key, self.standing.as_ref()?.reset?);
+        let (GroupPartition { group, partition }, reset) =
+            (self.key, self.standing.as_ref()?.reset?);
         // Retention may move the start again before the command is run.
-        let to = Some(reset.to).filter(|_| !matches!(self.obstacle(), Some(Obstacle::BeforeLogStart)));
-        Some(kafka_tools::reset_offsets(group, &partition.topic, &[partition.partition], to))
+        let to =
+            Some(reset.to).filter(|_| !matches!(self.obstacle(), Some(Obstacle::BeforeLogStart)));
+        Some(kafka_tools::reset_offsets(
+            group,
+            &partition.topic,
+            &[partition.partition],
+            to,
+        ))
     }
 }
 
 impl Report for GroupOffset<'_> {
     fn json(&self) -> Value {
         let standing = self.standing.as_ref();
-        let (extent, reset) = (standing.map(|it| it.extent), standing.and_then(|it| it.reset));
+        let (extent, reset) = (
+            standing.map(|it| it.extent),
+            standing.and_then(|it| it.reset),
+        );
         let (open, damage) = match self.obstacle() {
             Some(Obstacle::OpenTransaction(open)) => (Some(open), None),
             Some(Obstacle::Damage(damage)) => (None, Some(damage)),
@@ -94,7 +110,12 @@ impl Report for GroupOffset<'_> {
             "expires_at": self.expires_at,
             "topic_deleted": self.is_for_deleted_topic,
         });
-        line("group_offset", Some(&self.key.partition), Place::Dir(&self.commit.source.dir), fields)
+        line(
+            "group_offset",
+            Some(&self.key.partition),
+            Place::Dir(&self.commit.source.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -109,7 +130,10 @@ impl Report for GroupOffset<'_> {
     }
 
     fn text(&self) -> String {
-        harmless(&format!("{}: {} at offset {}", self.key.group, self.key.partition, self.commit.offset))
+        harmless(&format!(
+            "{}: {} at offset {}",
+            self.key.group, self.key.partition, self.commit.offset
+        ))
     }
 }
 
@@ -140,7 +164,12 @@ impl Report for RemovedOffset<'_> {
             "removed_at": at,
             "cause": self.cause,
         });
-        line("removed_offset", Some(&self.key.partition), Place::Dir(&commit.source.dir), fields)
+        line(
+            "removed_offset",
+            Some(&self.key.partition),
+            Place::Dir(&commit.source.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -154,8 +183,13 @@ impl Report for RemovedOffset<'_> {
     }
 
     fn text(&self) -> String {
-        let (GroupPartition { group, partition }, Removed { commit, at }) = (self.key, self.removed);
-        harmless(&format!("{group}: {partition} was at offset {} until {}", commit.offset, second(*at)))
+        let (GroupPartition { group, partition }, Removed { commit, at }) =
+            (self.key, self.removed);
+        harmless(&format!(
+            "{group}: {partition} was at offset {} until {}",
+            commit.offset,
+            second(*at)
+        ))
     }
 }
 
@@ -185,7 +219,16 @@ impl Report for Group<'_> {
     }
 
     fn text(&self) -> String {
-        let rate = self.1.commits_per_minute().filter(|rate| *rate > 0).map(|rate| format!(", {rate} a minute"));
-        harmless(&format!("{} ({}{})", self.0, counted(self.1.commits, "commit"), rate.unwrap_or_default()))
+        let rate = self
+            .1
+            .commits_per_minute()
+            .filter(|rate| *rate > 0)
+            .map(|rate| format!(", {rate} a minute"));
+        harmless(&format!(
+            "{} ({}{})",
+            self.0,
+            counted(self.1.commits, "commit"),
+            rate.unwrap_or_default()
+        ))
     }
 }

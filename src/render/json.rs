@@ -24,7 +24,9 @@ impl Piece for Exact<'_> {
 /// [`Exact`], or null.
 #[inline]
 pub fn put_exact(out: &mut Vec<u8>, outlet: Outlet, bytes: Option<&[u8]>) {
-    let Some(bytes) = bytes else { return put!(out, "null") };
+    let Some(bytes) = bytes else {
+        return put!(out, "null");
+    };
     if bytes.len() > PIECE_BYTES || !put_json_string(out, bytes) {
         put_huge_or_binary(out, outlet, bytes);
     }
@@ -42,14 +44,20 @@ fn put_huge_or_binary(out: &mut Vec<u8>, outlet: Outlet, bytes: &[u8]) {
         out.push(b'"');
     } else {
         put!(out, "{\"base64\":\"");
-        outlet.each(out, bytes.chunks(PIECE_BYTES), |out, piece| put!(out, Base64(piece)));
+        outlet.each(out, bytes.chunks(PIECE_BYTES), |out, piece| {
+            put!(out, Base64(piece))
+        });
         put!(out, "\"}");
     }
 }
 
 /// A record's headers, as a list.
 #[inline]
-pub fn put_headers<'a>(out: &mut Vec<u8>, outlet: Outlet, headers: impl Iterator<Item = RecordHeader<'a>>) {
+pub fn put_headers<'a>(
+    out: &mut Vec<u8>,
+    outlet: Outlet,
+    headers: impl Iterator<Item = RecordHeader<'a>>,
+) {
     out.push(b'[');
     outlet.list(out, headers, |out, header| {
         put!(out, "{\"key\":");
@@ -67,8 +75,13 @@ pub fn path(path: &Path) -> Value {
 
 /// The fields of each object in turn, as one object.
 pub fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
-    let fields =
-        objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });
+    let fields = objects.into_iter().filter_map(|object| {
+        if let Value::Object(fields) = object {
+            Some(fields)
+        } else {
+            None
+        }
+    });
     Value::Object(fields.flatten().collect::<Map<_, _>>())
 }
 

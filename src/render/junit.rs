@@ -26,12 +26,23 @@ fn spelled(text: &str) -> String {
 }
 
 fn test_case(suite: &str, case: &Case, fail_on: Severity) -> TestCase {
-    let texts = |problems: &[&Problem]| spelled(&joined(problems.iter().map(|problem| problem.text()), "\n\n"));
-    let (failing, passing): (Vec<_>, Vec<_>) = case.problems.iter().partition(|problem| problem.severity >= fail_on);
+    let texts = |problems: &[&Problem]| {
+        spelled(&joined(
+            problems.iter().map(|problem| problem.text()),
+            "\n\n",
+        ))
+    };
+    let (failing, passing): (Vec<_>, Vec<_>) = case
+        .problems
+        .iter()
+        .partition(|problem| problem.severity >= fail_on);
     let mut status = TestCaseStatus::success();
     if let Some(first) = failing.first() {
         status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        status.set_type(first.code().name()).set_message(spelled(&first.message())).set_description(texts(&failing));
+        status
+            .set_type(first.code().name())
+            .set_message(spelled(&first.message()))
+            .set_description(texts(&failing));
     } else if let Some(first) = case.errors.first() {
         status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_message(spelled(first));
@@ -45,10 +56,21 @@ fn test_case(suite: &str, case: &Case, fail_on: Severity) -> TestCase {
 
 pub fn report(suites: &[Suite], fail_on: Severity) -> String {
     let mut report = quick_junit::Report::new("kdump verify");
-    for Suite { name, cases, verdict } in suites {
+    for Suite {
+        name,
+        cases,
+        verdict,
+    } in suites
+    {
         let mut suite = TestSuite::new(spelled(name));
-        suite.add_test_cases(cases.iter().map(|case| test_case(name, case, fail_on))).set_system_out(spelled(verdict));
+        suite
+            .add_test_cases(cases.iter().map(|case| test_case(name, case, fail_on)))
+            .set_system_out(spelled(verdict));
         report.add_test_suite(suite);
     }
-    report.to_string().expect("a String takes any text").trim_end().into()
+    report
+        .to_string()
+        .expect("a String takes any text")
+        .trim_end()
+        .into()
 }

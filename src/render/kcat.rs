@@ -33,10 +33,21 @@ impl Default for Template {
 }
 
 /// A byte from up to two more digits.
-fn number(bytes: &mut std::iter::Peekable<std::str::Bytes>, radix: u32, first: Option<u8>) -> Option<u8> {
+fn number(
+    bytes: &mut std::iter::Peekable<std::str::Bytes>,
+    radix: u32,
+    first: Option<u8>,
+) -> Option<u8> {
     let digit = |byte: u8| char::from(byte).to_digit(radix);
-    let more = std::iter::from_fn(|| bytes.next_if(|byte| digit(*byte).is_some()).and_then(digit)).take(2);
-    first.map(u32::from).into_iter().chain(more).reduce(|so_far, digit| so_far * radix + digit)?.try_into().ok()
+    let more =
+        std::iter::from_fn(|| bytes.next_if(|byte| digit(*byte).is_some()).and_then(digit)).take(2);
+    first
+        .map(u32::from)
+        .into_iter()
+        .chain(more)
+        .reduce(|so_far, digit| so_far * radix + digit)?
+        .try_into()
+        .ok()
 }
 
 impl std::str::FromStr for Template {
@@ -46,7 +57,10 @@ impl std::str::FromStr for Template {
         let (mut tokens, mut bytes) = (Vec::new(), text.bytes().peekable());
         while let Some(byte) = bytes.next() {
             let literal = |byte: u8| Token::Literal(vec![byte]);
-            let token = match (byte, matches!(byte, b'%' | b'\\').then(|| bytes.next()).flatten()) {
+            let token = match (
+                byte,
+                matches!(byte, b'%' | b'\\').then(|| bytes.next()).flatten(),
+            ) {
                 (b'%', Some(b's')) => Token::Value,
                 (b'%', Some(b'S')) => Token::ValueSize,
                 (b'%', Some(b'R')) => Token::ValueSizeBinary,
@@ -59,8 +73,12 @@ impl std::str::FromStr for Template {
                 (b'%', Some(b'o')) => Token::Offset,
                 (b'%', Some(b'%')) => literal(b'%'),
                 (b'%', other) => {
-                    let token = other.map(|byte| byte.escape_ascii().to_string()).unwrap_or_default();
-                    return Err(format!("%{token} is no token; there are %s %S %R %k %K %T %h %t %p %o and %%"));
+                    let token = other
+                        .map(|byte| byte.escape_ascii().to_string())
+                        .unwrap_or_default();
+                    return Err(format!(
+                        "%{token} is no token; there are %s %S %R %k %K %T %h %t %p %o and %%"
+                    ));
                 }
                 (_, Some(b'n')) => literal(b'\n'),
                 (_, Some(b'r')) => literal(b'\r'),
@@ -69,12 +87,14 @@ impl std::str::FromStr for Template {
                 (_, Some(b'b')) => literal(0x08),
                 (_, Some(b'v')) => literal(0x0b),
                 (_, Some(b'f')) => literal(0x0c),
-                (_, Some(b'x')) => {
-                    literal(number(&mut bytes, 16, None).ok_or("\\x needs one or two hexadecimal digits")?)
-                }
-                (_, Some(first @ b'0'..=b'7')) => {
-                    literal(number(&mut bytes, 8, Some(first - b'0')).ok_or("an octal escape is at most \\377")?)
-                }
+                (_, Some(b'x')) => literal(
+                    number(&mut bytes, 16, None)
+                        .ok_or("\\x needs one or two hexadecimal digits")?,
+                ),
+                (_, Some(first @ b'0'..=b'7')) => literal(
+                    number(&mut bytes, 8, Some(first - b'0'))
+                        .ok_or("an octal escape is at most \\377")?,
+                ),
                 (byte, escaped) => literal(escaped.unwrap_or(byte)),
             };
             match (tokens.last_mut(), token) {
@@ -104,16 +124,24 @@ pub struct TemplateLayout<'a> {
 
 impl Layout for TemplateLayout<'_> {
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, Shown { outlet, .. }: Shown, record: &Record) -> Result<(), Misread> {
+    fn record(
+        &self,
+        out: &mut Vec<u8>,
+        Shown { outlet, .. }: Shown,
+        record: &Record,
+    ) -> Result<(), Misread> {
         let (mut result, [key, value]) = (Ok(()), self.lenses);
         let mut shown = |out: &mut Vec<u8>, lens: Lens| {
-            let put = put_text(out, outlet, self.for_terminal, |out, outlet| put_shown(out, outlet, lens, record));
+            let put = put_text(out, outlet, self.for_terminal, |out, outlet| {
+                put_shown(out, outlet, lens, record)
+            });
             if put.is_err() && result.is_ok() {
                 result = put;
             }
         };
-        let text =
-            |out: &mut Vec<u8>, bytes: &[u8]| put_text(out, outlet, self.for_terminal, |out, _| put!(out, bytes));
+        let text = |out: &mut Vec<u8>, bytes: &[u8]| {
+            put_text(out, outlet, self.for_terminal, |out, _| put!(out, bytes))
+        };
         for token in &self.template.0 {
             match token {
                 Token::Literal(bytes) => put!(out, bytes.as_slice()),
@@ -126,7 +154,9 @@ impl Layout for TemplateLayout<'_> {
                 Token::Topic => text(out, self.name.map_or(b"", |name| name.topic.as_bytes())),
                 Token::Partition => put!(out, self.name.map_or(-1, |name| name.partition)),
                 Token::Offset => put!(out, record.offset),
-                Token::Headers => put_text(out, outlet, self.for_terminal, |out, outlet| headers(out, outlet, record)),
+                Token::Headers => put_text(out, outlet, self.for_terminal, |out, outlet| {
+                    headers(out, outlet, record)
+                }),
             }
         }
         result

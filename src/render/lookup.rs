@@ -63,7 +63,12 @@ impl Report for Lookup<'_> {
             "high_watermark_source": answer.extent.high_watermark_source(),
             "log_end_offset": answer.extent.end,
         });
-        line("lookup", partition.topic_partition(), Place::Dir(&partition.dir), fields)
+        line(
+            "lookup",
+            partition.topic_partition(),
+            Place::Dir(&partition.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -87,28 +92,57 @@ impl Report for Lookup<'_> {
     fn show(&self, screen: &mut Screen) {
         let Self(partition, answer) = self;
         let verdict = match (&answer.hit, answer.offset, answer.target) {
-            (Some(hit), ..) => format!("offset {}, time {} ({})", hit.offset, hit.timestamp, date(hit.timestamp)),
+            (Some(hit), ..) => format!(
+                "offset {}, time {} ({})",
+                hit.offset,
+                hit.timestamp,
+                date(hit.timestamp)
+            ),
             (_, Some(offset), Target::Latest) => {
-                format!("offset {offset}, the high watermark (from the {})", answer.extent.high_watermark_source())
+                format!(
+                    "offset {offset}, the high watermark (from the {})",
+                    answer.extent.high_watermark_source()
+                )
             }
             (_, Some(offset), _) => format!("offset {offset}, the log's start"),
             (_, None, _) => "no record".into(),
         };
         screen.item(0, format!("{}: {verdict}", partition_name(partition)));
         let mut step = |label: &str, text: String| screen.labelled(&format!("  {label:12}"), text);
-        answer.reasons.iter().for_each(|reason| step("note", explain(*reason, answer)));
-        let Some(segment) = &answer.segment else { return };
+        answer
+            .reasons
+            .iter()
+            .for_each(|reason| step("note", explain(*reason, answer)));
+        let Some(segment) = &answer.segment else {
+            return;
+        };
         step("segment", segment.display().to_string());
         if let Some(entry) = answer.time_entry {
-            step("time index", format!("time {} at offset {}", entry.timestamp, entry.offset));
+            step(
+                "time index",
+                format!("time {} at offset {}", entry.timestamp, entry.offset),
+            );
         }
         match answer.offset_entry {
-            Some(entry) => step("index", format!("offset {} at byte {}", entry.offset, entry.position)),
-            None => step("index", "no entry was used, so the search began at byte 0".into()),
+            Some(entry) => step(
+                "index",
+                format!("offset {} at byte {}", entry.offset, entry.position),
+            ),
+            None => step(
+                "index",
+                "no entry was used, so the search began at byte 0".into(),
+            ),
         }
         step("scanned", format!("{} bytes", answer.scanned_bytes));
         if let Some(batch) = answer.hit.as_ref().map(|hit| hit.batch) {
-            step("found", format!("in the batch at byte {}, of {} bytes", batch.position, batch.header.size()));
+            step(
+                "found",
+                format!(
+                    "in the batch at byte {}, of {} bytes",
+                    batch.position,
+                    batch.header.size()
+                ),
+            );
         }
     }
 }

@@ -12,24 +12,45 @@ use crate::render::remedy::remedy;
 
 /// What follows the severity: the place, the cause, and the offsets.
 pub fn one_line(problem: &Problem) -> String {
-    let byte = problem.position.map(|position| format!(": byte {position}")).unwrap_or_default();
-    let offsets = offsets(problem).map(|offsets| format!(" ({offsets})")).unwrap_or_default();
-    format!("[{}] {}{byte}: {}{offsets}", problem.code().name(), problem.file.display(), problem.message())
+    let byte = problem
+        .position
+        .map(|position| format!(": byte {position}"))
+        .unwrap_or_default();
+    let offsets = offsets(problem)
+        .map(|offsets| format!(" ({offsets})"))
+        .unwrap_or_default();
+    format!(
+        "[{}] {}{byte}: {}{offsets}",
+        problem.code().name(),
+        problem.file.display(),
+        problem.message()
+    )
 }
 
 fn offsets(problem: &Problem) -> Option<String> {
     let held = problem
         .offsets()
         .map(|offsets| offsets.to_string())
-        .or(problem.first_offset.map(|first| format!("from offset {first}")));
-    let resume = problem.resume_offset.map(|offset| format!("resume at offset {offset}"));
-    [held, resume].into_iter().flatten().reduce(|held, resume| format!("{held}; {resume}"))
+        .or(problem
+            .first_offset
+            .map(|first| format!("from offset {first}")));
+    let resume = problem
+        .resume_offset
+        .map(|offset| format!("resume at offset {offset}"));
+    [held, resume]
+        .into_iter()
+        .flatten()
+        .reduce(|held, resume| format!("{held}; {resume}"))
 }
 
 fn some_of(names: &[String]) -> Option<String> {
     const MOST_NAMES: usize = 10;
     let (shown, rest) = names.split_at(names.len().min(MOST_NAMES));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    let more = if rest.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more", rest.len())
+    };
     (!shown.is_empty()).then(|| format!("{}{more}", shown.join(", ")))
 }
 
@@ -37,9 +58,16 @@ fn next_start(problem: &Problem) -> Option<String> {
     Some(match problem.consequence? {
         Consequence::None => return None,
         Consequence::SelfHeals => "the broker repairs it and loses no intact record".into(),
-        Consequence::FailsReads => "the broker starts, and consumers get errors, gaps or wrong answers".into(),
+        Consequence::FailsReads => {
+            "the broker starts, and consumers get errors, gaps or wrong answers".into()
+        }
         Consequence::LosesData => {
-            format!("the broker DROPS {}", problem.lost.map_or("intact records".into(), |lost| lost.to_string()))
+            format!(
+                "the broker DROPS {}",
+                problem
+                    .lost
+                    .map_or("intact records".into(), |lost| lost.to_string())
+            )
         }
         Consequence::RefusesToStart => "the broker WILL NOT START".into(),
     })
@@ -62,7 +90,12 @@ impl Report for Problem {
             "message": self.message(),
             "remedy": remedy(self),
         });
-        line("finding", self.partition.as_ref(), Place::File(&self.file), fields)
+        line(
+            "finding",
+            self.partition.as_ref(),
+            Place::File(&self.file),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -82,26 +115,53 @@ impl Report for Problem {
     }
 
     fn show(&self, screen: &mut Screen) {
-        let byte = self.position.map(|position| format!(", byte {position}")).unwrap_or_default();
-        screen.item(0, format!("{} [{}] {}{byte}", self.severity.name(), self.code().name(), self.file.display()));
+        let byte = self
+            .position
+            .map(|position| format!(", byte {position}"))
+            .unwrap_or_default();
+        screen.item(
+            0,
+            format!(
+                "{} [{}] {}{byte}",
+                self.severity.name(),
+                self.code().name(),
+                self.file.display()
+            ),
+        );
         screen.say(1, self.message());
         let remedy = remedy(self);
-        let (advice, command) = remedy.split_once(" Run: ").map_or((&*remedy, None), |(advice, it)| (advice, Some(it)));
+        let (advice, command) = remedy
+            .split_once(" Run: ")
+            .map_or((&*remedy, None), |(advice, it)| (advice, Some(it)));
         let details = [
             ("  affects:    ", offsets(self)),
             (
                 "  groups:     ",
-                some_of(&self.groups_yet_to_cross).map(|names| format!("these have yet to cross it: {names}")),
+                some_of(&self.groups_yet_to_cross)
+                    .map(|names| format!("these have yet to cross it: {names}")),
             ),
             (
                 "  strands:    ",
-                some_of(&self.stranded).map(|names| format!("{names}, whose coordinator cannot load this partition")),
+                some_of(&self.stranded)
+                    .map(|names| format!("{names}, whose coordinator cannot load this partition")),
             ),
             ("  next start: ", next_start(self)),
-            ("  remedy:     ", Some(format!("{advice}{}", if command.is_some() { " Run:" } else { "" }))),
+            (
+                "  remedy:     ",
+                Some(format!(
+                    "{advice}{}",
+                    if command.is_some() { " Run:" } else { "" }
+                )),
+            ),
         ];
-        details.iter().for_each(|(label, detail)| detail.iter().for_each(|detail| screen.labelled(label, detail)));
-        command.iter().for_each(|command| screen.command(2, command));
+        details.iter().for_each(|(label, detail)| {
+            detail
+                .iter()
+                .for_each(|detail| screen.labelled(label, detail))
+        });
+        command
+            .iter()
+            .for_each(|command| screen.command(2, command));
     }
 }
 
@@ -140,12 +200,19 @@ impl Report for Exception {
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
-        vec![("exception", self.name.into()), ("meaning", self.meaning.into()), ("run", self.command.into())]
+        vec![
+            ("exception", self.name.into()),
+            ("meaning", self.meaning.into()),
+            ("run", self.command.into()),
+        ]
     }
 
     /// A row of the table in `docs/exceptions.md`.
     fn text(&self) -> String {
-        format!("| `{}` | {} | `{}` |", self.name, self.meaning, self.command)
+        format!(
+            "| `{}` | {} | `{}` |",
+            self.name, self.meaning, self.command
+        )
     }
 
     fn show(&self, screen: &mut Screen) {

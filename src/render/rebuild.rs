@@ -23,7 +23,12 @@ impl Report for IndexLine<'_> {
             "bytes": file.bytes.len(),
             "reason": file.reason,
         });
-        line("index_file", partition.topic_partition(), Place::File(&file.path), fields)
+        line(
+            "index_file",
+            partition.topic_partition(),
+            Place::File(&file.path),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -32,14 +37,21 @@ impl Report for IndexLine<'_> {
             ("partition", partition_name(partition)),
             ("file", file_name(&file.path)),
             ("state", name_of(file.state)),
-            ("written", if written.is_some() { "yes" } else { "no" }.into()),
+            (
+                "written",
+                if written.is_some() { "yes" } else { "no" }.into(),
+            ),
             ("reason", file.reason.clone().unwrap_or_default()),
         ]
     }
 
     fn text(&self) -> String {
         let Self(_, file, written) = self;
-        let reason = file.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let reason = file
+            .reason
+            .as_ref()
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default();
         let written = if written.is_some() { " (rebuilt)" } else { "" };
         let path = super::buffer::harmless(&file.path.to_string_lossy());
         format!("{:9} {path}{written}{reason}", name_of(file.state))
@@ -83,8 +95,10 @@ impl Report for Totals {
     }
 
     fn text(&self) -> String {
-        let ([identical, sound, wrong, missing], files) =
-            (self.states, counted(self.states.iter().sum::<u64>(), "index file"));
+        let ([identical, sound, wrong, missing], files) = (
+            self.states,
+            counted(self.states.iter().sum::<u64>(), "index file"),
+        );
         let mut text = format!(
             "{files}: {identical} identical, {sound} sound, {wrong} wrong, {missing} missing; {} written",
             self.written

@@ -23,7 +23,12 @@ pub struct JsonLayout<'a> {
 impl<'a> JsonLayout<'a> {
     pub fn new(name: Option<&TopicPartition>, file: &Path, decoder: Decoder<'a>) -> Self {
         let start = |kind| line_start(kind, name, file);
-        Self { batch_start: start("batch"), record_start: start("record"), control_start: start("control"), decoder }
+        Self {
+            batch_start: start("batch"),
+            record_start: start("record"),
+            control_start: start("control"),
+            decoder,
+        }
     }
 
     #[inline]
@@ -34,8 +39,16 @@ impl<'a> JsonLayout<'a> {
             }
             Decoder::Internal(topic) => {
                 let decoded = topic.decode(record.key, record.value);
-                put!(out, ",\"key_decoded\":", decoded.key.as_ref(), ",\"value_decoded\":", decoded.value.as_ref());
-                decoded.malformed().map_or(Ok(()), |cause| Err(cause.into()))
+                put!(
+                    out,
+                    ",\"key_decoded\":",
+                    decoded.key.as_ref(),
+                    ",\"value_decoded\":",
+                    decoded.value.as_ref()
+                );
+                decoded
+                    .malformed()
+                    .map_or(Ok(()), |cause| Err(cause.into()))
             }
         }
     }
@@ -43,31 +56,95 @@ impl<'a> JsonLayout<'a> {
 
 fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Misread> {
     let kind = ControlType::of(record)?;
-    put!(out, ",\"control_type\":\"", kind.name().to_lowercase().as_str(), "\",\"control_type_id\":", kind.0);
+    put!(
+        out,
+        ",\"control_type\":\"",
+        kind.name().to_lowercase().as_str(),
+        "\",\"control_type_id\":",
+        kind.0
+    );
     if let Some(marker) = Marker::of(record)? {
         put!(out, ",\"coordinator_epoch\":", marker.coordinator_epoch);
-    } else if let Some(data) = crate::internal_topics::decode_control(kind, record.value).transpose()? {
+    } else if let Some(data) =
+        crate::internal_topics::decode_control(kind, record.value).transpose()?
+    {
         put!(out, ",\"value_decoded\":", &data);
     }
     Ok(())
 }
 
 impl Layout for JsonLayout<'_> {
-    fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
+    fn batch(
+        &self,
+        out: &mut Vec<u8>,
+        Shown {
+            log,
+            batch,
+            crc_valid,
+            ..
+        }: Shown,
+    ) {
         let header = &batch.header;
         let (base_offset, count) = log.first_offset_and_count(batch).unzip();
-        put!(out, self.batch_start.as_str(), ",\"position\":", batch.position, ",\"size\":", header.size());
-        put!(out, ",\"base_offset\":", base_offset, ",\"last_offset\":", header.last_offset(), ",\"count\":", count);
-        put!(out, ",\"magic\":", header.magic, ",\"codec\":\"", header.codec().unwrap_or_default().name());
-        put!(out, "\",\"crc\":", header.crc, ",\"crc_valid\":", crc_valid, ",\"attributes\":", header.attributes);
+        put!(
+            out,
+            self.batch_start.as_str(),
+            ",\"position\":",
+            batch.position,
+            ",\"size\":",
+            header.size()
+        );
+        put!(
+            out,
+            ",\"base_offset\":",
+            base_offset,
+            ",\"last_offset\":",
+            header.last_offset(),
+            ",\"count\":",
+            count
+        );
+        put!(
+            out,
+            ",\"magic\":",
+            header.magic,
+            ",\"codec\":\"",
+            header.codec().unwrap_or_default().name()
+        );
+        put!(
+            out,
+            "\",\"crc\":",
+            header.crc,
+            ",\"crc_valid\":",
+            crc_valid,
+            ",\"attributes\":",
+            header.attributes
+        );
         let timestamp_type = match header.timestamp_type() {
             TimestampType::None => "null",
             TimestampType::CreateTime => "\"create_time\"",
             TimestampType::LogAppendTime => "\"log_append_time\"",
         };
-        put!(out, ",\"timestamp_type\":", timestamp_type, ",\"base_timestamp\":", header.base_timestamp);
-        put!(out, ",\"max_timestamp\":", header.max_timestamp, ",\"partition_leader_epoch\":", header.leader_epoch);
-        put!(out, ",\"producer_id\":", header.producer_id, ",\"producer_epoch\":", header.producer_epoch);
+        put!(
+            out,
+            ",\"timestamp_type\":",
+            timestamp_type,
+            ",\"base_timestamp\":",
+            header.base_timestamp
+        );
+        put!(
+            out,
+            ",\"max_timestamp\":",
+            header.max_timestamp,
+            ",\"partition_leader_epoch\":",
+            header.leader_epoch
+        );
+        put!(
+            out,
+            ",\"producer_id\":",
+            header.producer_id,
+            ",\"producer_epoch\":",
+            header.producer_epoch
+        );
         put!(
             out,
             ",\"base_sequence\":",
@@ -75,15 +152,37 @@ impl Layout for JsonLayout<'_> {
             ",\"last_sequence\":",
             header.sequence(header.last_offset_delta)
         );
-        put!(out, ",\"is_transactional\":", header.is_transactional(), ",\"is_control\":", header.is_control());
-        put!(out, ",\"delete_horizon_ms\":", header.delete_horizon(), "}\n");
+        put!(
+            out,
+            ",\"is_transactional\":",
+            header.is_transactional(),
+            ",\"is_control\":",
+            header.is_control()
+        );
+        put!(
+            out,
+            ",\"delete_horizon_ms\":",
+            header.delete_horizon(),
+            "}\n"
+        );
     }
 
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         let header = &shown.batch.header;
-        let start = if header.is_control() { &self.control_start } else { &self.record_start };
-        put!(out, start.as_str(), ",\"offset\":", record.offset, ",\"timestamp\":", record.timestamp);
+        let start = if header.is_control() {
+            &self.control_start
+        } else {
+            &self.record_start
+        };
+        put!(
+            out,
+            start.as_str(),
+            ",\"offset\":",
+            record.offset,
+            ",\"timestamp\":",
+            record.timestamp
+        );
         put!(out, ",\"key\":");
         put_exact(out, shown.outlet, record.key);
         put!(out, ",\"value\":");
@@ -91,7 +190,13 @@ impl Layout for JsonLayout<'_> {
         put!(out, ",\"headers\":");
         put_headers(out, shown.outlet, record.headers.clone());
         if header.producer_id.0 >= 0 {
-            put!(out, ",\"producer_id\":", header.producer_id, ",\"sequence\":", record.sequence);
+            put!(
+                out,
+                ",\"producer_id\":",
+                header.producer_id,
+                ",\"sequence\":",
+                record.sequence
+            );
         }
         match shown.outcome {
             Outcome::Committed => {}
@@ -101,7 +206,11 @@ impl Layout for JsonLayout<'_> {
         if !shown.crc_valid || record.fails_crc() {
             put!(out, ",\"crc_valid\":false");
         }
-        let result = if header.is_control() { control(out, record) } else { self.decoded(out, shown.outlet, record) };
+        let result = if header.is_control() {
+            control(out, record)
+        } else {
+            self.decoded(out, shown.outlet, record)
+        };
         put!(out, "}\n");
         result
     }

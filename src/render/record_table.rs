@@ -13,9 +13,27 @@ use crate::log::outcomes::Outcome;
 use crate::query::layout::{Layout, Misread, Shown};
 use crate::query::outlet::Outlet;
 
-const BATCH_COLUMNS: &[&str] =
-    &["position", "size", "first", "last", "count", "magic", "codec", "max time (UTC)", "producer", "notes"];
-pub const RECORD_COLUMNS: &[&str] = &["partition", "offset", "time (UTC)", "key", "value", "headers", "notes"];
+const BATCH_COLUMNS: &[&str] = &[
+    "position",
+    "size",
+    "first",
+    "last",
+    "count",
+    "magic",
+    "codec",
+    "max time (UTC)",
+    "producer",
+    "notes",
+];
+pub const RECORD_COLUMNS: &[&str] = &[
+    "partition",
+    "offset",
+    "time (UTC)",
+    "key",
+    "value",
+    "headers",
+    "notes",
+];
 /// One huge value would widen every row of its page.
 const CELL_BYTES: usize = 2000;
 
@@ -27,24 +45,43 @@ pub struct TableLayout<'a> {
 
 impl TableLayout<'_> {
     pub fn columns(&self) -> &'static [&'static str] {
-        if self.decoder.is_some() { RECORD_COLUMNS } else { BATCH_COLUMNS }
+        if self.decoder.is_some() {
+            RECORD_COLUMNS
+        } else {
+            BATCH_COLUMNS
+        }
     }
 }
 
 fn cell<T>(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>, Outlet) -> T) -> T {
     let mut text = Vec::new();
     let until_full = |text: &mut Vec<u8>| {
-        if text.len() > 2 * CELL_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if text.len() > 2 * CELL_BYTES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let result = fill(&mut text, Outlet(Some(&until_full)));
     let cut = (CELL_BYTES..text.len()).find(|at| text[*at] & 0xc0 != 0x80);
-    put!(out, Harmless(&text[..cut.unwrap_or(text.len())]), if cut.is_some() { "…\t" } else { "\t" });
+    put!(
+        out,
+        Harmless(&text[..cut.unwrap_or(text.len())]),
+        if cut.is_some() { "…\t" } else { "\t" }
+    );
     result
 }
 
 fn plain_cell(out: &mut Vec<u8>, lens: Lens, record: &Record) -> Result<(), Misread> {
     cell(out, |text, outlet| {
-        put!(text, if record.payload(lens.side).is_none() { "(null)" } else { "" });
+        put!(
+            text,
+            if record.payload(lens.side).is_none() {
+                "(null)"
+            } else {
+                ""
+            }
+        );
         put_shown(text, outlet, lens, record)
     })
 }
@@ -58,11 +95,25 @@ fn decoded_cell(out: &mut Vec<u8>, decoded: Option<&Decoded>, bytes: Option<&[u8
 }
 
 fn notes(out: &mut Vec<u8>, notes: &[(bool, &str)]) {
-    put_all(out, ["", "\n"], notes.iter().filter(|(holds, _)| *holds), |out, (_, note)| put!(out, *note));
+    put_all(
+        out,
+        ["", "\n"],
+        notes.iter().filter(|(holds, _)| *holds),
+        |out, (_, note)| put!(out, *note),
+    );
 }
 
 impl Layout for TableLayout<'_> {
-    fn batch(&self, out: &mut Vec<u8>, Shown { log, batch, crc_valid, .. }: Shown) {
+    fn batch(
+        &self,
+        out: &mut Vec<u8>,
+        Shown {
+            log,
+            batch,
+            crc_valid,
+            ..
+        }: Shown,
+    ) {
         if self.decoder.is_some() {
             return;
         }
@@ -94,7 +145,11 @@ impl Layout for TableLayout<'_> {
         );
         notes(
             out,
-            &[(!crc_valid, "BAD CRC"), (header.is_transactional(), "transactional"), (header.is_control(), "control")],
+            &[
+                (!crc_valid, "BAD CRC"),
+                (header.is_transactional(), "transactional"),
+                (header.is_control(), "control"),
+            ],
         );
     }
 
@@ -108,7 +163,11 @@ impl Layout for TableLayout<'_> {
             date(record.timestamp).as_str(),
             "\t"
         );
-        let control = shown.batch.header.is_control().then(|| ControlType::of(record));
+        let control = shown
+            .batch
+            .header
+            .is_control()
+            .then(|| ControlType::of(record));
         let result = match (control, self.decoder) {
             (None, Some(Decoder::Plain([key, value]))) => {
                 plain_cell(out, key, record).and(plain_cell(out, value, record))
@@ -117,14 +176,18 @@ impl Layout for TableLayout<'_> {
                 let decoded = topic.decode(record.key, record.value);
                 decoded_cell(out, decoded.key.as_ref(), record.key);
                 decoded_cell(out, decoded.value.as_ref(), record.value);
-                decoded.malformed().map_or(Ok(()), |cause| Err(cause.into()))
+                decoded
+                    .malformed()
+                    .map_or(Ok(()), |cause| Err(cause.into()))
             }
             _ => {
                 put!(out, "\t\t");
                 control.transpose().map(drop).map_err(Misread::from)
             }
         };
-        cell(out, |text, outlet| super::kcat::headers(text, outlet, record));
+        cell(out, |text, outlet| {
+            super::kcat::headers(text, outlet, record)
+        });
         notes(
             out,
             &[
@@ -132,7 +195,12 @@ impl Layout for TableLayout<'_> {
                 (matches!(result, Err(Misread::Undecoded(_))), "not decoded"),
                 (shown.outcome == Outcome::Aborted, "aborted"),
                 (shown.outcome == Outcome::Open, "open"),
-                (control.is_some(), control.and_then(Result::ok).map_or("control", ControlType::name)),
+                (
+                    control.is_some(),
+                    control
+                        .and_then(Result::ok)
+                        .map_or("control", ControlType::name),
+                ),
             ],
         );
         result

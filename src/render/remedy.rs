@@ -6,7 +6,9 @@ use crate::problem::{Consequence, Fix, Problem, shell_path};
 /// What a fix does, as the rest of a sentence that starts with "kdump repair".
 fn deed(fix: &Fix) -> String {
     match fix {
-        Fix::RewriteSegment => "writes the segment again, and keeps every batch that is whole".into(),
+        Fix::RewriteSegment => {
+            "writes the segment again, and keeps every batch that is whole".into()
+        }
         Fix::RebuildIndexes => "rebuilds the index from the log".into(),
         Fix::RebuildCheckpoint => "derives the checkpoint from the logs".into(),
         Fix::RebuildEpochs => "derives the leader epochs from the batches".into(),
@@ -43,13 +45,22 @@ pub fn remedy(problem: &Problem) -> String {
         }
         (Fix::RewriteSegment, _) if problem.offsets().is_none() => String::new(),
         (Fix::RewriteSegment, Some([])) => {
-            " No other broker has an in-sync copy. If you have a backup, give it with --from.".into()
+            " No other broker has an in-sync copy. If you have a backup, give it with --from."
+                .into()
         }
         (Fix::RewriteSegment, Some(others)) => {
-            format!(" Broker {} has an in-sync copy: give it with --from, and nothing is lost.", joined(others, " or "))
+            format!(
+                " Broker {} has an in-sync copy: give it with --from, and nothing is lost.",
+                joined(others, " or ")
+            )
         }
-        (Fix::RewriteSegment, None) => " If there is another copy of the partition, give it with --from.".into(),
+        (Fix::RewriteSegment, None) => {
+            " If there is another copy of the partition, give it with --from.".into()
+        }
         _ => String::new(),
     };
-    format!("{before}With the broker stopped, `kdump repair` {}.{after}", deed(&fix))
+    format!(
+        "{before}With the broker stopped, `kdump repair` {}.{after}",
+        deed(&fix)
+    )
 }

@@ -40,7 +40,11 @@ impl StepReport<'_> {
             Action::WriteIds(_) => "write_meta_properties",
             Action::WriteTopicId(_) => "write_topic_id",
             Action::MoveAside => "move_aside",
-            Action::Rewrite(plan, _) if plan.segments.iter().all(|segment| segment.is_unchanged) => "rebuild",
+            Action::Rewrite(plan, _)
+                if plan.segments.iter().all(|segment| segment.is_unchanged) =>
+            {
+                "rebuild"
+            }
             Action::Rewrite(..) => "rewrite",
             Action::Restore(..) => "restore",
             Action::RebuildCheckpoint(..) => "rebuild_checkpoint",
@@ -65,33 +69,61 @@ impl StepReport<'_> {
             Action::WriteTopicId(id) => format!("Write {path} with the topic id {id}."),
             Action::MoveAside => format!("Move {path} into the undo directory."),
             Action::Rewrite(plan, options) => {
-                match plan.segments.iter().filter(|segment| !segment.is_unchanged).count() {
+                match plan
+                    .segments
+                    .iter()
+                    .filter(|segment| !segment.is_unchanged)
+                    .count()
+                {
                     0 if options.reindexed.is_empty() => {
                         format!("Derive the leader epochs of {path} from its batches.")
                     }
-                    0 => format!("Rebuild the indexes of {} in {path}.", counted(options.reindexed.len(), "segment")),
+                    0 => format!(
+                        "Rebuild the indexes of {} in {path}.",
+                        counted(options.reindexed.len(), "segment")
+                    ),
                     count => {
-                        format!("Write {} of {path} again, with every batch that is whole.", counted(count, "segment"))
+                        format!(
+                            "Write {} of {path} again, with every batch that is whole.",
+                            counted(count, "segment")
+                        )
                     }
                 }
             }
             Action::Restore(plan, _, start) => {
-                format!("Copy offsets {start} to {} from {} into {path}.", plan.end - 1, plan.own().dir.display())
+                format!(
+                    "Copy offsets {start} to {} from {} into {path}.",
+                    plan.end - 1,
+                    plan.own().dir.display()
+                )
             }
             Action::RebuildCheckpoint(..) => format!("Derive {path} from the logs."),
             Action::RemoveCleanMarker => {
-                format!("Move {path} into the undo directory. The files show that the stop was not clean.")
+                format!(
+                    "Move {path} into the undo directory. The files show that the stop was not clean."
+                )
             }
         }
     }
 
     fn cost(&self) -> String {
-        let lost = self.step.plan().into_iter().flat_map(|plan| &plan.lost).map(salvage::gap_words);
+        let lost = self
+            .step
+            .plan()
+            .into_iter()
+            .flat_map(|plan| &plan.lost)
+            .map(salvage::gap_words);
         let cost = match joined(lost, ", ") {
-            _ if self.step.expires => "retention deletes records as soon as the broker starts".into(),
+            _ if self.step.expires => {
+                "retention deletes records as soon as the broker starts".into()
+            }
             lost if !lost.is_empty() => format!("{lost} stay lost"),
-            _ if self.step.plan().is_some_and(Plan::loses_records) => "a transaction is aborted".into(),
-            _ if self.step.gives_up_bytes() => "no offset, but bytes that hold no batch are left out".into(),
+            _ if self.step.plan().is_some_and(Plan::loses_records) => {
+                "a transaction is aborted".into()
+            }
+            _ if self.step.gives_up_bytes() => {
+                "no offset, but bytes that hold no batch are left out".into()
+            }
             _ => return "nothing.".into(),
         };
         match self.fate {
@@ -113,24 +145,58 @@ impl StepReport<'_> {
                 "needs_accept_loss": step.gives_up_bytes(),
                 "message": self.deed(),
             });
-            let name = problem.and_then(|problem| problem.partition.as_ref()).or(step.partition.as_ref());
-            line("step", name, Place::File(problem.map_or(&step.path, |problem| &problem.file)), fields)
+            let name = problem
+                .and_then(|problem| problem.partition.as_ref())
+                .or(step.partition.as_ref());
+            line(
+                "step",
+                name,
+                Place::File(problem.map_or(&step.path, |problem| &problem.file)),
+                fields,
+            )
         };
-        let reasons = step.reasons.iter().map(Some).chain(step.reasons.is_empty().then_some(None));
-        let details = step.plan().into_iter().flat_map(|plan| salvage::Step::all(plan, None));
-        reasons.map(of).chain(details.map(|detail| detail.json())).collect()
+        let reasons = step
+            .reasons
+            .iter()
+            .map(Some)
+            .chain(step.reasons.is_empty().then_some(None));
+        let details = step
+            .plan()
+            .into_iter()
+            .flat_map(|plan| salvage::Step::all(plan, None));
+        reasons
+            .map(of)
+            .chain(details.map(|detail| detail.json()))
+            .collect()
     }
 
     pub fn show(&self, screen: &mut Screen) {
-        let (shown, rest) = self.step.reasons.split_at(self.step.reasons.len().min(MOST_REASONS));
+        let (shown, rest) = self
+            .step
+            .reasons
+            .split_at(self.step.reasons.len().min(MOST_REASONS));
         let why = |problem: &Problem| {
-            format!("[{}] {}: {}", problem.code().name(), file_name(&problem.file), problem.message())
+            format!(
+                "[{}] {}: {}",
+                problem.code().name(),
+                file_name(&problem.file),
+                problem.message()
+            )
         };
         screen.labelled(&format!("{}. ", self.number), self.deed());
-        let reasons = shown.iter().map(why).chain((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
+        let reasons = shown
+            .iter()
+            .map(why)
+            .chain((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
         reasons.for_each(|reason| screen.labelled("   why:  ", reason));
-        let details = self.step.plan().into_iter().flat_map(|plan| salvage::Step::all(plan, None));
-        details.filter_map(|detail| detail.aside()).for_each(|detail| screen.labelled("   also: ", detail));
+        let details = self
+            .step
+            .plan()
+            .into_iter()
+            .flat_map(|plan| salvage::Step::all(plan, None));
+        details
+            .filter_map(|detail| detail.aside())
+            .for_each(|detail| screen.labelled("   also: ", detail));
         screen.labelled("   cost: ", self.cost());
     }
 }
@@ -142,8 +208,11 @@ pub fn unverified_line(plan: &Plan, file: &Path, position: Position, record: &Re
         bytes.inspect(|bytes| super::buffer::Piece::put(Exact(bytes), &mut text));
         serde_json::from_slice(&text).unwrap_or(Value::Null)
     };
-    let headers: Vec<_> =
-        record.headers.clone().map(|it| json!({ "key": exact(Some(it.key)), "value": exact(it.value) })).collect();
+    let headers: Vec<_> = record
+        .headers
+        .clone()
+        .map(|it| json!({ "key": exact(Some(it.key)), "value": exact(it.value) }))
+        .collect();
     let fields = json!({
         "position": position,
         "verified": false,
@@ -154,7 +223,12 @@ pub fn unverified_line(plan: &Plan, file: &Path, position: Position, record: &Re
         "value": exact(record.value),
         "headers": headers,
     });
-    line("record", plan.own().topic_partition(), Place::File(file), fields)
+    line(
+        "record",
+        plan.own().topic_partition(),
+        Place::File(file),
+        fields,
+    )
 }
 
 #[derive(Default, Serialize)]
@@ -179,8 +253,14 @@ impl Summary {
         self.steps += 1;
         self.applied += usize::from(fate == Fate::Applied);
         self.needing_accept_loss += usize::from(fate != Fate::Applied && step.gives_up_bytes());
-        let lost = step.plan().into_iter().flat_map(|plan| &plan.lost).filter(|gap| gap.last.is_some());
-        self.lost_offsets = lost.map(|gap| gap.offsets().count()).fold(self.lost_offsets, u64::saturating_add);
+        let lost = step
+            .plan()
+            .into_iter()
+            .flat_map(|plan| &plan.lost)
+            .filter(|gap| gap.last.is_some());
+        self.lost_offsets = lost
+            .map(|gap| gap.offsets().count())
+            .fold(self.lost_offsets, u64::saturating_add);
     }
 }
 
@@ -198,7 +278,10 @@ impl Report for Summary {
     }
 
     fn show(&self, screen: &mut Screen) {
-        let (steps, lost) = (counted(self.steps, "step"), counted(self.lost_offsets, "offset"));
+        let (steps, lost) = (
+            counted(self.steps, "step"),
+            counted(self.lost_offsets, "offset"),
+        );
         let sentences = [
             Some(match (self.steps, self.is_plan) {
                 (0, _) if self.unfixed == 0 => "There is nothing to do.".into(),
@@ -218,8 +301,13 @@ impl Report for Summary {
                 false => "Until the broker has started, this takes it all back:".into(),
             }),
         ];
-        sentences.into_iter().flatten().for_each(|sentence| screen.say(0, sentence));
-        self.command.iter().for_each(|command| screen.command(1, command));
+        sentences
+            .into_iter()
+            .flatten()
+            .for_each(|sentence| screen.say(0, sentence));
+        self.command
+            .iter()
+            .for_each(|command| screen.command(1, command));
     }
 }
 
@@ -228,11 +316,14 @@ impl Advice {
     fn parts(&self) -> (&'static str, String, Option<String>) {
         const SERVER: &str = "--bootstrap-server localhost:9092";
         match self {
-            Self::CreateTopic { topic, partitions, settings } => {
-                let configs = settings
-                    .iter()
-                    .flatten()
-                    .map(|(key, value)| format!(" --config {}", shell_word(format!("{key}={value}"))));
+            Self::CreateTopic {
+                topic,
+                partitions,
+                settings,
+            } => {
+                let configs = settings.iter().flatten().map(|(key, value)| {
+                    format!(" --config {}", shell_word(format!("{key}={value}")))
+                });
                 let doubt = if settings.is_none() {
                     " Its old settings are unknown, and it may have had more partitions."
                 } else {
@@ -265,7 +356,10 @@ impl Advice {
             }
             Self::NotAssigned { name, replicas } => (
                 "not_assigned",
-                format!("{name} is not assigned to this broker. Restore it on broker {}.", joined(replicas, " and ")),
+                format!(
+                    "{name} is not assigned to this broker. Restore it on broker {}.",
+                    joined(replicas, " and ")
+                ),
                 None,
             ),
             Self::Expires { topic, is_certain } => {
@@ -324,7 +418,9 @@ impl Report for Advice {
     fn show(&self, screen: &mut Screen) {
         let (_, words, command) = self.parts();
         screen.say(0, words);
-        command.iter().for_each(|command| screen.command(1, command));
+        command
+            .iter()
+            .for_each(|command| screen.command(1, command));
     }
 }
 

@@ -34,7 +34,8 @@ fn unbreakable(mut rest: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
         let (mut is_after_space, mut is_in_command) = (false, false);
         let next = rest.char_indices().find(|&(at, character)| {
             let starts_word = is_after_space && character != ' ' && !is_in_command;
-            (is_after_space, is_in_command) = (character == ' ', is_in_command != (character == '`'));
+            (is_after_space, is_in_command) =
+                (character == ' ', is_in_command != (character == '`'));
             starts_word && !UNITS.iter().any(|unit| rest[at..].starts_with(unit))
         });
         let word;
@@ -45,7 +46,10 @@ fn unbreakable(mut rest: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
 
 impl Screen {
     pub fn new(width: Option<usize>) -> Self {
-        Self { width: width.map(|width| width.min(WIDEST_TEXT)), lines: Vec::new() }
+        Self {
+            width: width.map(|width| width.min(WIDEST_TEXT)),
+            lines: Vec::new(),
+        }
     }
 
     /// What `fill` says, unwrapped.
@@ -63,17 +67,29 @@ impl Screen {
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .word_separator(textwrap::WordSeparator::Custom(unbreakable))
             .break_words(false);
-        self.lines.extend(textwrap::wrap(text, options).iter().map(|line| line.trim_end().into()));
+        self.lines.extend(
+            textwrap::wrap(text, options)
+                .iter()
+                .map(|line| line.trim_end().into()),
+        );
     }
 
     /// A paragraph, indented by `depth` steps.
     pub fn say(&mut self, depth: usize, text: impl AsRef<str>) {
-        self.wrapped(&GAP.repeat(depth), depth * GAP.len(), &harmless(text.as_ref()));
+        self.wrapped(
+            &GAP.repeat(depth),
+            depth * GAP.len(),
+            &harmless(text.as_ref()),
+        );
     }
 
     /// One of a list. If it wraps, the rest is indented further, so that each item's start stands out.
     pub fn item(&mut self, depth: usize, text: impl AsRef<str>) {
-        self.wrapped(&GAP.repeat(depth), (depth + 2) * GAP.len(), &harmless(text.as_ref()));
+        self.wrapped(
+            &GAP.repeat(depth),
+            (depth + 2) * GAP.len(),
+            &harmless(text.as_ref()),
+        );
     }
 
     /// Text after a label, which has its own padding. If it wraps, the label stands out to the left.
@@ -94,12 +110,23 @@ impl Screen {
     }
 
     /// Columns without borders. The last one is text, and wraps.
-    pub fn columns<const N: usize>(&mut self, titles: [(&str, Align); N], rows: impl IntoIterator<Item = [String; N]>) {
+    pub fn columns<const N: usize>(
+        &mut self,
+        titles: [(&str, Align); N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) {
         let header = titles.map(|(title, _)| title.to_string());
-        let rows: Vec<_> = [header].into_iter().chain(rows).map(|row| row.map(|cell| harmless(&cell))).collect();
-        let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+        let rows: Vec<_> = [header]
+            .into_iter()
+            .chain(rows)
+            .map(|row| row.map(|cell| harmless(&cell)))
+            .collect();
+        let widths: [usize; N] =
+            std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
         let before_last: usize = widths[..N - 1].iter().map(|width| width + GAP.len()).sum();
-        let fits = self.width.is_none_or(|width| before_last + widths[N - 1].min(NARROWEST_LAST_COLUMN) <= width);
+        let fits = self
+            .width
+            .is_none_or(|width| before_last + widths[N - 1].min(NARROWEST_LAST_COLUMN) <= width);
         for row in &rows {
             let cell = |at: usize| match (" ".repeat(widths[at] - row[at].width()), titles[at].1) {
                 (padding, Align::Left) => [&row[at], &padding, GAP].concat(),
@@ -155,14 +182,27 @@ mod tests {
     fn a_line_breaks_neither_before_a_unit_nor_in_a_quoted_command() {
         let mut screen = Screen::new(Some(12));
         screen.say(0, "It has 1234 MiB. Run `kdump repair 'a b'` now.");
-        assert_eq!(screen.take().unwrap(), "It has\n1234 MiB.\nRun\n`kdump repair 'a b'`\nnow.");
+        assert_eq!(
+            screen.take().unwrap(),
+            "It has\n1234 MiB.\nRun\n`kdump repair 'a b'`\nnow."
+        );
     }
 
     #[test]
     fn columns_line_up_by_the_width_on_a_terminal() {
         let mut screen = Screen::new(Some(80));
         let rows = [["注文", "5", "x"], ["b", "12345", ""]].map(|row| row.map(String::from));
-        screen.columns([("g", Align::Left), ("n", Align::Right), ("note", Align::Left)], rows);
-        assert_eq!(screen.take().unwrap(), "g         n  note\n注文      5  x\nb     12345");
+        screen.columns(
+            [
+                ("g", Align::Left),
+                ("n", Align::Right),
+                ("note", Align::Left),
+            ],
+            rows,
+        );
+        assert_eq!(
+            screen.take().unwrap(),
+            "g         n  note\n注文      5  x\nb     12345"
+        );
     }
 }

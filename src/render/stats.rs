@@ -12,7 +12,10 @@ use super::Report;
 use super::buffer::{Piece, harmless};
 use super::json::{Exact, Place, line, merged, path};
 use super::verdict::{broker_fields, broker_title};
-use super::words::{self, counted, duration, file_name, joined, name_of, or_dash, partition_name, second, short_bytes};
+use super::words::{
+    self, counted, duration, file_name, joined, name_of, or_dash, partition_name, second,
+    short_bytes,
+};
 use crate::broker::Broker;
 use crate::format::names::{DirState, FileKind, Stage};
 use crate::query::stats::holds::{Cause, Hold};
@@ -85,9 +88,13 @@ fn minute(time: Option<Timestamp>) -> String {
 /// Quoted, and cut short if it is long.
 fn key_text(key: &[u8]) -> String {
     const MOST_CHARS: usize = 40;
-    let text = std::str::from_utf8(key).map_or_else(|_| key.escape_ascii().to_string(), String::from);
+    let text =
+        std::str::from_utf8(key).map_or_else(|_| key.escape_ascii().to_string(), String::from);
     let start: String = text.chars().take(MOST_CHARS).collect();
-    format!("\"{start}{}\"", if start.len() < text.len() { "…" } else { "" })
+    format!(
+        "\"{start}{}\"",
+        if start.len() < text.len() { "…" } else { "" }
+    )
 }
 
 /// The suffix that makes it a leftover, without its dot or hyphen.
@@ -119,8 +126,12 @@ fn leftover_advice(kind: Kind) -> &'static str {
             "The topic was deleted or moved away, and the broker will erase this data. To keep it, move it out now."
         }
         Kind::Dir(_) => "This data is being moved here from another disk. Leave it.",
-        Kind::Staged(Stage::Swap) => "The broker puts this data in place at its next start. Leave it.",
-        Kind::Staged(_) => "The broker clears this away by itself, at its next start at the latest.",
+        Kind::Staged(Stage::Swap) => {
+            "The broker puts this data in place at its next start. Leave it."
+        }
+        Kind::Staged(_) => {
+            "The broker clears this away by itself, at its next start at the latest."
+        }
         Kind::Foreign => "Kafka did not write this. Move it to another disk.",
     }
 }
@@ -129,68 +140,127 @@ type Cell = (&'static str, String);
 
 /// What matters most comes first, since a narrow terminal puts the last columns under their row.
 fn totals_cells(name: Cell, totals: &Totals, whole: u64, own: Vec<Cell>) -> Vec<Cell> {
-    let mut cells = vec![name, ("size", short_bytes(totals.bytes)), ("", bar(totals.bytes, whole, BAR_CELLS))];
+    let mut cells = vec![
+        name,
+        ("size", short_bytes(totals.bytes)),
+        ("", bar(totals.bytes, whole, BAR_CELLS)),
+    ];
     cells.extend(own);
     cells.extend([
         ("records", totals.records.to_string()),
-        ("oldest (UTC)", minute(totals.oldest.map(|stamp| stamp.time))),
-        ("newest (UTC)", minute(totals.newest.map(|stamp| stamp.time))),
+        (
+            "oldest (UTC)",
+            minute(totals.oldest.map(|stamp| stamp.time)),
+        ),
+        (
+            "newest (UTC)",
+            minute(totals.newest.map(|stamp| stamp.time)),
+        ),
     ]);
     if let Some(contents) = totals.contents {
         cells.push(("ratio", or_dash(ratio(contents.plain_bytes, totals.bytes))));
-        cells.push(("mean record", short_bytes(contents.record_bytes / contents.records.max(1))));
+        cells.push((
+            "mean record",
+            short_bytes(contents.record_bytes / contents.records.max(1)),
+        ));
         cells.push(("largest record", short_bytes(contents.largest_record_bytes)));
         cells.push(("tombstones", contents.tombstones.to_string()));
     }
     cells.push(("per batch", or_dash(ratio(totals.records, totals.batches))));
     cells.push((
         "format",
-        format!("v{} {}", joined(totals.magics(), ","), joined(totals.codecs(), ",")).replace("v ", ""),
+        format!(
+            "v{} {}",
+            joined(totals.magics(), ","),
+            joined(totals.codecs(), ",")
+        )
+        .replace("v ", ""),
     ));
     cells
 }
 
 fn totals_text(totals: &Totals) -> String {
-    let about = if totals.records_are_estimated { "about " } else { "" };
-    let mut parts = vec![short_bytes(totals.bytes), format!("{about}{}", counted(totals.records, "record"))];
+    let about = if totals.records_are_estimated {
+        "about "
+    } else {
+        ""
+    };
+    let mut parts = vec![
+        short_bytes(totals.bytes),
+        format!("{about}{}", counted(totals.records, "record")),
+    ];
     parts.extend(ratio(totals.records, totals.batches).map(|mean| {
-        format!("{mean:.1} a batch, magic {}, codec {}", joined(totals.magics(), "+"), joined(totals.codecs(), "+"))
+        format!(
+            "{mean:.1} a batch, magic {}, codec {}",
+            joined(totals.magics(), "+"),
+            joined(totals.codecs(), "+")
+        )
+    }));
+    parts.extend(totals.oldest.zip(totals.newest).map(|(oldest, newest)| {
+        format!(
+            "{} to {} UTC",
+            minute(Some(oldest.time)),
+            minute(Some(newest.time))
+        )
     }));
     parts.extend(
         totals
-            .oldest
-            .zip(totals.newest)
-            .map(|(oldest, newest)| format!("{} to {} UTC", minute(Some(oldest.time)), minute(Some(newest.time)))),
+            .contents
+            .filter(|contents| contents.records > 0)
+            .map(|contents| {
+                let (ratio, mean) = (
+                    or_dash(ratio(contents.plain_bytes, totals.bytes)),
+                    contents.record_bytes / contents.records,
+                );
+                format!(
+                    "compression {ratio}x, records of {} and up to {}, {}",
+                    short_bytes(mean),
+                    short_bytes(contents.largest_record_bytes),
+                    counted(contents.tombstones, "tombstone")
+                )
+            }),
     );
-    parts.extend(totals.contents.filter(|contents| contents.records > 0).map(|contents| {
-        let (ratio, mean) =
-            (or_dash(ratio(contents.plain_bytes, totals.bytes)), contents.record_bytes / contents.records);
-        format!(
-            "compression {ratio}x, records of {} and up to {}, {}",
-            short_bytes(mean),
-            short_bytes(contents.largest_record_bytes),
-            counted(contents.tombstones, "tombstone")
-        )
-    }));
     parts.join(", ")
 }
 
 /// What a topic keeps, for a column.
 fn policy(settings: &TopicSettings) -> String {
-    let Some(Policy { compacts, deletes }) = settings.policy else { return "unknown".into() };
-    let size = settings.retention_bytes.and_then(|limit| limit.0.map(short_bytes));
-    let time =
-        settings.retention_ms.map_or(size.is_none().then(|| "delete".into()), |(limit, _)| limit.0.map(duration));
+    let Some(Policy { compacts, deletes }) = settings.policy else {
+        return "unknown".into();
+    };
+    let size = settings
+        .retention_bytes
+        .and_then(|limit| limit.0.map(short_bytes));
+    let time = settings
+        .retention_ms
+        .map_or(size.is_none().then(|| "delete".into()), |(limit, _)| {
+            limit.0.map(duration)
+        });
     let limits = [time, size];
-    let limits = limits.into_iter().flatten().filter(|_| deletes).reduce(|time, size| format!("{time} or {size}"));
-    let parts =
-        [compacts.then(|| "compact".into()), (settings.is_tiered == Some(true)).then(|| "tiered".into()), limits];
-    parts.into_iter().flatten().reduce(|a: String, b| format!("{a}, {b}")).unwrap_or("for ever".into())
+    let limits = limits
+        .into_iter()
+        .flatten()
+        .filter(|_| deletes)
+        .reduce(|time, size| format!("{time} or {size}"));
+    let parts = [
+        compacts.then(|| "compact".into()),
+        (settings.is_tiered == Some(true)).then(|| "tiered".into()),
+        limits,
+    ];
+    parts
+        .into_iter()
+        .flatten()
+        .reduce(|a: String, b| format!("{a}, {b}"))
+        .unwrap_or("for ever".into())
 }
 
 /// The segments that a broker would delete now, their bytes, and when the next one's age lets it go.
 fn deletable(stats: &Stats) -> (usize, u64, Option<Timestamp>) {
-    let (gone, kept) = stats.segments.split_at(stats.segments.partition_point(|segment| segment.expired.is_some()));
+    let (gone, kept) = stats.segments.split_at(
+        stats
+            .segments
+            .partition_point(|segment| segment.expired.is_some()),
+    );
     (
         gone.len(),
         gone.iter().map(|segment| segment.totals.bytes).sum(),
@@ -199,10 +269,19 @@ fn deletable(stats: &Stats) -> (usize, u64, Option<Timestamp>) {
 }
 
 fn hold_text(stats: &Stats, hold: &Hold) -> String {
-    let producer = hold.producer_id.map(|id| format!(" of producer {id}")).unwrap_or_default();
-    let (offset, held, time) = (hold.offset, short_bytes(hold.bytes), hold.timestamp.unwrap_or(Timestamp::NONE));
-    let unit =
-        hold.unit.map(|unit| format!(", which looks like {}", name_of(unit))).unwrap_or(format!(" ({})", second(time)));
+    let producer = hold
+        .producer_id
+        .map(|id| format!(" of producer {id}"))
+        .unwrap_or_default();
+    let (offset, held, time) = (
+        hold.offset,
+        short_bytes(hold.bytes),
+        hold.timestamp.unwrap_or(Timestamp::NONE),
+    );
+    let unit = hold
+        .unit
+        .map(|unit| format!(", which looks like {}", name_of(unit)))
+        .unwrap_or(format!(" ({})", second(time)));
     match hold.cause {
         Cause::FutureTimestamp => format!(
             "offset {offset}{producer} has the future time {time}{unit}. Retention by time cannot pass it, and keeps {held}"
@@ -211,27 +290,38 @@ fn hold_text(stats: &Stats, hold: &Hold) -> String {
             "offset {offset}{producer} has the time {time}{unit}. Such records count as from 1970, and are deleted early"
         ),
         Cause::SegmentNotRolled => {
-            let roll =
-                stats.settings.segment_ms.map(|ms| format!("; segment.ms is {}", duration(ms))).unwrap_or_default();
+            let roll = stats
+                .settings
+                .segment_ms
+                .map(|ms| format!("; segment.ms is {}", duration(ms)))
+                .unwrap_or_default();
             format!(
                 "offset {offset} has expired, but its segment of {held} has not rolled, and stays for its newest record{roll}"
             )
         }
-        Cause::HighWatermark => format!("{held} have expired, but are not wholly below the high watermark, {offset}"),
+        Cause::HighWatermark => {
+            format!("{held} have expired, but are not wholly below the high watermark, {offset}")
+        }
         Cause::OpenTransaction if hold.bytes > 0 => {
-            format!("a transaction{producer} is open since offset {offset}, and keeps the cleaner from {held}")
+            format!(
+                "a transaction{producer} is open since offset {offset}, and keeps the cleaner from {held}"
+            )
         }
         Cause::OpenTransaction => format!(
             "a transaction{producer} is open since offset {offset}; read_committed consumers and any cleaner stop there"
         ),
-        Cause::CleanerBacklog => format!("the cleaner has not reached {held} of closed segments, from offset {offset}"),
+        Cause::CleanerBacklog => {
+            format!("the cleaner has not reached {held} of closed segments, from offset {offset}")
+        }
         Cause::MinCompactionLag => format!(
             "min.compaction.lag.ms is {}, and keeps the cleaner from {held}: the segment at offset {offset} has a record of {}",
             or_dash(stats.settings.cleaner.min_lag_ms.map(duration)),
             second(time)
         ),
         Cause::Outgrown => {
-            format!("the log has grown to {held}, at least ten times as much as the usual partition of its topic")
+            format!(
+                "the log has grown to {held}, at least ten times as much as the usual partition of its topic"
+            )
         }
     }
 }
@@ -257,13 +347,24 @@ impl Item<'_> {
 impl Report for Item<'_> {
     fn json(&self) -> Value {
         let about = |kind, stats: &Stats, fields| {
-            line(kind, stats.partition.topic_partition(), Place::Dir(&stats.partition.dir), fields)
+            line(
+                kind,
+                stats.partition.topic_partition(),
+                Place::Dir(&stats.partition.dir),
+                fields,
+            )
         };
         match self {
-            Self::Broker(broker, totals) => {
-                merged([broker_fields(broker), json!({ "partitions": broker.partitions.len() }), totals_json(totals)])
-            }
-            Self::Disk(Disk { log_dir, space, usage }) => {
+            Self::Broker(broker, totals) => merged([
+                broker_fields(broker),
+                json!({ "partitions": broker.partitions.len() }),
+                totals_json(totals),
+            ]),
+            Self::Disk(Disk {
+                log_dir,
+                space,
+                usage,
+            }) => {
                 let fields = json!({
                     "type": "log_dir",
                     "dir": path(&log_dir.path),
@@ -306,7 +407,11 @@ impl Report for Item<'_> {
                 let mut exact = Vec::new();
                 Exact(key).put(&mut exact);
                 let key: Value = serde_json::from_slice(&exact).expect("we wrote it as JSON");
-                about("top_key", stats, json!({ "key": key, "bytes": bytes, "estimated": true }))
+                about(
+                    "top_key",
+                    stats,
+                    json!({ "key": key, "bytes": bytes, "estimated": true }),
+                )
             }
             Self::Partition(stats, _) => {
                 let (settings, (segments, bytes, next)) = (stats.settings, deletable(stats));
@@ -325,10 +430,17 @@ impl Report for Item<'_> {
                     "next_deletable_at": next,
                     "estimated_keys": stats.keys.as_ref().map(|keys| keys.distinct),
                 });
-                about("partition", stats, merged([totals_json(&stats.totals), fields]))
+                about(
+                    "partition",
+                    stats,
+                    merged([totals_json(&stats.totals), fields]),
+                )
             }
             Self::Segment(stats, segment, _) => {
-                let (offsets, file) = (segment.totals.offsets, stats.partition.path(segment.number, FileKind::Log));
+                let (offsets, file) = (
+                    segment.totals.offsets,
+                    stats.partition.path(segment.number, FileKind::Log),
+                );
                 let fields = json!({
                     "base_offset": segment.base,
                     "first_offset": offsets.map(|offsets| offsets.first),
@@ -343,10 +455,17 @@ impl Report for Item<'_> {
                     merged([fields, totals_json(&segment.totals)]),
                 )
             }
-            Self::Hold(stats, hold) => {
-                about("hold", stats, merged([json!(hold), json!({ "message": hold_text(stats, hold) })]))
-            }
-            Self::Leftover(Leftover { path, partition, kind, bytes }) => {
+            Self::Hold(stats, hold) => about(
+                "hold",
+                stats,
+                merged([json!(hold), json!({ "message": hold_text(stats, hold) })]),
+            ),
+            Self::Leftover(Leftover {
+                path,
+                partition,
+                kind,
+                bytes,
+            }) => {
                 let fields = json!({ "kind": leftover_kind(*kind), "bytes": bytes, "message": leftover_advice(*kind) });
                 line("leftover", partition.as_ref(), Place::File(path), fields)
             }
@@ -360,7 +479,10 @@ impl Report for Item<'_> {
                 let own = vec![
                     ("per hour", or_dash(topic.bytes_per_hour.map(short_bytes))),
                     ("keeps", policy(&topic.partitions[0].settings)),
-                    ("kept because", or_dash(topic.kept.as_ref().map(|kept| brief(kept.reason)))),
+                    (
+                        "kept because",
+                        or_dash(topic.kept.as_ref().map(|kept| brief(kept.reason))),
+                    ),
                     ("partitions", topic.partitions.len().to_string()),
                 ];
                 totals_cells(("topic", or_dash(topic.name)), &topic.totals, *whole, own)
@@ -380,21 +502,54 @@ impl Report for Item<'_> {
             }
             Self::Partition(stats, whole) => {
                 let own = vec![
-                    ("deletable", or_dash(stats.settings.retention().map(|_| short_bytes(deletable(stats).1)))),
+                    (
+                        "deletable",
+                        or_dash(
+                            stats
+                                .settings
+                                .retention()
+                                .map(|_| short_bytes(deletable(stats).1)),
+                        ),
+                    ),
                     ("segments", stats.totals.segments.to_string()),
-                    ("offsets", format!("{}..{}", stats.extent.start, stats.extent.end)),
+                    (
+                        "offsets",
+                        format!("{}..{}", stats.extent.start, stats.extent.end),
+                    ),
                 ];
-                totals_cells(("partition", partition_name(stats.partition)), &stats.totals, *whole, own)
+                totals_cells(
+                    ("partition", partition_name(stats.partition)),
+                    &stats.totals,
+                    *whole,
+                    own,
+                )
             }
             Self::Segment(stats, segment, whole) => {
                 let name = format!("{}/{}", partition_name(stats.partition), segment.base);
-                let when = if segment.expired.is_some() { "now".into() } else { minute(segment.deletable_at) };
-                totals_cells(("segment", name), &segment.totals, *whole, vec![("deletable (UTC)", when)])
+                let when = if segment.expired.is_some() {
+                    "now".into()
+                } else {
+                    minute(segment.deletable_at)
+                };
+                totals_cells(
+                    ("segment", name),
+                    &segment.totals,
+                    *whole,
+                    vec![("deletable (UTC)", when)],
+                )
             }
             Self::Hold(stats, hold) => {
-                vec![("partition", partition_name(stats.partition)), ("what holds it back", hold_text(stats, hold))]
+                vec![
+                    ("partition", partition_name(stats.partition)),
+                    ("what holds it back", hold_text(stats, hold)),
+                ]
             }
-            Self::Leftover(Leftover { path, kind, bytes: size, .. }) => {
+            Self::Leftover(Leftover {
+                path,
+                kind,
+                bytes: size,
+                ..
+            }) => {
                 vec![
                     ("leftover", path.display().to_string()),
                     ("size", short_bytes(*size)),
@@ -407,9 +562,15 @@ impl Report for Item<'_> {
     fn text(&self) -> String {
         match self {
             Self::Broker(broker, totals) => {
-                let (partitions, segments) =
-                    (counted(broker.partitions.len(), "partition"), counted(totals.segments, "segment"));
-                let ids = broker.node.log_dirs.iter().filter_map(|log_dir| log_dir.meta.parsed()?.directory_id);
+                let (partitions, segments) = (
+                    counted(broker.partitions.len(), "partition"),
+                    counted(totals.segments, "segment"),
+                );
+                let ids = broker
+                    .node
+                    .log_dirs
+                    .iter()
+                    .filter_map(|log_dir| log_dir.meta.parsed()?.directory_id);
                 let ids = joined(ids.map(|id| format!(" Directory id {id}.")), "");
                 format!(
                     "{}\n{} in {partitions} and {segments}.{ids}",
@@ -417,16 +578,19 @@ impl Report for Item<'_> {
                     short_bytes(totals.bytes)
                 )
             }
-            Self::Disk(disk) => {
-                harmless(&format!("{}: {}", or_current(&disk.log_dir.path).display(), answer::disk_text(disk)))
-            }
+            Self::Disk(disk) => harmless(&format!(
+                "{}: {}",
+                or_current(&disk.log_dir.path).display(),
+                answer::disk_text(disk)
+            )),
             Self::Reason(_, _, advice) => harmless(&advice.cause),
             Self::Topic(..) | Self::Producer(..) | Self::Key(..) => {
                 harmless(&joined(self.cells().into_iter().map(|(_, cell)| cell), " "))
             }
             Self::Partition(stats, _) => {
                 let (extent, (segments, freed, next)) = (&stats.extent, deletable(stats));
-                let (start, end, source) = (extent.start, extent.end, extent.high_watermark_source());
+                let (start, end, source) =
+                    (extent.start, extent.end, extent.high_watermark_source());
                 let mut parts = vec![format!(
                     "{}, start {start}, high watermark {} ({source}), end {end}",
                     counted(stats.totals.segments, "segment"),
@@ -434,31 +598,55 @@ impl Report for Item<'_> {
                 )];
 
                 parts.extend((segments > 0).then(|| {
-                    format!("a broker would now delete {}, {}", counted(segments, "segment"), short_bytes(freed))
+                    format!(
+                        "a broker would now delete {}, {}",
+                        counted(segments, "segment"),
+                        short_bytes(freed)
+                    )
                 }));
-                parts.extend(next.map(|time| format!("the next is deletable at {} UTC", minute(Some(time)))));
-                format!("{}: {}; {}", partition_name(stats.partition), totals_text(&stats.totals), parts.join("; "))
+                parts.extend(
+                    next.map(|time| format!("the next is deletable at {} UTC", minute(Some(time)))),
+                );
+                format!(
+                    "{}: {}; {}",
+                    partition_name(stats.partition),
+                    totals_text(&stats.totals),
+                    parts.join("; ")
+                )
             }
             Self::Segment(stats, segment, _) => {
                 let when = segment
                     .expired
                     .map(|why| format!("now, by {}", name_of(why)))
-                    .or(segment.deletable_at.map(|time| format!("at {} UTC", minute(Some(time)))));
+                    .or(segment
+                        .deletable_at
+                        .map(|time| format!("at {} UTC", minute(Some(time)))));
                 let (name, when) = (
                     file_name(&stats.partition.path(segment.number, FileKind::Log)),
                     when.map(|when| format!("; deletable {when}")),
                 );
                 format!(
                     "{name}: {}, {}{}",
-                    segment.totals.offsets.map_or("empty".into(), |offsets| offsets.to_string()),
+                    segment
+                        .totals
+                        .offsets
+                        .map_or("empty".into(), |offsets| offsets.to_string()),
                     totals_text(&segment.totals),
                     when.unwrap_or_default()
                 )
             }
             Self::Hold(stats, hold) => format!("! {}", hold_text(stats, hold)),
-            Self::Leftover(Leftover { path, kind, bytes: size, .. }) => {
-                harmless(&format!("{} in {}: {}", short_bytes(*size), path.display(), leftover_advice(*kind)))
-            }
+            Self::Leftover(Leftover {
+                path,
+                kind,
+                bytes: size,
+                ..
+            }) => harmless(&format!(
+                "{} in {}: {}",
+                short_bytes(*size),
+                path.display(),
+                leftover_advice(*kind)
+            )),
         }
     }
 }

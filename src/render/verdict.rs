@@ -20,15 +20,33 @@ use crate::store::or_current;
 
 /// The first line about a broker, for `verify` and `stats`.
 pub fn broker_title(broker: &Broker) -> String {
-    let mode =
-        broker.node.mode().map_or("mode unknown", |mode| if mode == Mode::Kraft { "KRaft" } else { "ZooKeeper" });
+    let mode = broker.node.mode().map_or("mode unknown", |mode| {
+        if mode == Mode::Kraft {
+            "KRaft"
+        } else {
+            "ZooKeeper"
+        }
+    });
     let state = match (broker.node.is_live(), broker.stopped_cleanly()) {
         (true, _) => "is running",
         (_, true) => "stopped cleanly",
-        _ if broker.partitions.iter().all(|partition| partition.is_metadata_log()) => "holds no topics",
+        _ if broker
+            .partitions
+            .iter()
+            .all(|partition| partition.is_metadata_log()) =>
+        {
+            "holds no topics"
+        }
         _ => "was not stopped cleanly",
     };
-    let dirs = joined(broker.node.log_dirs.iter().map(|log_dir| or_current(&log_dir.path).display()), ", ");
+    let dirs = joined(
+        broker
+            .node
+            .log_dirs
+            .iter()
+            .map(|log_dir| or_current(&log_dir.path).display()),
+        ", ",
+    );
     format!(
         "Node {} ({mode}, cluster {}) in {dirs} {state}.",
         or_dash(broker.node.id()),
@@ -70,16 +88,22 @@ impl BrokerVerdict<'_> {
         let node = &self.broker.node;
         let settings = match (node.cluster(), node.mode()) {
             (Some(_), _) => None,
-            _ if self.broker.partitions.iter().all(Partition::is_metadata_log) => None,
-            (_, Some(Mode::Zookeeper)) => {
-                Some("Topic settings are unknown, because ZooKeeper has them. Retention was not checked.")
+            _ if self
+                .broker
+                .partitions
+                .iter()
+                .all(Partition::is_metadata_log) =>
+            {
+                None
             }
+            (_, Some(Mode::Zookeeper)) => Some(
+                "Topic settings are unknown, because ZooKeeper has them. Retention was not checked.",
+            ),
             _ => Some(
                 "Topic settings are unknown: no intact metadata log is among these paths. Assignments and retention were not checked.",
             ),
         };
-        let config =
-            "Without --config, kdump does not know the broker's own settings, or whether it has other log directories.";
+        let config = "Without --config, kdump does not know the broker's own settings, or whether it has other log directories.";
         let sentences = [
             self.is_incomplete.then_some("Some files could not be read, and nothing is known of them."),
             settings,
@@ -97,23 +121,34 @@ impl BrokerVerdict<'_> {
         let is_some = self.is_partial && !self.is_incomplete;
         let start = match (&partitions[..], verdict.starts) {
             ([only], true) if is_some => {
-                format!("Checked {} only. It will not stop the broker from starting.", partition_name(only))
+                format!(
+                    "Checked {} only. It will not stop the broker from starting.",
+                    partition_name(only)
+                )
             }
             (_, true) if is_some => format!(
                 "Checked {} only. They will not stop the broker from starting.",
                 counted(partitions.len(), "partition")
             ),
-            (_, true) if self.is_incomplete => "Nothing that could be read will stop the broker from starting.".into(),
+            (_, true) if self.is_incomplete => {
+                "Nothing that could be read will stop the broker from starting.".into()
+            }
             (_, true) => "The broker will start.".into(),
             (_, false) => "The broker WILL NOT START.".into(),
         };
-        let (offsets, losing) =
-            (counted(verdict.offsets_lost, "offset"), counted(verdict.partitions_losing, "partition"));
+        let (offsets, losing) = (
+            counted(verdict.offsets_lost, "offset"),
+            counted(verdict.partitions_losing, "partition"),
+        );
         let loss = match (verdict.partitions_losing, verdict.starts) {
             (0, false) => return start,
-            (0, true) if self.is_partial => "No intact record that was checked will be lost.".into(),
+            (0, true) if self.is_partial => {
+                "No intact record that was checked will be lost.".into()
+            }
             (0, true) => "It will lose no intact record.".into(),
-            _ if verdict.offsets_lost == 0 => "When it starts, it WILL SET ITS PARTITIONS ASIDE.".into(),
+            _ if verdict.offsets_lost == 0 => {
+                "When it starts, it WILL SET ITS PARTITIONS ASIDE.".into()
+            }
             _ => format!("When it starts, it WILL LOSE {offsets} in {losing}."),
         };
         format!("{start} {loss}")
@@ -149,14 +184,29 @@ impl Report for BrokerVerdict<'_> {
         let details = [
             Some(self.outcome()),
             (failing > 0).then(|| {
-                format!("Consumers will get errors, gaps or wrong answers from {}.", counted(failing, "partition"))
+                format!(
+                    "Consumers will get errors, gaps or wrong answers from {}.",
+                    counted(failing, "partition")
+                )
             }),
-            (expired > 0)
-                .then(|| format!("Retention will delete {} soon after the start.", counted(expired, "offset"))),
-            (verdict.rescan_bytes > 0)
-                .then(|| format!("The start will read {} of topic data again.", bytes(verdict.rescan_bytes))),
+            (expired > 0).then(|| {
+                format!(
+                    "Retention will delete {} soon after the start.",
+                    counted(expired, "offset")
+                )
+            }),
+            (verdict.rescan_bytes > 0).then(|| {
+                format!(
+                    "The start will read {} of topic data again.",
+                    bytes(verdict.rescan_bytes)
+                )
+            }),
         ];
-        let lines = self.not_checked().into_iter().map(String::from).chain(details.into_iter().flatten());
+        let lines = self
+            .not_checked()
+            .into_iter()
+            .map(String::from)
+            .chain(details.into_iter().flatten());
         screen.item(0, broker_title(self.broker));
         lines.for_each(|line| screen.say(1, line));
     }
@@ -191,19 +241,48 @@ impl Report for Summary {
 
     fn text(&self) -> String {
         let counts = joined(
-            [counted(self.errors, "error"), counted(self.warnings, "warning"), counted(self.notes, "note")],
+            [
+                counted(self.errors, "error"),
+                counted(self.warnings, "warning"),
+                counted(self.notes, "note"),
+            ],
             ", ",
         );
-        let ignored = if self.ignored > 0 { format!(", {} ignored", self.ignored) } else { String::new() };
-        let (partitions, segments) = (counted(self.partitions, "partition"), counted(self.segments, "segment"));
+        let ignored = if self.ignored > 0 {
+            format!(", {} ignored", self.ignored)
+        } else {
+            String::new()
+        };
+        let (partitions, segments) = (
+            counted(self.partitions, "partition"),
+            counted(self.segments, "segment"),
+        );
         let depth = if self.deep { ", every record" } else { "" };
-        let rest = if self.complete { "" } else { " INCOMPLETE: not everything could be read." };
-        let skipped =
-            [(self.skipped_partitions, "other partition"), (self.skipped_segments, "older segment")].into_iter();
-        let skipped =
-            joined(skipped.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)), " and ");
-        let skipped = if skipped.is_empty() { skipped } else { format!(" Left out {skipped}.") };
-        format!("Checked {partitions}, {segments}, {}{depth}: {counts}{ignored}.{skipped}{rest}", bytes(self.bytes))
+        let rest = if self.complete {
+            ""
+        } else {
+            " INCOMPLETE: not everything could be read."
+        };
+        let skipped = [
+            (self.skipped_partitions, "other partition"),
+            (self.skipped_segments, "older segment"),
+        ]
+        .into_iter();
+        let skipped = joined(
+            skipped
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, noun)| counted(count, noun)),
+            " and ",
+        );
+        let skipped = if skipped.is_empty() {
+            skipped
+        } else {
+            format!(" Left out {skipped}.")
+        };
+        format!(
+            "Checked {partitions}, {segments}, {}{depth}: {counts}{ignored}.{skipped}{rest}",
+            bytes(self.bytes)
+        )
     }
 }
 
@@ -212,8 +291,9 @@ pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
     let mut sorted = problems.to_vec();
     sorted.sort_by_key(|problem| (problem.severity, problem.consequence, problem.code()));
 
-    for alike in sorted.chunk_by(|a, b| (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code()))
-    {
+    for alike in sorted.chunk_by(|a, b| {
+        (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code())
+    }) {
         let is_brief = alike[0].severity == Severity::Note && !in_full;
         let (shown, rest) = alike.split_at(alike.len().min(if in_full {
             usize::MAX
@@ -222,7 +302,10 @@ pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
         } else {
             3
         }));
-        let partitions: HashSet<_> = rest.iter().filter_map(|problem| problem.partition.as_ref()).collect();
+        let partitions: HashSet<_> = rest
+            .iter()
+            .filter_map(|problem| problem.partition.as_ref())
+            .collect();
         let place = if partitions.is_empty() {
             String::new()
         } else {

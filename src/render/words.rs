@@ -9,13 +9,16 @@ use crate::types::Timestamp;
 
 /// RFC 3339 in UTC. A dash for no time, and for one beyond the calendar.
 pub fn date(time: Timestamp) -> String {
-    let moment = jiff::Timestamp::from_millisecond(time.0).ok().filter(|_| time != Timestamp::NONE);
+    let moment = jiff::Timestamp::from_millisecond(time.0)
+        .ok()
+        .filter(|_| time != Timestamp::NONE);
     moment.map_or("-".into(), |moment| format!("{moment:.3}"))
 }
 
 fn formatted(time: Timestamp, chars: usize) -> String {
     let date = date(time);
-    date.get(..chars).map_or(date.clone(), |start| start.replace('T', " "))
+    date.get(..chars)
+        .map_or(date.clone(), |start| start.replace('T', " "))
 }
 
 /// `2021-01-14 12:58`, in UTC, for a column whose title says so.
@@ -35,22 +38,36 @@ pub fn bytes(count: u64) -> String {
 /// To two or three digits, as in `1.3 MiB` and `342 KiB`, for a glance at sizes.
 pub fn short_bytes(count: u64) -> String {
     let power = count.saturating_add(count / 2048).max(1).ilog(1024);
-    let (number, unit) =
-        (count as f64 / 1024f64.powi(power as i32), ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize]);
+    let (number, unit) = (
+        count as f64 / 1024f64.powi(power as i32),
+        ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize],
+    );
     let decimals = usize::from(power > 0 && number < 9.95);
     format!("{number:.decimals$} {unit}")
 }
 
 /// The two largest units, as in `3d 4h`.
 pub fn duration(ms: i64) -> String {
-    let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
+    let units = [
+        ("d", 86_400_000),
+        ("h", 3_600_000),
+        ("m", 60_000),
+        ("s", 1000),
+        ("ms", 1),
+    ];
     let mut rest = ms.max(0);
-    let parts = units.into_iter().skip_while(|(_, size)| *size > ms.max(1)).take(2).filter_map(|(unit, size)| {
-        let count = rest / size;
-        rest %= size;
-        (count > 0).then(|| format!("{count}{unit}"))
-    });
-    Some(parts.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty()).unwrap_or("0s".into())
+    let parts = units
+        .into_iter()
+        .skip_while(|(_, size)| *size > ms.max(1))
+        .take(2)
+        .filter_map(|(unit, size)| {
+            let count = rest / size;
+            rest %= size;
+            (count > 0).then(|| format!("{count}{unit}"))
+        });
+    Some(parts.collect::<Vec<_>>().join(" "))
+        .filter(|text| !text.is_empty())
+        .unwrap_or("0s".into())
 }
 
 /// `1 segment`, `2 segments`, `2 batches`.
@@ -70,28 +87,49 @@ pub fn or_dash(value: Option<impl Display>) -> String {
 }
 
 pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or(path.as_os_str())
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// `topic-partition`, or the path if that does not tell.
 pub fn partition_name(partition: &Partition) -> String {
-    harmless(&partition.topic_partition().map_or_else(|| partition.label().display().to_string(), ToString::to_string))
+    harmless(&partition.topic_partition().map_or_else(
+        || partition.label().display().to_string(),
+        ToString::to_string,
+    ))
 }
 
 /// The name that an enum's value has in JSON.
 pub fn name_of(value: impl serde::Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or("-".into())
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|name| name.as_str().map(String::from))
+        .unwrap_or("-".into())
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// `a`, `a and b`, `a, b, c and 7 more`.
 pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut items = items.into_iter();
-    let mut words: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    words.extend(Some(items.count()).filter(|more| *more > 0).map(|more| format!("{more} more")));
+    let mut words: Vec<_> = items
+        .by_ref()
+        .take(most)
+        .map(|item| item.to_string())
+        .collect();
+    words.extend(
+        Some(items.count())
+            .filter(|more| *more > 0)
+            .map(|more| format!("{more} more")),
+    );
     match words.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => words.concat(),
@@ -108,13 +146,25 @@ mod tests {
             [0, 1023, 1331, 350_146, u64::MAX].map(short_bytes),
             ["0 B", "1023 B", "1.3 KiB", "342 KiB", "16 EiB"]
         );
-        assert_eq!([1, 2, 5].map(|count| listed(0..count, 2)), ["0", "0 and 1", "0, 1 and 3 more"]);
+        assert_eq!(
+            [1, 2, 5].map(|count| listed(0..count, 2)),
+            ["0", "0 and 1", "0, 1 and 3 more"]
+        );
     }
 
     #[test]
     fn times() {
-        assert_eq!(date(Timestamp(1_610_629_127_300)), "2021-01-14T12:58:47.300Z");
-        assert_eq!([date(Timestamp::NONE), date(Timestamp(i64::MAX))], ["-", "-"]);
-        assert_eq!([0, 999, 3_600_000, 93_784_000].map(duration), ["0s", "999ms", "1h", "1d 2h"]);
+        assert_eq!(
+            date(Timestamp(1_610_629_127_300)),
+            "2021-01-14T12:58:47.300Z"
+        );
+        assert_eq!(
+            [date(Timestamp::NONE), date(Timestamp(i64::MAX))],
+            ["-", "-"]
+        );
+        assert_eq!(
+            [0, 999, 3_600_000, 93_784_000].map(duration),
+            ["0s", "999ms", "1h", "1d 2h"]
+        );
     }
 }

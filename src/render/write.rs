@@ -16,10 +16,18 @@ impl Changed<'_> {
     fn fate(&self) -> String {
         match self.1.fate {
             Fate::Closed => "active".into(),
-            Fate::Rolled(RollReason::Size) => "rolled: the next batch would pass --segment-bytes".into(),
-            Fate::Rolled(RollReason::Time) => "rolled: the next batch is more than --segment-ms after its first".into(),
-            Fate::Rolled(RollReason::Index) => "rolled: an index has reached --segment-index-bytes".into(),
-            Fate::Rolled(RollReason::Offset) => "rolled: the next offset is too far from its base".into(),
+            Fate::Rolled(RollReason::Size) => {
+                "rolled: the next batch would pass --segment-bytes".into()
+            }
+            Fate::Rolled(RollReason::Time) => {
+                "rolled: the next batch is more than --segment-ms after its first".into()
+            }
+            Fate::Rolled(RollReason::Index) => {
+                "rolled: an index has reached --segment-index-bytes".into()
+            }
+            Fate::Rolled(RollReason::Offset) => {
+                "rolled: the next offset is too far from its base".into()
+            }
             Fate::Rolled(RollReason::Retention) => "rolled: retention takes it".into(),
             Fate::Deleted(reason) => format!("deleted by {} retention", name_of(reason)),
         }
@@ -35,15 +43,29 @@ impl Report for Changed<'_> {
             Fate::Deleted(reason) => ("deleted_segment", "deleted_by", json!(reason)),
         };
         let fields = json!({ "base_offset": change.base, "bytes": change.bytes, field: reason });
-        line(kind, partition.topic_partition(), Place::File(&change.file), fields)
+        line(
+            kind,
+            partition.topic_partition(),
+            Place::File(&change.file),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
-        vec![("segment", file_name(&self.1.file)), ("size", bytes(self.1.bytes)), ("state", self.fate())]
+        vec![
+            ("segment", file_name(&self.1.file)),
+            ("size", bytes(self.1.bytes)),
+            ("state", self.fate()),
+        ]
     }
 
     fn text(&self) -> String {
-        format!("{} {:>11}  {}", file_name(&self.1.file), bytes(self.1.bytes), self.fate())
+        format!(
+            "{} {:>11}  {}",
+            file_name(&self.1.file),
+            bytes(self.1.bytes),
+            self.fate()
+        )
     }
 }
 
@@ -67,7 +89,12 @@ impl Report for Summary<'_> {
             "ignored_lines": self.ignored_lines,
             "complete": self.complete,
         });
-        line("summary", self.partition.topic_partition(), Place::Dir(&self.partition.dir), fields)
+        line(
+            "summary",
+            self.partition.topic_partition(),
+            Place::Dir(&self.partition.dir),
+            fields,
+        )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -76,9 +103,19 @@ impl Report for Summary<'_> {
 
     fn text(&self) -> String {
         let written = &self.closed.written;
-        let (records, batches) = (counted(written.records, "record"), counted(written.batches, "batch"));
-        let offsets = written.offsets.map(|offsets| format!(", {offsets}")).unwrap_or_default();
-        format!("{}: wrote {records} in {batches}, {}{offsets}", partition_name(self.partition), bytes(written.bytes))
+        let (records, batches) = (
+            counted(written.records, "record"),
+            counted(written.batches, "batch"),
+        );
+        let offsets = written
+            .offsets
+            .map(|offsets| format!(", {offsets}"))
+            .unwrap_or_default();
+        format!(
+            "{}: wrote {records} in {batches}, {}{offsets}",
+            partition_name(self.partition),
+            bytes(written.bytes)
+        )
     }
 }
 
@@ -93,7 +130,9 @@ pub fn how_far(closed: &Closed) -> String {
                 written.bytes
             )
         }
-        Some((offsets, place)) => format!("all up to {place} is kept, as {offsets}; --append goes on from there"),
+        Some((offsets, place)) => {
+            format!("all up to {place} is kept, as {offsets}; --append goes on from there")
+        }
     };
     let state = ". The partition is left as after a crash, which the next `write --append` or broker start mends";
     kept + if closed.is_clean { "" } else { state }

@@ -64,25 +64,52 @@ impl<'a> Rebuilder<'a> {
         // Transactions are followed from the last place where a snapshot shows none open.
         let is_quiet = |number: &usize| {
             let producers = partition.producers_at(partition.segments[*number].base);
-            producers.is_some_and(|producers| producers.iter().all(|state| state.transaction_first_offset.is_none()))
+            producers.is_some_and(|producers| {
+                producers
+                    .iter()
+                    .all(|state| state.transaction_first_offset.is_none())
+            })
         };
-        let next = (1..=partition.selected().start).rev().find(is_quiet).unwrap_or(0);
-        Self { partition, interval_bytes, reading, history: History::default(), next }
+        let next = (1..=partition.selected().start)
+            .rev()
+            .find(is_quiet)
+            .unwrap_or(0);
+        Self {
+            partition,
+            interval_bytes,
+            reading,
+            history: History::default(),
+            next,
+        }
     }
 
     fn segment(&mut self, number: usize) -> Result<Outcome> {
         let partition = self.partition;
-        let (old, log) = (Indexes::open(partition, number)?, partition.open_bare(number, self.reading)?);
+        let (old, log) = (
+            Indexes::open(partition, number)?,
+            partition.open_bare(number, self.reading)?,
+        );
         if FileName::parse(&log.path().to_string_lossy()).kind == Some(FileKind::KraftSnapshot) {
-            return Err(Error::refused(log.path(), "a KRaft snapshot has no indexes"));
+            return Err(Error::refused(
+                log.path(),
+                "a KRaft snapshot has no indexes",
+            ));
         }
         let mut check = IndexCheck::new(partition, number, &old)?;
-        let mut replayed = self
-            .history
-            .replay((partition, number), &log, self.interval_bytes, |seen, ended| check.see(seen, ended))?;
-        let skipped =
-            replayed.skipped.as_ref().map(|skipped| skipped.problem(&log).within(partition.topic_partition()));
-        let mut outcome = Outcome { skipped, files: Vec::new() };
+        let mut replayed = self.history.replay(
+            (partition, number),
+            &log,
+            self.interval_bytes,
+            |seen, ended| check.see(seen, ended),
+        )?;
+        let skipped = replayed
+            .skipped
+            .as_ref()
+            .map(|skipped| skipped.problem(&log).within(partition.topic_partition()));
+        let mut outcome = Outcome {
+            skipped,
+            files: Vec::new(),
+        };
         if replayed.skipped.is_some_and(|skipped| !skipped.is_routine) {
             return Ok(outcome);
         }
@@ -94,15 +121,29 @@ impl<'a> Rebuilder<'a> {
             let (path, bytes) = (partition.path(number, kind), replayed.indexes.take(kind));
             let (state, reason) = if partition.segments[number].has(kind) {
                 let problem = problems.iter().find(|problem| problem.file == path);
-                judge(&partition.store.open_unmapped(&path)?, &bytes, problem, is_unfinished)?
+                judge(
+                    &partition.store.open_unmapped(&path)?,
+                    &bytes,
+                    problem,
+                    is_unfinished,
+                )?
             } else if !is_wanted(kind, &bytes) {
                 continue;
             } else if is_unused {
-                (State::Sound, Some("a broker makes it at the segment's first append".into()))
+                (
+                    State::Sound,
+                    Some("a broker makes it at the segment's first append".into()),
+                )
             } else {
                 (State::Missing, None)
             };
-            outcome.files.push(Rebuilt { path, state, reason, bytes, owner });
+            outcome.files.push(Rebuilt {
+                path,
+                state,
+                reason,
+                bytes,
+                owner,
+            });
         }
         Ok(outcome)
     }
@@ -114,16 +155,30 @@ fn judge(
     problem: Option<&Problem>,
     is_unfinished: bool,
 ) -> Result<(State, Option<String>)> {
-    if source.end().0 == rebuilt.len() as u64 && source.copy(Position::START, rebuilt.len())? == rebuilt {
+    if source.end().0 == rebuilt.len() as u64
+        && source.copy(Position::START, rebuilt.len())? == rebuilt
+    {
         return Ok((State::Identical, None));
     }
     let (state, reason) = match problem {
-        _ if is_unfinished => (State::Sound, "it is unfinished, and a broker's next start rebuilds it".into()),
-        Some(problem @ Problem { position: Some(position), .. }) => {
-            (State::Wrong, format!("byte {position}: {}", problem.message()))
-        }
+        _ if is_unfinished => (
+            State::Sound,
+            "it is unfinished, and a broker's next start rebuilds it".into(),
+        ),
+        Some(
+            problem @ Problem {
+                position: Some(position),
+                ..
+            },
+        ) => (
+            State::Wrong,
+            format!("byte {position}: {}", problem.message()),
+        ),
         Some(problem) => (State::Wrong, problem.message()),
-        None => (State::Sound, "it differs from a rebuilt one, and every entry is true".into()),
+        None => (
+            State::Sound,
+            "it differs from a rebuilt one, and every entry is true".into(),
+        ),
     };
     Ok((state, Some(reason)))
 }
@@ -135,7 +190,9 @@ impl Iterator for Rebuilder<'_> {
         let selected = self.partition.selected();
         while self.next < selected.end {
             let number = self.next;
-            let outcome = self.segment(number).inspect_err(|_| self.history = History::default());
+            let outcome = self
+                .segment(number)
+                .inspect_err(|_| self.history = History::default());
             self.next += 1;
             if selected.contains(&number) {
                 return Some(outcome);
@@ -153,14 +210,21 @@ impl Rebuilt {
     /// Gives its path from the top of the new directory.
     pub fn write_to(&self, out: &mut Staged, folder: &Path) -> Result<PathBuf> {
         let name = folder.join(self.path.file_name().unwrap_or_default());
-        disk::write_new(&out.place(&name)?, &self.bytes, Ownership::of(&self.path).unwrap_or(self.owner))?;
+        disk::write_new(
+            &out.place(&name)?,
+            &self.bytes,
+            Ownership::of(&self.path).unwrap_or(self.owner),
+        )?;
         Ok(name)
     }
 }
 
 /// The partition as it is once no other run can change it. That holds while the lock lives.
 pub fn hold(partition: &Partition, reading: &Reading) -> Result<(PartitionLock, Partition)> {
-    Ok((PartitionLock::take(&partition.dir)?, partition.read_again(reading)?))
+    Ok((
+        PartitionLock::take(&partition.dir)?,
+        partition.read_again(reading)?,
+    ))
 }
 
 /// Where each partition's files go under `--out`: its path from the directory that holds them all.
@@ -170,7 +234,21 @@ pub fn folders(partitions: &[Partition]) -> Result<Vec<PathBuf>> {
         Some((parent, name)) => resolve(parent).map(|parent| parent.join(name)),
         None => resolve(dir),
     };
-    let dirs = partitions.iter().map(|partition| place(&partition.dir)).collect::<Result<Vec<_>>>()?;
-    let top = dirs.first().and_then(|first| first.ancestors().find(|top| dirs.iter().all(|dir| dir.starts_with(top))));
-    Ok(dirs.iter().map(|dir| top.and_then(|top| dir.strip_prefix(top).ok()).unwrap_or(dir).into()).collect())
+    let dirs = partitions
+        .iter()
+        .map(|partition| place(&partition.dir))
+        .collect::<Result<Vec<_>>>()?;
+    let top = dirs.first().and_then(|first| {
+        first
+            .ancestors()
+            .find(|top| dirs.iter().all(|dir| dir.starts_with(top)))
+    });
+    Ok(dirs
+        .iter()
+        .map(|dir| {
+            top.and_then(|top| dir.strip_prefix(top).ok())
+                .unwrap_or(dir)
+                .into()
+        })
+        .collect())
 }

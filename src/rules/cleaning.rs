@@ -13,7 +13,9 @@ impl Ratio {
     pub const DEFAULT: Self = Self(500_000);
 
     pub fn new(share: f64) -> Option<Self> {
-        (0.0..=1.0).contains(&share).then(|| Self((share * 1e6).round() as u32))
+        (0.0..=1.0)
+            .contains(&share)
+            .then(|| Self((share * 1e6).round() as u32))
     }
 
     pub fn share(self) -> f64 {
@@ -57,8 +59,15 @@ pub fn reach(
     };
     let dirty = first_from(0, sealed, &|segment| segment.end > first_dirty);
     let unstable = first_from(dirty, sealed, &|segment| segment.end > last_stable);
-    let young = first_from(dirty, unstable, &|segment| min_lag_ms > 0 && segment.time > now - min_lag_ms);
-    Reach { clean: 0..dirty, cleanable: dirty..young, too_young: young..unstable, unstable: unstable..sealed }
+    let young = first_from(dirty, unstable, &|segment| {
+        min_lag_ms > 0 && segment.time > now - min_lag_ms
+    });
+    Reach {
+        clean: 0..dirty,
+        cleanable: dirty..young,
+        too_young: young..unstable,
+        unstable: unstable..sealed,
+    }
 }
 
 /// Whether enough is dirty for the cleaner to start a round.
@@ -74,11 +83,26 @@ mod tests {
     fn a_young_segment_or_an_open_transaction_holds_back_all_after_it() {
         let segments: Vec<_> = (1..)
             .zip([0, 0, 950, 0, 0, 0])
-            .map(|(n, time)| Candidate { bytes: 1, end: Offset(10 * n), time: Timestamp(time) })
+            .map(|(n, time)| Candidate {
+                bytes: 1,
+                end: Offset(10 * n),
+                time: Timestamp(time),
+            })
             .collect();
         let found = reach(&segments, Offset(10), Offset(45), 100, Timestamp(1000));
-        assert_eq!(found, Reach { clean: 0..1, cleanable: 1..2, too_young: 2..4, unstable: 4..5 });
-        assert_eq!(reach(&segments, Offset(10), Offset(60), 0, Timestamp(0)).cleanable, 1..5);
+        assert_eq!(
+            found,
+            Reach {
+                clean: 0..1,
+                cleanable: 1..2,
+                too_young: 2..4,
+                unstable: 4..5
+            }
+        );
+        assert_eq!(
+            reach(&segments, Offset(10), Offset(60), 0, Timestamp(0)).cleanable,
+            1..5
+        );
         assert!(!is_dirty_enough(5, 5, Ratio::DEFAULT) && is_dirty_enough(5, 6, Ratio::DEFAULT));
     }
 }

@@ -25,7 +25,11 @@ impl Epochs {
 
     /// A new entry evicts those that are not before it in both epoch and offset.
     pub fn assign(&mut self, new: EpochEntry) {
-        while self.0.pop_if(|old| old.epoch >= new.epoch || old.start_offset >= new.start_offset).is_some() {}
+        while self
+            .0
+            .pop_if(|old| old.epoch >= new.epoch || old.start_offset >= new.start_offset)
+            .is_some()
+        {}
         self.0.push(new);
     }
 
@@ -38,14 +42,19 @@ impl Epochs {
         }
         let is_new = batch.leader_epoch.0 >= 0 && self.latest() != Some(batch.leader_epoch);
         if is_new {
-            self.assign(EpochEntry { epoch: batch.leader_epoch, start_offset: batch.base_offset });
+            self.assign(EpochEntry {
+                epoch: batch.leader_epoch,
+                start_offset: batch.base_offset,
+            });
         }
         is_new
     }
 
     #[inline]
     pub fn at(&self, offset: Offset) -> Option<LeaderEpoch> {
-        self.0[..self.0.partition_point(|entry| entry.start_offset <= offset)].last().map(|entry| entry.epoch)
+        self.0[..self.0.partition_point(|entry| entry.start_offset <= offset)]
+            .last()
+            .map(|entry| entry.epoch)
     }
 
     /// The log now starts at `start`.
@@ -68,9 +77,10 @@ mod tests {
     use super::*;
 
     fn epochs(pairs: &[(i32, i64)]) -> Epochs {
-        Epochs::load(
-            pairs.iter().map(|&(epoch, offset)| EpochEntry { epoch: LeaderEpoch(epoch), start_offset: Offset(offset) }),
-        )
+        Epochs::load(pairs.iter().map(|&(epoch, offset)| EpochEntry {
+            epoch: LeaderEpoch(epoch),
+            start_offset: Offset(offset),
+        }))
     }
 
     #[test]

@@ -57,10 +57,14 @@ impl Witnesses {
     /// The end that the log must once have had, if that lies beyond `end`. After a clean stop both
     /// checkpoints are written at the same moment, so one that is at `end` refutes the other.
     pub fn reached_beyond(&self, end: Offset) -> Option<Offset> {
-        let unrefuted = |offset: Option<Offset>, other| offset.filter(|_| !self.stopped_cleanly || other != Some(end));
+        let unrefuted = |offset: Option<Offset>, other| {
+            offset.filter(|_| !self.stopped_cleanly || other != Some(end))
+        };
         let checkpointed = unrefuted(self.high_watermark, self.recovery_point)
             .max(unrefuted(self.recovery_point, self.high_watermark));
-        checkpointed.max(self.snapshot).filter(|reached| *reached > end)
+        checkpointed
+            .max(self.snapshot)
+            .filter(|reached| *reached > end)
     }
 }
 
@@ -72,19 +76,51 @@ mod tests {
     #[test]
     fn the_settings_outweigh_gaps_and_nothing_is_guessed() {
         let unknown = TopicSettings::default();
-        let deleting = TopicSettings { policy: Some(Policy { compacts: false, deletes: true }), ..unknown };
-        assert_eq!(compaction(&deleting, Some(false), || Traces::ManyGaps), Compaction::Never);
-        assert_eq!(compaction(&deleting, Some(true), || unreachable!()), Compaction::Compacted);
-        assert_eq!(compaction(&unknown, Some(false), || Traces::None), Compaction::Never);
-        assert_eq!(compaction(&unknown, None, || Traces::ManyGaps), Compaction::Compacted);
-        assert_eq!(compaction(&unknown, None, || Traces::None), Compaction::Unknown);
+        let deleting = TopicSettings {
+            policy: Some(Policy {
+                compacts: false,
+                deletes: true,
+            }),
+            ..unknown
+        };
+        assert_eq!(
+            compaction(&deleting, Some(false), || Traces::ManyGaps),
+            Compaction::Never
+        );
+        assert_eq!(
+            compaction(&deleting, Some(true), || unreachable!()),
+            Compaction::Compacted
+        );
+        assert_eq!(
+            compaction(&unknown, Some(false), || Traces::None),
+            Compaction::Never
+        );
+        assert_eq!(
+            compaction(&unknown, None, || Traces::ManyGaps),
+            Compaction::Compacted
+        );
+        assert_eq!(
+            compaction(&unknown, None, || Traces::None),
+            Compaction::Unknown
+        );
     }
 
     #[test]
     fn one_checkpoint_refutes_the_other_only_after_a_clean_stop() {
         let [end, later] = [Offset(10), Offset(20)];
-        let crashed = Witnesses { high_watermark: Some(later), recovery_point: Some(end), ..Witnesses::default() };
+        let crashed = Witnesses {
+            high_watermark: Some(later),
+            recovery_point: Some(end),
+            ..Witnesses::default()
+        };
         assert_eq!(crashed.reached_beyond(end), Some(later));
-        assert_eq!(Witnesses { stopped_cleanly: true, ..crashed }.reached_beyond(end), None);
+        assert_eq!(
+            Witnesses {
+                stopped_cleanly: true,
+                ..crashed
+            }
+            .reached_beyond(end),
+            None
+        );
     }
 }

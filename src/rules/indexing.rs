@@ -18,15 +18,30 @@ pub struct Indexer {
 
 impl Indexer {
     pub fn new(base: Offset, interval_bytes: u64) -> Self {
-        let largest = TimeEntry { timestamp: Timestamp::NONE, offset: base };
-        Self { interval_bytes, mark: Position::START, largest, last_indexed: Timestamp::NONE }
+        let largest = TimeEntry {
+            timestamp: Timestamp::NONE,
+            offset: base,
+        };
+        Self {
+            interval_bytes,
+            mark: Position::START,
+            largest,
+            last_indexed: Timestamp::NONE,
+        }
     }
 
     #[inline]
-    pub fn batch(&mut self, position: Position, batch: &Header) -> (Option<OffsetEntry>, Option<TimeEntry>) {
+    pub fn batch(
+        &mut self,
+        position: Position,
+        batch: &Header,
+    ) -> (Option<OffsetEntry>, Option<TimeEntry>) {
         let offset = batch.last_offset();
         if batch.max_timestamp > self.largest.timestamp {
-            self.largest = TimeEntry { timestamp: batch.max_timestamp, offset };
+            self.largest = TimeEntry {
+                timestamp: batch.max_timestamp,
+                offset,
+            };
         }
         if position - self.mark <= self.interval_bytes {
             return (None, None);
@@ -55,14 +70,27 @@ mod tests {
     fn entries_come_strictly_after_the_interval_and_times_only_when_they_grow() {
         let mut indexer = Indexer::new(Offset(0), 100);
         let mut see = |position, offset, time| {
-            let batch = Header { base_offset: Offset(offset), max_timestamp: Timestamp(time), ..Header::BLANK };
+            let batch = Header {
+                base_offset: Offset(offset),
+                max_timestamp: Timestamp(time),
+                ..Header::BLANK
+            };
             let (entry, time) = indexer.batch(Position(position), &batch);
-            (entry.map(|entry| entry.offset.0), time.map(|entry| entry.offset.0))
+            (
+                entry.map(|entry| entry.offset.0),
+                time.map(|entry| entry.offset.0),
+            )
         };
         assert_eq!([see(0, 0, 9), see(100, 1, 9)], [(None, None); 2]);
-        assert_eq!([see(101, 2, 5), see(300, 3, 9)], [(Some(2), Some(0)), (Some(3), None)]);
+        assert_eq!(
+            [see(101, 2, 5), see(300, 3, 9)],
+            [(Some(2), Some(0)), (Some(3), None)]
+        );
         assert_eq!(see(301, 4, 10), (None, None));
-        assert_eq!(indexer.closing_entry().map(|entry| entry.offset), Some(Offset(4)));
+        assert_eq!(
+            indexer.closing_entry().map(|entry| entry.offset),
+            Some(Offset(4))
+        );
         assert_eq!(indexer.closing_entry(), None);
     }
 }

@@ -10,11 +10,22 @@ pub const DIRECTORY: u32 = 0o7;
 /// The permission bits that a file in a partition's directory needs. The loader refuses a directory
 /// with any file that it cannot read, and opens segments and their indexes for writing.
 pub fn for_partition_file(name: &str) -> u32 {
-    if FileName::parse(name).kind.is_some_and(|kind| kind < FileKind::ProducerSnapshot) { READ_AND_WRITE } else { READ }
+    if FileName::parse(name)
+        .kind
+        .is_some_and(|kind| kind < FileKind::ProducerSnapshot)
+    {
+        READ_AND_WRITE
+    } else {
+        READ
+    }
 }
 
 /// The same for a file directly in a log directory, unless the broker never opens it.
 pub fn for_log_dir_file(name: &str) -> Option<u32> {
     let is_read = names::marks_log_dir(name) || name == names::BOOTSTRAP_SNAPSHOT;
-    if name == names::LOCK { Some(READ_AND_WRITE) } else { is_read.then_some(READ) }
+    if name == names::LOCK {
+        Some(READ_AND_WRITE)
+    } else {
+        is_read.then_some(READ)
+    }
 }

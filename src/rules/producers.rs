@@ -21,10 +21,16 @@ pub struct Producers {
 impl Producers {
     /// Takes a snapshot's word. Where it agrees with what was seen, the details of that are kept.
     pub fn adopt(&mut self, snapshot: &[ProducerState]) {
-        self.states = snapshot.iter().map(|state| (state.producer_id, *state)).collect();
+        self.states = snapshot
+            .iter()
+            .map(|state| (state.producer_id, *state))
+            .collect();
         let stated = Tracker::from_snapshot(snapshot);
         let starts = |tracker: &Tracker| -> Vec<_> {
-            tracker.open().map(|open| (open.producer_id, open.first_offset)).collect()
+            tracker
+                .open()
+                .map(|open| (open.producer_id, open.first_offset))
+                .collect()
         };
         if starts(&stated) != starts(&self.transactions) {
             self.transactions = stated;
@@ -49,21 +55,27 @@ impl Producers {
         };
         let state = self.states.entry(batch.producer_id).or_insert(without_data);
         if state.producer_epoch != batch.producer_epoch {
-            *state = ProducerState { coordinator_epoch: state.coordinator_epoch, ..without_data };
+            *state = ProducerState {
+                coordinator_epoch: state.coordinator_epoch,
+                ..without_data
+            };
         }
         state.timestamp = batch.max_timestamp;
         if let Some(marker) = marker {
             state.coordinator_epoch = marker.coordinator_epoch;
         } else {
             state.last_sequence = batch.sequence(batch.last_offset_delta);
-            (state.last_offset, state.offset_delta) = (Some(batch.last_offset()), batch.last_offset_delta);
+            (state.last_offset, state.offset_delta) =
+                (Some(batch.last_offset()), batch.last_offset_delta);
         }
         self.transactions.batch(batch, marker)
     }
 
     /// Forgets those that have been idle for a day, unless their transaction is open.
     pub fn expire(&mut self, now: Timestamp) {
-        self.states.retain(|id, state| now - state.timestamp < EXPIRATION_MS || self.transactions.get(*id).is_some());
+        self.states.retain(|id, state| {
+            now - state.timestamp < EXPIRATION_MS || self.transactions.get(*id).is_some()
+        });
     }
 
     pub fn get(&self, producer: ProducerId) -> Option<&ProducerState> {
@@ -77,6 +89,11 @@ impl Producers {
     pub fn snapshot(&self) -> Vec<ProducerState> {
         let first_offset = |id| self.transactions.get(id).map(|open| open.first_offset);
         let states = self.states.iter();
-        states.map(|(id, state)| ProducerState { transaction_first_offset: first_offset(*id), ..*state }).collect()
+        states
+            .map(|(id, state)| ProducerState {
+                transaction_first_offset: first_offset(*id),
+                ..*state
+            })
+            .collect()
     }
 }

@@ -57,8 +57,12 @@ impl Retention {
                 let is_active = gone.len() + 1 == segments.len();
                 let is_due = match pass {
                     Expiry::LogStart => !is_active && segment.end <= log_start,
-                    Expiry::Size => self.bytes.is_some_and(|limit| total_bytes - segment.bytes >= limit),
-                    Expiry::Time => self.expires_at(segment.time).is_some_and(|moment| now >= moment),
+                    Expiry::Size => self
+                        .bytes
+                        .is_some_and(|limit| total_bytes - segment.bytes >= limit),
+                    Expiry::Time => self
+                        .expires_at(segment.time)
+                        .is_some_and(|moment| now >= moment),
                 };
                 if !is_due || segment.end > high_watermark || (is_active && segment.bytes == 0) {
                     break;
@@ -113,21 +117,59 @@ impl OffsetAge {
 mod tests {
     use super::*;
 
-    fn expired(retention: Retention, times: [i64; 4], log_start: i64, high_watermark: i64) -> Vec<Expiry> {
-        let segments =
-            (1..).zip(times).map(|(n, time)| Candidate { bytes: 100, end: Offset(10 * n), time: Timestamp(time) });
-        retention.expired(&segments.collect::<Vec<_>>(), Offset(log_start), Offset(high_watermark), Timestamp(1000))
+    fn expired(
+        retention: Retention,
+        times: [i64; 4],
+        log_start: i64,
+        high_watermark: i64,
+    ) -> Vec<Expiry> {
+        let segments = (1..).zip(times).map(|(n, time)| Candidate {
+            bytes: 100,
+            end: Offset(10 * n),
+            time: Timestamp(time),
+        });
+        retention.expired(
+            &segments.collect::<Vec<_>>(),
+            Offset(log_start),
+            Offset(high_watermark),
+            Timestamp(1000),
+        )
     }
 
     #[test]
     fn the_log_stays_at_or_above_the_size_limit() {
-        assert_eq!(expired(Retention { bytes: Some(200), ms: None }, [0; 4], 10, 40), [Expiry::LogStart, Expiry::Size]);
-        assert_eq!(expired(Retention { bytes: Some(201), ms: None }, [0; 4], 0, 40), [Expiry::Size]);
+        assert_eq!(
+            expired(
+                Retention {
+                    bytes: Some(200),
+                    ms: None
+                },
+                [0; 4],
+                10,
+                40
+            ),
+            [Expiry::LogStart, Expiry::Size]
+        );
+        assert_eq!(
+            expired(
+                Retention {
+                    bytes: Some(201),
+                    ms: None
+                },
+                [0; 4],
+                0,
+                40
+            ),
+            [Expiry::Size]
+        );
     }
 
     #[test]
     fn one_young_segment_or_the_high_watermark_holds_back_the_rest() {
-        let by_time = Retention { bytes: None, ms: Some(100) };
+        let by_time = Retention {
+            bytes: None,
+            ms: Some(100),
+        };
         assert_eq!(expired(by_time, [899, 900, 0, 0], 0, 40).len(), 1);
         assert_eq!(expired(by_time, [0; 4], 0, 29).len(), 2);
         assert_eq!(expired(by_time, [0; 4], 0, 40).len(), 4);

@@ -67,7 +67,11 @@ impl RollSettings {
         } else if index_is_full {
             Some(RollReason::Index)
         } else {
-            incoming.last_offset().relative_to(segment.base).is_none().then_some(RollReason::Offset)
+            incoming
+                .last_offset()
+                .relative_to(segment.base)
+                .is_none()
+                .then_some(RollReason::Offset)
         }
     }
 }
@@ -78,7 +82,11 @@ mod tests {
 
     #[test]
     fn each_reason_at_its_edge() {
-        let settings = RollSettings { segment_bytes: 200, segment_ms: 10, index_bytes: 36 };
+        let settings = RollSettings {
+            segment_bytes: 200,
+            segment_ms: 10,
+            index_bytes: 36,
+        };
         let segment = ActiveSegment {
             base: Offset(0),
             size: 100,
@@ -87,17 +95,63 @@ mod tests {
             offset_entries: 3,
             time_entries: 1,
         };
-        let batch =
-            Header { length: 88, max_timestamp: Timestamp(15), base_offset: Offset(i32::MAX.into()), ..Header::BLANK };
+        let batch = Header {
+            length: 88,
+            max_timestamp: Timestamp(15),
+            base_offset: Offset(i32::MAX.into()),
+            ..Header::BLANK
+        };
         let reason = |segment, batch| settings.reason(&segment, &batch, || Timestamp(11));
         assert_eq!(reason(segment, batch), None);
-        assert_eq!(reason(segment, Header { length: 89, ..batch }), Some(RollReason::Size));
-        assert_eq!(reason(segment, Header { max_timestamp: Timestamp(16), ..batch }), Some(RollReason::Time));
         assert_eq!(
-            reason(ActiveSegment { first_timestamp: Timestamp::NONE, ..segment }, batch),
+            reason(
+                segment,
+                Header {
+                    length: 89,
+                    ..batch
+                }
+            ),
+            Some(RollReason::Size)
+        );
+        assert_eq!(
+            reason(
+                segment,
+                Header {
+                    max_timestamp: Timestamp(16),
+                    ..batch
+                }
+            ),
             Some(RollReason::Time)
         );
-        assert_eq!(reason(ActiveSegment { time_entries: 2, ..segment }, batch), Some(RollReason::Index));
-        assert_eq!(reason(segment, Header { last_offset_delta: 1, ..batch }), Some(RollReason::Offset));
+        assert_eq!(
+            reason(
+                ActiveSegment {
+                    first_timestamp: Timestamp::NONE,
+                    ..segment
+                },
+                batch
+            ),
+            Some(RollReason::Time)
+        );
+        assert_eq!(
+            reason(
+                ActiveSegment {
+                    time_entries: 2,
+                    ..segment
+                },
+                batch
+            ),
+            Some(RollReason::Index)
+        );
+        assert_eq!(
+            reason(
+                segment,
+                Header {
+                    last_offset_delta: 1,
+                    ..batch
+                }
+            ),
+            Some(RollReason::Offset)
+        );
     }
 }

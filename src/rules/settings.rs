@@ -56,7 +56,13 @@ impl TopicSettings {
         if !self.policy?.deletes || self.is_tiered == Some(true) {
             return Some(Retention::default());
         }
-        let (ms, bytes) = (self.retention_ms.map(|(limit, _)| limit.0), self.retention_bytes.map(|limit| limit.0));
-        (ms.is_some() || bytes.is_some()).then(|| Retention { ms: ms.flatten(), bytes: bytes.flatten() })
+        let (ms, bytes) = (
+            self.retention_ms.map(|(limit, _)| limit.0),
+            self.retention_bytes.map(|limit| limit.0),
+        );
+        (ms.is_some() || bytes.is_some()).then(|| Retention {
+            ms: ms.flatten(),
+            bytes: bytes.flatten(),
+        })
     }
 }

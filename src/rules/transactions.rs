@@ -38,7 +38,9 @@ impl Tracker {
     pub fn from_snapshot(producers: &[ProducerState]) -> Self {
         let mut tracker = Self::default();
         for producer in producers {
-            let Some(first_offset) = producer.transaction_first_offset else { continue };
+            let Some(first_offset) = producer.transaction_first_offset else {
+                continue;
+            };
             tracker.begin(OpenTransaction {
                 producer_id: producer.producer_id,
                 producer_epoch: producer.producer_epoch,
@@ -53,7 +55,8 @@ impl Tracker {
     /// Does nothing if that producer has a transaction open.
     pub fn begin(&mut self, transaction: OpenTransaction) {
         self.open.entry(transaction.producer_id).or_insert_with(|| {
-            self.by_age.insert((transaction.first_offset, transaction.producer_id));
+            self.by_age
+                .insert((transaction.first_offset, transaction.producer_id));
             transaction
         });
     }
@@ -81,7 +84,11 @@ impl Tracker {
         match self.open.get_mut(&batch.producer_id) {
             Some(open) => {
                 let first_data_offset = open.first_data_offset.or(latest.first_data_offset);
-                *open = OpenTransaction { first_offset: open.first_offset, first_data_offset, ..latest };
+                *open = OpenTransaction {
+                    first_offset: open.first_offset,
+                    first_data_offset,
+                    ..latest
+                };
             }
             None => self.begin(latest),
         }
@@ -103,7 +110,10 @@ impl Tracker {
             last_offset: batch.base_offset,
             last_stable_offset: self.first_unstable_offset().unwrap_or(batch.next_offset()),
         });
-        Some(EndedTransaction { transaction, aborted })
+        Some(EndedTransaction {
+            transaction,
+            aborted,
+        })
     }
 
     /// Where the oldest open transaction starts: a read_committed consumer gets no further.
@@ -114,7 +124,9 @@ impl Tracker {
     /// Whether this is a plain batch from a producer whose transaction is open. No broker accepts one.
     #[inline]
     pub fn is_broken_by(&self, batch: &Header) -> bool {
-        !self.open.is_empty() && !batch.is_transactional() && self.open.contains_key(&batch.producer_id)
+        !self.open.is_empty()
+            && !batch.is_transactional()
+            && self.open.contains_key(&batch.producer_id)
     }
 
     pub fn get(&self, producer: ProducerId) -> Option<&OpenTransaction> {
@@ -133,20 +145,37 @@ mod tests {
     use crate::format::batch::attribute::{CONTROL, TRANSACTIONAL};
 
     fn batch(offset: i64, producer: i64, attributes: i16) -> Header {
-        Header { base_offset: Offset(offset), producer_id: ProducerId(producer), attributes, ..Header::BLANK }
+        Header {
+            base_offset: Offset(offset),
+            producer_id: ProducerId(producer),
+            attributes,
+            ..Header::BLANK
+        }
     }
 
     #[test]
     fn an_abort_is_stable_only_up_to_the_oldest_other_open_transaction() {
-        let abort = Some(Marker { aborts: true, coordinator_epoch: 0 });
+        let abort = Some(Marker {
+            aborts: true,
+            coordinator_epoch: 0,
+        });
         let mut tracker = Tracker::default();
         for (offset, producer) in [(0, 1), (1, 2), (2, 2)] {
             tracker.batch(&batch(offset, producer, TRANSACTIONAL), None);
         }
         let mut end = |offset, producer| {
-            let entry = tracker.batch(&batch(offset, producer, TRANSACTIONAL | CONTROL), abort)?.aborted?;
-            Some((entry.first_offset.0, entry.last_offset.0, entry.last_stable_offset.0))
+            let entry = tracker
+                .batch(&batch(offset, producer, TRANSACTIONAL | CONTROL), abort)?
+                .aborted?;
+            Some((
+                entry.first_offset.0,
+                entry.last_offset.0,
+                entry.last_stable_offset.0,
+            ))
         };
-        assert_eq!([end(3, 2), end(4, 2), end(5, 1)], [Some((1, 3, 0)), None, Some((0, 5, 6))]);
+        assert_eq!(
+            [end(3, 2), end(4, 2), end(5, 1)],
+            [Some((1, 3, 0)), None, Some((0, 5, 6))]
+        );
     }
 }

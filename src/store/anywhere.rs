@@ -13,17 +13,26 @@ use crate::error::{Error, Result};
 /// Whether a path is a URL, such as `s3://bucket/prefix`. Taking one apart can leave just `s3:`.
 pub fn is_url(path: &Path) -> bool {
     let bytes = path.as_os_str().as_encoded_bytes();
-    let scheme = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let scheme = bytes
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count();
     bytes == b"s3:" || (scheme > 1 && bytes[scheme..].starts_with(b"://"))
 }
 
 /// The paths at and above `path` that are named like archives, the outermost first.
 fn archive_names(path: &Path) -> Vec<&Path> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    if !bytes.windows(3).any(|three| matches!(three, b".ta" | b".tg" | b".tz")) {
+    if !bytes
+        .windows(3)
+        .any(|three| matches!(three, b".ta" | b".tg" | b".tz"))
+    {
         return Vec::new();
     }
-    let mut named: Vec<_> = path.ancestors().filter(|path| path.file_name().is_some_and(is_archive_name)).collect();
+    let mut named: Vec<_> = path
+        .ancestors()
+        .filter(|path| path.file_name().is_some_and(is_archive_name))
+        .collect();
     named.reverse();
     named
 }
@@ -32,10 +41,16 @@ fn archive_names(path: &Path) -> Vec<&Path> {
 pub fn require_local(path: &Path) -> Result<()> {
     let advice = "give a directory on a local disk";
     if is_url(path) {
-        return Err(Error::refused(path, format!("kdump only reads from a URL and never writes to one; {advice}")));
+        return Err(Error::refused(
+            path,
+            format!("kdump only reads from a URL and never writes to one; {advice}"),
+        ));
     }
     if archive_names(path).into_iter().any(|path| !path.is_dir()) {
-        return Err(Error::refused(path, format!("kdump only reads an archive and never writes to one; {advice}")));
+        return Err(Error::refused(
+            path,
+            format!("kdump only reads an archive and never writes to one; {advice}"),
+        ));
     }
     Ok(())
 }
@@ -58,8 +73,20 @@ impl Anywhere {
             let mut archives = locked(&self.archives);
             if !archives.contains_key(named) {
                 let stat = self.outside(named).stat(named)?;
-                let read = || Archive::read(self.outside(named).open(named, Access::Read)?, stat.identity);
-                archives.insert(named.into(), if stat.is_dir { None } else { Some(Arc::new(read()?)) });
+                let read = || {
+                    Archive::read(
+                        self.outside(named).open(named, Access::Read)?,
+                        stat.identity,
+                    )
+                };
+                archives.insert(
+                    named.into(),
+                    if stat.is_dir {
+                        None
+                    } else {
+                        Some(Arc::new(read()?))
+                    },
+                );
             }
             if let Some(archive) = &archives[named] {
                 return Ok(Some(archive.clone()));
@@ -94,7 +121,8 @@ impl Backend for Anywhere {
     }
 
     fn is_locked(&self, path: &Path) -> bool {
-        self.with(path, |backend| Ok(backend.is_locked(path))).unwrap_or(false)
+        self.with(path, |backend| Ok(backend.is_locked(path)))
+            .unwrap_or(false)
     }
 
     fn as_anywhere(&self) -> Option<&Anywhere> {

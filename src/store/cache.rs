@@ -17,9 +17,20 @@ pub(super) struct ColdPages {
 impl ColdPages {
     /// `None` if nothing of the file is cold, or if it lies on no local disk.
     pub fn of(path: &Path) -> Option<Self> {
-        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
-        let len = file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() > 0)?.len();
-        let (pages, page_bytes) = (cached_pages(&file, len).ok()?, rustix::param::page_size() as u64);
+        let file = OpenOptions::new()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)
+            .ok()?;
+        let len = file
+            .metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file() && metadata.len() > 0)?
+            .len();
+        let (pages, page_bytes) = (
+            cached_pages(&file, len).ok()?,
+            rustix::param::page_size() as u64,
+        );
         let (mut stretches, mut at) = (Vec::new(), 0);
         for alike in pages.chunk_by(|a, b| a & 1 == b & 1) {
             let end = at + alike.len() as u64 * page_bytes;
@@ -30,13 +41,21 @@ impl ColdPages {
     }
 
     pub fn evict(&self, passed: Range<u64>) {
-        let first = self.stretches.partition_point(|cold| cold.end <= passed.start);
-        for cold in self.stretches[first..].iter().take_while(|cold| cold.start < passed.end) {
+        let first = self
+            .stretches
+            .partition_point(|cold| cold.end <= passed.start);
+        for cold in self.stretches[first..]
+            .iter()
+            .take_while(|cold| cold.start < passed.end)
+        {
             let start = cold.start.max(passed.start);
             // A length of 0 would mean the whole rest of the file.
             #[cfg(target_os = "linux")]
-            if let Some(len) = std::num::NonZeroU64::new(cold.end.min(passed.end).saturating_sub(start)) {
-                let _ = rustix::fs::fadvise(&self.file, start, Some(len), rustix::fs::Advice::DontNeed);
+            if let Some(len) =
+                std::num::NonZeroU64::new(cold.end.min(passed.end).saturating_sub(start))
+            {
+                let _ =
+                    rustix::fs::fadvise(&self.file, start, Some(len), rustix::fs::Advice::DontNeed);
             }
         }
     }
@@ -60,17 +79,35 @@ mod tests {
     fn warm_pages_stay_and_cold_ones_go_again() {
         const LEN: u64 = 16 << 20;
         // The temporary directory may be in memory, where no page is ever cold.
-        let mut file = tempfile::NamedTempFile::new_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let mut file =
+            tempfile::NamedTempFile::new_in(std::env::current_exe().unwrap().parent().unwrap())
+                .unwrap();
         (0..LEN >> 12).for_each(|_| file.write_all(&[7; 4096]).unwrap());
         file.as_file().sync_all().unwrap();
-        rustix::fs::fadvise(&file, 0, std::num::NonZeroU64::new(LEN / 2), rustix::fs::Advice::DontNeed).unwrap();
-        let cached = || cached_pages(file.as_file(), LEN).unwrap().iter().map(|page| page & 1).collect::<Vec<_>>();
+        rustix::fs::fadvise(
+            &file,
+            0,
+            std::num::NonZeroU64::new(LEN / 2),
+            rustix::fs::Advice::DontNeed,
+        )
+        .unwrap();
+        let cached = || {
+            cached_pages(file.as_file(), LEN)
+                .unwrap()
+                .iter()
+                .map(|page| page & 1)
+                .collect::<Vec<_>>()
+        };
         let before = cached();
         for access in [Access::Map, Access::Read] {
             let store = Store::local(access);
             store.pace().spare_cache();
             let source = store.open(file.path()).unwrap();
-            assert!(source.read(|window| Ok(!window.get(Position::START, LEN as usize)?.contains(&0))).unwrap());
+            assert!(
+                source
+                    .read(|window| Ok(!window.get(Position::START, LEN as usize)?.contains(&0)))
+                    .unwrap()
+            );
             drop(source);
             assert!(cached() == before);
         }

@@ -17,7 +17,10 @@ const FILLER: u8 = 0xff;
 
 /// A key that was encrypted with the public key of that id.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "remote"), allow(dead_code, reason = "only the ciphers look into it"))]
+#[cfg_attr(
+    not(feature = "remote"),
+    allow(dead_code, reason = "only the ciphers look into it")
+)]
 pub struct WrappedKey {
     pub id: String,
     pub wrapped: Vec<u8>,
@@ -98,35 +101,74 @@ struct Chunked {
 impl Source {
     /// The original of this stored file, as far as its chunks are there.
     pub fn unchunked(self, chunking: Chunking, cipher: Option<Cipher>, bad: BadChunks) -> Self {
-        let (path, len) = (self.path().to_owned(), chunking.original_bytes_in(self.end().0));
-        Self::new(&path, len, Chunked { stored: self, chunking, cipher, bad, recent: Mutex::default() }, None)
+        let (path, len) = (
+            self.path().to_owned(),
+            chunking.original_bytes_in(self.end().0),
+        );
+        Self::new(
+            &path,
+            len,
+            Chunked {
+                stored: self,
+                chunking,
+                cipher,
+                bad,
+                recent: Mutex::default(),
+            },
+            None,
+        )
     }
 }
 
 impl Chunked {
     fn decode(&self, number: u64) -> Result<Vec<u8>> {
-        let Chunking { original_bytes, chunk_bytes, is_compressed, .. } = self.chunking;
+        let Chunking {
+            original_bytes,
+            chunk_bytes,
+            is_compressed,
+            ..
+        } = self.chunking;
         let len = chunk_bytes.min(original_bytes - number * chunk_bytes) as usize;
-        let (from, to) = (self.chunking.end_of(number), self.chunking.end_of(number + 1));
+        let (from, to) = (
+            self.chunking.end_of(number),
+            self.chunking.end_of(number + 1),
+        );
         let stored = self.stored.copy(Position(from), (to - from) as usize)?;
-        let plain = if let Some(cipher) = &self.cipher { cipher.decrypt(&stored) } else { Some(stored) };
-        let original = if is_compressed { plain.and_then(|it| zstd::bulk::decompress(&it, len).ok()) } else { plain };
-        Ok(original.filter(|original| original.len() == len).unwrap_or_else(|| {
-            locked(&self.bad.0).insert(number);
-            vec![FILLER; len]
-        }))
+        let plain = if let Some(cipher) = &self.cipher {
+            cipher.decrypt(&stored)
+        } else {
+            Some(stored)
+        };
+        let original = if is_compressed {
+            plain.and_then(|it| zstd::bulk::decompress(&it, len).ok())
+        } else {
+            plain
+        };
+        Ok(original
+            .filter(|original| original.len() == len)
+            .unwrap_or_else(|| {
+                locked(&self.bad.0).insert(number);
+                vec![FILLER; len]
+            }))
     }
 
     fn chunk(&self, number: u64) -> Result<Arc<Vec<u8>>> {
         let slot = {
             let mut recent = locked(&self.recent);
-            let known = recent.iter().position(|(held, _)| *held == number).and_then(|place| recent.remove(place));
-            recent.truncate((CACHE_BYTES / self.chunking.chunk_bytes).clamp(1, MOST_CACHED_CHUNKS) as usize);
+            let known = recent
+                .iter()
+                .position(|(held, _)| *held == number)
+                .and_then(|place| recent.remove(place));
+            recent.truncate(
+                (CACHE_BYTES / self.chunking.chunk_bytes).clamp(1, MOST_CACHED_CHUNKS) as usize,
+            );
             recent.push_front(known.unwrap_or((number, Slot::default())));
             recent[0].1.clone()
         };
         let mut slot = locked(&slot);
-        let chunk = slot.clone().map_or_else(|| self.decode(number).map(Arc::new), Ok)?;
+        let chunk = slot
+            .clone()
+            .map_or_else(|| self.decode(number).map(Arc::new), Ok)?;
         Ok(slot.insert(chunk).clone())
     }
 }

@@ -25,9 +25,13 @@ struct Slot {
     fault: AtomicUsize,
 }
 
-static SLOTS: [Slot; 1024] =
-    [const { Slot { start: AtomicUsize::new(0), end: AtomicUsize::new(0), fault: AtomicUsize::new(usize::MAX) } };
-        1024];
+static SLOTS: [Slot; 1024] = [const {
+    Slot {
+        start: AtomicUsize::new(0),
+        end: AtomicUsize::new(0),
+        fault: AtomicUsize::new(usize::MAX),
+    }
+}; 1024];
 static PAGE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 extern "C" fn on_sigbus(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
@@ -44,7 +48,16 @@ extern "C" fn on_sigbus(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
             let page = address & !(PAGE_BYTES.load(SeqCst) - 1);
             let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
             // SAFETY: the range lies within a mapping of ours, which the faulting thread has borrowed.
-            if unsafe { libc::mmap(page as *mut c_void, end - page, libc::PROT_READ, flags, -1, 0) } != libc::MAP_FAILED
+            if unsafe {
+                libc::mmap(
+                    page as *mut c_void,
+                    end - page,
+                    libc::PROT_READ,
+                    flags,
+                    -1,
+                    0,
+                )
+            } != libc::MAP_FAILED
             {
                 return;
             }
@@ -77,9 +90,18 @@ impl GuardedMap {
         INSTALL.call_once(install_handler);
         // SAFETY: another process may change the file. Every read of the map is bounds-checked
         // against `len`, no result rests on a byte staying the same, and a lost page is handled above.
-        let map = unsafe { MmapOptions::new().offset(from).len(len.try_into().map_err(io::Error::other)?).map(file) }?;
+        let map = unsafe {
+            MmapOptions::new()
+                .offset(from)
+                .len(len.try_into().map_err(io::Error::other)?)
+                .map(file)
+        }?;
         let start = map.as_ptr().addr();
-        let slot = SLOTS.iter().find(|slot| slot.start.compare_exchange(0, start, SeqCst, SeqCst).is_ok());
+        let slot = SLOTS.iter().find(|slot| {
+            slot.start
+                .compare_exchange(0, start, SeqCst, SeqCst)
+                .is_ok()
+        });
         let slot = slot.ok_or_else(|| io::Error::other("too many files are mapped"))?;
         slot.fault.store(usize::MAX, SeqCst);
         slot.end.store(start + map.len(), SeqCst);
@@ -101,7 +123,10 @@ impl GuardedMap {
     /// shares among threads what would be one long `munmap` at the end.
     pub fn release(&self, start: usize, len: usize) {
         // SAFETY: the mapping is read-only and shared, so a later read finds the same bytes again.
-        let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len) };
+        let _ = unsafe {
+            self.map
+                .unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len)
+        };
     }
 }
 
@@ -116,10 +141,20 @@ impl Drop for GuardedMap {
 /// every page cached for a user who neither owns the file nor may write to it.
 pub(super) fn cached_pages(file: &File, len: u64) -> io::Result<Vec<u8>> {
     // SAFETY: no byte of this map is ever read.
-    let map = unsafe { MmapOptions::new().len(len.try_into().map_err(io::Error::other)?).map(file) }?;
+    let map = unsafe {
+        MmapOptions::new()
+            .len(len.try_into().map_err(io::Error::other)?)
+            .map(file)
+    }?;
     let mut pages = vec![0; map.len().div_ceil(rustix::param::page_size())];
     // SAFETY: the range is the map's, and `pages` has a byte for each of its pages.
-    match unsafe { libc::mincore(map.as_ptr().cast_mut().cast(), map.len(), pages.as_mut_ptr().cast()) } {
+    match unsafe {
+        libc::mincore(
+            map.as_ptr().cast_mut().cast(),
+            map.len(),
+            pages.as_mut_ptr().cast(),
+        )
+    } {
         0 => Ok(pages),
         _ => Err(io::Error::last_os_error()),
     }
@@ -136,8 +171,10 @@ pub fn note_interruptions() {
         // SAFETY: all zeros is a valid `sigaction`, and the handler only stores to an atomic.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) =
-                (note as *const () as usize, libc::SA_RESETHAND | libc::SA_RESTART);
+            (action.sa_sigaction, action.sa_flags) = (
+                note as *const () as usize,
+                libc::SA_RESETHAND | libc::SA_RESTART,
+            );
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }

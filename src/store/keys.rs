@@ -34,25 +34,42 @@ fn parse(bytes: &[u8]) -> Result<PrivateKey, &'static str> {
     use base64::Engine;
     let text = String::from_utf8_lossy(bytes);
     let der = match text.split_once("PRIVATE KEY-----") {
-        _ if text.contains("ENCRYPTED") => return Err("the key has a passphrase; `openssl pkey -in KEY` takes it off"),
+        _ if text.contains("ENCRYPTED") => {
+            return Err("the key has a passphrase; `openssl pkey -in KEY` takes it off");
+        }
         Some((_, rest)) => {
-            let digits: String = rest.split("-----").take(1).flat_map(str::split_whitespace).collect();
-            base64::engine::general_purpose::STANDARD.decode(digits).unwrap_or_default()
+            let digits: String = rest
+                .split("-----")
+                .take(1)
+                .flat_map(str::split_whitespace)
+                .collect();
+            base64::engine::general_purpose::STANDARD
+                .decode(digits)
+                .unwrap_or_default()
         }
         None => bytes.into(),
     };
-    let key = PrivateKey::from_pkcs8_der(&der).ok().or_else(|| PrivateKey::from_pkcs1_der(&der).ok());
-    key.ok_or("not an RSA private key in PEM or DER; --remote-key takes the private key of the pair")
+    let key = PrivateKey::from_pkcs8_der(&der)
+        .ok()
+        .or_else(|| PrivateKey::from_pkcs1_der(&der).ok());
+    key.ok_or(
+        "not an RSA private key in PEM or DER; --remote-key takes the private key of the pair",
+    )
 }
 
 impl Keys {
     pub fn in_files(files: Vec<PathBuf>) -> Self {
-        Self { files, ..Self::default() }
+        Self {
+            files,
+            ..Self::default()
+        }
     }
 
     fn load(&self, store: &Store) -> Result<&[PrivateKey]> {
         if self.loaded.get().is_none() {
-            let read = |file: &PathBuf| parse(&store.read_whole(file)?).map_err(|cause| Error::refused(file, cause));
+            let read = |file: &PathBuf| {
+                parse(&store.read_whole(file)?).map_err(|cause| Error::refused(file, cause))
+            };
             let keys = self.files.iter().map(read).collect::<Result<_>>()?;
             self.loaded.get_or_init(|| keys);
         }
@@ -66,10 +83,19 @@ impl Keys {
 
     /// The cipher for an object. A failure names `owner`.
     pub fn unwrap(&self, key: &WrappedKey, owner: &Path, store: &Store) -> Result<Cipher> {
-        let (keys, known) = (self.load(store)?, locked(&self.fitting).get(&key.id).copied());
-        for number in known.into_iter().chain((0..keys.len()).filter(|number| Some(*number) != known)) {
+        let (keys, known) = (
+            self.load(store)?,
+            locked(&self.fitting).get(&key.id).copied(),
+        );
+        for number in known
+            .into_iter()
+            .chain((0..keys.len()).filter(|number| Some(*number) != known))
+        {
             let plain = keys[number].decrypt(rsa::Oaep::<sha3::Sha3_512>::new(), &key.wrapped);
-            if let Some(aes) = plain.ok().and_then(|plain| Aes256Gcm::new_from_slice(&plain).ok()) {
+            if let Some(aes) = plain
+                .ok()
+                .and_then(|plain| Aes256Gcm::new_from_slice(&plain).ok())
+            {
                 locked(&self.fitting).insert(key.id.clone(), number);
                 return Ok(Cipher(Arc::new((aes, key.associated.clone()))));
             }
@@ -78,7 +104,10 @@ impl Keys {
             [] => "give its private key with --remote-key",
             _ => "no --remote-key that was given fits",
         };
-        Err(Error::refused(owner, format!("it is encrypted with the key {:?}; {advice}", key.id)))
+        Err(Error::refused(
+            owner,
+            format!("it is encrypted with the key {:?}; {advice}", key.id),
+        ))
     }
 }
 
@@ -90,6 +119,15 @@ impl Cipher {
     /// A nonce, the ciphertext and a tag. `None` if they were changed.
     pub fn decrypt(&self, stored: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = stored.split_first_chunk::<NONCE_BYTES>()?;
-        self.0.0.decrypt(nonce.into(), Payload { msg, aad: &self.0.1 }).ok()
+        self.0
+            .0
+            .decrypt(
+                nonce.into(),
+                Payload {
+                    msg,
+                    aad: &self.0.1,
+                },
+            )
+            .ok()
     }
 }

@@ -11,7 +11,9 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use super::guard::GuardedMap;
 use super::source::Bytes;
-use super::{Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, or_current};
+use super::{
+    Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, or_current,
+};
 use crate::error::{At, Error, Result};
 use crate::types::Position;
 
@@ -29,8 +31,15 @@ impl From<&Metadata> for Stat {
             len: metadata.len(),
             disk_bytes: metadata.blocks() * 512,
             modified: metadata.modified().unwrap_or(std::time::UNIX_EPOCH),
-            owner: Some(Owner { user: metadata.uid(), group: metadata.gid(), mode: metadata.mode() & 0o7777 }),
-            identity: Identity { device: metadata.dev(), number: metadata.ino() },
+            owner: Some(Owner {
+                user: metadata.uid(),
+                group: metadata.gid(),
+                mode: metadata.mode() & 0o7777,
+            }),
+            identity: Identity {
+                device: metadata.dev(),
+                number: metadata.ino(),
+            },
         }
     }
 }
@@ -40,9 +49,15 @@ impl Backend for Local {
         let mut listing = Listing::default();
         for entry in fs::read_dir(or_current(dir)).at(dir)? {
             let entry = entry.at(dir)?;
-            let is_dir =
-                entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
-            if is_dir { &mut listing.dirs } else { &mut listing.files }.push(entry.file_name());
+            let is_dir = entry
+                .file_type()
+                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+            if is_dir {
+                &mut listing.dirs
+            } else {
+                &mut listing.files
+            }
+            .push(entry.file_name());
         }
         Ok(listing)
     }
@@ -53,7 +68,11 @@ impl Backend for Local {
 
     fn open(&self, path: &Path, access: Access) -> Result<Source> {
         // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-        let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).at(path)?;
+        let file = OpenOptions::new()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path)
+            .at(path)?;
         source_of(path, file, access)
     }
 
@@ -62,9 +81,17 @@ impl Backend for Local {
     }
 
     fn is_locked(&self, path: &Path) -> bool {
-        let may_ask = self.stat(path).is_ok_and(|stat| !own_locks().contains(&stat.identity)) && path.is_file();
+        let may_ask = self
+            .stat(path)
+            .is_ok_and(|stat| !own_locks().contains(&stat.identity))
+            && path.is_file();
         let file = may_ask.then(|| File::open(path).ok()).flatten();
-        file.is_some_and(|file| matches!(fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)), Ok(Some(_))))
+        file.is_some_and(|file| {
+            matches!(
+                fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)),
+                Ok(Some(_))
+            )
+        })
     }
 }
 
@@ -93,24 +120,40 @@ impl Drop for OwnLock {
 pub(super) fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
     let opened = file.metadata().at(path)?;
     if !opened.is_file() {
-        return Err(Error::refused(path, "not a regular file; to read a pipe, give - and redirect standard input"));
+        return Err(Error::refused(
+            path,
+            "not a regular file; to read a pipe, give - and redirect standard input",
+        ));
     }
     let len = opened.len();
     if len <= SMALL_FILE_BYTES {
         let mut bytes = vec![0; len as usize];
-        return read_exact(&file, path, Position::START, &mut bytes).map(|()| Source::from_bytes(path, bytes));
+        return read_exact(&file, path, Position::START, &mut bytes)
+            .map(|()| Source::from_bytes(path, bytes));
     }
     // The file system, or a limit on address space, may allow no map.
-    let map = (access == Access::Map).then(|| GuardedMap::new(&file, 0, len).ok()).flatten();
+    let map = (access == Access::Map)
+        .then(|| GuardedMap::new(&file, 0, len).ok())
+        .flatten();
     let tail = tail_before(&file, path, len)?;
-    Ok(Source::new(path, len, LargeFile { file, opened, tail }, map))
+    Ok(Source::new(
+        path,
+        len,
+        LargeFile { file, opened, tail },
+        map,
+    ))
 }
 
 fn read_exact(file: &File, path: &Path, position: Position, buffer: &mut [u8]) -> Result<()> {
-    file.read_exact_at(buffer, position.0).map_err(|cause| match cause.kind() {
-        ErrorKind::UnexpectedEof => Error::Changed { path: path.into() },
-        _ => Error::Read { path: path.into(), position, cause },
-    })
+    file.read_exact_at(buffer, position.0)
+        .map_err(|cause| match cause.kind() {
+            ErrorKind::UnexpectedEof => Error::Changed { path: path.into() },
+            _ => Error::Read {
+                path: path.into(),
+                position,
+                cause,
+            },
+        })
 }
 
 fn tail_before(file: &File, path: &Path, end: u64) -> Result<[u8; TAIL_BYTES]> {
@@ -146,7 +189,8 @@ impl Bytes for LargeFile {
         if now.len() == len {
             std::thread::sleep(APPEND_TIME);
         }
-        Ok(self.file.metadata().at(path)?.len() <= len || tail_before(&self.file, path, len)? != self.tail)
+        Ok(self.file.metadata().at(path)?.len() <= len
+            || tail_before(&self.file, path, len)? != self.tail)
     }
 }
 
@@ -174,13 +218,25 @@ mod tests {
             |file| file.write_all_at(&[8], 5000).unwrap(),
             |file| file.write_all_at(&vec![8; 2 * LEN], 0).unwrap(),
         ];
-        for (access, edit) in [Access::Map, Access::Read].into_iter().flat_map(|access| edits.map(|it| (access, it))) {
-            assert!(matches!(last_byte_after(access, edit), Err(Error::Changed { .. })));
+        for (access, edit) in [Access::Map, Access::Read]
+            .into_iter()
+            .flat_map(|access| edits.map(|it| (access, it)))
+        {
+            assert!(matches!(
+                last_byte_after(access, edit),
+                Err(Error::Changed { .. })
+            ));
         }
     }
 
     #[test]
     fn an_append_is_no_change() {
-        assert_eq!(last_byte_after(Access::Map, |file| file.write_all_at(&[8], LEN as u64).unwrap()).unwrap(), 7);
+        assert_eq!(
+            last_byte_after(Access::Map, |file| file
+                .write_all_at(&[8], LEN as u64)
+                .unwrap())
+            .unwrap(),
+            7
+        );
     }
 }

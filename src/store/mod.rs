@@ -1,7 +1,11 @@
 //! The only way to a byte or a name. A [`Store`] lists directories and opens files for reading,
 //! wherever they lie. It knows nothing of Kafka, and never writes.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the module that reads disks")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this is the module that reads disks"
+)]
 
 mod anywhere;
 mod archive;
@@ -85,7 +89,10 @@ pub struct Identity {
 impl Identity {
     /// For what lies on no device.
     fn made_of(parts: impl Hash) -> Self {
-        Self { device: u64::MAX, number: BuildHasherDefault::<DefaultHasher>::default().hash_one(parts) }
+        Self {
+            device: u64::MAX,
+            number: BuildHasherDefault::<DefaultHasher>::default().hash_one(parts),
+        }
     }
 }
 
@@ -104,7 +111,8 @@ pub struct Stat {
 
 impl Stat {
     pub fn modified_at(&self) -> Timestamp {
-        jiff::Timestamp::try_from(self.modified).map_or(Timestamp::NONE, |time| Timestamp(time.as_millisecond()))
+        jiff::Timestamp::try_from(self.modified)
+            .map_or(Timestamp::NONE, |time| Timestamp(time.as_millisecond()))
     }
 }
 
@@ -139,7 +147,12 @@ pub struct Store {
 
 impl Store {
     fn new(backend: impl Backend + 'static, access: Access) -> Self {
-        Self { backend: Arc::new(backend), access, pace: Arc::default(), keys: Arc::default() }
+        Self {
+            backend: Arc::new(backend),
+            access,
+            pace: Arc::default(),
+            keys: Arc::default(),
+        }
     }
 
     /// The local disks alone.
@@ -149,18 +162,32 @@ impl Store {
 
     /// The local disks, buckets, and archives on either. An archive is a directory to it.
     pub fn anywhere(access: Access, keys: Keys) -> Self {
-        Self { keys: Arc::new(keys), ..Self::new(Anywhere::default(), access) }
+        Self {
+            keys: Arc::new(keys),
+            ..Self::new(Anywhere::default(), access)
+        }
     }
 
     /// A store of just these files.
     pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
-        Self::new(memory::Memory(files.into_iter().map(|(path, bytes)| (path.into(), bytes)).collect()), Access::Read)
+        Self::new(
+            memory::Memory(
+                files
+                    .into_iter()
+                    .map(|(path, bytes)| (path.into(), bytes))
+                    .collect(),
+            ),
+            Access::Read,
+        )
     }
 
     /// A store of what one archive holds, below the archive's own path.
     #[cfg(fuzzing)]
     pub fn of_archive(source: Source) -> Result<Self> {
-        Ok(Self::new(archive::Archive::read(source, Identity::made_of(()))?, Access::Read))
+        Ok(Self::new(
+            archive::Archive::read(source, Identity::made_of(()))?,
+            Access::Read,
+        ))
     }
 
     pub fn keys(&self) -> &Keys {
@@ -178,7 +205,8 @@ impl Store {
 
     /// Whether the directory may have had more files, in an archive that breaks off.
     pub fn is_incomplete(&self, dir: &Path) -> bool {
-        self.archive(dir).is_some_and(|archive| archive.is_incomplete(dir))
+        self.archive(dir)
+            .is_some_and(|archive| archive.is_incomplete(dir))
     }
 
     /// Paths that have a place are read fastest one after another, in the order of their places.
@@ -223,7 +251,12 @@ impl Store {
     pub fn disk_bytes(&self, path: &Path) -> u64 {
         match self.stat(path) {
             Ok(stat) if !stat.is_dir => stat.disk_bytes.min(stat.len),
-            _ => self.list(path).iter().flat_map(|it| &it.files).map(|file| self.disk_bytes(&path.join(file))).sum(),
+            _ => self
+                .list(path)
+                .iter()
+                .flat_map(|it| &it.files)
+                .map(|file| self.disk_bytes(&path.join(file)))
+                .sum(),
         }
     }
 
@@ -247,7 +280,11 @@ impl Store {
     }
 
     fn open_for(&self, path: &Path, access: Access) -> Result<Source> {
-        let cold = self.pace.is_sparing_cache().then(|| cache::ColdPages::of(path)).flatten();
+        let cold = self
+            .pace
+            .is_sparing_cache()
+            .then(|| cache::ColdPages::of(path))
+            .flatten();
         Ok(self.backend.open(path, access)?.evicting(cold))
     }
 
@@ -260,7 +297,10 @@ impl Store {
         let source = self.open_unmapped(path)?;
         let len = source.end().0;
         if len > WHOLE_FILE_LIMIT_BYTES {
-            return Err(Error::refused(path, format!("{len} bytes is too large for a file of this kind")));
+            return Err(Error::refused(
+                path,
+                format!("{len} bytes is too large for a file of this kind"),
+            ));
         }
         source.copy(Position::START, len as usize)
     }
@@ -272,7 +312,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The parent of a bare file name is the empty path, which neither system calls nor people take.
 pub fn or_current(dir: &Path) -> &Path {
-    if dir.as_os_str().is_empty() { Path::new(".") } else { dir }
+    if dir.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        dir
+    }
 }
 
 /// The directory above, as reached from `path`.

@@ -18,14 +18,17 @@ pub struct Pace {
 
 impl std::fmt::Debug for Pace {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Pace").field("limit", &self.limit).finish_non_exhaustive()
+        f.debug_struct("Pace")
+            .field("limit", &self.limit)
+            .finish_non_exhaustive()
     }
 }
 
 impl Pace {
     pub fn limit_to(&self, bytes_per_second: u64) {
         assert!(bytes_per_second > 0, "the command line refuses a rate of 0");
-        self.limit.get_or_init(|| (bytes_per_second, Instant::now()));
+        self.limit
+            .get_or_init(|| (bytes_per_second, Instant::now()));
     }
 
     /// From now on, the pages that a file brings into the cache leave it again.
@@ -49,7 +52,10 @@ impl Pace {
         }
         if let Some((rate, started)) = self.limit.get() {
             let total = self.bytes.fetch_add(bytes, Relaxed) + bytes;
-            std::thread::sleep(Duration::from_secs_f64(total as f64 / *rate as f64).saturating_sub(started.elapsed()));
+            std::thread::sleep(
+                Duration::from_secs_f64(total as f64 / *rate as f64)
+                    .saturating_sub(started.elapsed()),
+            );
         }
     }
 }

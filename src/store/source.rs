@@ -40,26 +40,47 @@ pub struct Source {
 }
 
 impl Source {
-    pub(super) fn new(path: &Path, len: u64, bytes: impl Bytes + 'static, map: Option<GuardedMap>) -> Self {
+    pub(super) fn new(
+        path: &Path,
+        len: u64,
+        bytes: impl Bytes + 'static,
+        map: Option<GuardedMap>,
+    ) -> Self {
         let backing = match map {
             Some(map) => Backing::Map(Box::new(bytes), map),
             None => Backing::Read(Box::new(bytes)),
         };
-        Self { path: path.into(), len, backing, cold: None }
+        Self {
+            path: path.into(),
+            len,
+            backing,
+            cold: None,
+        }
     }
 
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Self {
-        Self { path: path.into(), len: bytes.len() as u64, backing: Backing::Memory(bytes), cold: None }
+        Self {
+            path: path.into(),
+            len: bytes.len() as u64,
+            backing: Backing::Memory(bytes),
+            cold: None,
+        }
     }
 
     /// A file that is in memory has been read already, so its pages can go at once.
     pub(super) fn evicting(self, cold: Option<ColdPages>) -> Self {
-        Self { cold: cold.filter(|_| !matches!(self.backing, Backing::Memory(_))), ..self }
+        Self {
+            cold: cold.filter(|_| !matches!(self.backing, Backing::Memory(_))),
+            ..self
+        }
     }
 
     /// The same file, as if it ended here.
     pub fn ending_at(self, end: Position) -> Self {
-        Self { len: self.len.min(end.0), ..self }
+        Self {
+            len: self.len.min(end.0),
+            ..self
+        }
     }
 
     /// A map of a stretch, if this is a local file.
@@ -88,15 +109,28 @@ impl Source {
             Backing::Map(_, map) => Some(map.bytes()),
             Backing::Read(_) => None,
         };
-        let result = reader(&mut Window { in_memory, ..self.buffered() });
+        let result = reader(&mut Window {
+            in_memory,
+            ..self.buffered()
+        });
         self.vouch().and(result)
     }
 
     /// A window that copies what it shows. Each slice is true of one moment, which is all that a
     /// reader of independent entries, such as those of an index, needs.
     pub fn buffered(&self) -> Window<'_> {
-        let in_memory = if let Backing::Memory(bytes) = &self.backing { Some(&bytes[..]) } else { None };
-        Window { source: self, in_memory, buffer: Vec::new(), start: Position::START, released: None }
+        let in_memory = if let Backing::Memory(bytes) = &self.backing {
+            Some(&bytes[..])
+        } else {
+            None
+        };
+        Window {
+            source: self,
+            in_memory,
+            buffer: Vec::new(),
+            start: Position::START,
+            released: None,
+        }
     }
 
     /// Fails if what was read so far may not be the file's bytes. [`Self::read`] ends with this. A
@@ -108,9 +142,13 @@ impl Source {
             Backing::Read(bytes) => (bytes, None),
         };
         // A plain read of the byte that faulted tells the error of a failing disk.
-        fault.map_or(Ok(()), |at| bytes.read_at(&self.path, Position(at), &mut [0]))?;
+        fault.map_or(Ok(()), |at| {
+            bytes.read_at(&self.path, Position(at), &mut [0])
+        })?;
         if fault.is_some() || bytes.has_changed(&self.path)? {
-            return Err(Error::Changed { path: self.path.clone() });
+            return Err(Error::Changed {
+                path: self.path.clone(),
+            });
         }
         Ok(())
     }
@@ -123,7 +161,9 @@ impl Source {
         match &self.backing {
             _ if len == 0 => {}
             Backing::Memory(bytes) => buffer.copy_from_slice(&bytes[at.0 as usize..][..len]),
-            Backing::Map(bytes, _) | Backing::Read(bytes) => bytes.read_at(&self.path, at, buffer)?,
+            Backing::Map(bytes, _) | Backing::Read(bytes) => {
+                bytes.read_at(&self.path, at, buffer)?
+            }
         }
         Ok(buffer)
     }
@@ -170,7 +210,9 @@ impl Window<'_> {
     pub fn get(&mut self, at: Position, len: usize) -> Result<&[u8]> {
         let len = (self.source.end() - at).min(len as u64) as usize;
         if let Some(bytes) = self.in_memory {
-            return Ok(bytes.get(at.0 as usize..at.0 as usize + len).unwrap_or_default());
+            return Ok(bytes
+                .get(at.0 as usize..at.0 as usize + len)
+                .unwrap_or_default());
         }
         if at < self.start || at - self.start + len as u64 > self.buffer.len() as u64 {
             self.fill(at, len)?;
@@ -181,23 +223,37 @@ impl Window<'_> {
     /// The bytes from `at` on that can be had without reading the file.
     #[inline]
     pub fn at_hand(&self, at: Position) -> &[u8] {
-        let (start, bytes) = self.in_memory.map_or((self.start, &self.buffer[..]), |bytes| (Position::START, bytes));
+        let (start, bytes) = self
+            .in_memory
+            .map_or((self.start, &self.buffer[..]), |bytes| {
+                (Position::START, bytes)
+            });
         let end = (self.source.end() - start).min(bytes.len() as u64) as usize;
-        bytes.get((at - start) as usize..end).filter(|_| at >= start).unwrap_or_default()
+        bytes
+            .get((at - start) as usize..end)
+            .filter(|_| at >= start)
+            .unwrap_or_default()
     }
 
     /// Whether one who wants a few bytes at this distance from the last had better [`Source::peek`].
     /// A file that is not mapped may be far away, where each read is dear however small it is.
     #[inline]
     pub fn is_worth_skipping(&self, distance: u64) -> bool {
-        distance >= if self.in_memory.is_some() { SPARSE_BYTES } else { READ_AHEAD_BYTES as u64 }
+        distance
+            >= if self.in_memory.is_some() {
+                SPARSE_BYTES
+            } else {
+                READ_AHEAD_BYTES as u64
+            }
     }
 
     fn fill(&mut self, at: Position, len: usize) -> Result<()> {
         // The longer a reader stays, the further this reads ahead, so that a glance stays cheap.
         let ahead = (self.buffer.len() * 4).clamp(4096, READ_AHEAD_BYTES);
         self.start = at;
-        self.source.peek_into(at, len.max(ahead), &mut self.buffer).inspect_err(|_| self.buffer.clear())
+        self.source
+            .peek_into(at, len.max(ahead), &mut self.buffer)
+            .inspect_err(|_| self.buffer.clear())
     }
 
     /// Says how far a long search has come, in either direction, so that the pages that it has

@@ -14,10 +14,16 @@ impl Space {
     /// Of the file system that holds `dir`. `None` if it does not say, or if `dir` is no local directory.
     /// The dot makes an archive fail, whose disk is not the broker's.
     pub fn of(dir: &Path) -> Option<Self> {
-        let found = rustix::fs::statvfs(dir.join(".")).ok().filter(|found| found.f_blocks > 0)?;
+        let found = rustix::fs::statvfs(dir.join("."))
+            .ok()
+            .filter(|found| found.f_blocks > 0)?;
         let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
         let used_bytes = bytes(found.f_blocks.saturating_sub(found.f_bfree));
-        Some(Self { total_bytes: bytes(found.f_blocks), used_bytes, free_bytes: bytes(found.f_bavail) })
+        Some(Self {
+            total_bytes: bytes(found.f_blocks),
+            used_bytes,
+            free_bytes: bytes(found.f_bavail),
+        })
     }
 
     /// As `df` counts it: what is reserved for root is left out.

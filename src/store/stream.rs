@@ -27,7 +27,8 @@ struct Held {
 
 impl Bytes for Held {
     fn read_at(&self, _: &Path, position: Position, buffer: &mut [u8]) -> Result<()> {
-        let (gone, rest) = buffer.split_at_mut((self.start - position).min(buffer.len() as u64) as usize);
+        let (gone, rest) =
+            buffer.split_at_mut((self.start - position).min(buffer.len() as u64) as usize);
         gone.fill(0);
         rest.copy_from_slice(&self.bytes[(position - self.start) as usize..][..rest.len()]);
         Ok(())
@@ -47,7 +48,12 @@ pub enum Reach {
 
 impl<R: Read> Stream<R> {
     pub(super) fn new(name: &Path, reader: R, access: Access) -> Self {
-        Self { name: name.into(), reader, access, held: Held::default() }
+        Self {
+            name: name.into(),
+            reader,
+            access,
+            held: Held::default(),
+        }
     }
 
     /// Lets go of all before `start`, and reads on.
@@ -55,12 +61,21 @@ impl<R: Read> Stream<R> {
         let bytes = Arc::make_mut(&mut self.held.bytes);
         bytes.drain(..(start - std::mem::replace(&mut self.held.start, start)) as usize);
         let room = (STRETCH_BYTES - bytes.len()) as u64;
-        let reach = match self.reader.by_ref().take(room).read_to_end(bytes).at(&self.name)? as u64 {
+        let reach = match self
+            .reader
+            .by_ref()
+            .take(room)
+            .read_to_end(bytes)
+            .at(&self.name)? as u64
+        {
             read if read < room => Reach::ToTheEnd,
             _ => Reach::Partly,
         };
         let end = start + bytes.len() as u64;
-        Ok((Source::new(&self.name, end.0, self.held.clone(), None), reach))
+        Ok((
+            Source::new(&self.name, end.0, self.held.clone(), None),
+            reach,
+        ))
     }
 
     /// The last stretch and all that follows it, in a temporary file.

@@ -6,7 +6,10 @@ use super::{Access, Backend, Listing, Source, Stat, Store};
 use crate::error::{Error, Result};
 
 fn lacks(path: &Path, what: &str) -> Error {
-    Error::refused(path, format!("this kdump was built without {what}; build it with the Cargo feature `remote`"))
+    Error::refused(
+        path,
+        format!("this kdump was built without {what}; build it with the Cargo feature `remote`"),
+    )
 }
 
 #[derive(Debug, Default)]
@@ -41,11 +44,19 @@ impl Keys {
     }
 
     pub fn check(&self, _: &Store) -> Result<()> {
-        self.0.first().map_or(Ok(()), |file| Err(lacks(file, "the ciphers")))
+        self.0
+            .first()
+            .map_or(Ok(()), |file| Err(lacks(file, "the ciphers")))
     }
 
     pub fn unwrap(&self, key: &super::WrappedKey, owner: &Path, _: &Store) -> Result<Cipher> {
-        Err(lacks(owner, &format!("the ciphers, so it cannot read what is encrypted with the key {:?}", key.id)))
+        Err(lacks(
+            owner,
+            &format!(
+                "the ciphers, so it cannot read what is encrypted with the key {:?}",
+                key.id
+            ),
+        ))
     }
 }
 

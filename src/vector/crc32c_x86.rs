@@ -4,8 +4,8 @@
 //! from 768 bytes on, which most batches of a real cluster never reach.
 
 use std::arch::x86_64::{
-    __m128i, _MM_HINT_T0, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128, _mm_cvtsi128_si64,
-    _mm_prefetch, _mm_xor_si128,
+    __m128i, _MM_HINT_T0, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128,
+    _mm_cvtsi128_si64, _mm_prefetch, _mm_xor_si128,
 };
 
 const POLYNOMIAL: u32 = 0x82f6_3b78;
@@ -28,13 +28,18 @@ const SHIFTS: [u32; 2 * MOST_WORDS_OF_A_STREAM + 1] = {
 #[inline]
 #[target_feature(enable = "pclmulqdq")]
 fn shifted(state: u64, words: usize) -> __m128i {
-    _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(state as i64), _mm_cvtsi64_si128(SHIFTS[words].into()))
+    _mm_clmulepi64_si128::<0>(
+        _mm_cvtsi64_si128(state as i64),
+        _mm_cvtsi64_si128(SHIFTS[words].into()),
+    )
 }
 
 #[target_feature(enable = "sse4.2,pclmulqdq")]
 pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
     let Some(head) = bytes.first_chunk::<16>() else {
-        return !bytes.iter().fold(!crc, |state, byte| _mm_crc32_u8(state, *byte));
+        return !bytes
+            .iter()
+            .fold(!crc, |state, byte| _mm_crc32_u8(state, *byte));
     };
     // Zeros in front change nothing while the state is zero. They make whole words of the rest, with no branch.
     let padding = bytes.len().wrapping_neg() % 8;
@@ -46,8 +51,11 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
         let len = (words.len() / 3).min(MOST_WORDS_OF_A_STREAM);
         let ahead = words.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES);
         let (mut second, mut third) = (0, 0);
-        for (number, ((a, b), c)) in
-            words[..len].iter().zip(&words[len..2 * len]).zip(&words[2 * len..3 * len]).enumerate()
+        for (number, ((a, b), c)) in words[..len]
+            .iter()
+            .zip(&words[len..2 * len])
+            .zip(&words[2 * len..3 * len])
+            .enumerate()
         {
             #[allow(unused_unsafe, reason = "older compilers ask for it")]
             // SAFETY: a prefetch reads nothing, and never faults.
@@ -57,7 +65,10 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
             (state, second, third) = (step(state, a), step(second, b), step(third, c));
         }
         let product = _mm_xor_si128(shifted(state, 2 * len), shifted(second, len));
-        (state, words) = (_mm_crc32_u64(0, _mm_cvtsi128_si64(product) as u64) ^ third, &words[3 * len..]);
+        (state, words) = (
+            _mm_crc32_u64(0, _mm_cvtsi128_si64(product) as u64) ^ third,
+            &words[3 * len..],
+        );
     }
     !(words.iter().fold(state, step) as u32)
 }

@@ -24,7 +24,9 @@ pub fn crc32c_append(crc: u32, bytes: &[u8]) -> u32 {
 pub fn put_json_string(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the processor has these instructions.
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") && unsafe { quoting_x86::put(out, bytes) }
+    if is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("popcnt")
+        && unsafe { quoting_x86::put(out, bytes) }
     {
         return true;
     }
@@ -32,7 +34,9 @@ pub fn put_json_string(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
 }
 
 fn put_json_string_anywhere(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
-    simdutf8::basic::from_utf8(bytes).map(|text| json_escape_simd::escape_into(text, out)).is_ok()
+    simdutf8::basic::from_utf8(bytes)
+        .map(|text| json_escape_simd::escape_into(text, out))
+        .is_ok()
 }
 
 #[cfg(test)]
@@ -42,27 +46,54 @@ mod tests {
     #[test]
     fn the_checksum_is_the_same_on_any_processor() {
         let mut random = fastrand::Rng::with_seed(1);
-        let noise: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(100_000).collect();
+        let noise: Vec<u8> = std::iter::repeat_with(|| random.u8(..))
+            .take(100_000)
+            .collect();
         for len in (0..2500).chain([65_536, 99_991]) {
             let (crc, bytes) = (random.u32(..), &noise[len % 9..][..len]);
-            assert_eq!(crc32c_append(crc, bytes), crc32c::crc32c_append(crc, bytes), "{len} bytes");
+            assert_eq!(
+                crc32c_append(crc, bytes),
+                crc32c::crc32c_append(crc, bytes),
+                "{len} bytes"
+            );
         }
     }
 
     #[test]
     fn a_json_string_is_the_same_on_any_processor() {
         let mut random = fastrand::Rng::with_seed(1);
-        let alphabet: [&[u8]; 10] = [b"\"", b"\\", b"a", b" ", b"\x7f", "é".as_bytes(), b"\n", b"\x1f", b"\xff", b"\0"];
+        let alphabet: [&[u8]; 10] = [
+            b"\"",
+            b"\\",
+            b"a",
+            b" ",
+            b"\x7f",
+            "é".as_bytes(),
+            b"\n",
+            b"\x1f",
+            b"\xff",
+            b"\0",
+        ];
         for round in 0..20_000 {
             let kinds = 1 + round % alphabet.len();
-            let mut letter =
-                |place: usize| if place.is_multiple_of(1 + round % 7) { alphabet[random.usize(..kinds)] } else { b"x" };
+            let mut letter = |place: usize| {
+                if place.is_multiple_of(1 + round % 7) {
+                    alphabet[random.usize(..kinds)]
+                } else {
+                    b"x"
+                }
+            };
             let bytes: Vec<u8> = (0..round / 100).flat_map(&mut letter).copied().collect();
-            let expected = str::from_utf8(&bytes).ok().map(|text| serde_json::to_vec(text).unwrap());
+            let expected = str::from_utf8(&bytes)
+                .ok()
+                .map(|text| serde_json::to_vec(text).unwrap());
             for put in [put_json_string, put_json_string_anywhere] {
                 let mut out = b"kept".to_vec();
                 assert_eq!(put(&mut out, &bytes), expected.is_some());
-                assert_eq!(out, [b"kept", expected.as_deref().unwrap_or_default()].concat());
+                assert_eq!(
+                    out,
+                    [b"kept", expected.as_deref().unwrap_or_default()].concat()
+                );
             }
         }
     }

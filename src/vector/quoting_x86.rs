@@ -4,8 +4,9 @@
 //! shuffle, which also puts the backslashes in.
 
 use std::arch::x86_64::{
-    __m128i, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_min_epu8, _mm_movemask_epi8, _mm_or_si128, _mm_set_epi64x,
-    _mm_set1_epi8, _mm_setzero_si128, _mm_shuffle_epi8, _mm_storeu_si128, _mm_unpackhi_epi64, _mm_unpacklo_epi64,
+    __m128i, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_min_epu8, _mm_movemask_epi8, _mm_or_si128,
+    _mm_set_epi64x, _mm_set1_epi8, _mm_setzero_si128, _mm_shuffle_epi8, _mm_storeu_si128,
+    _mm_unpackhi_epi64, _mm_unpacklo_epi64,
 };
 
 /// For each set of bytes that need a backslash, where each byte of the output comes from. Place 8 has a backslash.
@@ -27,7 +28,9 @@ static SPREADS: [[u8; 16]; 256] = {
 /// character, or are not UTF-8.
 #[target_feature(enable = "avx2,popcnt")]
 pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
-    let (Some(first), Some(last)) = (bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) else { return false };
+    let (Some(first), Some(last)) = (bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) else {
+        return false;
+    };
     out.reserve(2 * bytes.len() + 64);
     let (room, backslashes) = (out.spare_capacity_mut(), _mm_set1_epi8(b'\\' as i8));
     room[0].write(b'"');
@@ -36,14 +39,23 @@ pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
     // Each half of a block may begin with some bytes that were written before, and are now written again.
     let mut write = |block: __m128i, repeated: [usize; 2]| {
         (least, all) = (_mm_min_epu8(least, block), _mm_or_si128(all, block));
-        let escaped =
-            _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8(b'"' as i8)), _mm_cmpeq_epi8(block, backslashes));
+        let escaped = _mm_or_si128(
+            _mm_cmpeq_epi8(block, _mm_set1_epi8(b'"' as i8)),
+            _mm_cmpeq_epi8(block, backslashes),
+        );
         let sets = (_mm_movemask_epi8(escaped) as u16).to_le_bytes();
-        let halves = [_mm_unpacklo_epi64(block, backslashes), _mm_unpackhi_epi64(block, backslashes)];
+        let halves = [
+            _mm_unpacklo_epi64(block, backslashes),
+            _mm_unpackhi_epi64(block, backslashes),
+        ];
         for ((half, set), repeated) in halves.into_iter().zip(sets).zip(repeated) {
             let back = repeated + (u32::from(set) & ((1 << repeated) - 1)).count_ones() as usize;
             // Should a mapped file change between two looks at a byte, the text is wrong but stays in its room.
-            len = if repeated == 0 { len } else { usize::saturating_sub(len, back) };
+            len = if repeated == 0 {
+                len
+            } else {
+                usize::saturating_sub(len, back)
+            };
             // SAFETY: each byte so far has made at most two, so 16 more fit in what was reserved.
             unsafe {
                 let spread = _mm_loadu_si128(SPREADS[usize::from(set)].as_ptr().cast());
@@ -52,17 +64,25 @@ pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
             len += 8 + set.count_ones() as usize;
         }
     };
-    let pair = |low: &[u8; 8], high: &[u8; 8]| _mm_set_epi64x(i64::from_le_bytes(*high), i64::from_le_bytes(*low));
+    let pair = |low: &[u8; 8], high: &[u8; 8]| {
+        _mm_set_epi64x(i64::from_le_bytes(*high), i64::from_le_bytes(*low))
+    };
     let (blocks, rest) = bytes.as_chunks::<16>();
     for block in blocks {
         // SAFETY: a block has 16 bytes.
         write(unsafe { _mm_loadu_si128(block.as_ptr().cast()) }, [0, 0]);
     }
-    match (rest.first_chunk(), blocks.last().and_then(|block| block.last_chunk())) {
+    match (
+        rest.first_chunk(),
+        blocks.last().and_then(|block| block.last_chunk()),
+    ) {
         (Some(low), _) => write(pair(low, last), [0, 16 - rest.len()]),
         (None, low) => write(pair(low.unwrap_or(first), last), [8, 8 - rest.len()]),
     }
-    let has_control = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(least, _mm_set1_epi8(0x1f)), least)) != 0;
+    let has_control = _mm_movemask_epi8(_mm_cmpeq_epi8(
+        _mm_min_epu8(least, _mm_set1_epi8(0x1f)),
+        least,
+    )) != 0;
     if has_control || (_mm_movemask_epi8(all) != 0 && simdutf8::basic::from_utf8(bytes).is_err()) {
         return false;
     }

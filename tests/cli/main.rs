@@ -1,6 +1,10 @@
 //! The binary, tested as its users run it.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests make and damage files")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "tests make and damage files"
+)]
 
 #[macro_use]
 mod support;

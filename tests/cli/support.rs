@@ -38,7 +38,12 @@ pub struct Run {
 /// Runs in the repository's root. A panic or a signal fails the test.
 pub fn run(arguments: &[&OsStr], input: &[u8]) -> Run {
     let mut command = assert_cmd::Command::new(BINARY);
-    let output = command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).write_stdin(input).output().unwrap();
+    let output = command
+        .args(arguments)
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .write_stdin(input)
+        .output()
+        .unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
     let status = output.status.code().filter(|status| *status <= 2);
     Run {
@@ -52,7 +57,13 @@ impl Run {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         let end = &self.stdout[self.stdout.len().saturating_sub(3000)..];
-        assert_eq!(self.status, status, "stderr: {}\nstdout ends: {}", self.stderr, String::from_utf8_lossy(end));
+        assert_eq!(
+            self.status,
+            status,
+            "stderr: {}\nstdout ends: {}",
+            self.stderr,
+            String::from_utf8_lossy(end)
+        );
         self
     }
 
@@ -71,7 +82,9 @@ impl Run {
 }
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(path)
 }
 
 pub fn copy_tree(from: &Path, to: &Path) {
@@ -95,15 +108,26 @@ pub fn copy_of(path: &str) -> (TempDir, PathBuf) {
 
 /// Every file under a directory with its bytes, to show that nothing changed.
 pub fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(dir)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     entries
-        .flat_map(|path| if path.is_dir() { contents(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() })
+        .flat_map(|path| {
+            if path.is_dir() {
+                contents(&path)
+            } else {
+                [(path.clone(), fs::read(path).unwrap())].into()
+            }
+        })
         .collect()
 }
 
 /// The files of a partition with this extension, in order.
 pub fn files(partition: &Path, extension: &str) -> Vec<PathBuf> {
-    let mut found: Vec<_> = fs::read_dir(partition).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut found: Vec<_> = fs::read_dir(partition)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     found.retain(|path| path.extension().is_some_and(|found| found == extension));
     found.sort();
     found
@@ -122,12 +146,25 @@ pub fn frames(log: &Path) -> Vec<Frame> {
     let (bytes, mut found, mut at) = (fs::read(log).unwrap(), Vec::new(), 0);
     while let Some(head) = bytes.get(at..at + 27) {
         let number = |at: usize| i32::from_be_bytes(head[at..at + 4].try_into().unwrap());
-        let (first, size) = (i64::from_be_bytes(head[..8].try_into().unwrap()), 12 + number(8).max(0) as usize);
+        let (first, size) = (
+            i64::from_be_bytes(head[..8].try_into().unwrap()),
+            12 + number(8).max(0) as usize,
+        );
         if size < 26 || at + size > bytes.len() {
             break;
         }
-        let last = first + if head[16] == 2 { i64::from(number(23)) } else { 0 };
-        found.push(Frame { position: at as u64, size: size as u64, first, last });
+        let last = first
+            + if head[16] == 2 {
+                i64::from(number(23))
+            } else {
+                0
+            };
+        found.push(Frame {
+            position: at as u64,
+            size: size as u64,
+            first,
+            last,
+        });
         at += size;
     }
     found
@@ -138,7 +175,12 @@ pub fn size_of(file: &Path) -> u64 {
 }
 
 pub fn patch(file: &Path, at: u64, bytes: &[u8]) {
-    fs::File::options().write(true).open(file).unwrap().write_all_at(bytes, at).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(file)
+        .unwrap()
+        .write_all_at(bytes, at)
+        .unwrap();
 }
 
 pub fn flip(file: &Path, at: u64, mask: u8) {
@@ -147,13 +189,20 @@ pub fn flip(file: &Path, at: u64, mask: u8) {
 
 /// Cuts a file, or extends it with zeros.
 pub fn resize(file: &Path, len: u64) {
-    fs::File::options().write(true).open(file).unwrap().set_len(len).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(file)
+        .unwrap()
+        .set_len(len)
+        .unwrap();
 }
 
 /// Gives an edited batch of magic 2 the CRC that it now needs.
 pub fn reseal(log: &Path, frame: Frame) {
     let bytes = fs::read(log).unwrap();
-    let crc = crc32c::crc32c(&bytes[frame.position as usize + 21..(frame.position + frame.size) as usize]);
+    let crc = crc32c::crc32c(
+        &bytes[frame.position as usize + 21..(frame.position + frame.size) as usize],
+    );
     patch(log, frame.position + 17, &crc.to_be_bytes());
 }
 

@@ -9,11 +9,30 @@ use crate::support::copy_of;
 #[test]
 fn offsets_are_restored_and_rewound_from_our_csv() {
     let (scratch, dir) = copy_of("kraft");
-    let of_groups =
-        kdump!("groups", dir, "--group", "audit trail", "--partition", "0", "--format", "csv").exits(0).text();
-    let rewound = kdump!("lookup", dir, "--topic", "orders", "--timestamp", "2021-01-14T13:00:00Z", "--format", "csv")
-        .exits(0)
-        .text();
+    let of_groups = kdump!(
+        "groups",
+        dir,
+        "--group",
+        "audit trail",
+        "--partition",
+        "0",
+        "--format",
+        "csv"
+    )
+    .exits(0)
+    .text();
+    let rewound = kdump!(
+        "lookup",
+        dir,
+        "--topic",
+        "orders",
+        "--timestamp",
+        "2021-01-14T13:00:00Z",
+        "--format",
+        "csv"
+    )
+    .exits(0)
+    .text();
     let broker = Broker::start(&dir, &[]);
     let mut client = broker.client();
     let reset = |csv: &str| {

@@ -29,8 +29,15 @@ pub fn classpath() -> &'static str {
     static CLASSPATH: OnceLock<String> = OnceLock::new();
     CLASSPATH.get_or_init(|| {
         let output = Command::new(SCRIPT).arg("classpath").output().unwrap();
-        assert!(output.status.success(), "Java and Maven are needed: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+        assert!(
+            output.status.success(),
+            "Java and Maven are needed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .trim_end()
+            .to_owned()
     })
 }
 
@@ -46,7 +53,11 @@ pub fn command(tool: &str) -> Command {
 pub fn tool(name: &str, arguments: &[&dyn AsRef<OsStr>]) -> Run {
     let output = command(name).args(arguments).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    Run { status: output.status.code().unwrap_or(-1), stdout: output.stdout, stderr }
+    Run {
+        status: output.status.code().unwrap_or(-1),
+        stdout: output.stdout,
+        stderr,
+    }
 }
 
 /// Polls until `done`, and fails the test if that takes minutes.
@@ -76,9 +87,22 @@ pub fn format() -> (TempDir, PathBuf) {
         let scratch = TempDir::new().unwrap();
         let dir = scratch.path().join("data");
         let properties = configure(scratch.path(), &dir, Ports::free(), &[]);
-        tool("storage", &[&"format", &"--standalone", &"-t", &CLUSTER_ID, &"-c", &properties]).exits(0);
+        tool(
+            "storage",
+            &[
+                &"format",
+                &"--standalone",
+                &"-t",
+                &CLUSTER_ID,
+                &"-c",
+                &properties,
+            ],
+        )
+        .exits(0);
         let files = support::contents(&dir).into_iter();
-        files.map(|(path, bytes)| (path.strip_prefix(&dir).unwrap().to_owned(), bytes)).collect()
+        files
+            .map(|(path, bytes)| (path.strip_prefix(&dir).unwrap().to_owned(), bytes))
+            .collect()
     });
     let scratch = TempDir::new().unwrap();
     let dir = scratch.path().join("data");
@@ -98,7 +122,9 @@ struct Ports {
 impl Ports {
     fn free() -> Self {
         let held = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [broker, controller] = held.each_ref().map(|listener| listener.local_addr().unwrap().port());
+        let [broker, controller] = held
+            .each_ref()
+            .map(|listener| listener.local_addr().unwrap().port());
         Self { broker, controller }
     }
 }
@@ -108,7 +134,12 @@ pub fn write_configuration(home: &Path, dir: &Path) {
     configure(home, dir, Ports::free(), &[]);
 }
 
-fn configure(scratch: &Path, dir: &Path, Ports { broker, controller }: Ports, settings: Settings) -> PathBuf {
+fn configure(
+    scratch: &Path,
+    dir: &Path,
+    Ports { broker, controller }: Ports,
+    settings: Settings,
+) -> PathBuf {
     let listeners = format!("PLAINTEXT://127.0.0.1:{broker},CONTROLLER://127.0.0.1:{controller}");
     let mut text = format!(
         "log.dirs={}\nlisteners={listeners}\nadvertised.listeners={listeners}\n\
@@ -119,7 +150,11 @@ fn configure(scratch: &Path, dir: &Path, Ports { broker, controller }: Ports, se
     if dir.join("__remote_log_metadata-0").exists() {
         text += include_str!("harness/tiered.properties");
     }
-    text.extend(settings.iter().map(|(name, value)| format!("{name}={value}\n")));
+    text.extend(
+        settings
+            .iter()
+            .map(|(name, value)| format!("{name}={value}\n")),
+    );
     let path = scratch.join("server.properties");
     fs::write(&path, text).unwrap();
     path
@@ -128,8 +163,13 @@ fn configure(scratch: &Path, dir: &Path, Ports { broker, controller }: Ports, se
 /// The metadata log remembers the node's ports, and the node would call whoever has them now.
 fn move_endpoints(dir: &Path, ports: Ports) {
     let metadata = dir.join("__cluster_metadata-0");
-    let endpoints = [("CONTROLLER\n127.0.0.1", ports.controller), ("PLAINTEXT\n127.0.0.1", ports.broker)];
-    let present = ["log", "checkpoint"].into_iter().filter(|_| metadata.is_dir());
+    let endpoints = [
+        ("CONTROLLER\n127.0.0.1", ports.controller),
+        ("PLAINTEXT\n127.0.0.1", ports.broker),
+    ];
+    let present = ["log", "checkpoint"]
+        .into_iter()
+        .filter(|_| metadata.is_dir());
     for file in present.flat_map(|extension| support::files(&metadata, extension)) {
         let bytes = fs::read(&file).unwrap();
         for frame in support::frames(&file) {
@@ -139,7 +179,11 @@ fn move_endpoints(dir: &Path, ports: Ports) {
             }
             for (endpoint, port) in endpoints {
                 for at in memchr::memmem::find_iter(batch, endpoint) {
-                    support::patch(&file, frame.position + (at + endpoint.len()) as u64, &port.to_be_bytes());
+                    support::patch(
+                        &file,
+                        frame.position + (at + endpoint.len()) as u64,
+                        &port.to_be_bytes(),
+                    );
                     support::reseal(&file, frame);
                 }
             }
@@ -169,21 +213,35 @@ impl Broker {
         let properties = configure(scratch.path(), dir, ports, settings);
         let log = File::create(scratch.path().join("server.log")).unwrap();
         let mut command = command("broker");
-        command.arg(properties).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
-        let mut broker = Self { port: ports.broker, process: Process(command.spawn().unwrap()), scratch };
+        command
+            .arg(properties)
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
+        let mut broker = Self {
+            port: ports.broker,
+            process: Process(command.spawn().unwrap()),
+            scratch,
+        };
         wait_until("the broker starts or exits", || {
             broker.log().contains("Kafka Server started") || !broker.is_running()
         });
         match broker.process.0.try_wait().unwrap() {
             None => Ok(broker),
-            Some(_) if broker.log().contains("Address already in use") => Self::try_start(dir, settings),
-            Some(status) => Err(Exited { status: status.code(), log: broker.log() }),
+            Some(_) if broker.log().contains("Address already in use") => {
+                Self::try_start(dir, settings)
+            }
+            Some(status) => Err(Exited {
+                status: status.code(),
+                log: broker.log(),
+            }),
         }
     }
 
     #[track_caller]
     pub fn start(dir: &Path, settings: Settings) -> Self {
-        Self::try_start(dir, settings).unwrap_or_else(|exited| panic!("the broker exited:\n{}", exited.log))
+        Self::try_start(dir, settings)
+            .unwrap_or_else(|exited| panic!("the broker exited:\n{}", exited.log))
     }
 
     /// For the `--bootstrap-server` of Kafka's tools.
@@ -197,7 +255,8 @@ impl Broker {
 
     /// What it has logged so far, at level INFO.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.scratch.path().join("server.log")).unwrap()).into_owned()
+        String::from_utf8_lossy(&fs::read(self.scratch.path().join("server.log")).unwrap())
+            .into_owned()
     }
 
     pub fn is_running(&mut self) -> bool {

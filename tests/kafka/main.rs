@@ -1,6 +1,10 @@
 //! kdump held against real Kafka, on loopback.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests make and damage files")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "tests make and damage files"
+)]
 
 #[macro_use]
 #[path = "../cli/support.rs"]

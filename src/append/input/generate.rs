@@ -31,15 +31,35 @@ pub fn feed(recipe: &Recipe, batcher: &mut Batcher) -> Result<()> {
         if recipe.keys > 0 {
             key.clear();
             key.extend_from_slice(b"key-");
-            key.extend_from_slice(itoa::Buffer::new().format(random.u64(..recipe.keys)).as_bytes());
+            key.extend_from_slice(
+                itoa::Buffer::new()
+                    .format(random.u64(..recipe.keys))
+                    .as_bytes(),
+            );
         }
         for letters in value.chunks_mut(16) {
             let bits = random.u64(..);
-            letters.iter_mut().enumerate().for_each(|(n, letter)| *letter = LETTERS[(bits >> (4 * n)) as usize & 15]);
+            letters
+                .iter_mut()
+                .enumerate()
+                .for_each(|(n, letter)| *letter = LETTERS[(bits >> (4 * n)) as usize & 15]);
         }
-        batcher.appender.settings.clock = if recipe.drives_clock { Clock::Fixed(time) } else { clock };
-        let content = Content { key: (recipe.keys > 0).then_some(&key), value: Some(&value), headers: &[] };
-        batcher.push(&NewRecord { offset: None, timestamp: Some(time), content, place: Place::Generated(number) })?;
+        batcher.appender.settings.clock = if recipe.drives_clock {
+            Clock::Fixed(time)
+        } else {
+            clock
+        };
+        let content = Content {
+            key: (recipe.keys > 0).then_some(&key),
+            value: Some(&value),
+            headers: &[],
+        };
+        batcher.push(&NewRecord {
+            offset: None,
+            timestamp: Some(time),
+            content,
+            place: Place::Generated(number),
+        })?;
         time = time + recipe.step_ms;
     }
     Ok(())

@@ -32,15 +32,22 @@ impl<'de> Visitor<'de> for BytesVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let other = || de::Error::custom(r#"an object here must be {"base64":"..."}; give JSON as a string"#);
-        if map.next_key::<Bytes>()?.is_none_or(|key| *key.0 != *b"base64") {
+        let other = || {
+            de::Error::custom(r#"an object here must be {"base64":"..."}; give JSON as a string"#)
+        };
+        if map
+            .next_key::<Bytes>()?
+            .is_none_or(|key| *key.0 != *b"base64")
+        {
             return Err(other());
         }
         let text: Cow<str> = map.next_value()?;
         if map.next_key::<de::IgnoredAny>()?.is_some() {
             return Err(other());
         }
-        let bytes = STANDARD.decode(&*text).map_err(|cause| de::Error::custom(format!("bad base64: {cause}")))?;
+        let bytes = STANDARD
+            .decode(&*text)
+            .map_err(|cause| de::Error::custom(format!("bad base64: {cause}")))?;
         Ok(Bytes(bytes.into()))
     }
 }
@@ -99,7 +106,10 @@ pub enum Line<'a> {
 /// A line without a type is a record. The error is the cause, in words.
 pub fn parse(line: &[u8]) -> Result<Line<'_>, String> {
     let text = simdutf8::compat::from_utf8(line).map_err(|cause| {
-        format!("column {}: the text is not UTF-8; for Kafka's own batches give --raw", cause.valid_up_to() + 1)
+        format!(
+            "column {}: the text is not UTF-8; for Kafka's own batches give --raw",
+            cause.valid_up_to() + 1
+        )
     })?;
     if let Some(record) = super::quick::record(text) {
         return Ok(Line::Record(record));
@@ -109,21 +119,40 @@ pub fn parse(line: &[u8]) -> Result<Line<'_>, String> {
         None => return Ok(Line::Blank),
         Some(b'{') => {}
         Some(_) => {
-            return Err(r#"not a JSON object such as {"value":"..."}; for Kafka's own batches give --raw"#.into());
+            return Err(
+                r#"not a JSON object such as {"value":"..."}; for Kafka's own batches give --raw"#
+                    .into(),
+            );
         }
     }
     let failure = match serde_json::from_str::<RecordLine>(text) {
-        Ok(record) if record.kind.as_ref().is_none_or(|kind| *kind.0 == *b"record") => return Ok(Line::Record(record)),
+        Ok(record)
+            if record
+                .kind
+                .as_ref()
+                .is_none_or(|kind| *kind.0 == *b"record") =>
+        {
+            return Ok(Line::Record(record));
+        }
         Ok(_) => return Ok(Line::Other),
         Err(failure) => failure,
     };
     match serde_json::from_str::<OtherLine>(text) {
-        Ok(line) if line.kind == "batch" => Ok(Line::Batch { is_transactional: line.is_transactional == true }),
+        Ok(line) if line.kind == "batch" => Ok(Line::Batch {
+            is_transactional: line.is_transactional == true,
+        }),
         Ok(line) if line.kind != "record" => Ok(Line::Other),
         _ => {
-            let (words, place) = (failure.to_string(), format!(" at line 1 column {}", failure.column()));
+            let (words, place) = (
+                failure.to_string(),
+                format!(" at line 1 column {}", failure.column()),
+            );
             let cause: String = words.trim_end_matches(&place).chars().take(200).collect();
-            let hint = if failure.is_data() { "" } else { "; each line must be one whole JSON object" };
+            let hint = if failure.is_data() {
+                ""
+            } else {
+                "; each line must be one whole JSON object"
+            };
             Err(format!("column {}: {cause}{hint}", failure.column()))
         }
     }
@@ -144,8 +173,14 @@ mod tests {
     fn values_are_exact() {
         assert_eq!(value(r#"{"value":null}"#), Ok(None));
         assert_eq!(value("\u{feff}{\"value\":\"\"}\r"), Ok(Some(vec![])));
-        assert_eq!(value(r#"{"value":"\u0000\n","later":[{}]}"#), Ok(Some(vec![0, 10])));
-        assert_eq!(value(r#"{"type":"record","value":{"base64":"\/wA="}}"#), Ok(Some(vec![255, 0])));
+        assert_eq!(
+            value(r#"{"value":"\u0000\n","later":[{}]}"#),
+            Ok(Some(vec![0, 10]))
+        );
+        assert_eq!(
+            value(r#"{"type":"record","value":{"base64":"\/wA="}}"#),
+            Ok(Some(vec![255, 0]))
+        );
     }
 
     #[test]
@@ -153,20 +188,33 @@ mod tests {
         for (line, cause) in [
             (r#"{"Value":"v"}"#, "missing field `value`"),
             (r#"{"value":7}"#, "expected a string"),
-            (r#"{"value":{"base64":"AA==","id":1}}"#, "give JSON as a string"),
+            (
+                r#"{"value":{"base64":"AA==","id":1}}"#,
+                "give JSON as a string",
+            ),
             (r#"{"value":{"base64":"!"}}"#, "bad base64"),
             (r#"{"value":"\ud800"}"#, "column"),
             (r#"{"value":"a","timestamp":1.5}"#, "floating point"),
             (r#"{"value":"a"}{"value":"b"}"#, "one whole JSON object"),
             (r#"["v"]"#, "not a JSON object"),
         ] {
-            assert!(value(line).unwrap_err().contains(cause), "{line}: {:?}", value(line));
+            assert!(
+                value(line).unwrap_err().contains(cause),
+                "{line}: {:?}",
+                value(line)
+            );
         }
     }
 
     #[test]
     fn other_types_may_give_the_same_names_other_meanings() {
-        assert!(matches!(parse(br#"{"offset":"x","value":7,"type":"later"}"#), Ok(Line::Other)));
-        assert!(matches!(parse(br#"{"type":"control","value":"v"}"#), Ok(Line::Other)));
+        assert!(matches!(
+            parse(br#"{"offset":"x","value":7,"type":"later"}"#),
+            Ok(Line::Other)
+        ));
+        assert!(matches!(
+            parse(br#"{"type":"control","value":"v"}"#),
+            Ok(Line::Other)
+        ));
     }
 }

@@ -35,7 +35,10 @@ pub struct Lines {
 /// Whole lines, without the last line feed, in pieces of the same form.
 fn pieces(lines: &[u8]) -> Vec<&[u8]> {
     let (mut pieces, mut rest) = (Vec::new(), lines);
-    while let Some(at) = rest.get(PIECE_BYTES..).and_then(|tail| memchr::memchr(b'\n', tail)) {
+    while let Some(at) = rest
+        .get(PIECE_BYTES..)
+        .and_then(|tail| memchr::memchr(b'\n', tail))
+    {
         pieces.push(&rest[..PIECE_BYTES + at]);
         rest = &rest[PIECE_BYTES + at + 1..];
     }
@@ -45,7 +48,10 @@ fn pieces(lines: &[u8]) -> Vec<&[u8]> {
 
 /// Each line's length, and what it says.
 fn parse_piece(piece: &[u8]) -> Vec<(usize, Result<Line<'_>, String>)> {
-    let (mut lines, mut start) = (Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count() + 1), 0);
+    let (mut lines, mut start) = (
+        Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count() + 1),
+        0,
+    );
     for end in memchr::memchr_iter(b'\n', piece).chain([piece.len()]) {
         lines.push((end - start, json::parse(&piece[start..end])));
         start = end + 1;
@@ -59,18 +65,37 @@ fn plain<'a>(bytes: &'a Option<Bytes>) -> Option<&'a [u8]> {
 
 impl Lines {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, number: 0, source: (None, None), in_transactional_batch: false, ignored: 0 }
+        Self {
+            policy,
+            number: 0,
+            source: (None, None),
+            in_transactional_batch: false,
+            ignored: 0,
+        }
     }
 
-    pub fn feed(&mut self, input: impl Read, threads: &Threads, batcher: &mut Batcher) -> Result<()> {
+    pub fn feed(
+        &mut self,
+        input: impl Read,
+        threads: &Threads,
+        batcher: &mut Batcher,
+    ) -> Result<()> {
         let (mut searched, limit_bytes) = (0, self.policy.limit_bytes);
         pump(input, |bytes, is_last| {
             let line_end = memchr::memrchr(b'\n', &bytes[searched..]).map(|at| searched + at);
             let end = if is_last { Some(bytes.len()) } else { line_end };
             if let Some(end) = end {
-                threads.ordered(threads.count() * 4, pieces(&bytes[..end]).into_iter(), parse_piece, |lines| {
-                    lines.iter().try_for_each(|(len, line)| self.take(*len, line, batcher)).map(ControlFlow::Continue)
-                })?;
+                threads.ordered(
+                    threads.count() * 4,
+                    pieces(&bytes[..end]).into_iter(),
+                    parse_piece,
+                    |lines| {
+                        lines
+                            .iter()
+                            .try_for_each(|(len, line)| self.take(*len, line, batcher))
+                            .map(ControlFlow::Continue)
+                    },
+                )?;
                 batcher.appender.drain()?;
             }
             let used = end.map_or(0, |end| bytes.len().min(end + 1));
@@ -83,7 +108,12 @@ impl Lines {
         })
     }
 
-    fn take(&mut self, len: usize, line: &Result<Line, String>, batcher: &mut Batcher) -> Result<()> {
+    fn take(
+        &mut self,
+        len: usize,
+        line: &Result<Line, String>,
+        batcher: &mut Batcher,
+    ) -> Result<()> {
         self.number += 1;
         let place = Place::Line(self.number);
         if len > self.policy.limit_bytes {
@@ -99,11 +129,24 @@ impl Lines {
             Line::Record(record) => {
                 self.judge(record).map_err(|cause| place.refuses(cause))?;
                 let headers = record.headers.iter().flatten();
-                let headers: Vec<_> =
-                    headers.map(|header| RecordHeader { key: &header.key.0, value: plain(&header.value) }).collect();
-                let content = Content { key: plain(&record.key), value: plain(&record.value), headers: &headers };
+                let headers: Vec<_> = headers
+                    .map(|header| RecordHeader {
+                        key: &header.key.0,
+                        value: plain(&header.value),
+                    })
+                    .collect();
+                let content = Content {
+                    key: plain(&record.key),
+                    value: plain(&record.value),
+                    headers: &headers,
+                };
                 let offset = record.offset.filter(|_| self.policy.keep_offsets);
-                batcher.push(&NewRecord { offset, timestamp: record.timestamp, content, place })?;
+                batcher.push(&NewRecord {
+                    offset,
+                    timestamp: record.timestamp,
+                    content,
+                    place,
+                })?;
             }
         }
         Ok(())
@@ -111,8 +154,11 @@ impl Lines {
 
     fn judge(&mut self, record: &RecordLine) -> Result<(), &'static str> {
         let (policy, (topic, partition)) = (&self.policy, &mut self.source);
-        let is_foreign = plain(&record.topic).is_some_and(|name| topic.get_or_insert_with(|| name.into()) != name)
-            || record.partition.is_some_and(|number| *partition.get_or_insert(number) != number);
+        let is_foreign = plain(&record.topic)
+            .is_some_and(|name| topic.get_or_insert_with(|| name.into()) != name)
+            || record
+                .partition
+                .is_some_and(|number| *partition.get_or_insert(number) != number);
         Err(match plain(&record.transaction) {
             _ if is_foreign && !policy.mixed_partitions => {
                 "the record is of another partition than those before it; --allow-mixed-partitions takes it"
@@ -124,8 +170,12 @@ impl Lines {
                 "the record has no offset for --keep-offsets to keep"
             }
             _ if policy.uncommitted => return Ok(()),
-            Some(b"aborted") => "the record's transaction was aborted; --allow-uncommitted takes it as any other",
-            Some(b"open") => "the record's transaction is open; --allow-uncommitted takes it as any other",
+            Some(b"aborted") => {
+                "the record's transaction was aborted; --allow-uncommitted takes it as any other"
+            }
+            Some(b"open") => {
+                "the record's transaction is open; --allow-uncommitted takes it as any other"
+            }
             None if self.in_transactional_batch => {
                 "the record is in a transaction, and `dump` does not say whether that was committed; \
                  use `cat --json`, or --allow-uncommitted to take it as any other"

@@ -37,7 +37,11 @@ impl fmt::Display for Place {
 
 impl Place {
     pub fn refuses(self, cause: impl fmt::Display) -> Error {
-        let name = if matches!(self, Self::Generated(_)) { "--generate" } else { NAME };
+        let name = if matches!(self, Self::Generated(_)) {
+            "--generate"
+        } else {
+            NAME
+        };
         Error::refused(Path::new(name), format!("{self}: {cause}"))
     }
 
@@ -45,7 +49,9 @@ impl Place {
     #[inline]
     pub(super) fn check_offsets(self, first: Offset, last: Offset, end: Offset) -> Result<()> {
         if first < end {
-            Err(self.refuses(format!("offset {first} is below the log's end, offset {end}; offsets must rise")))
+            Err(self.refuses(format!(
+                "offset {first} is below the log's end, offset {end}; offsets must rise"
+            )))
         } else if last < first || last == Offset::MAX {
             Err(self.refuses(format!("a log cannot hold offsets {first} to {last}")))
         } else {
@@ -80,5 +86,7 @@ fn pump(mut input: impl Read, mut take: impl FnMut(&[u8], bool) -> Result<usize>
 }
 
 fn too_long(place: Place, what: &str, limit_bytes: usize) -> Error {
-    place.refuses(format!("the {what} is longer than {limit_bytes} bytes; --max-input-bytes raises the limit"))
+    place.refuses(format!(
+        "the {what} is longer than {limit_bytes} bytes; --max-input-bytes raises the limit"
+    ))
 }

@@ -27,13 +27,19 @@ impl<'a> Text<'a> {
     /// The next bytes, with control characters for those beyond the end.
     #[inline(always)]
     fn word(&self) -> [u8; WORD] {
-        self.0.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| self.0.get(at).copied().unwrap_or(0)))
+        self.0
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| self.0.get(at).copied().unwrap_or(0)))
     }
 
     /// Takes this token, and a space after it, if it is next.
     #[inline(always)]
     fn eat<const N: usize>(&mut self, token: &[u8; N]) -> Option<()> {
-        let (_, rest) = self.0.split_first_chunk().filter(|(head, _)| *head == token)?;
+        let (_, rest) = self
+            .0
+            .split_first_chunk()
+            .filter(|(head, _)| *head == token)?;
         self.0 = rest.strip_prefix(b" ").unwrap_or(rest);
         Some(())
     }
@@ -55,7 +61,11 @@ impl<'a> Text<'a> {
     #[inline(always)]
     fn string(&mut self) -> Option<Bytes<'a>> {
         let plain = self.plain()?;
-        if self.eat(b"\"").is_some() { Some(Bytes(plain.into())) } else { self.escaped(plain) }
+        if self.eat(b"\"").is_some() {
+            Some(Bytes(plain.into()))
+        } else {
+            self.escaped(plain)
+        }
     }
 
     fn escaped(&mut self, start: &[u8]) -> Option<Bytes<'a>> {
@@ -74,9 +84,12 @@ impl<'a> Text<'a> {
                 [b'\\', byte @ (b'"' | b'\\' | b'/'), rest @ ..] => (out.push(*byte), rest).1,
                 [b'\\', b'u', rest @ ..] => {
                     let (digits, rest) = rest.split_first_chunk::<4>()?;
-                    let code =
-                        digits.iter().try_fold(0, |code, digit| Some(code * 16 + char::from(*digit).to_digit(16)?))?;
-                    out.extend_from_slice(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes());
+                    let code = digits.iter().try_fold(0, |code, digit| {
+                        Some(code * 16 + char::from(*digit).to_digit(16)?)
+                    })?;
+                    out.extend_from_slice(
+                        char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes(),
+                    );
                     rest
                 }
                 [b'\\', letter, rest @ ..] => {
@@ -106,9 +119,19 @@ impl<'a> Text<'a> {
     /// One that is not negative, and too short to overflow.
     #[inline(always)]
     fn number(&mut self) -> Option<i64> {
-        let digits = self.0.split_off(..self.0.iter().take_while(|byte| byte.is_ascii_digit()).count())?;
+        let digits = self.0.split_off(
+            ..self
+                .0
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count(),
+        )?;
         let is_usual = matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.len() <= 18;
-        is_usual.then(|| digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0')))
+        is_usual.then(|| {
+            digits
+                .iter()
+                .fold(0, |number, digit| number * 10 + i64::from(digit - b'0'))
+        })
     }
 
     fn headers(&mut self) -> Option<Vec<HeaderField<'a>>> {
@@ -119,7 +142,10 @@ impl<'a> Text<'a> {
                 self.eat(b",")?;
             }
             let key = self.eat(b"{\"key\":").and_then(|()| self.bytes())??;
-            let value = self.eat(b",").and_then(|()| self.eat(b"\"value\":")).and_then(|()| self.bytes())?;
+            let value = self
+                .eat(b",")
+                .and_then(|()| self.eat(b"\"value\":"))
+                .and_then(|()| self.bytes())?;
             self.eat(b"}")?;
             headers.push(HeaderField { key, value });
         }
@@ -141,7 +167,10 @@ pub fn record(line: &str) -> Option<RecordLine<'_>> {
         let name = text.plain()?;
         text.eat(b"\":")?;
         match name {
-            b"type" => once(&mut record.kind, text.string().filter(|kind| *kind.0 == *b"record")?)?,
+            b"type" => once(
+                &mut record.kind,
+                text.string().filter(|kind| *kind.0 == *b"record")?,
+            )?,
             b"topic" => once(&mut record.topic, text.string()?)?,
             b"partition" => once(&mut record.partition, text.number()?.try_into().ok()?)?,
             b"offset" => once(&mut record.offset, Offset(text.number()?))?,
@@ -174,7 +203,13 @@ mod tests {
     fn whatever_it_takes_serde_reads_the_same() {
         let agrees = |line: &str| {
             record(line)
-                .inspect(|ours| assert_eq!(Some(ours), serde_json::from_str(line).ok().as_ref(), "{line}"))
+                .inspect(|ours| {
+                    assert_eq!(
+                        Some(ours),
+                        serde_json::from_str(line).ok().as_ref(),
+                        "{line}"
+                    )
+                })
                 .is_some()
         };
         for line in LINES {

@@ -20,28 +20,56 @@ pub fn parse<'a>(
     inflater: &mut Inflater,
 ) -> Result<Option<Incoming<'a>>> {
     let place = Place::Byte(position);
-    let Some(header) = Header::parse(bytes) else { return Ok(None) };
-    if let Some(why) = header.impossibility().filter(|_| header.has_known_magic() && header.has_possible_length()) {
+    let Some(header) = Header::parse(bytes) else {
+        return Ok(None);
+    };
+    if let Some(why) = header
+        .impossibility()
+        .filter(|_| header.has_known_magic() && header.has_possible_length())
+    {
         return Err(place.refuses(format!("no broker takes this batch: {why}")));
     }
     if !header.is_plausible() {
-        let hint = if bytes[0] == b'{' { "; JSON lines are read without --raw" } else { "" };
+        let hint = if bytes[0] == b'{' {
+            "; JSON lines are read without --raw"
+        } else {
+            ""
+        };
         return Err(place.refuses(format!("no batch starts here{hint}")));
     }
     if header.size() > limit_bytes as u64 {
         return Err(too_long(place, "batch", limit_bytes));
     }
-    let Some(bytes) = bytes.get(..header.size() as usize) else { return Ok(None) };
+    let Some(bytes) = bytes.get(..header.size() as usize) else {
+        return Ok(None);
+    };
     if !header.crc_matches(bytes) {
         return Err(place.refuses("the batch fails its CRC"));
     }
-    let records = if header.is_control() { 0 } else { header.count as u64 };
-    let mut batch = Incoming { bytes, header, first_offset: header.base_offset, records, marker: None, place };
+    let records = if header.is_control() {
+        0
+    } else {
+        header.count as u64
+    };
+    let mut batch = Incoming {
+        bytes,
+        header,
+        first_offset: header.base_offset,
+        records,
+        marker: None,
+        place,
+    };
     if header.is_wrapper() || header.is_control() {
         look_inside(&mut batch, inflater).map_err(|error| match error {
-            InflateError::Corrupt(cause) => place.refuses(format!("the batch's records cannot be read: {cause}")),
-            InflateError::OutOfMemory(cause) => place.refuses(format!("the batch was not inflated, because {cause}")),
-            InflateError::TooLarge => place.refuses("the batch inflates to more than --max-inflate-bytes"),
+            InflateError::Corrupt(cause) => {
+                place.refuses(format!("the batch's records cannot be read: {cause}"))
+            }
+            InflateError::OutOfMemory(cause) => {
+                place.refuses(format!("the batch was not inflated, because {cause}"))
+            }
+            InflateError::TooLarge => {
+                place.refuses("the batch inflates to more than --max-inflate-bytes")
+            }
         })?;
     }
     Ok(Some(batch))
@@ -51,17 +79,26 @@ pub fn parse<'a>(
 fn look_inside(batch: &mut Incoming, inflater: &mut Inflater) -> Result<(), InflateError> {
     let payload = Payload::open(&batch.header, batch.bytes, inflater)?;
     let mut records = payload.records();
-    let Some(first) = records.next().transpose()? else { return Ok(()) };
+    let Some(first) = records.next().transpose()? else {
+        return Ok(());
+    };
     if batch.header.is_control() {
         batch.marker = Marker::of(&first)?;
     } else {
         batch.first_offset = first.offset;
-        batch.records = records.try_fold(1, |count, record| Ok::<_, Malformed>(count + record.map(|_| 1)?))?;
+        batch.records = records.try_fold(1, |count, record| {
+            Ok::<_, Malformed>(count + record.map(|_| 1)?)
+        })?;
     }
     Ok(())
 }
 
-pub fn feed(input: impl Read, limit_bytes: usize, mut inflater: Inflater, appender: &mut Appender) -> Result<()> {
+pub fn feed(
+    input: impl Read,
+    limit_bytes: usize,
+    mut inflater: Inflater,
+    appender: &mut Appender,
+) -> Result<()> {
     let mut position = Position::START;
     pump(input, |bytes, is_last| {
         let mut rest = bytes;
@@ -70,7 +107,8 @@ pub fn feed(input: impl Read, limit_bytes: usize, mut inflater: Inflater, append
             (rest, position) = (&rest[batch.bytes.len()..], position + batch.header.size());
         }
         if is_last && !rest.is_empty() {
-            return Err(Place::Byte(position).refuses(format!("the input ends {} bytes into a batch", rest.len())));
+            return Err(Place::Byte(position)
+                .refuses(format!("the input ends {} bytes into a batch", rest.len())));
         }
         appender.drain()?;
         Ok(bytes.len() - rest.len())

@@ -46,20 +46,34 @@ impl Dumper<'_> {
             let dumped = self.file(&paths[0]);
             return self.session.carry_on(dumped).map(drop);
         }
-        for partition in self.session.discover(paths, &self.flags.select.selection())?.partitions {
-            let wanted = partition.segment_of(self.offsets.first)..=partition.segment_of(self.offsets.last);
-            for number in partition.selected().filter(|number| wanted.contains(number)) {
+        for partition in self
+            .session
+            .discover(paths, &self.flags.select.selection())?
+            .partitions
+        {
+            let wanted =
+                partition.segment_of(self.offsets.first)..=partition.segment_of(self.offsets.last);
+            for number in partition
+                .selected()
+                .filter(|number| wanted.contains(number))
+            {
                 self.announce(&partition.path(number, FileKind::Log))?;
                 let dumped = self.segment(&partition, number);
                 self.session.carry_on(dumped)?;
             }
-            partition.unloaded_logs().try_for_each(|file| self.dump(&[partition.dir.join(file)]))?;
+            partition
+                .unloaded_logs()
+                .try_for_each(|file| self.dump(&[partition.dir.join(file)]))?;
         }
         Ok(())
     }
 
     fn heading(&mut self, text: &str) -> Result<()> {
-        if self.session.format == Format::Json { Ok(()) } else { self.session.text(text) }
+        if self.session.format == Format::Json {
+            Ok(())
+        } else {
+            self.session.text(text)
+        }
     }
 
     fn announce(&mut self, path: &Path) -> Result<()> {
@@ -79,8 +93,10 @@ impl Dumper<'_> {
             Some(FileKind::TransactionIndex) => self.index::<AbortedTransaction>(path),
             Some(FileKind::ProducerSnapshot) => self.producers(path),
             _ if names::is_text_file(&name) && reading.store.exists(path) => {
-                self.session
-                    .remark(&format!("{}: passed over: it is text, and `kdump verify` checks it", path.display()));
+                self.session.remark(&format!(
+                    "{}: passed over: it is text, and `kdump verify` checks it",
+                    path.display()
+                ));
                 Ok(())
             }
             _ => {
@@ -93,23 +109,43 @@ impl Dumper<'_> {
 
     fn standard_input(&mut self, name: &Path) -> Result<()> {
         let reading = &self.session.reading.clone();
-        piped::in_stretches(reading.store.open_stream(name, std::io::stdin().lock()), reading, |log, start, end| {
-            if start.position == Position::START {
-                require_kafka(log)?;
-                self.log_heading(log, log.first_sound_offset()?.unwrap_or_default())?;
-            }
-            let byte_limit = self.byte_limit();
-            self.log(log, None, start, byte_limit.into_iter().chain(end.map(|end| end.position)).min())?;
-            let is_last = |end: Cursor| {
-                end.last_offset > Some(self.offsets.last) || byte_limit.is_some_and(|limit| limit < end.position)
-            };
-            Ok(if end.is_none_or(is_last) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        })
+        piped::in_stretches(
+            reading.store.open_stream(name, std::io::stdin().lock()),
+            reading,
+            |log, start, end| {
+                if start.position == Position::START {
+                    require_kafka(log)?;
+                    self.log_heading(log, log.first_sound_offset()?.unwrap_or_default())?;
+                }
+                let byte_limit = self.byte_limit();
+                self.log(
+                    log,
+                    None,
+                    start,
+                    byte_limit
+                        .into_iter()
+                        .chain(end.map(|end| end.position))
+                        .min(),
+                )?;
+                let is_last = |end: Cursor| {
+                    end.last_offset > Some(self.offsets.last)
+                        || byte_limit.is_some_and(|limit| limit < end.position)
+                };
+                Ok(if end.is_none_or(is_last) {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                })
+            },
+        )
     }
 
     /// To Kafka its default, i32::MAX, means no limit even when it is spelled out.
     fn byte_limit(&self) -> Option<Position> {
-        self.flags.max_bytes.filter(|bytes| *bytes != i32::MAX as u64).map(Position)
+        self.flags
+            .max_bytes
+            .filter(|bytes| *bytes != i32::MAX as u64)
+            .map(Position)
     }
 
     fn log_heading(&mut self, log: &LogFile, base: Offset) -> Result<()> {
@@ -123,7 +159,12 @@ impl Dumper<'_> {
         let log = partition.open_bare(number, &self.session.reading)?;
         let entrance = partition.enter_at_offset(number, &log, self.offsets.first)?;
         self.log_heading(&log, partition.segments[number].base)?;
-        self.log(&log, partition.topic_partition(), entrance.cursor, self.byte_limit())
+        self.log(
+            &log,
+            partition.topic_partition(),
+            entrance.cursor,
+            self.byte_limit(),
+        )
     }
 
     fn log(
@@ -135,26 +176,49 @@ impl Dumper<'_> {
     ) -> Result<()> {
         let stretch = (start, byte_limit);
         let (flags, file_name) = (self.flags, file_name(log.path()));
-        let with_contents = flags.print_data_log || flags.decoders.is_chosen() || flags.decoding.is_any_chosen();
+        let with_contents =
+            flags.print_data_log || flags.decoders.is_chosen() || flags.decoding.is_any_chosen();
         let with_records = with_contents || flags.deep_iteration;
-        let decoder =
-            flags.decoder(self.decodings, name, FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot));
+        let decoder = flags.decoder(
+            self.decodings,
+            name,
+            FileName::parse(&file_name).kind == Some(FileKind::KraftSnapshot),
+        );
         match self.session.format {
-            Format::Json => self.scan(log, name, stretch, with_records, JsonLayout::new(name, log.path(), decoder)),
+            Format::Json => self.scan(
+                log,
+                name,
+                stretch,
+                with_records,
+                JsonLayout::new(name, log.path(), decoder),
+            ),
             Format::Table => {
-                let layout = TableLayout { partition: or_dash(name), decoder: with_records.then_some(decoder) };
+                let layout = TableLayout {
+                    partition: or_dash(name),
+                    decoder: with_records.then_some(decoder),
+                };
                 self.session.columns(layout.columns())?;
                 self.scan(log, name, stretch, with_records, layout)
             }
             _ => {
-                let contents = if with_contents { flags.decoders.for_text() } else { Contents::Hidden };
-                let (record_metadata, for_terminal) = (!flags.skip_record_metadata, self.session.is_terminal);
+                let contents = if with_contents {
+                    flags.decoders.for_text()
+                } else {
+                    Contents::Hidden
+                };
+                let (record_metadata, for_terminal) =
+                    (!flags.skip_record_metadata, self.session.is_terminal);
                 self.scan(
                     log,
                     name,
                     stretch,
                     with_records,
-                    KafkaLayout { file_name, contents, record_metadata, for_terminal },
+                    KafkaLayout {
+                        file_name,
+                        contents,
+                        record_metadata,
+                        for_terminal,
+                    },
                 )
             }
         }
@@ -169,8 +233,10 @@ impl Dumper<'_> {
         layout: impl Layout,
     ) -> Result<()> {
         let is_users = name.is_some_and(|name| InternalTopic::named(&name.topic).is_none());
-        let is_watched =
-            self.session.is_terminal && is_users && self.flags.print_data_log && !self.flags.decoders.is_chosen();
+        let is_watched = self.session.is_terminal
+            && is_users
+            && self.flags.print_data_log
+            && !self.flags.decoders.is_chosen();
         let dump = Dump {
             layout: Watched(layout, is_watched.then_some(self.framed)),
             with_records,
@@ -190,9 +256,14 @@ impl Dumper<'_> {
     }
 
     fn index<E: Checkable + EntryView>(&mut self, path: &Path) -> Result<()> {
-        let (index, name) =
-            (LoneIndex::<E>::open(path, &self.session.reading)?, name_of_file(path, &self.session.reading.store));
-        let (is_text, is_txnindex) = (self.session.format == Format::Text, E::KIND == FileKind::TransactionIndex);
+        let (index, name) = (
+            LoneIndex::<E>::open(path, &self.session.reading)?,
+            name_of_file(path, &self.session.reading.store),
+        );
+        let (is_text, is_txnindex) = (
+            self.session.format == Format::Text,
+            E::KIND == FileKind::TransactionIndex,
+        );
         let is_empty = E::KIND == FileKind::OffsetIndex && index.file.slots() == 0;
         if is_empty {
             self.heading(&format!("{} is empty.", kafka::java_path(path)))?;
@@ -221,16 +292,24 @@ impl Dumper<'_> {
             }
             index.truth(&self.session.reading)?
         };
-        problem.map_or(Ok(()), |problem| self.session.problem(problem.within(name.as_ref())))
+        problem.map_or(Ok(()), |problem| {
+            self.session.problem(problem.within(name.as_ref()))
+        })
     }
 
     fn producers(&mut self, file: &Path) -> Result<()> {
         let name = name_of_file(file, &self.session.reading.store);
         match read_producers(file, &self.session.reading.store)? {
-            Ok(producers) => producers
-                .into_iter()
-                .try_for_each(|state| self.session.report(&Producer { name: name.as_ref(), file, state })),
-            Err(problem) => self.session.problem(problem.rated(Severity::Error).within(name.as_ref())),
+            Ok(producers) => producers.into_iter().try_for_each(|state| {
+                self.session.report(&Producer {
+                    name: name.as_ref(),
+                    file,
+                    state,
+                })
+            }),
+            Err(problem) => self
+                .session
+                .problem(problem.rated(Severity::Error).within(name.as_ref())),
         }
     }
 }

@@ -107,16 +107,34 @@ impl Decoders {
     fn internal(&self) -> Option<InternalTopic> {
         let flags = [
             (self.offsets_decoder, InternalTopic::ConsumerOffsets),
-            (self.transaction_log_decoder, InternalTopic::TransactionState),
-            (self.cluster_metadata_decoder, InternalTopic::ClusterMetadata),
-            (self.remote_log_metadata_decoder, InternalTopic::RemoteLogMetadata),
-            (self.share_group_state_decoder, InternalTopic::ShareGroupState),
+            (
+                self.transaction_log_decoder,
+                InternalTopic::TransactionState,
+            ),
+            (
+                self.cluster_metadata_decoder,
+                InternalTopic::ClusterMetadata,
+            ),
+            (
+                self.remote_log_metadata_decoder,
+                InternalTopic::RemoteLogMetadata,
+            ),
+            (
+                self.share_group_state_decoder,
+                InternalTopic::ShareGroupState,
+            ),
         ];
-        flags.into_iter().find_map(|(is_set, topic)| is_set.then_some(topic))
+        flags
+            .into_iter()
+            .find_map(|(is_set, topic)| is_set.then_some(topic))
     }
 
     fn is_chosen(&self) -> bool {
-        self.internal().is_some() || self.key_decoder_class.or(self.value_decoder_class).is_some()
+        self.internal().is_some()
+            || self
+                .key_decoder_class
+                .or(self.value_decoder_class)
+                .is_some()
     }
 
     fn for_text(&self) -> Contents {
@@ -129,7 +147,10 @@ impl Decoders {
 
     /// A class stands for the encoding that prints the same.
     fn apply_classes(&self, decodings: &mut [Decoding; 2]) {
-        for (decoding, class) in decodings.iter_mut().zip([self.key_decoder_class, self.value_decoder_class]) {
+        for (decoding, class) in decodings
+            .iter_mut()
+            .zip([self.key_decoder_class, self.value_decoder_class])
+        {
             *decoding = Decoding::Plain(match class {
                 Some(DecoderClass::Bytes) => Encoding::Hex,
                 Some(DecoderClass::Integer) => Encoding::Int32,
@@ -149,9 +170,15 @@ impl Dump {
         is_kraft_snapshot: bool,
     ) -> Decoder<'a> {
         let topic = name.map(|name| name.topic.as_str());
-        let by_name = self.decoding.internal(topic).or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
+        let by_name = self
+            .decoding
+            .internal(topic)
+            .or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
         let by_name = by_name.filter(|_| !self.decoders.no_decode && !self.decoders.is_chosen());
-        self.decoders.internal().or(by_name).map_or(Decoder::Plain(Lens::both(decodings, topic)), Decoder::Internal)
+        self.decoders.internal().or(by_name).map_or(
+            Decoder::Plain(Lens::both(decodings, topic)),
+            Decoder::Internal,
+        )
     }
 }
 
@@ -169,19 +196,35 @@ impl Run for Dump {
             "--key-as and --value-as need --json or --format table, since the text is that of kafka-dump-log"
         );
         // `ls | tr '\n' ,` leaves a comma at the end.
-        let listed = self.files.iter().filter(|file| !file.is_empty()).map(PathBuf::from);
+        let listed = self
+            .files
+            .iter()
+            .filter(|file| !file.is_empty())
+            .map(PathBuf::from);
         let paths: Vec<_> = listed.chain(self.paths.iter().cloned()).collect();
         anyhow::ensure!(!paths.is_empty(), "--files names no file");
         let mut decodings = self.decoding.load(&paths, session)?;
         self.decoders.apply_classes(&mut decodings);
         let (framed, undecoded) = (&Framed::default(), Default::default());
-        let mut dumper = files::Dumper { flags: self, offsets, decodings: &decodings, framed, undecoded, session };
+        let mut dumper = files::Dumper {
+            flags: self,
+            offsets,
+            decodings: &decodings,
+            framed,
+            undecoded,
+            session,
+        };
         for run in paths.chunk_by(|a, b| store.is_dir(a) && store.is_dir(b)) {
             dumper.dump(run)?;
         }
         dumper.session.flush()?;
         tell_undecoded(&dumper.undecoded, dumper.session);
-        tell_framed(framed, &self.decoding, if is_text { "--json " } else { "" }, session);
+        tell_framed(
+            framed,
+            &self.decoding,
+            if is_text { "--json " } else { "" },
+            session,
+        );
         Ok(())
     }
 }

@@ -64,7 +64,11 @@ pub struct Export {
 
 impl Run for Export {
     fn format(&self) -> Format {
-        if self.json { Format::Json } else { Format::Text }
+        if self.json {
+            Format::Json
+        } else {
+            Format::Text
+        }
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
@@ -73,32 +77,64 @@ impl Run for Export {
             "this kdump was built without Parquet; use --format csv, or build it with the Cargo feature `parquet`"
         );
         crate::store::survive_file_size_limit();
-        let out =
-            OutDir::check(&self.out, self.input.paths.iter().chain(&self.decoding.schemas).map(PathBuf::as_path))?;
-        let query = self.choice.query(self.decoding.load(&self.input.paths, session)?)?;
-        let mut partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
-        ensure!(!partitions.is_empty() || session.status < Status::Failed, "nothing was exported");
+        let out = OutDir::check(
+            &self.out,
+            self.input
+                .paths
+                .iter()
+                .chain(&self.decoding.schemas)
+                .map(PathBuf::as_path),
+        )?;
+        let query = self
+            .choice
+            .query(self.decoding.load(&self.input.paths, session)?)?;
+        let mut partitions =
+            session.best_copies(&self.input.paths, &self.input.select.selection())?;
+        ensure!(
+            !partitions.is_empty() || session.status < Status::Failed,
+            "nothing was exported"
+        );
         self.check_whole(session)?;
         partitions.sort_by(|a, b| a.topic().cmp(&b.topic()));
 
         let passes = if self.needs_preview() { 2 } else { 1 };
-        let meter = Meter::over(std::iter::repeat_n(&partitions, passes).flatten(), &session.reading.store);
+        let meter = Meter::over(
+            std::iter::repeat_n(&partitions, passes).flatten(),
+            &session.reading.store,
+        );
         let (files, names, undecoded) = Default::default();
-        let mut destination = Destination { staged: out.stage()?, dir: &self.out, files, names, undecoded };
+        let mut destination = Destination {
+            staged: out.stage()?,
+            dir: &self.out,
+            files,
+            names,
+            undecoded,
+        };
         let mut feed = Feed::new(&self.choice, &query);
         for topic in partitions.chunk_by(|a, b| a.topic() == b.topic()) {
-            if self.topic(topic, &mut feed, &mut destination, session)?.is_break() {
+            if self
+                .topic(topic, &mut feed, &mut destination, session)?
+                .is_break()
+            {
                 break;
             }
         }
         drop(meter);
         self.check_whole(session)?;
-        let Destination { staged, files, undecoded, .. } = destination;
+        let Destination {
+            staged,
+            files,
+            undecoded,
+            ..
+        } = destination;
         staged.commit(None)?;
 
         feed.undecoded = undecoded;
         feed.finish(session);
-        files.iter().filter(|_| self.json).try_for_each(|file| session.report(file))?;
+        files
+            .iter()
+            .filter(|_| self.json)
+            .try_for_each(|file| session.report(file))?;
         let is_complete = session.status == Status::Done;
         Ok(session.report(&Summary {
             dir: &self.out,
@@ -133,7 +169,8 @@ impl Export {
     ) -> Result<ControlFlow<()>> {
         let lenses = Lens::both(&feed.query.decodings, partitions[0].topic());
         let is_decoded = |lens: &Lens| {
-            self.decoding.is_chosen(lens.side) && !(lens.is_clear() && self.decoding.is_registry(lens.side))
+            self.decoding.is_chosen(lens.side)
+                && !(lens.is_clear() && self.decoding.is_registry(lens.side))
         };
         let extras = Extras {
             decoded: lenses.into_iter().filter(is_decoded).collect(),
@@ -146,10 +183,20 @@ impl Export {
             let (mut used, mut preview) = (Default::default(), feed.clone());
             for partition in partitions.iter().filter(|_| self.needs_preview()) {
                 let mut collect = |laid_out: &[u8]| UseLayout::collect(laid_out, &mut used);
-                preview.preview(partition, &session.reading, || UseLayout(lenses), &mut collect);
+                preview.preview(
+                    partition,
+                    &session.reading,
+                    || UseLayout(lenses),
+                    &mut collect,
+                );
             }
-            let shapes = extras.decoded.iter().map(|lens| lens.shape(&used[lens.side as usize])).collect();
-            let table = crate::render::export::parquet::Parquet::new(extras, shapes).map_err(Error::Output)?;
+            let shapes = extras
+                .decoded
+                .iter()
+                .map(|lens| lens.shape(&used[lens.side as usize]))
+                .collect();
+            let table = crate::render::export::parquet::Parquet::new(extras, shapes)
+                .map_err(Error::Output)?;
             return write(&table, partitions, feed, destination, session);
         }
         write(&Csv(extras), partitions, feed, destination, session)
@@ -163,10 +210,15 @@ fn write(
     destination: &mut Destination,
     session: &mut Session,
 ) -> Result<ControlFlow<()>> {
-    let (mut writer, mut flow) = (Writer::new(table, destination, &session.reading.threads), ControlFlow::Continue(()));
+    let (mut writer, mut flow) = (
+        Writer::new(table, destination, &session.reading.threads),
+        ControlFlow::Continue(()),
+    );
     for partition in partitions {
         let deliver = |part: &mut Printed, session: &mut Session| {
-            part.problems.drain(..).try_for_each(|(_, met)| session.met(met, partition.topic_partition()))?;
+            part.problems
+                .drain(..)
+                .try_for_each(|(_, met)| session.met(met, partition.topic_partition()))?;
             writer.add(partition, part).map_err(Error::Output)
         };
         flow = feed.read(partition, session, |_| RowLayout, deliver)?;

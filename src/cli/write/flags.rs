@@ -14,7 +14,9 @@ use crate::format::batch::CURRENT_MAGIC;
 use crate::rules::MAX_SEGMENT_BYTES;
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::rules::retention::Retention;
-use crate::rules::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_MS, RollSettings};
+use crate::rules::rolling::{
+    DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_MS, RollSettings,
+};
 use crate::rules::settings::Limit;
 use crate::types::{LeaderEpoch, Offset, ProducerId, Timestamp, Uuid};
 
@@ -25,17 +27,27 @@ fn size_from<const LEAST: u64>(text: &str) -> Result<u64, String> {
 }
 
 fn positive_duration(text: &str) -> Result<i64, String> {
-    Some(values::duration_ms(text)?).filter(|ms| *ms > 0).ok_or_else(|| "it must be at least 1 ms".into())
+    Some(values::duration_ms(text)?)
+        .filter(|ms| *ms > 0)
+        .ok_or_else(|| "it must be at least 1 ms".into())
 }
 
 fn topic_id(text: &str) -> Result<Uuid, &'static str> {
-    Some(text.parse()?).filter(|id| *id != Uuid::ZERO).ok_or("no topic has the id of all zeros")
+    Some(text.parse()?)
+        .filter(|id| *id != Uuid::ZERO)
+        .ok_or("no topic has the id of all zeros")
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {
-    let chosen = move |name: String| choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or(name);
+    let chosen = move |name: String| {
+        choices
+            .iter()
+            .find(|choice| choice.0 == name)
+            .map(|choice| choice.1)
+            .ok_or(name)
+    };
     PossibleValuesParser::new(choices.map(|choice| choice.0)).try_map(chosen)
 }
 
@@ -168,10 +180,22 @@ pub struct BatchFlags {
 impl BatchFlags {
     pub fn style(&self) -> anyhow::Result<Style> {
         let is_current = self.magic == CURRENT_MAGIC;
-        ensure!(is_current || self.codec != Codec::Zstd, "--codec zstd needs --magic 2");
-        ensure!(is_current || self.producer_id.is_none(), "--producer-id needs --magic 2");
-        ensure!(is_current || self.leader_epoch.is_none(), "--leader-epoch needs --magic 2");
-        ensure!(self.magic > 0 || !self.log_append_time, "--log-append-time needs --magic 1 or 2");
+        ensure!(
+            is_current || self.codec != Codec::Zstd,
+            "--codec zstd needs --magic 2"
+        );
+        ensure!(
+            is_current || self.producer_id.is_none(),
+            "--producer-id needs --magic 2"
+        );
+        ensure!(
+            is_current || self.leader_epoch.is_none(),
+            "--leader-epoch needs --magic 2"
+        );
+        ensure!(
+            self.magic > 0 || !self.log_append_time,
+            "--log-append-time needs --magic 1 or 2"
+        );
         Ok(Style {
             magic: self.magic,
             codec: self.codec,

@@ -79,7 +79,12 @@ impl Write {
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&input, 1 << 20);
         if self.raw {
-            return raw::feed(input, self.max_input_bytes as usize, reading.inflater(), appender);
+            return raw::feed(
+                input,
+                self.max_input_bytes as usize,
+                reading.inflater(),
+                appender,
+            );
         }
         let mut batcher = Batcher::new(appender, style);
         let fed = match recipe {
@@ -96,7 +101,10 @@ impl Write {
         if is_kraft && self.log.topic_id.is_none() && partition.topic_id().parsed().is_none() {
             session.remark("warning: the broker sets aside a partition that has no topic id; --topic-id gives it one");
         }
-        if let Some(offset) = partition.checkpoint(Checkpoint::HighWatermark).filter(|_| has_grown) {
+        if let Some(offset) = partition
+            .checkpoint(Checkpoint::HighWatermark)
+            .filter(|_| has_grown)
+        {
             session.remark(&format!(
                 "the high watermark stays at {offset} until the broker moves it; `cat --isolation none` reads past it"
             ));
@@ -114,31 +122,56 @@ impl Run for Write {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (style, reading, limit_bytes) = (self.batches.style()?, session.reading.clone(), self.max_input_bytes);
-        let recipe = self.generated.recipe(self.batches.log_append_time && self.log.now.is_none());
-        ensure!(limit_bytes <= MOST_INPUT_BYTES, "--max-input-bytes cannot be above 1GiB");
+        let (style, reading, limit_bytes) = (
+            self.batches.style()?,
+            session.reading.clone(),
+            self.max_input_bytes,
+        );
+        let recipe = self
+            .generated
+            .recipe(self.batches.log_append_time && self.log.now.is_none());
+        ensure!(
+            limit_bytes <= MOST_INPUT_BYTES,
+            "--max-input-bytes cannot be above 1GiB"
+        );
         let is_too_large = recipe.is_some_and(|recipe| recipe.value_bytes as u64 > limit_bytes);
         ensure!(!is_too_large, "--record-bytes is above --max-input-bytes");
         if recipe.is_none() && io::stdin().is_terminal() {
-            ensure!(!self.raw, "--raw reads binary data; give it a file or a pipe as standard input");
+            ensure!(
+                !self.raw,
+                "--raw reads binary data; give it a file or a pipe as standard input"
+            );
             session.remark(r#"reading lines such as {"value":"v"} from the terminal; Ctrl-D ends"#);
         }
         crate::store::survive_file_size_limit();
-        let consent = Consent { append: self.append, in_log_dir: self.in_log_dir };
+        let consent = Consent {
+            append: self.append,
+            in_log_dir: self.in_log_dir,
+        };
         let mut target = Target::claim(&self.dir, consent, self.log.topic_id, &reading)?;
         let partition = target.partition.clone();
         // A reader that has gone away must not stop the writing half done.
         let mut shown = Ok(());
         let mut tell = |event| {
-            let result = match event {
-                Event::Cut(tail) => {
-                    session.remark(&format!("note {}; cut off", crate::render::problem::one_line(&tail)));
-                    Ok(())
-                }
-                Event::Segment(change) => session
-                    .report(&Changed(&partition, &change))
-                    .and_then(|()| if session.format == Format::Table { Ok(()) } else { session.flush() }),
-            };
+            let result =
+                match event {
+                    Event::Cut(tail) => {
+                        session.remark(&format!(
+                            "note {}; cut off",
+                            crate::render::problem::one_line(&tail)
+                        ));
+                        Ok(())
+                    }
+                    Event::Segment(change) => session
+                        .report(&Changed(&partition, &change))
+                        .and_then(|()| {
+                            if session.format == Format::Table {
+                                Ok(())
+                            } else {
+                                session.flush()
+                            }
+                        }),
+                };
             shown = std::mem::replace(&mut shown, Ok(())).and(result);
         };
         let mut appender = Appender::open(&mut target, self.log.settings(), &reading, &mut tell)?;
@@ -146,7 +179,9 @@ impl Run for Write {
         let fed = self.feed((&style, recipe), &mut lines, &mut appender, &reading);
         let mut closed = appender.close(&reading);
         let failures: Vec<_> = fed.err().into_iter().chain(closed.failure.take()).collect();
-        failures.iter().for_each(|failure| session.remark(&failure.to_string()));
+        failures
+            .iter()
+            .for_each(|failure| session.remark(&failure.to_string()));
         if !failures.is_empty() {
             session.remark(&how_far(&closed));
             session.raise(Status::Failed);
@@ -156,7 +191,12 @@ impl Run for Write {
         }
         self.advise(&partition, closed.written.batches > 0, session);
         let complete = failures.is_empty();
-        session.report(&Summary { partition: &partition, closed: &closed, ignored_lines: lines.ignored, complete })?;
+        session.report(&Summary {
+            partition: &partition,
+            closed: &closed,
+            ignored_lines: lines.ignored,
+            complete,
+        })?;
         Ok(shown?)
     }
 }

@@ -59,19 +59,25 @@ impl Types {
             // Spark refuses a file that has Parquet's type for a time of day.
             Type::String | Type::Enum(_) | Type::FixedUuid | Type::TimeOfDay(_) => Shape::Text,
             Type::Bytes(_) => Shape::Bytes,
-            Type::Decimal { precision, scale, .. } => Shape::decimal(*precision, *scale),
+            Type::Decimal {
+                precision, scale, ..
+            } => Shape::decimal(*precision, *scale),
             Type::Date => Shape::Date,
             Type::Instant(unit, zone) => Shape::Instant(*unit.min(&Unit::Micros), *zone),
             Type::Record(fields) => unfolding.nested(id.0, fields.len(), |unfolding| {
                 Shape::Struct(
-                    fields.iter().map(|(name, id)| (name.text.to_string(), self.shape_of(*id, unfolding))).collect(),
+                    fields
+                        .iter()
+                        .map(|(name, id)| (name.text.to_string(), self.shape_of(*id, unfolding)))
+                        .collect(),
                 )
             }),
-            Type::Array(item) => {
-                unfolding.nested(id.0, 1, |unfolding| Shape::List(self.shape_of(*item, unfolding).into()))
-            }
-            Type::Map(value) => unfolding
-                .nested(id.0, 2, |unfolding| Shape::Map(Shape::Text.into(), self.shape_of(*value, unfolding).into())),
+            Type::Array(item) => unfolding.nested(id.0, 1, |unfolding| {
+                Shape::List(self.shape_of(*item, unfolding).into())
+            }),
+            Type::Map(value) => unfolding.nested(id.0, 2, |unfolding| {
+                Shape::Map(Shape::Text.into(), self.shape_of(*value, unfolding).into())
+            }),
             // A union holds no union, so this goes no deeper by itself.
             Type::Union(branches) if branches.len() <= 2 => {
                 either(branches.iter().map(|id| self.shape_of(*id, unfolding)))

@@ -28,7 +28,10 @@ impl Types {
                 .map_err(|cause| Fault::new(format!("the schema is not JSON: {cause}")))?;
             root = Some(parser.parse(&json, "")?);
         }
-        Ok(Self { all: parser.all, root: root.expect("there is a source") })
+        Ok(Self {
+            all: parser.all,
+            root: root.expect("there is a source"),
+        })
     }
 }
 
@@ -40,8 +43,15 @@ fn full_name(name: &str, namespace: &str) -> String {
     }
 }
 
-fn member<'a, T>(schema: &'a Value, key: &str, kind: impl FnOnce(&'a Value) -> Option<T>) -> Result<T> {
-    schema.get(key).and_then(kind).ok_or_else(|| Fault::new(format!("the schema lacks a valid \"{key}\"")))
+fn member<'a, T>(
+    schema: &'a Value,
+    key: &str,
+    kind: impl FnOnce(&'a Value) -> Option<T>,
+) -> Result<T> {
+    schema
+        .get(key)
+        .and_then(kind)
+        .ok_or_else(|| Fault::new(format!("the schema lacks a valid \"{key}\"")))
 }
 
 /// A logical type that is unknown, or does not suit its base type, leaves the base type.
@@ -58,9 +68,16 @@ fn logical(base: Type, schema: &Value) -> Type {
         ("local-timestamp-nanos", Type::Long) => Type::Instant(Unit::Nanos, Zone::Local),
         ("uuid", Type::Bytes(Some(16))) => Type::FixedUuid,
         ("decimal", Type::Bytes(size)) => {
-            match (schema["precision"].as_u64(), schema.get("scale").map_or(Some(0), Value::as_u64)) {
+            match (
+                schema["precision"].as_u64(),
+                schema.get("scale").map_or(Some(0), Value::as_u64),
+            ) {
                 (Some(precision @ 1..=MOST_DECIMAL_DIGITS), Some(scale)) if scale <= precision => {
-                    Type::Decimal { size, precision: precision as u32, scale: scale as u32 }
+                    Type::Decimal {
+                        size,
+                        precision: precision as u32,
+                        scale: scale as u32,
+                    }
                 }
                 _ => Type::Bytes(size),
             }
@@ -78,8 +95,14 @@ impl Parser {
     /// serde_json has limited the nesting already.
     fn parse(&mut self, schema: &Value, namespace: &str) -> Result<TypeId> {
         if let Some(branches) = schema.as_array() {
-            let branches = branches.iter().map(|branch| self.parse(branch, namespace)).collect::<Result<Vec<_>>>()?;
-            if branches.iter().any(|branch| matches!(self.all[branch.0], Type::Union(_))) {
+            let branches = branches
+                .iter()
+                .map(|branch| self.parse(branch, namespace))
+                .collect::<Result<Vec<_>>>()?;
+            if branches
+                .iter()
+                .any(|branch| matches!(self.all[branch.0], Type::Union(_)))
+            {
                 fail!("the schema has a union directly inside a union");
             }
             return Ok(self.add(Type::Union(branches)));
@@ -100,19 +123,33 @@ impl Parser {
             "double" => Type::Double,
             "string" => Type::String,
             "bytes" => Type::Bytes(None),
-            "array" if schema.is_object() => Type::Array(self.parse(member(schema, "items", Some)?, namespace)?),
-            "map" if schema.is_object() => Type::Map(self.parse(member(schema, "values", Some)?, namespace)?),
-            "record" | "error" | "enum" | "fixed" if schema.is_object() => return self.define(kind, schema, namespace),
+            "array" if schema.is_object() => {
+                Type::Array(self.parse(member(schema, "items", Some)?, namespace)?)
+            }
+            "map" if schema.is_object() => {
+                Type::Map(self.parse(member(schema, "values", Some)?, namespace)?)
+            }
+            "record" | "error" | "enum" | "fixed" if schema.is_object() => {
+                return self.define(kind, schema, namespace);
+            }
             name => {
-                let known = self.named.get(&full_name(name, namespace)).or_else(|| self.named.get(name));
-                return known.copied().ok_or_else(|| Fault::new(format!("the schema does not define the type {name}")));
+                let known = self
+                    .named
+                    .get(&full_name(name, namespace))
+                    .or_else(|| self.named.get(name));
+                return known.copied().ok_or_else(|| {
+                    Fault::new(format!("the schema does not define the type {name}"))
+                });
             }
         };
         Ok(self.add(logical(base, schema)))
     }
 
     fn define(&mut self, kind: &str, schema: &Value, namespace: &str) -> Result<TypeId> {
-        let name = full_name(member(schema, "name", Value::as_str)?, schema["namespace"].as_str().unwrap_or(namespace));
+        let name = full_name(
+            member(schema, "name", Value::as_str)?,
+            schema["namespace"].as_str().unwrap_or(namespace),
+        );
         if name.len() > MOST_NAME_BYTES {
             fail!("the schema has a name of more than {MOST_NAME_BYTES} bytes");
         }
@@ -120,9 +157,16 @@ impl Parser {
         let id = self.add(Type::Null);
         self.named.insert(name.clone(), id);
         self.all[id.0] = match kind {
-            "fixed" => logical(Type::Bytes(Some(member(schema, "size", Value::as_u64)?)), schema),
+            "fixed" => logical(
+                Type::Bytes(Some(member(schema, "size", Value::as_u64)?)),
+                schema,
+            ),
             "enum" => Type::Enum(member(schema, "symbols", |symbols| {
-                symbols.as_array()?.iter().map(|symbol| symbol.as_str().map(String::from)).collect()
+                symbols
+                    .as_array()?
+                    .iter()
+                    .map(|symbol| symbol.as_str().map(String::from))
+                    .collect()
             })?),
             _ => {
                 let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
@@ -132,7 +176,8 @@ impl Parser {
                     if !names.insert(name) {
                         fail!("the schema has two fields with the name {name}");
                     }
-                    let kind = member(field, "type", Some).and_then(|kind| self.parse(kind, namespace));
+                    let kind =
+                        member(field, "type", Some).and_then(|kind| self.parse(kind, namespace));
                     fields.push((Name::new(name), kind.map_err(|fault| fault.within(name))?));
                 }
                 Type::Record(fields)

@@ -19,9 +19,16 @@ impl Types {
     /// Gives the number of bytes that are left over.
     #[inline]
     pub fn read(&self, body: &[u8], sink: &mut impl Sink) -> Result<usize> {
-        let mut walk = Walk { types: &self.all, input: Input(body), budget: Budget::for_body(body), sink };
+        let mut walk = Walk {
+            types: &self.all,
+            input: Input(body),
+            budget: Budget::for_body(body),
+            sink,
+        };
         let result = walk.nested(&self.all[self.root.0]);
-        result.map(|()| walk.input.0.len()).map_err(|fault| fault.at(body.len() - walk.input.0.len()))
+        result
+            .map(|()| walk.input.0.len())
+            .map_err(|fault| fault.at(body.len() - walk.input.0.len()))
     }
 
     /// The registry's serializers write a schema of just `bytes` without a length.
@@ -29,7 +36,9 @@ impl Types {
     pub fn read_framed(&self, body: &[u8], sink: &mut impl Sink) -> Result<usize> {
         match self.all[self.root.0] {
             Type::Bytes(None) => sink.scalar(Scalar::Bytes(body)).map(|()| 0),
-            Type::Decimal { size: None, scale, .. } => sink.scalar(decimal(body, scale)?).map(|()| 0),
+            Type::Decimal {
+                size: None, scale, ..
+            } => sink.scalar(decimal(body, scale)?).map(|()| 0),
             _ => self.read(body, sink),
         }
     }
@@ -45,14 +54,21 @@ fn decimal(digits: &[u8], scale: u32) -> Result<Scalar<'_>> {
 impl<'a, S: Sink> Walk<'a, S> {
     #[inline(always)]
     fn int(&mut self) -> Result<i32> {
-        self.input.zigzag()?.try_into().map_err(|_| Fault::new("an int has more than 32 bits"))
+        self.input
+            .zigzag()?
+            .try_into()
+            .map_err(|_| Fault::new("an int has more than 32 bits"))
     }
 
     #[inline(always)]
     fn bytes(&mut self, size: Option<u64>) -> Result<&'a [u8]> {
         let len = match size {
             Some(size) => size,
-            None => self.input.zigzag()?.try_into().map_err(|_| Fault::new("a length is negative"))?,
+            None => self
+                .input
+                .zigzag()?
+                .try_into()
+                .map_err(|_| Fault::new("a length is negative"))?,
         };
         self.input.take(len)
     }
@@ -60,9 +76,15 @@ impl<'a, S: Sink> Walk<'a, S> {
     #[inline(always)]
     fn choose<T>(&mut self, choices: &'a [T], what: &str) -> Result<&'a T> {
         let number = self.input.zigzag()?;
-        match usize::try_from(number).ok().and_then(|number| choices.get(number)) {
+        match usize::try_from(number)
+            .ok()
+            .and_then(|number| choices.get(number))
+        {
             Some(choice) => Ok(choice),
-            None => fail!("there is no {what} {number} among the schema's {}", choices.len()),
+            None => fail!(
+                "there is no {what} {number} among the schema's {}",
+                choices.len()
+            ),
         }
     }
 
@@ -112,7 +134,9 @@ impl<'a, S: Sink> Walk<'a, S> {
             Type::FixedUuid => Scalar::Uuid(&self.input.array()?),
             Type::Date => Scalar::Date(self.int()?),
             Type::TimeOfDay(unit) => Scalar::TimeOfDay(self.input.zigzag()?, *unit),
-            Type::Instant(unit, zone) => Scalar::Instant(Instant::new(self.input.zigzag()?, *unit, *zone)),
+            Type::Instant(unit, zone) => {
+                Scalar::Instant(Instant::new(self.input.zigzag()?, *unit, *zone))
+            }
             Type::Enum(symbols) => {
                 let symbol = self.choose(symbols, "enum symbol")?;
                 self.budget.spend(symbol.len())?;
@@ -127,7 +151,10 @@ impl<'a, S: Sink> Walk<'a, S> {
                 self.sink.open(Nest::Struct)?;
                 for (name, id) in fields {
                     self.budget.spend(name.text.len() + VALUE_COST_BYTES)?;
-                    self.sink.field(name).and_then(|()| self.value(*id)).map_err(|fault| fault.within(&name.text))?;
+                    self.sink
+                        .field(name)
+                        .and_then(|()| self.value(*id))
+                        .map_err(|fault| fault.within(&name.text))?;
                 }
                 self.budget.leave();
                 return self.sink.close(Nest::Struct);
@@ -148,7 +175,11 @@ impl<'a, S: Sink> Walk<'a, S> {
                 count @ ..0 => self.input.zigzag().map(|_| count.unsigned_abs())?,
                 count => count as u64,
             };
-            self.budget.spend(usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(VALUE_COST_BYTES))?;
+            self.budget.spend(
+                usize::try_from(count)
+                    .unwrap_or(usize::MAX)
+                    .saturating_mul(VALUE_COST_BYTES),
+            )?;
             for _ in 0..count {
                 if nest == Nest::Map {
                     let key = utf8(self.bytes(None)?)?;

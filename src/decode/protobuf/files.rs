@@ -6,7 +6,8 @@ use base64::Engine;
 use prost_reflect::DescriptorPool;
 use prost_reflect::prost::Message as _;
 use prost_reflect::prost_types::{
-    DescriptorProto, EnumDescriptorProto, EnumOptions, FileDescriptorProto, FileDescriptorSet, MessageOptions,
+    DescriptorProto, EnumDescriptorProto, EnumOptions, FileDescriptorProto, FileDescriptorSet,
+    MessageOptions,
 };
 
 use super::{Messages, built_in};
@@ -32,19 +33,37 @@ struct Linker<'a> {
 impl Messages {
     pub fn from_sources(sources: &[Source]) -> Result<Self> {
         let (own, references) = sources.split_last().expect("there is a source");
-        let references: HashMap<_, _> = references.iter().map(|source| (source.name, source.text)).collect();
-        link(vec![stored(UNNAMED, own.text)?], &|name| references.get(name).map(|text| stored(name, text)))
+        let references: HashMap<_, _> = references
+            .iter()
+            .map(|source| (source.name, source.text))
+            .collect();
+        link(vec![stored(UNNAMED, own.text)?], &|name| {
+            references.get(name).map(|text| stored(name, text))
+        })
     }
 
-    pub fn from_file(name: &str, file: &[u8], import: &dyn Fn(&str) -> Option<Vec<u8>>) -> Result<Self> {
-        let from_disk = |name: &str| import(name).map(|bytes| parse(name, &String::from_utf8_lossy(&bytes)));
-        let set = match (parse(name, &String::from_utf8_lossy(file)), FileDescriptorSet::decode(file)) {
+    pub fn from_file(
+        name: &str,
+        file: &[u8],
+        import: &dyn Fn(&str) -> Option<Vec<u8>>,
+    ) -> Result<Self> {
+        let from_disk =
+            |name: &str| import(name).map(|bytes| parse(name, &String::from_utf8_lossy(&bytes)));
+        let set = match (
+            parse(name, &String::from_utf8_lossy(file)),
+            FileDescriptorSet::decode(file),
+        ) {
             (Ok(file), _) => return link(vec![file], &from_disk),
             (_, Ok(set)) if !set.file.is_empty() => set.file,
             (Err(fault), _) => return Err(fault),
         };
-        let known: HashMap<_, _> = set.iter().map(|file| (file.name().to_owned(), file.clone())).collect();
-        link(set, &|name| known.get(name).cloned().map(Ok).or_else(|| from_disk(name)))
+        let known: HashMap<_, _> = set
+            .iter()
+            .map(|file| (file.name().to_owned(), file.clone()))
+            .collect();
+        link(set, &|name| {
+            known.get(name).cloned().map(Ok).or_else(|| from_disk(name))
+        })
     }
 }
 
@@ -55,7 +74,11 @@ fn link(
 ) -> Result<Messages> {
     let own = files.last().expect("there is a file");
     let outlines = outlines(own.package(), &own.message_type);
-    let mut linker = Linker { pool: DescriptorPool::global(), find, importing: Vec::new() };
+    let mut linker = Linker {
+        pool: DescriptorPool::global(),
+        find,
+        importing: Vec::new(),
+    };
     files.into_iter().try_for_each(|file| linker.add(file))?;
     Messages::from_pool(&linker.pool, &outlines)
 }
@@ -63,11 +86,19 @@ fn link(
 /// The entry that a `map<>` implies is not written. One that is written still has its option as text.
 fn outlines(scope: &str, messages: &[DescriptorProto]) -> Vec<Outline> {
     let outline = |message: &DescriptorProto| {
-        let name = if scope.is_empty() { message.name().into() } else { format!("{scope}.{}", message.name()) };
+        let name = if scope.is_empty() {
+            message.name().into()
+        } else {
+            format!("{scope}.{}", message.name())
+        };
         let nested = outlines(&name, &message.nested_type);
         Outline(name, nested)
     };
-    messages.iter().filter(|message| !message.options.as_ref().is_some_and(is_implied)).map(outline).collect()
+    messages
+        .iter()
+        .filter(|message| !message.options.as_ref().is_some_and(is_implied))
+        .map(outline)
+        .collect()
 }
 
 fn is_implied(options: &MessageOptions) -> bool {
@@ -88,14 +119,21 @@ impl Linker<'_> {
         self.importing.push(file.name().into());
         for name in &file.dependency {
             if self.pool.get_file_by_name(name).is_none() {
-                let found = (self.find)(name).or_else(|| built_in::text(name).map(|text| parse(name, &text)));
-                self.add(found.unwrap_or_else(|| fail!("the schema imports {name}, which is not there"))?)?;
+                let found = (self.find)(name)
+                    .or_else(|| built_in::text(name).map(|text| parse(name, &text)));
+                self.add(
+                    found.unwrap_or_else(|| {
+                        fail!("the schema imports {name}, which is not there")
+                    })?,
+                )?;
             }
         }
         self.importing.pop();
         // Options change nothing on the wire, and many that registries accept do not link.
         (file.options, file.source_code_info, file.service) = (None, None, Vec::new());
-        file.extension.iter_mut().for_each(|field| field.options = None);
+        file.extension
+            .iter_mut()
+            .for_each(|field| field.options = None);
         file.enum_type.iter_mut().for_each(strip_enum);
         file.message_type.iter_mut().for_each(strip_message);
         self.pool
@@ -105,8 +143,14 @@ impl Linker<'_> {
 }
 
 fn strip_enum(symbols: &mut EnumDescriptorProto) {
-    symbols.options = Some(EnumOptions { allow_alias: Some(true), ..EnumOptions::default() });
-    symbols.value.iter_mut().for_each(|value| value.options = None);
+    symbols.options = Some(EnumOptions {
+        allow_alias: Some(true),
+        ..EnumOptions::default()
+    });
+    symbols
+        .value
+        .iter_mut()
+        .for_each(|value| value.options = None);
 }
 
 fn strip_message(message: &mut DescriptorProto) {
@@ -114,16 +158,26 @@ fn strip_message(message: &mut DescriptorProto) {
         let mut written = options.uninterpreted_option.iter();
         options.map_entry()
             || written.any(|it| {
-                matches!(&it.name[..], [name] if name.name_part == "map_entry") && it.identifier_value() == "true"
+                matches!(&it.name[..], [name] if name.name_part == "map_entry")
+                    && it.identifier_value() == "true"
             })
     });
-    message.options = is_entry.then(|| MessageOptions { map_entry: Some(true), ..MessageOptions::default() });
+    message.options = is_entry.then(|| MessageOptions {
+        map_entry: Some(true),
+        ..MessageOptions::default()
+    });
     for field in message.field.iter_mut().chain(&mut message.extension) {
         // Fields print under their own names, so a clash of their JSON names, which proto2 allows, does no harm.
         (field.options, field.json_name) = (None, field.name.clone());
     }
-    message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
-    message.extension_range.iter_mut().for_each(|range| range.options = None);
+    message
+        .oneof_decl
+        .iter_mut()
+        .for_each(|oneof| oneof.options = None);
+    message
+        .extension_range
+        .iter_mut()
+        .for_each(|range| range.options = None);
     message.enum_type.iter_mut().for_each(strip_enum);
     message.nested_type.iter_mut().for_each(strip_message);
 }
@@ -132,7 +186,9 @@ fn strip_message(message: &mut DescriptorProto) {
 fn stored(name: &str, text: &str) -> Result<FileDescriptorProto> {
     parse(name, text).or_else(|fault| {
         let bytes = base64::engine::general_purpose::STANDARD.decode(text).ok();
-        let mut file = bytes.and_then(|bytes| FileDescriptorProto::decode(&bytes[..]).ok()).ok_or(fault)?;
+        let mut file = bytes
+            .and_then(|bytes| FileDescriptorProto::decode(&bytes[..]).ok())
+            .ok_or(fault)?;
         file.name = Some(name.into());
         file.message_type.iter_mut().for_each(count_as_written);
         Ok(file)
@@ -141,7 +197,10 @@ fn stored(name: &str, text: &str) -> Result<FileDescriptorProto> {
 
 /// In a descriptor, the entry of a map is a message like any other.
 fn count_as_written(message: &mut DescriptorProto) {
-    message.options.iter_mut().for_each(|options| options.uninterpreted_option.push(Default::default()));
+    message
+        .options
+        .iter_mut()
+        .for_each(|options| options.uninterpreted_option.push(Default::default()));
     message.nested_type.iter_mut().for_each(count_as_written);
 }
 
@@ -151,7 +210,10 @@ fn parse(name: &str, text: &str) -> Result<FileDescriptorProto> {
         fail!("the schema is nested more than {MOST_BRACKETS_DEEP} levels deep");
     }
     protox_parse::parse(name, text).map_err(|cause| {
-        let before = cause.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
+        let before = cause
+            .span()
+            .and_then(|span| text.as_bytes().get(..span.start))
+            .unwrap_or_default();
         let line = memchr::memchr_iter(b'\n', before).count() + 1;
         Fault::new(format!(
             "line {line} of {} does not parse: {cause}",
@@ -163,7 +225,9 @@ fn parse(name: &str, text: &str) -> Result<FileDescriptorProto> {
 /// Brackets in comments and strings do not count.
 fn deepest_bracket(mut text: &[u8]) -> usize {
     let (mut depth, mut deepest) = (0_usize, 0);
-    let after = |text: &[u8], end: &[u8]| memchr::memmem::find(text, end).map_or(text.len(), |at| at + end.len());
+    let after = |text: &[u8], end: &[u8]| {
+        memchr::memmem::find(text, end).map_or(text.len(), |at| at + end.len())
+    };
     while let Some((first, rest)) = text.split_first() {
         let skipped = match (first, rest) {
             (b'/', [b'/', ..]) => after(rest, b"\n"),
@@ -178,8 +242,8 @@ fn deepest_bracket(mut text: &[u8]) -> usize {
                 rest.iter().position(is_end).map_or(rest.len(), |at| at + 1)
             }
             _ => {
-                depth =
-                    (depth + usize::from(b"{<[".contains(first))).saturating_sub(usize::from(b"}>]".contains(first)));
+                depth = (depth + usize::from(b"{<[".contains(first)))
+                    .saturating_sub(usize::from(b"}>]".contains(first)));
                 deepest = deepest.max(depth);
                 0
             }

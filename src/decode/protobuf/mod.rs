@@ -99,12 +99,22 @@ impl Messages {
     #[inline]
     pub fn at_path(&self, rest: &mut &[u8]) -> Result<Root> {
         let mut input = Input(rest);
-        let mut next = || input.zigzag().map_err(|_| Fault::new("the path to the message is cut short"));
+        let mut next = || {
+            input
+                .zigzag()
+                .map_err(|_| Fault::new("the path to the message is cut short"))
+        };
         let (count, mut level, mut found) = (next()?, &self.written, None);
         for _ in 0..if count == 0 { 1 } else { count } {
             let index = if count == 0 { 0 } else { next()? };
-            let Some(message) = usize::try_from(index).ok().and_then(|index| level.get(index)) else {
-                fail!("the path asks for message number {index} where the schema has {}", level.len());
+            let Some(message) = usize::try_from(index)
+                .ok()
+                .and_then(|index| level.get(index))
+            else {
+                fail!(
+                    "the path asks for message number {index} where the schema has {}",
+                    level.len()
+                );
             };
             (level, found) = (&message.nested, Some(message.root));
         }
@@ -114,7 +124,13 @@ impl Messages {
 
     /// The package may be left out if that leaves no doubt.
     pub fn named(&self, name: Option<&str>) -> Result<Root> {
-        let own = || self.written.iter().map(|message| self.name(message.root)).collect::<Vec<_>>().join(", ");
+        let own = || {
+            self.written
+                .iter()
+                .map(|message| self.name(message.root))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let Some(name) = name.map(|name| name.trim_start_matches('.')) else {
             return match &self.written[..] {
                 [only] => Ok(only.root),
@@ -123,11 +139,15 @@ impl Messages {
             };
         };
         let ending = format!(".{name}");
-        let mut alike =
-            self.by_name.iter().filter(|(known, _)| known.ends_with(&ending) && !known.starts_with("google."));
+        let mut alike = self
+            .by_name
+            .iter()
+            .filter(|(known, _)| known.ends_with(&ending) && !known.starts_with("google."));
         match (self.by_name.get(name), alike.next(), alike.next()) {
             (Some(number), ..) | (None, Some((_, number)), None) => Ok(Root(*number)),
-            (None, Some(_), Some(_)) => fail!("several messages have the name {name}, so give its package too"),
+            (None, Some(_), Some(_)) => {
+                fail!("several messages have the name {name}, so give its package too")
+            }
             _ => fail!("the schema has no message {name}, but it has {}", own()),
         }
     }
@@ -145,20 +165,27 @@ impl Messages {
             Kind::Double => return Shape::Double,
             Kind::Float => return Shape::Float,
             Kind::Int32 | Kind::Sint32 | Kind::Sfixed32 => return Shape::Int,
-            Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 | Kind::Uint32 | Kind::Fixed32 => return Shape::Long,
+            Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 | Kind::Uint32 | Kind::Fixed32 => {
+                return Shape::Long;
+            }
             Kind::Uint64 | Kind::Fixed64 => return Shape::Unsigned,
             Kind::Bool => return Shape::Bool,
             Kind::String | Kind::Enum(_) => return Shape::Text,
             Kind::Bytes => return Shape::Bytes,
             Kind::Message(number) | Kind::Group(number) => number,
         };
-        let Message { fields, well_known, .. } = &self.all[number];
+        let Message {
+            fields, well_known, ..
+        } = &self.all[number];
         match well_known {
             Some(WellKnown::Wrapper) => self.shape_of(fields[0].kind, unfolding),
             Some(other) => other.shape(),
             None => unfolding.nested(number, fields.len(), |unfolding| {
                 Shape::Struct(
-                    fields.iter().map(|it| (it.name.text.to_string(), self.field_shape(it, unfolding))).collect(),
+                    fields
+                        .iter()
+                        .map(|it| (it.name.text.to_string(), self.field_shape(it, unfolding)))
+                        .collect(),
                 )
             }),
         }
@@ -167,7 +194,8 @@ impl Messages {
     fn field_shape(&self, field: &Field, unfolding: &mut Unfolding) -> Shape {
         match (field.label, field.kind) {
             (Label::Map, Kind::Message(entry)) => {
-                let [key, value] = [0, 1].map(|place| self.shape_of(self.all[entry].fields[place].kind, unfolding));
+                let [key, value] = [0, 1]
+                    .map(|place| self.shape_of(self.all[entry].fields[place].kind, unfolding));
                 Shape::Map(key.into(), value.into())
             }
             (Label::Repeated, kind) => Shape::List(self.shape_of(kind, unfolding).into()),

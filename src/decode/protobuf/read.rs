@@ -35,14 +35,28 @@ pub(super) struct Walk<'a, S> {
 
 impl Messages {
     pub fn read(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<()> {
-        let mut walk =
-            Walk { messages: self, body, seen: Vec::with_capacity(30), budget: Budget::for_body(body), sink };
-        walk.hold(Content { number: 0, bytes: body }, |walk, run| walk.message(&self.all[root.0], run))
+        let mut walk = Walk {
+            messages: self,
+            body,
+            seen: Vec::with_capacity(30),
+            budget: Budget::for_body(body),
+            sink,
+        };
+        walk.hold(
+            Content {
+                number: 0,
+                bytes: body,
+            },
+            |walk, run| walk.message(&self.all[root.0], run),
+        )
     }
 
     fn symbol(&self, symbols: usize, number: i32) -> Option<&str> {
         let values = &self.enums[symbols].values;
-        values.binary_search_by_key(&number, |(number, _)| *number).ok().map(|place| values[place].1.as_str())
+        values
+            .binary_search_by_key(&number, |(number, _)| *number)
+            .ok()
+            .map(|place| values[place].1.as_str())
     }
 
     #[inline(always)]
@@ -52,7 +66,11 @@ impl Messages {
 
     /// The value of any kind but a message.
     #[inline(always)]
-    pub(super) fn scalar<'a>(&'a self, kind: Kind, Content { number, bytes }: Content<'a>) -> Result<Scalar<'a>> {
+    pub(super) fn scalar<'a>(
+        &'a self,
+        kind: Kind,
+        Content { number, bytes }: Content<'a>,
+    ) -> Result<Scalar<'a>> {
         Ok(match kind {
             Kind::Double => Scalar::Double(f64::from_bits(number)),
             Kind::Float => Scalar::Float(f32::from_bits(number as u32)),
@@ -65,9 +83,9 @@ impl Messages {
             Kind::Bool => Scalar::Bool(number != 0),
             Kind::String => Scalar::Text(utf8(bytes)?),
             Kind::Enum(symbols) if self.enums[symbols].is_null => Scalar::Null,
-            Kind::Enum(symbols) => {
-                self.symbol(symbols, number as i32).map_or(Scalar::Integer((number as i32).into()), Scalar::Text)
-            }
+            Kind::Enum(symbols) => self
+                .symbol(symbols, number as i32)
+                .map_or(Scalar::Integer((number as i32).into()), Scalar::Text),
             Kind::Bytes | Kind::Message(_) | Kind::Group(_) => Scalar::Bytes(bytes),
         })
     }
@@ -77,18 +95,32 @@ impl Message {
     #[inline(always)]
     fn place_of(&self, number: u32) -> Option<usize> {
         let usual = number as usize - 1;
-        if self.fields.get(usual).is_some_and(|field| field.number == number) {
+        if self
+            .fields
+            .get(usual)
+            .is_some_and(|field| field.number == number)
+        {
             return Some(usual);
         }
-        self.fields.binary_search_by_key(&number, |field| field.number).ok()
+        self.fields
+            .binary_search_by_key(&number, |field| field.number)
+            .ok()
     }
 }
 
 impl<'a, S: Sink> Walk<'a, S> {
     /// Lends `read` a run of just this content.
-    pub fn hold(&mut self, content: Content<'a>, read: impl FnOnce(&mut Self, Run) -> Result<()>) -> Result<()> {
+    pub fn hold(
+        &mut self,
+        content: Content<'a>,
+        read: impl FnOnce(&mut Self, Run) -> Result<()>,
+    ) -> Result<()> {
         let start = self.seen.len();
-        self.seen.push(Seen { place: 0, is_packed: false, content });
+        self.seen.push(Seen {
+            place: 0,
+            is_packed: false,
+            content,
+        });
         read(self, start..start + 1).inspect(|()| self.seen.truncate(start))
     }
 
@@ -100,20 +132,29 @@ impl<'a, S: Sink> Walk<'a, S> {
             let mut input = Input(self.seen[part].content.bytes);
             while !input.0.is_empty() {
                 let at = input.0.as_ptr().addr() - self.body.as_ptr().addr();
-                let (number, wire_type, content) = wire::field(&mut input).map_err(|fault| fault.at(at))?;
-                let Some(place) = message.place_of(number) else { continue };
+                let (number, wire_type, content) =
+                    wire::field(&mut input).map_err(|fault| fault.at(at))?;
+                let Some(place) = message.place_of(number) else {
+                    continue;
+                };
                 let Field { kind, label, .. } = message.fields[place];
                 let is_packed = wire_type != kind.wire_type();
                 // A field of another wire type than its schema's is an unknown one.
                 let is_known = if is_packed {
-                    label == Label::Repeated && wire_type == WireType::Delimited && kind.wire_type() != WireType::Group
+                    label == Label::Repeated
+                        && wire_type == WireType::Delimited
+                        && kind.wire_type() != WireType::Group
                 } else {
                     !self.messages.is_unknown_symbol(kind, content)
                 };
                 if is_known {
                     self.budget.spend(size_of::<Seen>())?;
                     is_in_order &= std::mem::replace(&mut last_place, place) <= place;
-                    self.seen.push(Seen { place: place as u32, is_packed, content });
+                    self.seen.push(Seen {
+                        place: place as u32,
+                        is_packed,
+                        content,
+                    });
                 }
             }
         }
@@ -129,13 +170,19 @@ impl<'a, S: Sink> Walk<'a, S> {
     /// A member of a oneof clears those that came before it.
     fn settle_oneofs(&mut self, message: &Message, start: usize) {
         let oneof = |seen: &Seen| message.fields[seen.place as usize].oneof;
-        if self.seen[start..].iter().filter_map(oneof).is_sorted_by(|a, b| a < b) {
+        if self.seen[start..]
+            .iter()
+            .filter_map(oneof)
+            .is_sorted_by(|a, b| a < b)
+        {
             return;
         }
         let mut winners = std::collections::HashMap::new();
         let mut kept: Vec<_> = self.seen.drain(start..).rev().collect();
         kept.retain(|seen| {
-            let Some(oneof) = oneof(seen) else { return true };
+            let Some(oneof) = oneof(seen) else {
+                return true;
+            };
             let winner = winners.entry(oneof).or_insert(Some(seen.place));
             *winner = winner.filter(|place| *place == seen.place);
             winner.is_some()
@@ -181,10 +228,16 @@ impl<'a, S: Sink> Walk<'a, S> {
             let run = self.take_run(&mut all, place);
             match field.label {
                 Label::Optional if run.is_empty() => self.budget.spend(1)?,
-                Label::Required if run.is_empty() => fail!("the required field {} is missing", field.name.text),
+                Label::Required if run.is_empty() => {
+                    fail!("the required field {} is missing", field.name.text)
+                }
                 _ => {
-                    self.budget.spend(field.name.text.len() + VALUE_COST_BYTES)?;
-                    let told = self.sink.field(&field.name).and_then(|()| self.field(field, run));
+                    self.budget
+                        .spend(field.name.text.len() + VALUE_COST_BYTES)?;
+                    let told = self
+                        .sink
+                        .field(&field.name)
+                        .and_then(|()| self.field(field, run));
                     told.map_err(|fault| fault.within(&field.name.text))?;
                 }
             }
@@ -204,8 +257,13 @@ impl<'a, S: Sink> Walk<'a, S> {
     #[inline(always)]
     fn single(&mut self, kind: Kind, run: Run) -> Result<()> {
         let content = match (kind, self.last(run.clone())) {
-            (Kind::Message(number) | Kind::Group(number), _) => return self.message(&self.messages.all[number], run),
-            (Kind::Enum(symbols), None) => Content { number: self.messages.enums[symbols].default as u64, bytes: &[] },
+            (Kind::Message(number) | Kind::Group(number), _) => {
+                return self.message(&self.messages.all[number], run);
+            }
+            (Kind::Enum(symbols), None) => Content {
+                number: self.messages.enums[symbols].default as u64,
+                bytes: &[],
+            },
             (_, content) => content.unwrap_or_default(),
         };
         self.scalar(kind, content)
@@ -224,7 +282,9 @@ impl<'a, S: Sink> Walk<'a, S> {
         self.budget.enter()?;
         self.sink.open(Nest::List)?;
         for place in run {
-            let Seen { is_packed, content, .. } = self.seen[place];
+            let Seen {
+                is_packed, content, ..
+            } = self.seen[place];
             if !is_packed {
                 self.sink.item()?;
                 self.single(kind, place..place + 1)?;
@@ -254,7 +314,9 @@ impl<'a, S: Sink> Walk<'a, S> {
             let mut key = self.last(self.take_run(&mut all, 0)).unwrap_or_default();
             key.number = match entry.fields[0].kind {
                 Kind::Bool => u64::from(key.number != 0),
-                Kind::Int32 | Kind::Uint32 | Kind::Sint32 | Kind::Enum(_) => key.number & u64::from(u32::MAX),
+                Kind::Int32 | Kind::Uint32 | Kind::Sint32 | Kind::Enum(_) => {
+                    key.number & u64::from(u32::MAX)
+                }
                 _ => key.number,
             };
             entries.push((key, all));
@@ -262,7 +324,8 @@ impl<'a, S: Sink> Walk<'a, S> {
         entries.sort_by_key(|(key, _)| (key.number, key.bytes));
         entries.dedup_by_key(|(key, _)| (key.number, key.bytes));
         for (key, value) in entries {
-            self.sink.key(self.messages.scalar(entry.fields[0].kind, key)?)?;
+            self.sink
+                .key(self.messages.scalar(entry.fields[0].kind, key)?)?;
             self.single(entry.fields[1].kind, value)?;
         }
         self.seen.truncate(start);

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use prost_reflect::{Cardinality, DescriptorPool, EnumDescriptor, Kind as Described, MessageDescriptor, Syntax};
+use prost_reflect::{
+    Cardinality, DescriptorPool, EnumDescriptor, Kind as Described, MessageDescriptor, Syntax,
+};
 
 use super::files::Outline;
 use super::well_known::WellKnown;
@@ -19,11 +21,22 @@ struct Numbers {
 impl Messages {
     pub(super) fn from_pool(pool: &DescriptorPool, outlines: &[Outline]) -> Result<Self> {
         let numbers = Numbers {
-            messages: pool.all_messages().map(|message| message.full_name().into()).zip(0..).collect(),
-            enums: pool.all_enums().map(|symbols| symbols.full_name().into()).zip(0..).collect(),
+            messages: pool
+                .all_messages()
+                .map(|message| message.full_name().into())
+                .zip(0..)
+                .collect(),
+            enums: pool
+                .all_enums()
+                .map(|symbols| symbols.full_name().into())
+                .zip(0..)
+                .collect(),
         };
         Ok(Self {
-            all: pool.all_messages().map(|message| numbers.message(&message)).collect::<Result<_>>()?,
+            all: pool
+                .all_messages()
+                .map(|message| numbers.message(&message))
+                .collect::<Result<_>>()?,
             enums: pool.all_enums().map(|symbols| enum_of(&symbols)).collect(),
             written: numbers.written(outlines),
             by_name: numbers.messages,
@@ -33,19 +46,30 @@ impl Messages {
 
 fn enum_of(symbols: &EnumDescriptor) -> Enum {
     let written = &symbols.enum_descriptor_proto().value;
-    let mut values: Vec<_> = written.iter().map(|value| (value.number(), value.name().to_owned())).collect();
+    let mut values: Vec<_> = written
+        .iter()
+        .map(|value| (value.number(), value.name().to_owned()))
+        .collect();
     let default = values.first().map_or(0, |(number, _)| *number);
     // Of several names for a number, the first counts.
     values.sort_by_key(|(number, _)| *number);
     values.dedup_by_key(|(number, _)| *number);
     let is_closed = symbols.parent_file().syntax() == Syntax::Proto2;
-    Enum { values, default, is_closed, is_null: symbols.full_name() == "google.protobuf.NullValue" }
+    Enum {
+        values,
+        default,
+        is_closed,
+        is_null: symbols.full_name() == "google.protobuf.NullValue",
+    }
 }
 
 impl Numbers {
     fn written(&self, outlines: &[Outline]) -> Vec<Written> {
         let written = |Outline(name, nested): &Outline| {
-            Some(Written { root: Root(*self.messages.get(name)?), nested: self.written(nested) })
+            Some(Written {
+                root: Root(*self.messages.get(name)?),
+                nested: self.written(nested),
+            })
         };
         outlines.iter().filter_map(written).collect()
     }
@@ -68,15 +92,25 @@ impl Numbers {
             Described::String => Kind::String,
             Described::Bytes => Kind::Bytes,
             Described::Enum(symbols) => Kind::Enum(self.enums[symbols.full_name()]),
-            Described::Message(message) if is_group => Kind::Group(self.messages[message.full_name()]),
+            Described::Message(message) if is_group => {
+                Kind::Group(self.messages[message.full_name()])
+            }
             Described::Message(message) => Kind::Message(self.messages[message.full_name()]),
         }
     }
 
     fn message(&self, message: &MessageDescriptor) -> Result<Message> {
-        let real_oneofs = message.oneofs().filter(|oneof| oneof.fields().len() > 1).enumerate();
+        let real_oneofs = message
+            .oneofs()
+            .filter(|oneof| oneof.fields().len() > 1)
+            .enumerate();
         let oneofs: HashMap<_, _> = real_oneofs
-            .flat_map(|(place, oneof)| oneof.fields().map(|field| (field.number(), place)).collect::<Vec<_>>())
+            .flat_map(|(place, oneof)| {
+                oneof
+                    .fields()
+                    .map(|field| (field.number(), place))
+                    .collect::<Vec<_>>()
+            })
             .collect();
         let own = message.fields().map(|field| Field {
             name: Name::new(field.name()),
@@ -95,18 +129,36 @@ impl Numbers {
             name: Name::new(&format!("[{}]", field.full_name())),
             number: field.number(),
             kind: self.kind(field.kind(), field.is_group()),
-            label: if field.cardinality() == Cardinality::Repeated { Label::Repeated } else { Label::Optional },
+            label: if field.cardinality() == Cardinality::Repeated {
+                Label::Repeated
+            } else {
+                Label::Optional
+            },
             oneof: None,
         });
         let mut fields: Vec<_> = own.chain(extensions).collect();
         fields.sort_by_key(|field| field.number);
-        let is_key =
-            |kind| !matches!(kind, Kind::Message(_) | Kind::Group(_) | Kind::Bytes | Kind::Float | Kind::Double);
-        if message.is_map_entry() && !matches!(&fields[..], [key, value] if is_key(key.kind) && value.number == 2) {
-            fail!("the schema marks {} as the entry of a map, but it is not a key and a value", message.full_name());
+        let is_key = |kind| {
+            !matches!(
+                kind,
+                Kind::Message(_) | Kind::Group(_) | Kind::Bytes | Kind::Float | Kind::Double
+            )
+        };
+        if message.is_map_entry()
+            && !matches!(&fields[..], [key, value] if is_key(key.kind) && value.number == 2)
+        {
+            fail!(
+                "the schema marks {} as the entry of a map, but it is not a key and a value",
+                message.full_name()
+            );
         }
         // prost-reflect has these files, and a second definition of a name does not link.
         let well_known = WellKnown::named(message.full_name());
-        Ok(Message { name: message.full_name().into(), fields, has_oneofs: !oneofs.is_empty(), well_known })
+        Ok(Message {
+            name: message.full_name().into(),
+            fields,
+            has_oneofs: !oneofs.is_empty(),
+            well_known,
+        })
     }
 }

@@ -36,8 +36,8 @@ impl WellKnown {
             "Timestamp" => Self::Timestamp,
             "Struct" | "ListValue" => Self::Container,
             "Value" => Self::Value,
-            "DoubleValue" | "FloatValue" | "Int64Value" | "UInt64Value" | "Int32Value" | "UInt32Value"
-            | "BoolValue" | "StringValue" | "BytesValue" => Self::Wrapper,
+            "DoubleValue" | "FloatValue" | "Int64Value" | "UInt64Value" | "Int32Value"
+            | "UInt32Value" | "BoolValue" | "StringValue" | "BytesValue" => Self::Wrapper,
             _ => return None,
         })
     }
@@ -64,37 +64,64 @@ fn unit_of(nanos: u32) -> Unit {
 fn camel_case(path: &str, out: &mut String) {
     for (number, word) in path.split('_').enumerate() {
         let mut letters = word.chars();
-        out.extend(letters.next().map(|first| if number > 0 { first.to_ascii_uppercase() } else { first }));
+        out.extend(letters.next().map(|first| {
+            if number > 0 {
+                first.to_ascii_uppercase()
+            } else {
+                first
+            }
+        }));
         out.extend(letters);
     }
 }
 
 impl<'a, S: Sink> Walk<'a, S> {
     fn pair(&self, mut all: Run) -> [Content<'a>; 2] {
-        [0, 1].map(|place| self.last(self.take_run(&mut all, place)).unwrap_or_default())
+        [0, 1].map(|place| {
+            self.last(self.take_run(&mut all, place))
+                .unwrap_or_default()
+        })
     }
 
-    pub(super) fn well_known(&mut self, kind: WellKnown, message: &'a Message, all: Run) -> Result<()> {
+    pub(super) fn well_known(
+        &mut self,
+        kind: WellKnown,
+        message: &'a Message,
+        all: Run,
+    ) -> Result<()> {
         let [first, second] = self.pair(all.clone());
         let (seconds, nanos) = (first.number as i64, second.number as i32);
         match kind {
             WellKnown::Container | WellKnown::Wrapper => self.field(&message.fields[0], all),
             WellKnown::Value if all.is_empty() => self.sink.scalar(Scalar::Null),
-            WellKnown::Value => self.field(&message.fields[self.seen[all.start].place as usize], all),
+            WellKnown::Value => {
+                self.field(&message.fields[self.seen[all.start].place as usize], all)
+            }
             WellKnown::Timestamp => {
                 if !TIMESTAMP_SECONDS.contains(&seconds) || !(0..SECOND_NANOS).contains(&nanos) {
                     fail!("{seconds} seconds and {nanos} nanoseconds are not a valid Timestamp");
                 }
                 let nanos = nanos as u32;
-                self.sink.scalar(Scalar::Instant(Instant { seconds, nanos, unit: unit_of(nanos), zone: Zone::Utc }))
+                self.sink.scalar(Scalar::Instant(Instant {
+                    seconds,
+                    nanos,
+                    unit: unit_of(nanos),
+                    zone: Zone::Utc,
+                }))
             }
             WellKnown::Duration => {
-                if nanos.unsigned_abs() >= SECOND_NANOS as u32 || seconds.signum() * i64::from(nanos.signum()) < 0 {
+                if nanos.unsigned_abs() >= SECOND_NANOS as u32
+                    || seconds.signum() * i64::from(nanos.signum()) < 0
+                {
                     fail!("{seconds} seconds and {nanos} nanoseconds are not a valid Duration");
                 }
                 let sign = if seconds < 0 || nanos < 0 { "-" } else { "" };
                 let mut spelled = format!("{sign}{}", seconds.unsigned_abs()).into_bytes();
-                text::fraction(nanos.unsigned_abs(), unit_of(nanos.unsigned_abs()), &mut spelled);
+                text::fraction(
+                    nanos.unsigned_abs(),
+                    unit_of(nanos.unsigned_abs()),
+                    &mut spelled,
+                );
                 spelled.push(b's');
                 self.sink.scalar(Scalar::Text(utf8(&spelled)?))
             }
@@ -121,14 +148,23 @@ impl<'a, S: Sink> Walk<'a, S> {
         self.sink.field(&Name::new("@type"))?;
         self.sink.scalar(Scalar::Text(url))?;
         let messages = self.messages;
-        let known = messages.by_name.get(url.rsplit('/').next().unwrap_or(url)).map(|number| &messages.all[*number]);
+        let known = messages
+            .by_name
+            .get(url.rsplit('/').next().unwrap_or(url))
+            .map(|number| &messages.all[*number]);
         self.hold(value, |walk, run| match known {
             Some(message) if message.well_known.is_none() => {
                 let all = walk.cut(message, run)?;
                 walk.fields(message, all)
             }
-            Some(message) => walk.sink.field(&Name::new("value")).and_then(|()| walk.message(message, run)),
-            None => walk.sink.field(&Name::new("value")).and_then(|()| walk.sink.scalar(Scalar::Bytes(value.bytes))),
+            Some(message) => walk
+                .sink
+                .field(&Name::new("value"))
+                .and_then(|()| walk.message(message, run)),
+            None => walk
+                .sink
+                .field(&Name::new("value"))
+                .and_then(|()| walk.sink.scalar(Scalar::Bytes(value.bytes))),
         })
     }
 }

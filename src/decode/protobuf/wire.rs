@@ -62,7 +62,10 @@ pub fn content<'a>(input: &mut Input<'a>, wire_type: WireType) -> Result<Content
         WireType::Fixed32 => u32::from_le_bytes(input.array()?).into(),
         WireType::Delimited | WireType::Group => {
             let len = input.varint()?;
-            return Ok(Content { number: 0, bytes: input.take(len)? });
+            return Ok(Content {
+                number: 0,
+                bytes: input.take(len)?,
+            });
         }
     };
     Ok(Content { number, bytes: &[] })
@@ -71,7 +74,11 @@ pub fn content<'a>(input: &mut Input<'a>, wire_type: WireType) -> Result<Content
 #[inline(always)]
 pub fn field<'a>(input: &mut Input<'a>) -> Result<(u32, WireType, Content<'a>)> {
     let (number, wire_type) = split(input.varint()?)?;
-    let content = if wire_type == WireType::Group { group(input, number, 0)? } else { content(input, wire_type)? };
+    let content = if wire_type == WireType::Group {
+        group(input, number, 0)?
+    } else {
+        content(input, wire_type)?
+    };
     Ok((number, wire_type, content))
 }
 
@@ -84,7 +91,9 @@ fn group<'a>(input: &mut Input<'a>, number: u32, depth: usize) -> Result<Content
     loop {
         let bytes = &start[..start.len() - input.0.len()];
         match input.varint()? {
-            tag if tag == u64::from(number) << 3 | END_GROUP => return Ok(Content { number: 0, bytes }),
+            tag if tag == u64::from(number) << 3 | END_GROUP => {
+                return Ok(Content { number: 0, bytes });
+            }
             tag => match split(tag)? {
                 (inner, WireType::Group) => group(input, inner, depth + 1)?,
                 (_, wire_type) => content(input, wire_type)?,

@@ -7,8 +7,19 @@ use serde_json::Value;
 use super::Version;
 use crate::decode::framing::Guid;
 
-const RULE_FIELDS: [&str; 11] =
-    ["name", "doc", "kind", "mode", "type", "tags", "params", "expr", "onSuccess", "onFailure", "disabled"];
+const RULE_FIELDS: [&str; 11] = [
+    "name",
+    "doc",
+    "kind",
+    "mode",
+    "type",
+    "tags",
+    "params",
+    "expr",
+    "onSuccess",
+    "onFailure",
+    "disabled",
+];
 
 /// Every key and string in turn. The registry keeps its maps and sets sorted, and stores them so.
 fn add(digest: &mut Md5, value: &Value) {
@@ -27,7 +38,10 @@ fn add(digest: &mut Md5, value: &Value) {
 impl Version {
     pub fn guid(&self) -> Guid {
         // Where metadata is encrypted, only the registry could compute it.
-        let stored = self.md5.as_ref().and_then(|text| base64::engine::general_purpose::STANDARD.decode(text).ok());
+        let stored = self
+            .md5
+            .as_ref()
+            .and_then(|text| base64::engine::general_purpose::STANDARD.decode(text).ok());
         if let Some(bytes) = stored.and_then(|bytes| bytes.try_into().ok()) {
             return Guid(bytes);
         }
@@ -39,13 +53,18 @@ impl Version {
         }
         if !self.metadata.is_null() {
             digest.update([1]);
-            ["tags", "properties", "sensitive"].iter().for_each(|part| add(&mut digest, &self.metadata[part]));
+            ["tags", "properties", "sensitive"]
+                .iter()
+                .for_each(|part| add(&mut digest, &self.metadata[part]));
         }
         if !self.rule_set.is_null() {
             digest.update([1]);
-            let lists = ["migrationRules", "domainRules", "encodingRules"].map(|list| self.rule_set[list].as_array());
+            let lists = ["migrationRules", "domainRules", "encodingRules"]
+                .map(|list| self.rule_set[list].as_array());
             for rule in lists.into_iter().flatten().flatten() {
-                RULE_FIELDS.iter().for_each(|field| add(&mut digest, &rule[field]));
+                RULE_FIELDS
+                    .iter()
+                    .for_each(|field| add(&mut digest, &rule[field]));
             }
         }
         Guid(digest.finalize().into())

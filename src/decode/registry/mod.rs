@@ -39,16 +39,30 @@ fn is_subject_of(version: &Version, topic: Option<&str>, side: Side) -> bool {
 
 impl Registry {
     pub fn new(replay: Replay, context: Option<&str>) -> Self {
-        let versions: Vec<_> = replay.subjects.into_values().flat_map(BTreeMap::into_values).collect();
+        let versions: Vec<_> = replay
+            .subjects
+            .into_values()
+            .flat_map(BTreeMap::into_values)
+            .collect();
         let context = context.map(|name| name.trim_matches(':').trim_start_matches('.').to_owned());
         let mut by_id = BTreeMap::<_, Vec<_>>::new();
         for (place, version) in versions.iter().enumerate() {
-            if context.as_ref().is_none_or(|context| context == version.context()) {
+            if context
+                .as_ref()
+                .is_none_or(|context| context == version.context())
+            {
                 by_id.entry(version.id).or_default().push(Slot(place));
             }
         }
         let compiled = versions.iter().map(|_| OnceLock::new()).collect();
-        Self { versions, compiled, by_id, by_guid: OnceLock::new(), erased: replay.erased, context }
+        Self {
+            versions,
+            compiled,
+            by_id,
+            by_guid: OnceLock::new(),
+            erased: replay.erased,
+            context,
+        }
     }
 
     pub fn versions(&self) -> &[Version] {
@@ -67,13 +81,16 @@ impl Registry {
     #[inline]
     pub(super) fn find(&self, tag: Tag, topic: Option<&str>, side: Side) -> Result<Slot> {
         let is_own = |slot: &&Slot| is_subject_of(self.version(**slot), topic, side);
-        let is_usual = |slot: &&Slot| self.context.is_some() || self.version(**slot).context().is_empty();
+        let is_usual =
+            |slot: &&Slot| self.context.is_some() || self.version(**slot).context().is_empty();
         let slots = match tag {
             Tag::Id(id) => self.by_id.get(&id),
             Tag::Guid(guid) => self.by_guid.get_or_init(|| self.guids()).get(&guid),
         };
         let slots = match (slots.map(Vec::as_slice), tag) {
-            (None, Tag::Id(id)) if self.erased.contains(&id) => fail!("it was deleted from the registry for good"),
+            (None, Tag::Id(id)) if self.erased.contains(&id) => {
+                fail!("it was deleted from the registry for good")
+            }
             (None, _) => return Err(Fault::new("it is not in the schemas topic")),
             (Some([only]), _) if is_usual(&only) => return Ok(*only),
             (Some(slots), _) => slots,
@@ -84,15 +101,23 @@ impl Registry {
         }
         let mut own = slots.iter().filter(is_own);
         match (own.next(), slots.iter().find(is_usual)) {
-            (Some(slot), _) if own.all(|other| self.version(*other).text == self.version(*slot).text) => Ok(*slot),
+            (Some(slot), _)
+                if own.all(|other| self.version(*other).text == self.version(*slot).text) =>
+            {
+                Ok(*slot)
+            }
             (None, Some(slot)) => Ok(*slot),
             // A guid stands for the same content everywhere.
             _ if matches!(tag, Tag::Guid(_)) => Ok(slots[0]),
             _ => {
-                let contexts: BTreeSet<_> =
-                    slots.iter().map(|slot| format!(".{}", self.version(*slot).context())).collect();
+                let contexts: BTreeSet<_> = slots
+                    .iter()
+                    .map(|slot| format!(".{}", self.version(*slot).context()))
+                    .collect();
                 let contexts = Vec::from_iter(contexts).join(" or ");
-                fail!("the topic's name does not tell which context it is from; give --schema-context {contexts}")
+                fail!(
+                    "the topic's name does not tell which context it is from; give --schema-context {contexts}"
+                )
             }
         }
     }
@@ -106,18 +131,31 @@ impl Registry {
     }
 
     /// Every version of the topic's own subject, in the contexts of `used`, or else in the usual one.
-    pub(super) fn kin(&self, used: impl Iterator<Item = Slot>, topic: Option<&str>, side: Side) -> Vec<Slot> {
+    pub(super) fn kin(
+        &self,
+        used: impl Iterator<Item = Slot>,
+        topic: Option<&str>,
+        side: Side,
+    ) -> Vec<Slot> {
         let mut contexts: BTreeSet<_> = used.map(|slot| self.version(slot).context()).collect();
         if contexts.is_empty() {
             contexts.insert(self.context.as_deref().unwrap_or_default());
         }
-        let is_kin = |version: &Version| is_subject_of(version, topic, side) && contexts.contains(version.context());
-        (0..self.versions.len()).map(Slot).filter(|slot| is_kin(self.version(*slot))).collect()
+        let is_kin = |version: &Version| {
+            is_subject_of(version, topic, side) && contexts.contains(version.context())
+        };
+        (0..self.versions.len())
+            .map(Slot)
+            .filter(|slot| is_kin(self.version(*slot)))
+            .collect()
     }
 
     #[inline]
     pub(super) fn schema(&self, slot: Slot) -> Result<&Schema> {
-        self.compiled[slot.0].get_or_init(|| self.compile(self.version(slot))).as_ref().map_err(Fault::clone)
+        self.compiled[slot.0]
+            .get_or_init(|| self.compile(self.version(slot)))
+            .as_ref()
+            .map_err(Fault::clone)
     }
 
     fn compile(&self, version: &Version) -> Result<Schema> {
@@ -129,7 +167,9 @@ impl Registry {
         };
         let rules = version.rule_set["encodingRules"].as_array();
         if rules.is_some_and(|rules| rules.iter().any(|rule| rule["disabled"] != true)) {
-            fail!("a rule encrypts or encodes its bodies, and what undoes that is not on the broker's disk");
+            fail!(
+                "a rule encrypts or encodes its bodies, and what undoes that is not on the broker's disk"
+            );
         }
         let mut sources = Vec::new();
         let gathered = self.gather(version, 0, &mut BTreeSet::new(), &mut sources);
@@ -137,7 +177,10 @@ impl Registry {
         if format != Format::Json {
             gathered?;
         }
-        sources.push(Source { name: "", text: &version.text });
+        sources.push(Source {
+            name: "",
+            text: &version.text,
+        });
         Schema::compile(format, &sources)
     }
 
@@ -157,14 +200,31 @@ impl Registry {
                 continue;
             }
             let (context, name) = split_subject(&reference.subject);
-            let context = if reference.subject.starts_with(":.") { context } else { parent.context() };
-            let subject = if context.is_empty() { name.into() } else { format!(":.{context}:{name}") };
+            let context = if reference.subject.starts_with(":.") {
+                context
+            } else {
+                parent.context()
+            };
+            let subject = if context.is_empty() {
+                name.into()
+            } else {
+                format!(":.{context}:{name}")
+            };
             let wanted = (subject.as_str(), reference.version);
-            let Ok(place) = self.versions.binary_search_by_key(&wanted, |it| (it.subject.as_str(), it.version)) else {
-                fail!("it refers to version {} of {subject}, which is not in the schemas topic", reference.version);
+            let Ok(place) = self
+                .versions
+                .binary_search_by_key(&wanted, |it| (it.subject.as_str(), it.version))
+            else {
+                fail!(
+                    "it refers to version {} of {subject}, which is not in the schemas topic",
+                    reference.version
+                );
             };
             self.gather(&self.versions[place], depth + 1, names, sources)?;
-            sources.push(Source { name: &reference.name, text: &self.versions[place].text });
+            sources.push(Source {
+                name: &reference.name,
+                text: &self.versions[place].text,
+            });
         }
         Ok(())
     }

@@ -38,7 +38,10 @@ pub struct Reference {
 
 /// A subject's context, which is empty for the default one, and its name there.
 pub(super) fn split_subject(subject: &str) -> (&str, &str) {
-    subject.strip_prefix(":.").and_then(|rest| rest.split_once(':')).unwrap_or(("", subject))
+    subject
+        .strip_prefix(":.")
+        .and_then(|rest| rest.split_once(':'))
+        .unwrap_or(("", subject))
 }
 
 impl Version {
@@ -79,27 +82,47 @@ impl Replay {
         struct Deletion {
             version: i32,
         }
-        let Key { keytype, subject, version } = serde_json::from_slice(key.unwrap_or_default())?;
-        let Some(subject) = subject else { return Ok(()) };
+        let Key {
+            keytype,
+            subject,
+            version,
+        } = serde_json::from_slice(key.unwrap_or_default())?;
+        let Some(subject) = subject else {
+            return Ok(());
+        };
         match (keytype.as_str(), version, value) {
             ("SCHEMA", Some(number), Some(value)) => {
                 let version = serde_json::from_slice(value)?;
-                self.subjects
-                    .entry(subject.clone())
-                    .or_default()
-                    .insert(number, Version { subject, version: number, ..version });
+                self.subjects.entry(subject.clone()).or_default().insert(
+                    number,
+                    Version {
+                        subject,
+                        version: number,
+                        ..version
+                    },
+                );
             }
             ("SCHEMA", Some(number), None) => {
-                let gone = self.subjects.get_mut(&subject).and_then(|versions| versions.remove(&number));
+                let gone = self
+                    .subjects
+                    .get_mut(&subject)
+                    .and_then(|versions| versions.remove(&number));
                 self.erased.extend(gone.map(|version| version.id));
             }
             ("DELETE_SUBJECT", _, Some(value)) => {
                 let Deletion { version } = serde_json::from_slice(value)?;
-                let versions = self.subjects.get_mut(&subject).into_iter().flat_map(|all| all.range_mut(..=version));
+                let versions = self
+                    .subjects
+                    .get_mut(&subject)
+                    .into_iter()
+                    .flat_map(|all| all.range_mut(..=version));
                 versions.for_each(|(_, version)| version.deleted = true);
             }
             ("CLEAR_SUBJECT", _, Some(_)) => {
-                self.subjects.get_mut(&subject).into_iter().for_each(|versions| versions.retain(|_, it| !it.deleted));
+                self.subjects
+                    .get_mut(&subject)
+                    .into_iter()
+                    .for_each(|versions| versions.retain(|_, it| !it.deleted));
             }
             _ => {}
         }

@@ -16,7 +16,12 @@ use crate::types::Offset;
 
 impl Partition {
     pub fn read(dir: &Path, log_dir: Option<Arc<LogDir>>, reading: &Reading) -> Result<Self> {
-        Ok(Self::from_listing(dir, reading.store.list(dir)?, log_dir, reading))
+        Ok(Self::from_listing(
+            dir,
+            reading.store.list(dir)?,
+            log_dir,
+            reading,
+        ))
     }
 
     pub(in crate::log) fn from_listing(
@@ -44,19 +49,25 @@ impl Partition {
         };
         partition.take_segments(&listing.files);
         partition.install_swaps(&listing.files, reading);
-        listing.files.into_iter().for_each(|file| partition.take_other(file));
+        listing
+            .files
+            .into_iter()
+            .for_each(|file| partition.take_other(file));
         partition
     }
 
     /// The offset of a file that belongs to the log. Tiered storage's names count outside a log directory.
     fn offset_of(&self, name: &FileName) -> Option<Offset> {
-        name.exact_offset().or_else(|| name.tiered_offset().filter(|_| self.log_dir.is_none()))
+        name.exact_offset()
+            .or_else(|| name.tiered_offset().filter(|_| self.log_dir.is_none()))
     }
 
     fn take_segments(&mut self, files: &[OsString]) {
         for file in files {
             let name = FileName::parse(file.to_str().unwrap_or_default());
-            if let (Some(FileKind::Log), Stage::Live, Some(base)) = (name.kind, name.stage, self.offset_of(&name)) {
+            if let (Some(FileKind::Log), Stage::Live, Some(base)) =
+                (name.kind, name.stage, self.offset_of(&name))
+            {
                 // After a change of leader, tiered storage has two copies that start at one offset. The longer holds both.
                 let len = |file: &OsStr| self.store.len_of(&self.dir.join(file));
                 match self.segments.last().filter(|last| last.base == base) {
@@ -64,8 +75,16 @@ impl Partition {
                     Some(_) => drop(self.segments.pop()),
                     None => {}
                 }
-                let odd_name = name.exact_offset().is_none().then(|| file.as_os_str().into());
-                self.segments.push(Segment { base, odd_name, indexes: 0, tiered: None });
+                let odd_name = name
+                    .exact_offset()
+                    .is_none()
+                    .then(|| file.as_os_str().into());
+                self.segments.push(Segment {
+                    base,
+                    odd_name,
+                    indexes: 0,
+                    tiered: None,
+                });
             }
         }
     }
@@ -73,36 +92,59 @@ impl Partition {
     /// A `.swap` that the cleaner finished replaces the segments that it covers, as at a broker's start.
     fn install_swaps(&mut self, files: &[OsString], reading: &Reading) {
         let staged = |stage: Stage| {
-            let named = files.iter().filter(move |file| file.as_encoded_bytes().ends_with(stage.suffix().as_bytes()));
+            let named = files
+                .iter()
+                .filter(move |file| file.as_encoded_bytes().ends_with(stage.suffix().as_bytes()));
             named.filter_map(|file| Some((file, FileName::parse(file.to_str()?))))
         };
-        let unfinished =
-            staged(Stage::Cleaned).filter_map(|(_, name)| name.exact_offset()).min().unwrap_or(Offset::MAX);
-        for (file, name) in staged(Stage::Swap).filter(|(_, name)| name.kind == Some(FileKind::Log)) {
-            let Some(base) = name.exact_offset().filter(|base| *base < unfinished) else { continue };
+        let unfinished = staged(Stage::Cleaned)
+            .filter_map(|(_, name)| name.exact_offset())
+            .min()
+            .unwrap_or(Offset::MAX);
+        for (file, name) in staged(Stage::Swap).filter(|(_, name)| name.kind == Some(FileKind::Log))
+        {
+            let Some(base) = name.exact_offset().filter(|base| *base < unfinished) else {
+                continue;
+            };
             let (last, odd_name) = match last_offset_in(&self.dir.join(file), reading) {
                 Ok(last) => (last, Some(file.as_os_str().into())),
                 // A running cleaner has just given it its final name.
                 Err(error) if self.has_moved_on(&error) => (None, None),
                 Err(_) => continue,
             };
-            self.segments.retain(|segment| segment.base < base || segment.base > last.unwrap_or(base));
+            self.segments
+                .retain(|segment| segment.base < base || segment.base > last.unwrap_or(base));
             let number = self.segments.partition_point(|segment| segment.base < base);
-            self.segments.insert(number, Segment { base, odd_name, indexes: 0, tiered: None });
+            self.segments.insert(
+                number,
+                Segment {
+                    base,
+                    odd_name,
+                    indexes: 0,
+                    tiered: None,
+                },
+            );
         }
     }
 
     fn take_other(&mut self, file: OsString) {
         let name = FileName::parse(file.to_str().unwrap_or_default());
         if let (Some(kind), Some(offset)) = (name.kind, self.offset_of(&name)) {
-            if kind == FileKind::ProducerSnapshot && name.stage == Stage::Live && name.exact_offset().is_some() {
+            if kind == FileKind::ProducerSnapshot
+                && name.stage == Stage::Live
+                && name.exact_offset().is_some()
+            {
                 return self.snapshots.push(offset);
             }
-            if let Ok(number) = self.segments.binary_search_by_key(&offset, |segment| segment.base)
+            if let Ok(number) = self
+                .segments
+                .binary_search_by_key(&offset, |segment| segment.base)
                 && kind < FileKind::ProducerSnapshot
             {
                 let segment = &mut self.segments[number];
-                let is_plain = segment.odd_name.is_none() && name.stage == Stage::Live && name.exact_offset().is_some();
+                let is_plain = segment.odd_name.is_none()
+                    && name.stage == Stage::Live
+                    && name.exact_offset().is_some();
                 if is_plain || segment.file_name(kind) == file {
                     segment.indexes |= 1 << kind as u8;
                     return;
@@ -116,10 +158,16 @@ impl Partition {
     pub fn around_file(path: &Path, reading: &Reading) -> Result<Self> {
         let (dir, file) = (parent_of(path), path.file_name().unwrap_or_default());
         let above = parent_of(&dir);
-        let is_in_log_dir = dir_name(&dir, &reading.store).is_some() && LogDir::exists_at(&above, &reading.store);
+        let is_in_log_dir =
+            dir_name(&dir, &reading.store).is_some() && LogDir::exists_at(&above, &reading.store);
         let log_dir = is_in_log_dir.then(|| Arc::new(LogDir::read(&above, &reading.store)));
         // A file can be readable in a directory that cannot be listed.
-        let mut partition = Self::from_listing(&dir, reading.store.list(&dir).unwrap_or_default(), log_dir, reading);
+        let mut partition = Self::from_listing(
+            &dir,
+            reading.store.list(&dir).unwrap_or_default(),
+            log_dir,
+            reading,
+        );
         partition.narrow_to(file, reading)?;
         Ok(partition)
     }
@@ -130,10 +178,14 @@ impl Partition {
         if name.tiered_offset().is_some() && self.narrow_to_object(file) {
             return Ok(());
         }
-        let number = name
-            .leading_offset()
-            .and_then(|base| self.segments.binary_search_by_key(&base, |segment| segment.base).ok());
-        if let Some(number) = number.filter(|number| self.segments[*number].file_name(FileKind::Log) == file) {
+        let number = name.leading_offset().and_then(|base| {
+            self.segments
+                .binary_search_by_key(&base, |segment| segment.base)
+                .ok()
+        });
+        if let Some(number) =
+            number.filter(|number| self.segments[*number].file_name(FileKind::Log) == file)
+        {
             self.scope = Scope::Segment(number);
             return Ok(());
         }
@@ -144,9 +196,15 @@ impl Partition {
                 .first_sound_offset()?
                 .unwrap_or_default(),
         };
-        let mut segment = Segment { base, odd_name: Some(file.into()), indexes: 0, tiered: None };
+        let mut segment = Segment {
+            base,
+            odd_name: Some(file.into()),
+            indexes: 0,
+            tiered: None,
+        };
         for kind in FileKind::INDEXES {
-            segment.indexes |= u8::from(self.store.exists(&self.dir.join(segment.file_name(kind)))) << kind as u8;
+            segment.indexes |=
+                u8::from(self.store.exists(&self.dir.join(segment.file_name(kind)))) << kind as u8;
         }
         (self.scope, self.segments, self.snapshots, self.others) =
             (Scope::Detached, vec![segment], Vec::new(), Vec::new());
@@ -165,9 +223,16 @@ impl Partition {
         partition.settings_source.clone_from(&self.settings_source);
         partition.remote.clone_from(&self.remote);
         if self.scope != Scope::Whole {
-            partition.narrow_to(&self.segments[self.selected().start].file_name(FileKind::Log), reading)?;
+            partition.narrow_to(
+                &self.segments[self.selected().start].file_name(FileKind::Log),
+                reading,
+            )?;
         }
-        Ok(if self.local_part.is_some() { partition.with_remote() } else { partition })
+        Ok(if self.local_part.is_some() {
+            partition.with_remote()
+        } else {
+            partition
+        })
     }
 }
 

@@ -49,14 +49,20 @@ impl Segment {
 
     /// Whether its name, and not its content, gave the base offset.
     fn is_named_by_base(&self) -> bool {
-        self.odd_name.as_ref().is_none_or(|name| FileName::parse(&name.to_string_lossy()).leading_offset().is_some())
+        self.odd_name.as_ref().is_none_or(|name| {
+            FileName::parse(&name.to_string_lossy())
+                .leading_offset()
+                .is_some()
+        })
     }
 
     pub fn file_name(&self, kind: FileKind) -> OsString {
         match &self.odd_name {
             None => kind.file_name(self.base).into(),
             Some(name) if kind == FileKind::Log => name.into(),
-            Some(name) => FileName::parse(&name.to_string_lossy()).sibling(kind).into(),
+            Some(name) => FileName::parse(&name.to_string_lossy())
+                .sibling(kind)
+                .into(),
         }
     }
 }
@@ -104,7 +110,11 @@ pub struct Partition {
 
 /// The name of a directory, whatever the path to it looks like.
 pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
-    let real = dir.file_name().is_none().then(|| store.real_path(dir).ok()).flatten();
+    let real = dir
+        .file_name()
+        .is_none()
+        .then(|| store.real_path(dir).ok())
+        .flatten();
     let name = real.as_deref().unwrap_or(dir).file_name()?.to_str()?;
     DirName::parse_tiered(name).or_else(|| DirName::parse(name))
 }
@@ -112,13 +122,25 @@ pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
 impl Partition {
     /// The same log, as if no index lay beside it.
     pub fn without_indexes(&self) -> Self {
-        let segments = self.segments.iter().map(|segment| Segment { indexes: 0, ..segment.clone() }).collect();
-        Self { segments, ..self.clone() }
+        let segments = self
+            .segments
+            .iter()
+            .map(|segment| Segment {
+                indexes: 0,
+                ..segment.clone()
+            })
+            .collect();
+        Self {
+            segments,
+            ..self.clone()
+        }
     }
 
     /// The rest of a whole log, without the segment that `error` is about.
     pub fn without_unreadable(&self, error: &Error) -> Option<Self> {
-        let number = self.selected().find(|number| error.path() == Some(&self.path(*number, FileKind::Log)))?;
+        let number = self
+            .selected()
+            .find(|number| error.path() == Some(&self.path(*number, FileKind::Log)))?;
         let mut rest = (self.scope == Scope::Whole).then(|| self.clone())?;
         rest.left_out.push(rest.segments.remove(number).base);
         Some(rest)
@@ -129,11 +151,15 @@ impl Partition {
     }
 
     pub fn topic(&self) -> Option<&str> {
-        self.topic_partition().map(|partition| partition.topic.as_str())
+        self.topic_partition()
+            .map(|partition| partition.topic.as_str())
     }
 
     pub fn settings(&self) -> TopicSettings {
-        self.settings_source.as_ref().map(|source| source.settings_of(self)).unwrap_or_default()
+        self.settings_source
+            .as_ref()
+            .map(|source| source.settings_of(self))
+            .unwrap_or_default()
     }
 
     /// Whether a running broker holds its log directory.
@@ -143,7 +169,9 @@ impl Partition {
 
     /// Whether the failure is only that a running broker has deleted or replaced a file since the directory was listed.
     pub fn has_moved_on(&self, error: &Error) -> bool {
-        error.is_change() && self.is_live() && error.path().is_some_and(|file| file.starts_with(&self.dir))
+        error.is_change()
+            && self.is_live()
+            && error.path().is_some_and(|file| file.starts_with(&self.dir))
     }
 
     /// Whether a segment's file has gone since the directory was listed.
@@ -158,7 +186,8 @@ impl Partition {
     /// Whether it is one KRaft snapshot, named by itself.
     pub fn is_kraft_snapshot(&self) -> bool {
         self.scope == Scope::Detached
-            && FileName::parse(&self.label().to_string_lossy()).kind == Some(FileKind::KraftSnapshot)
+            && FileName::parse(&self.label().to_string_lossy()).kind
+                == Some(FileKind::KraftSnapshot)
     }
 
     /// The path that stands for it in messages.
@@ -172,24 +201,37 @@ impl Partition {
 
     /// The numbers of the segments that were asked for.
     pub fn selected(&self) -> Range<usize> {
-        if let Scope::Segment(number) = self.scope { number..number + 1 } else { 0..self.segments.len() }
+        if let Scope::Segment(number) = self.scope {
+            number..number + 1
+        } else {
+            0..self.segments.len()
+        }
     }
 
     /// The log directory whose broker serves these files.
     pub fn context(&self) -> Option<&LogDir> {
-        let is_served =
-            self.scope != Scope::Detached && self.name.as_ref().is_some_and(|name| name.state == DirState::Current);
+        let is_served = self.scope != Scope::Detached
+            && self
+                .name
+                .as_ref()
+                .is_some_and(|name| name.state == DirState::Current);
         self.log_dir.as_deref().filter(|_| is_served)
     }
 
     /// The same log, as if it lay in another log directory.
     pub fn in_log_dir(&self, log_dir: Option<Arc<LogDir>>) -> Self {
-        Self { log_dir, ..self.clone() }
+        Self {
+            log_dir,
+            ..self.clone()
+        }
     }
 
     /// The same log, for one who has found that its checkpointed start is false.
     pub fn without_log_start(&self) -> Self {
-        Self { has_false_start: true, ..self.clone() }
+        Self {
+            has_false_start: true,
+            ..self.clone()
+        }
     }
 
     pub fn checkpoint(&self, kind: Checkpoint) -> Option<Offset> {
@@ -201,11 +243,16 @@ impl Partition {
 
     /// Whether a broker takes its files on trust. The metadata log is recovered at every start.
     pub fn stopped_cleanly(&self) -> bool {
-        self.context().is_some_and(|log_dir| log_dir.stopped_cleanly) && !self.is_metadata_log()
+        self.context()
+            .is_some_and(|log_dir| log_dir.stopped_cleanly)
+            && !self.is_metadata_log()
     }
 
     pub fn is_active(&self, number: usize) -> bool {
-        let name = self.segments[number].odd_name.as_ref().map(|name| name.to_string_lossy());
+        let name = self.segments[number]
+            .odd_name
+            .as_ref()
+            .map(|name| name.to_string_lossy());
         let is_closed = name.as_deref().map(FileName::parse).is_some_and(|name| {
             matches!(name.stage, Stage::Deleted | Stage::Swap)
                 || name.tiered_offset().is_some()
@@ -222,8 +269,10 @@ impl Partition {
     /// Whether the cleaner has written this segment anew, and not yet given all its files their names.
     pub fn is_being_swapped(&self, number: usize) -> bool {
         let segment = &self.segments[number];
-        let swaps =
-            self.others.iter().filter(|file| file.as_encoded_bytes().ends_with(Stage::Swap.suffix().as_bytes()));
+        let swaps = self.others.iter().filter(|file| {
+            file.as_encoded_bytes()
+                .ends_with(Stage::Swap.suffix().as_bytes())
+        });
         let mut names = swaps
             .map(OsString::as_os_str)
             .chain(segment.odd_name.as_deref())
@@ -255,9 +304,14 @@ impl Partition {
         };
         let mut log = LogFile::new(source, reading);
         // The segments of tiered storage may overlap, after a change of leader.
-        let next = self.segments.get(number + 1).filter(|next| next.odd_name.is_none() || next.is_remote());
-        log.bounds =
-            Bounds { base: segment.is_named_by_base().then_some(segment.base), next_base: next.map(|next| next.base) };
+        let next = self
+            .segments
+            .get(number + 1)
+            .filter(|next| next.odd_name.is_none() || next.is_remote());
+        log.bounds = Bounds {
+            base: segment.is_named_by_base().then_some(segment.base),
+            next_base: next.map(|next| next.base),
+        };
         log.segment = Some((self, number));
         log.may_be_unfinished = self.may_be_unfinished(number);
         Ok(log)
@@ -268,7 +322,10 @@ impl Partition {
         if let Some(tiered) = segment.tiered.as_ref().filter(|_| segment.has(E::KIND)) {
             return tiered.index(&self.store);
         }
-        match segment.has(E::KIND).then(|| IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store)) {
+        match segment
+            .has(E::KIND)
+            .then(|| IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store))
+        {
             Some(Err(error)) if error.is_not_found() => Ok(None),
             index => index.transpose(),
         }
@@ -276,13 +333,17 @@ impl Partition {
 
     /// The segment that would hold `offset`.
     pub fn segment_of(&self, offset: Offset) -> usize {
-        self.segments.partition_point(|segment| segment.base <= offset).saturating_sub(1)
+        self.segments
+            .partition_point(|segment| segment.base <= offset)
+            .saturating_sub(1)
     }
 
     /// The first offset that this disk serves. With tiering, [`Self::served_start`] may be lower.
     pub fn log_start(&self) -> Offset {
         let first_base = self.segments.first().map(|segment| segment.base);
-        first_base.max(self.checkpoint(Checkpoint::LogStart)).unwrap_or_default()
+        first_base
+            .max(self.checkpoint(Checkpoint::LogStart))
+            .unwrap_or_default()
     }
 
     pub fn snapshot_path(&self, offset: Offset) -> PathBuf {
@@ -296,7 +357,11 @@ impl Partition {
         producer_snapshot::parse(&local.or_else(|| self.remote_snapshot(offset))?).ok()
     }
 
-    fn small_file<T>(&self, name: &str, parse: impl FnOnce(&str) -> Result<T, checkpoint::MalformedText>) -> Found<T> {
+    fn small_file<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, checkpoint::MalformedText>,
+    ) -> Found<T> {
         if self.others.iter().any(|file| file == name) {
             Found::read(&self.store, &self.dir.join(name), parse)
         } else {
@@ -309,7 +374,9 @@ impl Partition {
     }
 
     pub fn epochs(&self) -> Found<Epochs> {
-        self.small_file(names::EPOCH_CHECKPOINT, |text| checkpoint::parse_epochs(text).map(Epochs::load))
+        self.small_file(names::EPOCH_CHECKPOINT, |text| {
+            checkpoint::parse_epochs(text).map(Epochs::load)
+        })
     }
 
     pub fn topic_id(&self) -> Found<Uuid> {
@@ -320,7 +387,8 @@ impl Partition {
     pub fn kraft_snapshots(&self) -> Vec<(Offset, &OsStr)> {
         fn snapshot(file: &OsString) -> Option<(Offset, &OsStr)> {
             let name = FileName::parse(file.to_str()?);
-            let is_snapshot = (name.kind, name.stage) == (Some(FileKind::KraftSnapshot), Stage::Live);
+            let is_snapshot =
+                (name.kind, name.stage) == (Some(FileKind::KraftSnapshot), Stage::Live);
             Some((name.snapshot_id().filter(|_| is_snapshot)?.0, file))
         }
         self.others.iter().filter_map(snapshot).collect()
@@ -329,8 +397,11 @@ impl Partition {
     /// `.log` files that a broker would not load, such as `copy.log`.
     pub fn unloaded_logs(&self) -> impl Iterator<Item = &OsString> {
         let is_whole = self.scope == Scope::Whole;
-        self.others
-            .iter()
-            .filter(move |file| is_whole && file.as_encoded_bytes().ends_with(FileKind::Log.suffix().as_bytes()))
+        self.others.iter().filter(move |file| {
+            is_whole
+                && file
+                    .as_encoded_bytes()
+                    .ends_with(FileKind::Log.suffix().as_bytes())
+        })
     }
 }

@@ -37,24 +37,47 @@ impl PartialEq for Tiered {
 impl Eq for Tiered {}
 
 /// The entries of an index up to an offset.
-fn entries_through<E: IndexEntry>(bytes: &mut Vec<u8>, base: Offset, last: Offset, offset_of: fn(E) -> Offset) {
-    let kept = bytes.chunks_exact(E::BYTES).take_while(|entry| offset_of(E::parse(entry, base)) <= last).count();
+fn entries_through<E: IndexEntry>(
+    bytes: &mut Vec<u8>,
+    base: Offset,
+    last: Offset,
+    offset_of: fn(E) -> Offset,
+) {
+    let kept = bytes
+        .chunks_exact(E::BYTES)
+        .take_while(|entry| offset_of(E::parse(entry, base)) <= last)
+        .count();
     bytes.truncate(kept * E::BYTES);
 }
 
 impl Tiered {
     fn is_clipped(&self) -> bool {
-        self.segment.description.as_ref().is_some_and(|description| self.last < description.offsets.last)
+        self.segment
+            .description
+            .as_ref()
+            .is_some_and(|description| self.last < description.offsets.last)
     }
 
     pub fn index<E: IndexEntry>(&self, store: &Store) -> Result<Option<IndexFile<E>>> {
-        let Some(Ok(mut bytes)) = self.segment.file(E::KIND, store)? else { return Ok(None) };
-        let (base, last, path) = (self.segment.base, self.last, self.segment.object(self.segment.suffix_of(E::KIND)));
+        let Some(Ok(mut bytes)) = self.segment.file(E::KIND, store)? else {
+            return Ok(None);
+        };
+        let (base, last, path) = (
+            self.segment.base,
+            self.last,
+            self.segment.object(self.segment.suffix_of(E::KIND)),
+        );
         match E::KIND {
             _ if !self.is_clipped() => {}
-            FileKind::OffsetIndex => entries_through(&mut bytes, base, last, |entry: OffsetEntry| entry.offset),
-            FileKind::TimeIndex => entries_through(&mut bytes, base, last, |entry: TimeEntry| entry.offset),
-            _ => entries_through(&mut bytes, base, last, |entry: AbortedTransaction| entry.last_offset),
+            FileKind::OffsetIndex => {
+                entries_through(&mut bytes, base, last, |entry: OffsetEntry| entry.offset)
+            }
+            FileKind::TimeIndex => {
+                entries_through(&mut bytes, base, last, |entry: TimeEntry| entry.offset)
+            }
+            _ => entries_through(&mut bytes, base, last, |entry: AbortedTransaction| {
+                entry.last_offset
+            }),
         }
         IndexFile::open(&path, base, &Store::in_memory([(&path, bytes)])).map(Some)
     }
@@ -62,12 +85,21 @@ impl Tiered {
 
 impl Segment {
     fn remote(segment: Arc<RemoteSegment>, last: Offset) -> Self {
-        let held = FileKind::INDEXES.into_iter().filter(|kind| segment.has(segment.suffix_of(*kind)));
+        let held = FileKind::INDEXES
+            .into_iter()
+            .filter(|kind| segment.has(segment.suffix_of(*kind)));
         Self {
             base: segment.base,
-            odd_name: segment.object(FileKind::Log.suffix()).file_name().map(Into::into),
+            odd_name: segment
+                .object(FileKind::Log.suffix())
+                .file_name()
+                .map(Into::into),
             indexes: held.fold(0, |bits, kind| bits | 1 << kind as u8),
-            tiered: Some(Arc::new(Tiered { segment, last, end: OnceLock::new() })),
+            tiered: Some(Arc::new(Tiered {
+                segment,
+                last,
+                end: OnceLock::new(),
+            })),
         }
     }
 
@@ -79,32 +111,69 @@ impl Segment {
 impl Partition {
     /// A partition of which there is nothing but its folder in tiered storage.
     pub fn only_remote(log: Arc<RemoteLog>, topic: String, reading: &Reading) -> Self {
-        let name =
-            DirName { partition: TopicPartition { topic, partition: log.folder.partition }, state: DirState::Current };
+        let name = DirName {
+            partition: TopicPartition {
+                topic,
+                partition: log.folder.partition,
+            },
+            state: DirState::Current,
+        };
         let empty = Self::from_listing(&log.folder.dir, Listing::default(), None, reading);
-        Self { name: Some(name), remote: Some(log), ..empty }
+        Self {
+            name: Some(name),
+            remote: Some(log),
+            ..empty
+        }
     }
 
     pub fn is_only_remote(&self) -> bool {
-        self.remote.as_ref().is_some_and(|remote| remote.folder.dir == self.dir)
+        self.remote
+            .as_ref()
+            .is_some_and(|remote| remote.folder.dir == self.dir)
     }
 
     /// The log that a consumer sees. As for a broker, an offset that is local is read locally.
     pub fn with_remote(self) -> Self {
-        let Some(remote) = self.remote.clone().filter(|_| self.scope == Scope::Whole) else { return self };
-        let mut joined = Self { local_part: Some(Arc::new(self.clone())), ..self };
+        let Some(remote) = self.remote.clone().filter(|_| self.scope == Scope::Whole) else {
+            return self;
+        };
+        let mut joined = Self {
+            local_part: Some(Arc::new(self.clone())),
+            ..self
+        };
         if joined.is_only_remote() {
             joined.segments.retain(Segment::has_usual_name);
-            joined.others.retain(|file| file.to_str().and_then(object_name).is_none());
+            joined
+                .others
+                .retain(|file| file.to_str().and_then(object_name).is_none());
         }
-        let local_start = joined.segments.first().map_or(Offset::MAX, |first| first.base);
-        let wanted = OffsetRange::until(joined.checkpoint(Checkpoint::LogStart).unwrap_or_default(), local_start);
-        let chain = wanted.map(|wanted| remote.chain(wanted)).unwrap_or_default();
-        let has_snapshot = |segment: &RemoteSegment| segment.has(segment.suffix_of(FileKind::ProducerSnapshot));
-        joined.snapshots.extend(chain.iter().filter(|(it, _)| has_snapshot(it)).map(|(_, offsets)| offsets.last + 1));
+        let local_start = joined
+            .segments
+            .first()
+            .map_or(Offset::MAX, |first| first.base);
+        let wanted = OffsetRange::until(
+            joined.checkpoint(Checkpoint::LogStart).unwrap_or_default(),
+            local_start,
+        );
+        let chain = wanted
+            .map(|wanted| remote.chain(wanted))
+            .unwrap_or_default();
+        let has_snapshot =
+            |segment: &RemoteSegment| segment.has(segment.suffix_of(FileKind::ProducerSnapshot));
+        joined.snapshots.extend(
+            chain
+                .iter()
+                .filter(|(it, _)| has_snapshot(it))
+                .map(|(_, offsets)| offsets.last + 1),
+        );
         joined.snapshots.sort();
         joined.snapshots.dedup();
-        joined.segments.splice(..0, chain.into_iter().map(|(segment, offsets)| Segment::remote(segment, offsets.last)));
+        joined.segments.splice(
+            ..0,
+            chain
+                .into_iter()
+                .map(|(segment, offsets)| Segment::remote(segment, offsets.last)),
+        );
         joined
     }
 
@@ -116,37 +185,65 @@ impl Partition {
     /// One remote segment, whole and by itself.
     pub fn of_remote_segment(&self, segment: &Arc<RemoteSegment>) -> Self {
         let segments = vec![Segment::remote(segment.clone(), Offset::MAX)];
-        Self { scope: Scope::Detached, segments, snapshots: Vec::new(), others: Vec::new(), ..self.clone() }
+        Self {
+            scope: Scope::Detached,
+            segments,
+            snapshots: Vec::new(),
+            others: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// Makes an object of Aiven's plugin that was named by itself read as its segment.
     pub(super) fn narrow_to_object(&mut self, file: &OsStr) -> bool {
         let files = self.store.list(&self.dir).unwrap_or_default().files;
         let folder = crate::log::remote::folder::Folder::recognise(&self.dir, &files, &self.store);
-        let Some((folder, (base, id, _))) =
-            folder.filter(|it| it.layout == Layout::Aiven).zip(file.to_str().and_then(object_name))
+        let Some((folder, (base, id, _))) = folder
+            .filter(|it| it.layout == Layout::Aiven)
+            .zip(file.to_str().and_then(object_name))
         else {
             return false;
         };
-        let (partition, segment) = (folder.partition, Arc::new(RemoteSegment::new(folder.into(), base, id, None)));
-        let topic = segment.sound_manifest(&self.store).ok().flatten().map(|manifest| manifest.topic.clone());
-        self.name =
-            topic.map(|topic| DirName { partition: TopicPartition { topic, partition }, state: DirState::Current });
+        let (partition, segment) = (
+            folder.partition,
+            Arc::new(RemoteSegment::new(folder.into(), base, id, None)),
+        );
+        let topic = segment
+            .sound_manifest(&self.store)
+            .ok()
+            .flatten()
+            .map(|manifest| manifest.topic.clone());
+        self.name = topic.map(|topic| DirName {
+            partition: TopicPartition { topic, partition },
+            state: DirState::Current,
+        });
         *self = self.of_remote_segment(&segment);
         true
     }
 
-    pub(super) fn open_remote(&self, number: usize, tiered: &Tiered, reading: &Reading) -> Result<Source> {
+    pub(super) fn open_remote(
+        &self,
+        number: usize,
+        tiered: &Tiered,
+        reading: &Reading,
+    ) -> Result<Source> {
         let source = tiered.segment.open_log(&self.store)?;
         if !tiered.is_clipped() {
             return Ok(source);
         }
         let log = LogFile::new(source, reading);
         if tiered.end.get().is_none() {
-            let (start, mut end): (Cursor, _) = (self.enter_at_offset(number, &log, tiered.last)?.cursor, log.end());
+            let (start, mut end): (Cursor, _) = (
+                self.enter_at_offset(number, &log, tiered.last)?.cursor,
+                log.end(),
+            );
             log.survey(start, Depth::Headers, |seen| match &seen.entry {
                 Entry::Sound(batch) if batch.header.last_offset() >= tiered.last => {
-                    end = if batch.starts_after(&log, tiered.last) { batch.position } else { batch.end() };
+                    end = if batch.starts_after(&log, tiered.last) {
+                        batch.position
+                    } else {
+                        batch.end()
+                    };
                     Ok(ControlFlow::Break(()))
                 }
                 _ => Ok(ControlFlow::Continue(())),
@@ -158,9 +255,17 @@ impl Partition {
 
     /// The producer snapshot that was uploaded with the segment that ends before `offset`.
     pub(super) fn remote_snapshot(&self, offset: Offset) -> Option<Vec<u8>> {
-        let tiered = self.segments.get(self.segment_of(offset - 1))?.tiered.as_ref()?;
+        let tiered = self
+            .segments
+            .get(self.segment_of(offset - 1))?
+            .tiered
+            .as_ref()?;
         (tiered.last + 1 == offset && !tiered.is_clipped()).then_some(())?;
-        tiered.segment.file(FileKind::ProducerSnapshot, &self.store).ok()??.ok()
+        tiered
+            .segment
+            .file(FileKind::ProducerSnapshot, &self.store)
+            .ok()??
+            .ok()
     }
 
     /// The first offset that the broker serves. With tiering that is the checkpoint's, wherever the local files start.
@@ -184,19 +289,25 @@ impl Partition {
 
     /// The offsets before the first segment that neither tier has.
     pub(in crate::log) fn hole_at_head(&self) -> Option<OffsetRange> {
-        self.local_part.as_ref().and_then(|_| OffsetRange::until(self.served_start(), self.log_start()))
+        self.local_part
+            .as_ref()
+            .and_then(|_| OffsetRange::until(self.served_start(), self.log_start()))
     }
 
     /// Whether a gap reaches beyond what a remote segment was meant to hold, so that no cleaner can explain it.
     pub(in crate::log) fn is_hole_after(&self, number: usize, gap: OffsetRange) -> bool {
-        self.segments[number].tiered.as_ref().is_some_and(|tiered| gap.last > tiered.last)
+        self.segments[number]
+            .tiered
+            .as_ref()
+            .is_some_and(|tiered| gap.last > tiered.last)
     }
 
     /// Whether offsets are missing next to a remote segment, which only one who enters it is told.
     pub fn precedes_hole(&self, number: usize) -> bool {
         let next = self.segments.get(number + 1).map(|next| next.base);
         let is_short = |tiered: &Arc<Tiered>| next.is_some_and(|next| next > tiered.last + 1);
-        self.segments[number].tiered.as_ref().is_some_and(is_short) || (number == 0 && self.hole_at_head().is_some())
+        self.segments[number].tiered.as_ref().is_some_and(is_short)
+            || (number == 0 && self.hole_at_head().is_some())
     }
 
     /// The largest time in a segment that is dear to enter, as the broker would take it.
@@ -205,7 +316,13 @@ impl Partition {
             Some(tiered) if tiered.is_clipped() => None,
             Some(tiered) => tiered.segment.description.as_ref()?.max_timestamp,
             None if !is_url(&self.dir) || self.is_active(number) => None,
-            None => Some(self.index::<TimeEntry>(number).ok()??.last().ok()??.timestamp),
+            None => Some(
+                self.index::<TimeEntry>(number)
+                    .ok()??
+                    .last()
+                    .ok()??
+                    .timestamp,
+            ),
         }
     }
 }

@@ -44,7 +44,11 @@ pub fn split_id(name: &str) -> Option<(&str, Uuid)> {
 /// The base offset, the segment id and the suffix of an object.
 pub fn object_name(name: &str) -> Option<(Offset, Uuid, &str)> {
     let (stem, suffix) = name.split_at(name.find('.')?);
-    Some((FileName::parse(stem).tiered_offset()?, split_id(stem)?.1, suffix))
+    Some((
+        FileName::parse(stem).tiered_offset()?,
+        split_id(stem)?.1,
+        suffix,
+    ))
 }
 
 impl Folder {
@@ -57,12 +61,25 @@ impl Folder {
         let named = |path: &Path| {
             let name = path.file_name()?.to_str()?;
             if let Some(DirName { partition, .. }) = DirName::parse_tiered(name) {
-                return Some((Layout::Plain, partition.topic, split_id(name)?.1, partition.partition));
+                return Some((
+                    Layout::Plain,
+                    partition.topic,
+                    split_id(name)?.1,
+                    partition.partition,
+                ));
             }
             let (label, topic_id) = split_id(path.parent()?.file_name()?.to_str()?)?;
             Some((Layout::Aiven, label.into(), topic_id, name.parse().ok()?))
         };
-        let (layout, label, topic_id, partition) = named(dir).or_else(|| named(&store.real_path(dir).ok()?))?;
-        Some(Self { dir: dir.into(), layout, label, topic_id, partition, stems })
+        let (layout, label, topic_id, partition) =
+            named(dir).or_else(|| named(&store.real_path(dir).ok()?))?;
+        Some(Self {
+            dir: dir.into(),
+            layout,
+            label,
+            topic_id,
+            partition,
+            stems,
+        })
     }
 }

@@ -36,10 +36,20 @@ impl Description {
     /// Its offsets as far as they are of this line of leaders. The rest is a dead branch.
     fn alive_in(&self, lineage: &Epochs) -> Option<OffsetRange> {
         let own = Epochs::load(self.epochs.iter().copied());
-        let turns = self.epochs.iter().chain(lineage.entries()).map(|entry| entry.start_offset);
-        let differs =
-            |offset: &Offset| own.at(*offset).zip(lineage.at(*offset)).is_some_and(|(own, true_one)| own != true_one);
-        let parting = turns.filter(|offset| self.offsets.contains(*offset)).filter(differs).min();
+        let turns = self
+            .epochs
+            .iter()
+            .chain(lineage.entries())
+            .map(|entry| entry.start_offset);
+        let differs = |offset: &Offset| {
+            own.at(*offset)
+                .zip(lineage.at(*offset))
+                .is_some_and(|(own, true_one)| own != true_one)
+        };
+        let parting = turns
+            .filter(|offset| self.offsets.contains(*offset))
+            .filter(differs)
+            .min();
         OffsetRange::until(self.offsets.first, parting.unwrap_or(self.offsets.last + 1))
     }
 }
@@ -63,36 +73,72 @@ impl RemoteLog {
         reading: &Reading,
         errors: &mut Vec<Error>,
     ) -> Self {
-        let recorded = records.into_iter().flatten().filter(|(_, record)| record.state == State::CopyFinished);
-        let recorded = recorded.filter_map(|(id, record)| Some((record.description.as_ref()?.offsets.first, *id)));
-        let names: std::collections::BTreeSet<_> = folder.stems.keys().copied().chain(recorded).collect();
+        let recorded = records
+            .into_iter()
+            .flatten()
+            .filter(|(_, record)| record.state == State::CopyFinished);
+        let recorded = recorded
+            .filter_map(|(id, record)| Some((record.description.as_ref()?.offsets.first, *id)));
+        let names: std::collections::BTreeSet<_> =
+            folder.stems.keys().copied().chain(recorded).collect();
         let folder = Arc::new(folder);
-        let described = folder.threads(reading).map(names.into_iter(), |(base, id)| {
-            let record = records.and_then(|records| records.get(&id));
-            let record = record.filter(|it| it.description.as_ref().is_none_or(|it| it.offsets.first == base));
-            let counts = records.is_none() || record.is_some_and(|record| record.state == State::CopyFinished);
-            let mut segment = RemoteSegment::new(folder.clone(), base, id, record.cloned());
-            let failure = counts.then(|| segment.describe(reading).map(|it| segment.description = it).err()).flatten();
-            (Arc::new(segment), failure)
-        });
+        let described = folder
+            .threads(reading)
+            .map(names.into_iter(), |(base, id)| {
+                let record = records.and_then(|records| records.get(&id));
+                let record = record.filter(|it| {
+                    it.description
+                        .as_ref()
+                        .is_none_or(|it| it.offsets.first == base)
+                });
+                let counts = records.is_none()
+                    || record.is_some_and(|record| record.state == State::CopyFinished);
+                let mut segment = RemoteSegment::new(folder.clone(), base, id, record.cloned());
+                let failure = counts
+                    .then(|| {
+                        segment
+                            .describe(reading)
+                            .map(|it| segment.description = it)
+                            .err()
+                    })
+                    .flatten();
+                (Arc::new(segment), failure)
+            });
         let (segments, failures): (Vec<_>, Vec<_>) = described.into_iter().unzip();
         errors.extend(failures.into_iter().flatten());
-        let mut log = Self { folder, knows_states: records.is_some(), segments, lineage: Epochs::default() };
+        let mut log = Self {
+            folder,
+            knows_states: records.is_some(),
+            segments,
+            lineage: Epochs::default(),
+        };
         log.lineage = lineage.unwrap_or_else(|| log.own_lineage(reading));
         log
     }
 
     /// The line of leaders that leads to the latest one.
     fn own_lineage(&self, reading: &Reading) -> Epochs {
-        let described: Vec<_> = self.segments.iter().filter_map(|it| Some((it, it.description.as_ref()?))).collect();
-        let mut entries: Vec<_> = described.iter().flat_map(|(_, it)| it.epochs.iter().copied()).collect();
+        let described: Vec<_> = self
+            .segments
+            .iter()
+            .filter_map(|it| Some((it, it.description.as_ref()?)))
+            .collect();
+        let mut entries: Vec<_> = described
+            .iter()
+            .flat_map(|(_, it)| it.epochs.iter().copied())
+            .collect();
         entries.sort_by_key(|entry| (entry.epoch, entry.start_offset));
         entries.dedup_by_key(|entry| entry.epoch);
         // Only where copies overlap can they disagree, and only then is the latest leader's own list fetched.
-        let overlap = described.windows(2).any(|pair| pair[0].1.offsets.last >= pair[1].1.offsets.first);
-        let latest =
-            described.iter().max_by_key(|(_, it)| (it.epochs.last().map(|entry| entry.epoch), it.offsets.last));
-        let listed = latest.filter(|_| overlap).and_then(|(segment, _)| segment.lineage(&reading.store).ok()?);
+        let overlap = described
+            .windows(2)
+            .any(|pair| pair[0].1.offsets.last >= pair[1].1.offsets.first);
+        let latest = described
+            .iter()
+            .max_by_key(|(_, it)| (it.epochs.last().map(|entry| entry.epoch), it.offsets.last));
+        let listed = latest
+            .filter(|_| overlap)
+            .and_then(|(segment, _)| segment.lineage(&reading.store).ok()?);
         listed.unwrap_or_else(|| Epochs::load(entries))
     }
 
@@ -102,17 +148,29 @@ impl RemoteLog {
     }
 
     pub fn served(&self) -> impl Iterator<Item = (&Arc<RemoteSegment>, OffsetRange)> {
-        self.segments.iter().filter_map(|segment| Some((segment, self.served_by(segment)?)))
+        self.segments
+            .iter()
+            .filter_map(|segment| Some((segment, self.served_by(segment)?)))
     }
 
     /// The segments that give each offset of `wanted` once, each with the offsets that are read
     /// from it. Replicas share their batches, so where two overlap the first can stop where the next starts.
     pub fn chain(&self, wanted: OffsetRange) -> Vec<(Arc<RemoteSegment>, OffsetRange)> {
         let mut chain = Vec::<(Arc<RemoteSegment>, OffsetRange)>::new();
-        let readable = self.served().filter(|(segment, _)| segment.has(FileKind::Log.suffix()));
-        for (segment, offsets) in readable.filter(|(_, offsets)| offsets.intersect(wanted).is_some()) {
-            let offsets = OffsetRange { last: offsets.last.min(wanted.last), ..offsets };
-            if chain.last().is_some_and(|(_, before)| before.last >= offsets.last) {
+        let readable = self
+            .served()
+            .filter(|(segment, _)| segment.has(FileKind::Log.suffix()));
+        for (segment, offsets) in
+            readable.filter(|(_, offsets)| offsets.intersect(wanted).is_some())
+        {
+            let offsets = OffsetRange {
+                last: offsets.last.min(wanted.last),
+                ..offsets
+            };
+            if chain
+                .last()
+                .is_some_and(|(_, before)| before.last >= offsets.last)
+            {
                 continue;
             }
             chain.pop_if(|(_, before)| before.first == offsets.first);
@@ -128,12 +186,19 @@ impl RemoteLog {
 impl Folder {
     /// The threads for asking something small of each of its segments.
     pub fn threads(&self, reading: &Reading) -> Threads {
-        if is_url(&self.dir) { Threads::new(REQUESTS_AT_ONCE) } else { reading.threads.clone() }
+        if is_url(&self.dir) {
+            Threads::new(REQUESTS_AT_ONCE)
+        } else {
+            reading.threads.clone()
+        }
     }
 }
 
 /// The stretches of `wanted` that lie in none of the ranges.
-pub fn uncovered(wanted: OffsetRange, ranges: impl Iterator<Item = OffsetRange>) -> Vec<OffsetRange> {
+pub fn uncovered(
+    wanted: OffsetRange,
+    ranges: impl Iterator<Item = OffsetRange>,
+) -> Vec<OffsetRange> {
     let mut ranges: Vec<_> = ranges.filter_map(|range| range.intersect(wanted)).collect();
     ranges.sort();
     let (mut holes, mut next) = (Vec::new(), wanted.first);
@@ -141,5 +206,8 @@ pub fn uncovered(wanted: OffsetRange, ranges: impl Iterator<Item = OffsetRange>)
         holes.extend(OffsetRange::until(next, range.first));
         next = next.max(range.last + 1);
     }
-    holes.into_iter().chain(OffsetRange::new(next, wanted.last)).collect()
+    holes
+        .into_iter()
+        .chain(OffsetRange::new(next, wanted.last))
+        .collect()
 }

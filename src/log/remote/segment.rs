@@ -63,11 +63,23 @@ impl std::fmt::Debug for CipherOf {
 impl RemoteSegment {
     pub fn new(folder: Arc<Folder>, base: Offset, id: Uuid, record: Option<Record>) -> Self {
         let (bad_chunks, manifest, cipher) = Default::default();
-        Self { folder, base, id, record, description: None, bad_chunks, manifest, cipher }
+        Self {
+            folder,
+            base,
+            id,
+            record,
+            description: None,
+            bad_chunks,
+            manifest,
+            cipher,
+        }
     }
 
     pub fn suffixes(&self) -> &[String] {
-        self.folder.stems.get(&(self.base, self.id)).map_or(&[], Vec::as_slice)
+        self.folder
+            .stems
+            .get(&(self.base, self.id))
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn has(&self, suffix: &str) -> bool {
@@ -75,12 +87,18 @@ impl RemoteSegment {
     }
 
     pub fn object(&self, suffix: &str) -> PathBuf {
-        self.folder.dir.join(format!("{:020}-{}{suffix}", self.base.0, self.id))
+        self.folder
+            .dir
+            .join(format!("{:020}-{}{suffix}", self.base.0, self.id))
     }
 
     /// The suffix of the object that holds this kind of file.
     pub fn suffix_of(&self, kind: FileKind) -> &'static str {
-        if kind == FileKind::Log || self.folder.layout == Layout::Plain { kind.suffix() } else { INDEXES }
+        if kind == FileKind::Log || self.folder.layout == Layout::Plain {
+            kind.suffix()
+        } else {
+            INDEXES
+        }
     }
 
     /// `None` if it has none. The inner error says how the manifest is damaged.
@@ -88,26 +106,39 @@ impl RemoteSegment {
         if self.has(MANIFEST) && self.manifest.get().is_none() {
             let source = store.open_unmapped(&self.object(MANIFEST))?;
             let parsed = match source.end().0 {
-                len @ ..=manifest::MOST_BYTES => Manifest::parse(&source.copy(Position::START, len as usize)?),
+                len @ ..=manifest::MOST_BYTES => {
+                    Manifest::parse(&source.copy(Position::START, len as usize)?)
+                }
                 _ => Err("it is larger than any manifest".into()),
             };
-            let is_its_own =
-                |it: &Manifest| it.segment_id.parse() == Ok(self.id) && it.description.offsets.first == self.base;
-            let parsed =
-                parsed.and_then(|it| if is_its_own(&it) { Ok(it) } else { Err("it is another segment's".into()) });
+            let is_its_own = |it: &Manifest| {
+                it.segment_id.parse() == Ok(self.id) && it.description.offsets.first == self.base
+            };
+            let parsed = parsed.and_then(|it| {
+                if is_its_own(&it) {
+                    Ok(it)
+                } else {
+                    Err("it is another segment's".into())
+                }
+            });
             self.manifest.get_or_init(|| parsed);
         }
         Ok(self.manifest.get())
     }
 
     pub fn sound_manifest(&self, store: &Store) -> Result<Option<&Manifest>> {
-        Ok(self.manifest(store)?.and_then(|manifest| manifest.as_ref().ok()))
+        Ok(self
+            .manifest(store)?
+            .and_then(|manifest| manifest.as_ref().ok()))
     }
 
     fn cipher(&self, manifest: &Manifest, store: &Store) -> Result<Option<Cipher>> {
         if self.cipher.get().is_none() {
-            let cipher =
-                manifest.key.as_ref().map(|key| store.keys().unwrap(key, &self.folder.dir, store)).transpose()?;
+            let cipher = manifest
+                .key
+                .as_ref()
+                .map(|key| store.keys().unwrap(key, &self.folder.dir, store))
+                .transpose()?;
             self.cipher.get_or_init(|| cipher.map(CipherOf));
         }
         Ok(self.cipher.wait().as_ref().map(|cipher| cipher.0.clone()))
@@ -118,7 +149,11 @@ impl RemoteSegment {
         let stored = store.open(&self.object(FileKind::Log.suffix()))?;
         match self.sound_manifest(store)? {
             Some(manifest) if manifest.key.is_some() || manifest.chunking.is_compressed => {
-                Ok(stored.unchunked(manifest.chunking.clone(), self.cipher(manifest, store)?, self.bad_chunks.clone()))
+                Ok(stored.unchunked(
+                    manifest.chunking.clone(),
+                    self.cipher(manifest, store)?,
+                    self.bad_chunks.clone(),
+                ))
             }
             None if self.folder.layout == Layout::Aiven => self.open_without_manifest(stored),
             _ => Ok(stored),
@@ -128,21 +163,39 @@ impl RemoteSegment {
     /// Only a key is lost with the manifest. Compressed chunks tell their own sizes.
     fn open_without_manifest(&self, stored: Source) -> Result<Source> {
         let head = stored.copy(Position::START, 8)?;
-        let first = head.first_chunk().map(|bytes| Offset(i64::from_be_bytes(*bytes)));
+        let first = head
+            .first_chunk()
+            .map(|bytes| Offset(i64::from_be_bytes(*bytes)));
         if first.is_some_and(|first| first.relative_to(self.base).is_some()) {
             return Ok(stored);
         }
-        let chunking = if head.starts_with(&ZSTD_MAGIC) { chunking_of_frames(&stored)? } else { None };
-        let reason = "it cannot be read without its manifest, which is missing or damaged and holds its key";
+        let chunking = if head.starts_with(&ZSTD_MAGIC) {
+            chunking_of_frames(&stored)?
+        } else {
+            None
+        };
+        let reason =
+            "it cannot be read without its manifest, which is missing or damaged and holds its key";
         let chunking = chunking.ok_or_else(|| Error::refused(stored.path(), reason))?;
         Ok(stored.unchunked(chunking, None, self.bad_chunks.clone()))
     }
 
-    fn part(&self, pick: impl Fn(&Manifest) -> Option<Part>, store: &Store) -> Result<Option<Result<Vec<u8>, ()>>> {
-        let Some(manifest) = self.sound_manifest(store)?.filter(|_| self.has(INDEXES)) else { return Ok(None) };
-        let Some(Part { position, size }) = pick(manifest) else { return Ok(None) };
+    fn part(
+        &self,
+        pick: impl Fn(&Manifest) -> Option<Part>,
+        store: &Store,
+    ) -> Result<Option<Result<Vec<u8>, ()>>> {
+        let Some(manifest) = self.sound_manifest(store)?.filter(|_| self.has(INDEXES)) else {
+            return Ok(None);
+        };
+        let Some(Part { position, size }) = pick(manifest) else {
+            return Ok(None);
+        };
         let source = store.open_unmapped(&self.object(INDEXES))?;
-        let stored = source.copy(Position(position.into()), size.min(MOST_INDEX_BYTES) as usize)?;
+        let stored = source.copy(
+            Position(position.into()),
+            size.min(MOST_INDEX_BYTES) as usize,
+        )?;
         Ok(Some(match self.cipher(manifest, store)? {
             _ if stored.len() != size as usize => Err(()),
             Some(cipher) if size > 0 => cipher.decrypt(&stored).ok_or(()),
@@ -153,7 +206,10 @@ impl RemoteSegment {
     /// One of its indexes, or the producer snapshot from its end. The inner error says that it is there and cannot be decoded.
     pub fn file(&self, kind: FileKind, store: &Store) -> Result<Option<Result<Vec<u8>, ()>>> {
         if self.folder.layout == Layout::Plain {
-            return self.has(kind.suffix()).then(|| store.read_whole(&self.object(kind.suffix())).map(Ok)).transpose();
+            return self
+                .has(kind.suffix())
+                .then(|| store.read_whole(&self.object(kind.suffix())).map(Ok))
+                .transpose();
         }
         let pick = |Manifest { parts, .. }: &Manifest| match kind {
             FileKind::OffsetIndex => Some(parts.offset),
@@ -167,16 +223,27 @@ impl RemoteSegment {
 
     /// The partition's leader epochs up to this segment's end.
     pub fn lineage(&self, store: &Store) -> Result<Option<Epochs>> {
-        let text = self.part(|manifest| Some(manifest.parts.leader_epoch), store)?.and_then(Result::ok);
-        Ok(text.and_then(|text| parse_epochs(&String::from_utf8_lossy(&text)).ok()).map(Epochs::load))
+        let text = self
+            .part(|manifest| Some(manifest.parts.leader_epoch), store)?
+            .and_then(Result::ok);
+        Ok(text
+            .and_then(|text| parse_epochs(&String::from_utf8_lossy(&text)).ok())
+            .map(Epochs::load))
     }
 
     /// From its record, its manifest or, for a plain copy, its batches.
     pub(super) fn describe(&self, reading: &Reading) -> Result<Option<Description>> {
-        if let Some(description) = self.record.as_ref().and_then(|record| record.description.clone()) {
+        if let Some(description) = self
+            .record
+            .as_ref()
+            .and_then(|record| record.description.clone())
+        {
             return Ok(Some(description));
-        } else if self.folder.layout == Layout::Aiven && self.record.is_none() || self.has(MANIFEST) {
-            return Ok(self.sound_manifest(&reading.store)?.map(|manifest| manifest.description.clone()));
+        } else if self.folder.layout == Layout::Aiven && self.record.is_none() || self.has(MANIFEST)
+        {
+            return Ok(self
+                .sound_manifest(&reading.store)?
+                .map(|manifest| manifest.description.clone()));
         } else if !self.has(FileKind::Log.suffix()) {
             return Ok(None);
         }
@@ -191,8 +258,16 @@ impl RemoteSegment {
             }
             Ok(())
         })?;
-        let offsets = OffsetRange { first: self.base, last };
-        Ok(Some(Description { offsets, max_timestamp: None, epochs: epochs.entries().into(), bytes: log.end().0 }))
+        let offsets = OffsetRange {
+            first: self.base,
+            last,
+        };
+        Ok(Some(Description {
+            offsets,
+            max_timestamp: None,
+            epochs: epochs.entries().into(),
+            bytes: log.end().0,
+        }))
     }
 }
 
@@ -207,14 +282,26 @@ fn chunking_of_frames(stored: &Source) -> Result<Option<Chunking>> {
             continue;
         };
         let most = sizes.first().copied().unwrap_or(MOST_FRAME_BYTES as u64);
-        let size = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten();
-        let Some(size) = size.filter(|size| (1..=most).contains(size)) else { break };
+        let size = zstd::zstd_safe::get_frame_content_size(bytes)
+            .ok()
+            .flatten();
+        let Some(size) = size.filter(|size| (1..=most).contains(size)) else {
+            break;
+        };
         at = at + len as u64;
         sizes.push(size);
         ends.push(at.0);
     }
     let original_bytes = sizes.iter().sum();
-    let chunk_bytes = sizes.first().copied().filter(|_| original_bytes <= i32::MAX as u64);
+    let chunk_bytes = sizes
+        .first()
+        .copied()
+        .filter(|_| original_bytes <= i32::MAX as u64);
     let stored = Stored::Ends(ends.into());
-    Ok(chunk_bytes.map(|chunk_bytes| Chunking { original_bytes, chunk_bytes, stored, is_compressed: true }))
+    Ok(chunk_bytes.map(|chunk_bytes| Chunking {
+        original_bytes,
+        chunk_bytes,
+        stored,
+        is_compressed: true,
+    }))
 }

@@ -50,19 +50,34 @@ struct Pair {
 
 /// The checksum covers all of a batch's content.
 fn is_same_batch(a: &Header, b: &Header) -> bool {
-    Header { leader_epoch: b.leader_epoch, ..*a } == *b
+    Header {
+        leader_epoch: b.leader_epoch,
+        ..*a
+    } == *b
 }
 
 fn compare_pair(copies: [&Copy; 2], reading: &Reading) -> Result<Pair> {
-    let (start, end) =
-        (copies[0].extent.start.max(copies[1].extent.start), copies[0].extent.end.min(copies[1].extent.end));
+    let (start, end) = (
+        copies[0].extent.start.max(copies[1].extent.start),
+        copies[0].extent.end.min(copies[1].extent.end),
+    );
     // A copy that starts where the other does is read from its very beginning, where offsets may be missing.
     let from = |copy: &Copy| {
-        if copy.extent.start == start && copy.partition.missing_head().is_some() { Offset::MIN } else { start }
+        if copy.extent.start == start && copy.partition.missing_head().is_some() {
+            Offset::MIN
+        } else {
+            start
+        }
     };
-    let (mut streams, mut pair) =
-        (copies.map(|copy| Stream::new(copy.partition, from(copy), reading)), Pair::default());
-    let is_compacted = || copies.iter().any(|copy| copy.partition.compaction(reading) == Compaction::Compacted);
+    let (mut streams, mut pair) = (
+        copies.map(|copy| Stream::new(copy.partition, from(copy), reading)),
+        Pair::default(),
+    );
+    let is_compacted = || {
+        copies
+            .iter()
+            .any(|copy| copy.partition.compaction(reading) == Compaction::Compacted)
+    };
     while pair.diverges_at.is_none() && start < end {
         if let (Some(a), Some(b)) = (streams[0].whole_batch()?, streams[1].whole_batch()?)
             && is_same_batch(&a, &b)
@@ -72,7 +87,11 @@ fn compare_pair(copies: [&Copy; 2], reading: &Reading) -> Result<Pair> {
         }
         let records = [streams[0].record()?, streams[1].record()?];
         let offsets = records.map(|record| record.map_or(Offset::MAX, |(offset, _)| offset));
-        let (offset, lacking) = if offsets[0] < offsets[1] { (offsets[0], 1) } else { (offsets[1], 0) };
+        let (offset, lacking) = if offsets[0] < offsets[1] {
+            (offsets[0], 1)
+        } else {
+            (offsets[1], 0)
+        };
         if offset >= end {
             break;
         } else if offsets[0] == offsets[1] {
@@ -98,20 +117,29 @@ fn extent(partition: &Partition, reading: &Reading) -> Result<Extent> {
     let mut extent = partition.extent(reading)?;
     if let Scope::Segment(number) = partition.scope {
         extent.start = extent.start.max(partition.segments[number].base);
-        extent.end = partition.segments.get(number + 1).map_or(extent.end, |next| next.base);
+        extent.end = partition
+            .segments
+            .get(number + 1)
+            .map_or(extent.end, |next| next.base);
     }
     Ok(extent)
 }
 
 pub fn compare<'a>(partitions: &[&'a Partition], reading: &Reading) -> Result<Comparison<'a>> {
-    let copy =
-        |partition: &&'a Partition| Ok(Copy { partition, extent: extent(partition, reading)?, leader_epoch: None });
+    let copy = |partition: &&'a Partition| {
+        Ok(Copy {
+            partition,
+            extent: extent(partition, reading)?,
+            leader_epoch: None,
+        })
+    };
     let mut copies = partitions.iter().map(copy).collect::<Result<Vec<_>>>()?;
-    let (mut diverges_at, mut differs_by_compaction, mut problems) = (None, false, Vec::<Result<Problem>>::new());
+    let (mut diverges_at, mut differs_by_compaction, mut problems) =
+        (None, false, Vec::<Result<Problem>>::new());
     // A copy that is a plain part of an earlier one can differ from no other in a new way.
     let mut is_covered = vec![false; copies.len()];
-    for (first, second) in
-        (0..copies.len()).flat_map(|first| (first + 1..copies.len()).map(move |second| (first, second)))
+    for (first, second) in (0..copies.len())
+        .flat_map(|first| (first + 1..copies.len()).map(move |second| (first, second)))
     {
         if is_covered[first] || is_covered[second] {
             continue;
@@ -120,12 +148,16 @@ pub fn compare<'a>(partitions: &[&'a Partition], reading: &Reading) -> Result<Co
         let pair = compare_pair([a, b], reading)?;
         let has_gaps = pair.differs_by_compaction;
         let is_within = a.extent.start <= b.extent.start && b.extent.end <= a.extent.end;
-        is_covered[second] = is_within && !has_gaps && pair.diverges_at.is_none() && pair.problems.is_empty();
+        is_covered[second] =
+            is_within && !has_gaps && pair.diverges_at.is_none() && pair.problems.is_empty();
         diverges_at = diverges_at.into_iter().chain(pair.diverges_at).min();
         differs_by_compaction |= has_gaps;
         let known = problems.len();
         for met in pair.problems {
-            if !problems[..known].iter().any(|told| told.as_ref().ok() == met.as_ref().ok()) {
+            if !problems[..known]
+                .iter()
+                .any(|told| told.as_ref().ok() == met.as_ref().ok())
+            {
                 problems.push(met);
             }
         }
@@ -140,8 +172,15 @@ pub fn compare<'a>(partitions: &[&'a Partition], reading: &Reading) -> Result<Co
     };
     let offset = diverges_at.into_iter().chain(behind_at).min();
     for (copy, offset) in copies.iter_mut().filter_map(|copy| Some((copy, offset?))) {
-        copy.leader_epoch =
-            lookup(copy.partition, Target::Offset(offset), true, reading)?.hit.map(|hit| hit.batch.header.leader_epoch);
+        copy.leader_epoch = lookup(copy.partition, Target::Offset(offset), true, reading)?
+            .hit
+            .map(|hit| hit.batch.header.leader_epoch);
     }
-    Ok(Comparison { state, offset, copies, differs_by_compaction, problems })
+    Ok(Comparison {
+        state,
+        offset,
+        copies,
+        differs_by_compaction,
+        problems,
+    })
 }

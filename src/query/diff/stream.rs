@@ -37,7 +37,9 @@ pub(super) struct Stream<'a> {
 }
 
 fn holds(rising: &[OffsetRange], offset: Offset) -> bool {
-    rising.get(rising.partition_point(|range| range.last < offset)).is_some_and(|range| range.contains(offset))
+    rising
+        .get(rising.partition_point(|range| range.last < offset))
+        .is_some_and(|range| range.contains(offset))
 }
 
 impl<'a> Stream<'a> {
@@ -80,29 +82,54 @@ impl<'a> Stream<'a> {
                     return Ok(());
                 }
                 let log = self.partition.open(self.next_number, self.reading)?;
-                let cursor = self.partition.enter_at_offset(self.next_number, &log, self.from)?.cursor;
+                let cursor = self
+                    .partition
+                    .enter_at_offset(self.next_number, &log, self.from)?
+                    .cursor;
                 (self.open, self.next_number) = (Some((log, cursor)), self.next_number + 1);
                 continue;
             };
-            let (start, wanted) = (*cursor, OffsetRange { first: self.from, last: Offset::MAX });
+            let (start, wanted) = (
+                *cursor,
+                OffsetRange {
+                    first: self.from,
+                    last: Offset::MAX,
+                },
+            );
             *cursor = log.scan(start, Depth::Checksums, |scanner| {
-                for entry in std::iter::from_fn(|| scanner.next_entry().transpose()).take(BATCHES_AT_A_TIME) {
+                for entry in
+                    std::iter::from_fn(|| scanner.next_entry().transpose()).take(BATCHES_AT_A_TIME)
+                {
                     let entry = entry?;
-                    if let Some((problem, skipped)) = entry.problem(log, wanted).zip(entry.skipped()) {
-                        let (first, end) =
-                            (skipped.first_offset.unwrap_or(self.from), skipped.resume_offset.unwrap_or(Offset::MAX));
-                        if skipped.bytes() == 0 { &mut self.missing } else { &mut self.unreadable }
-                            .extend(OffsetRange::until(first, end));
-                        self.problems.push(Ok(problem.within(self.partition.topic_partition())));
+                    if let Some((problem, skipped)) =
+                        entry.problem(log, wanted).zip(entry.skipped())
+                    {
+                        let (first, end) = (
+                            skipped.first_offset.unwrap_or(self.from),
+                            skipped.resume_offset.unwrap_or(Offset::MAX),
+                        );
+                        if skipped.bytes() == 0 {
+                            &mut self.missing
+                        } else {
+                            &mut self.unreadable
+                        }
+                        .extend(OffsetRange::until(first, end));
+                        self.problems
+                            .push(Ok(problem.within(self.partition.topic_partition())));
                     }
                     if let Entry::Sound(batch) = entry {
-                        self.batches.extend(Some(batch).filter(|batch| batch.header.last_offset() >= self.from));
+                        self.batches.extend(
+                            Some(batch).filter(|batch| batch.header.last_offset() >= self.from),
+                        );
                     }
                 }
                 Ok(scanner.cursor())
             })?;
             log.source.release(start.position, cursor.position);
-            log.reading.store.pace().passed(cursor.position - start.position);
+            log.reading
+                .store
+                .pace()
+                .passed(cursor.position - start.position);
             if *cursor == start {
                 self.open = None;
             }
@@ -115,7 +142,11 @@ impl<'a> Stream<'a> {
         if self.records.is_empty() {
             self.fill()?;
         }
-        Ok(self.batches.front().map(|batch| batch.header).filter(|_| self.records.is_empty()))
+        Ok(self
+            .batches
+            .front()
+            .map(|batch| batch.header)
+            .filter(|_| self.records.is_empty()))
     }
 
     pub fn skip_batch(&mut self) {
@@ -125,24 +156,41 @@ impl<'a> Stream<'a> {
     pub fn record(&mut self) -> Result<Option<Digest>> {
         while self.records.is_empty() {
             self.fill()?;
-            let Some((batch, (log, _))) = self.batches.pop_front().zip(self.open.as_ref()) else { break };
-            let bytes = log.source.copy(batch.position, batch.header.size() as usize)?;
+            let Some((batch, (log, _))) = self.batches.pop_front().zip(self.open.as_ref()) else {
+                break;
+            };
+            let bytes = log
+                .source
+                .copy(batch.position, batch.header.size() as usize)?;
             log.source.vouch()?;
             let payload = Payload::open(&batch.header, &bytes, &mut self.inflater);
             let digests = payload.and_then(|payload| {
                 payload.records().try_for_each(|record| {
                     let (record, mut hasher) = (record?, DefaultHasher::new());
-                    (record.timestamp, record.key, record.value, batch.header.is_control()).hash(&mut hasher);
-                    record.headers.for_each(|header| (header.key, header.value).hash(&mut hasher));
-                    self.records.extend((record.offset >= self.from).then(|| (record.offset, hasher.finish())));
+                    (
+                        record.timestamp,
+                        record.key,
+                        record.value,
+                        batch.header.is_control(),
+                    )
+                        .hash(&mut hasher);
+                    record
+                        .headers
+                        .for_each(|header| (header.key, header.value).hash(&mut hasher));
+                    self.records.extend(
+                        (record.offset >= self.from).then(|| (record.offset, hasher.finish())),
+                    );
                     Ok(())
                 })
             });
             if let Err(error) = digests {
                 let problem = batch.uninflatable(log, error)?;
-                let place = self.unreadable.partition_point(|range| Some(*range) < problem.offsets());
+                let place = self
+                    .unreadable
+                    .partition_point(|range| Some(*range) < problem.offsets());
                 self.unreadable.splice(place..place, problem.offsets());
-                self.problems.push(Ok(problem.within(self.partition.topic_partition())));
+                self.problems
+                    .push(Ok(problem.within(self.partition.topic_partition())));
             }
         }
         Ok(self.records.front().copied())

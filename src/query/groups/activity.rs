@@ -23,7 +23,9 @@ pub struct Activity {
 }
 
 fn names(list: &Value) -> Subscription {
-    let Value::List(names) = list else { return None };
+    let Value::List(names) = list else {
+        return None;
+    };
     Some(names.iter().map(|name| name.text().into()).collect())
 }
 
@@ -34,18 +36,25 @@ impl Activity {
 
     /// Whether a member may be subscribed to the topic.
     pub fn reads(&self, topic: &str) -> bool {
-        self.members.values().any(|topics| topics.as_ref().is_none_or(|topics| topics.contains(topic)))
+        self.members
+            .values()
+            .any(|topics| topics.as_ref().is_none_or(|topics| topics.contains(topic)))
     }
 
     /// `None` if the commits span less than a minute.
     pub fn commits_per_minute(&self) -> Option<u64> {
-        let span_ms = self.span.map(|(first, last)| last - first).filter(|ms| *ms >= 60_000)?;
+        let span_ms = self
+            .span
+            .map(|(first, last)| last - first)
+            .filter(|ms| *ms >= 60_000)?;
         Some(self.commits.saturating_mul(60_000) / span_ms.unsigned_abs())
     }
 
     pub(super) fn commit(&mut self, time: Timestamp) {
         self.commits += 1;
-        self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        self.span = Some(self.span.map_or((time, time), |(first, last)| {
+            (first.min(time), last.max(time))
+        }));
     }
 
     /// The group that a record is about, if it tells of members.
@@ -66,18 +75,24 @@ impl Activity {
             None => drop(self.members.remove(&*member.text())),
             Some(group) if member.is_null() => {
                 let entry = |member: &Value| {
-                    (member.get("memberId").text().into(), names(member.get("subscription").get("topics")))
+                    (
+                        member.get("memberId").text().into(),
+                        names(member.get("subscription").get("topics")),
+                    )
                 };
                 self.members = group.get("members").list().iter().map(entry).collect();
                 // A group that only ever stored offsets has no protocol, and was never anything but empty.
-                let was_joined = self.members.is_empty() && !group.get("protocolType").text().is_empty();
+                let was_joined =
+                    self.members.is_empty() && !group.get("protocolType").text().is_empty();
                 let changed_at = Timestamp(group.get("currentStateTimestamp").int());
                 self.emptied_at = Some(changed_at).filter(|time| was_joined && time.0 > 0);
             }
             Some(data) => {
                 let is_listed = data.get("subscribedTopicRegex").text().is_empty();
-                self.members
-                    .insert(member.text().into(), names(data.get("subscribedTopicNames")).filter(|_| is_listed));
+                self.members.insert(
+                    member.text().into(),
+                    names(data.get("subscribedTopicNames")).filter(|_| is_listed),
+                );
             }
         }
     }

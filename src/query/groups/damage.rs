@@ -37,12 +37,21 @@ pub struct Ahead {
 
 /// A broker starts at an index entry and steps from header to header. Unless the damage left its
 /// header right, the broker gets past it only from an entry that lies beyond.
-fn resume(partition: &Partition, number: usize, log: &LogFile, skipped: &Skipped, end: Offset) -> Result<Offset> {
+fn resume(
+    partition: &Partition,
+    number: usize,
+    log: &LogFile,
+    skipped: &Skipped,
+    end: Offset,
+) -> Result<Offset> {
     let is_framed = skipped.cause == Cause::CrcMismatch
         && log.peek_header(skipped.position)?.is_some_and(|header| {
             header.size() == skipped.bytes() && Some(header.last_offset()) == skipped.last_offset
         });
-    if let Some(offset) = skipped.resume_offset.filter(|_| is_framed || skipped.bytes() == 0) {
+    if let Some(offset) = skipped
+        .resume_offset
+        .filter(|_| is_framed || skipped.bytes() == 0)
+    {
         return Ok(offset);
     }
     if let Some(index) = partition.index::<OffsetEntry>(number)? {
@@ -53,12 +62,21 @@ fn resume(partition: &Partition, number: usize, log: &LogFile, skipped: &Skipped
             }
         }
     }
-    Ok(partition.segments.get(number + 1).map_or(end, |next| next.base))
+    Ok(partition
+        .segments
+        .get(number + 1)
+        .map_or(end, |next| next.base))
 }
 
 impl Ahead {
     /// Checks the batches that follow each of `places`, which rise. No byte is checked twice.
-    pub fn check(partition: &Partition, places: &[Offset], end: Offset, deep: bool, reading: &Reading) -> Result<Self> {
+    pub fn check(
+        partition: &Partition,
+        places: &[Offset],
+        end: Offset,
+        deep: bool,
+        reading: &Reading,
+    ) -> Result<Self> {
         let (mut ahead, mut rest) = (Self::default(), places);
         while let Some(&from) = rest.first().filter(|from| **from < end) {
             let (mut unchecked_bytes, mut stop) = (LOOK_AHEAD_BYTES, None);
@@ -68,23 +86,51 @@ impl Ahead {
                 let start = partition.enter_at_offset(number, &log, from - 1)?.cursor;
                 let mut damaged = Vec::new();
                 log.survey(start, Depth::Checksums, |seen| {
-                    let problem = seen.entry.problem(&log, OffsetRange { first: from, last: Offset::MAX });
+                    let problem = seen.entry.problem(
+                        &log,
+                        OffsetRange {
+                            first: from,
+                            last: Offset::MAX,
+                        },
+                    );
                     let problem = problem.filter(|problem| problem.severity == Severity::Error);
                     damaged.extend(problem.zip(seen.entry.skipped().cloned()));
-                    let Entry::Sound(batch) = &seen.entry else { return Ok(ControlFlow::Continue(())) };
+                    let Entry::Sound(batch) = &seen.entry else {
+                        return Ok(ControlFlow::Continue(()));
+                    };
                     let passed = rest.partition_point(|place| *place <= batch.header.last_offset());
-                    unchecked_bytes = if passed > 0 { LOOK_AHEAD_BYTES } else { unchecked_bytes };
+                    unchecked_bytes = if passed > 0 {
+                        LOOK_AHEAD_BYTES
+                    } else {
+                        unchecked_bytes
+                    };
                     unchecked_bytes = unchecked_bytes.saturating_sub(batch.header.size());
                     rest = &rest[passed..];
                     let next = batch.header.next_offset();
-                    stop = Some(next).filter(|_| unchecked_bytes == 0 && !deep && from < next && next < end);
-                    Ok(if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+                    stop = Some(next)
+                        .filter(|_| unchecked_bytes == 0 && !deep && from < next && next < end);
+                    Ok(if stop.is_some() {
+                        ControlFlow::Break(())
+                    } else {
+                        ControlFlow::Continue(())
+                    })
                 })?;
                 for (problem, skipped) in damaged {
                     let resume = resume(partition, number, &log, &skipped, end)?;
-                    let first = skipped.first_offset.or(skipped.resume_offset).unwrap_or(from);
-                    let offsets = OffsetRange { first, last: skipped.last_offset.unwrap_or(resume - 1).max(first) };
-                    ahead.found.push(Damage { problem, offsets, stops_consumers: skipped.bytes() > 0, resume });
+                    let first = skipped
+                        .first_offset
+                        .or(skipped.resume_offset)
+                        .unwrap_or(from);
+                    let offsets = OffsetRange {
+                        first,
+                        last: skipped.last_offset.unwrap_or(resume - 1).max(first),
+                    };
+                    ahead.found.push(Damage {
+                        problem,
+                        offsets,
+                        stops_consumers: skipped.bytes() > 0,
+                        resume,
+                    });
                 }
                 if stop.is_some() {
                     break;
@@ -106,12 +152,20 @@ impl Ahead {
 
     /// The first damage that stops a consumer at `place`, or else the first that it passes over.
     pub fn first_after(&self, place: Offset) -> Option<&Damage> {
-        let mut later = self.found.iter().filter(|damage| place < damage.resume.max(damage.offsets.last + 1));
-        later.clone().find(|damage| damage.stops_consumers).or_else(|| later.next())
+        let mut later = self
+            .found
+            .iter()
+            .filter(|damage| place < damage.resume.max(damage.offsets.last + 1));
+        later
+            .clone()
+            .find(|damage| damage.stops_consumers)
+            .or_else(|| later.next())
     }
 
     /// The first offset after `place` that was not checked.
     pub fn unchecked_after(&self, place: Offset) -> Option<Offset> {
-        self.stops.get(self.stops.partition_point(|stop| *stop <= place)).copied()
+        self.stops
+            .get(self.stops.partition_point(|stop| *stop <= place))
+            .copied()
     }
 }

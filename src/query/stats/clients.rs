@@ -18,8 +18,10 @@ use crate::types::Timestamp;
 pub fn coordinators(brokers: &Brokers, reading: &Reading) -> Vec<Partition> {
     let log_dirs = brokers.all.iter().flat_map(|broker| &broker.node.log_dirs);
     let dirs: Vec<PathBuf> = log_dirs.map(|log_dir| log_dir.path.clone()).collect();
-    let selection =
-        Selection { topics: [OFFSETS_TOPIC, TRANSACTION_TOPIC].map(String::from).into(), ..Default::default() };
+    let selection = Selection {
+        topics: [OFFSETS_TOPIC, TRANSACTION_TOPIC].map(String::from).into(),
+        ..Default::default()
+    };
     best_copies(discover(&dirs, &selection, reading).partitions, reading)
 }
 
@@ -33,12 +35,25 @@ pub struct Clients<'a> {
 }
 
 impl<'a> Clients<'a> {
-    pub fn new(coordinators: &'a [Partition], brokers: &'a Brokers, now: Timestamp, reading: &'a Reading) -> Self {
-        Self { coordinators, brokers, now, reading, ledger: OnceCell::new(), judge: OnceCell::new() }
+    pub fn new(
+        coordinators: &'a [Partition],
+        brokers: &'a Brokers,
+        now: Timestamp,
+        reading: &'a Reading,
+    ) -> Self {
+        Self {
+            coordinators,
+            brokers,
+            now,
+            reading,
+            ledger: OnceCell::new(),
+            judge: OnceCell::new(),
+        }
     }
 
     pub fn ledger(&self) -> &Ledger<'a> {
-        self.ledger.get_or_init(|| Ledger::read(self.coordinators, &[], self.reading))
+        self.ledger
+            .get_or_init(|| Ledger::read(self.coordinators, &[], self.reading))
     }
 
     /// Whether the ledger has every group of the cluster.
@@ -46,10 +61,19 @@ impl<'a> Clients<'a> {
         let cluster = self.brokers.cluster();
         let has_none = cluster.is_some_and(|cluster| cluster.topic(OFFSETS_TOPIC).is_none());
         has_none
-            || Coverage::of(OFFSETS_TOPIC, self.coordinators, cluster).is_whole() && self.ledger().problems.is_empty()
+            || Coverage::of(OFFSETS_TOPIC, self.coordinators, cluster).is_whole()
+                && self.ledger().problems.is_empty()
     }
 
     pub fn judge(&self) -> &Judge<'a> {
-        self.judge.get_or_init(|| Judge::new(self.coordinators, self.brokers.cluster(), self.now, self.reading).0)
+        self.judge.get_or_init(|| {
+            Judge::new(
+                self.coordinators,
+                self.brokers.cluster(),
+                self.now,
+                self.reading,
+            )
+            .0
+        })
     }
 }

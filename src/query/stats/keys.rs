@@ -29,7 +29,8 @@ pub struct Keys {
 
 /// Damage is passed over. The pass that makes the sums reports it.
 pub fn of(partition: &Partition, reading: &Reading) -> Result<Keys> {
-    let mut by_bytes = FrequentItemsSketch::<Vec<u8>>::new(KEY_SLOTS).expect("the size is a power of two");
+    let mut by_bytes =
+        FrequentItemsSketch::<Vec<u8>>::new(KEY_SLOTS).expect("the size is a power of two");
     let mut distinct = HllSketch::new(KEY_COUNT_BITS, HllType::Hll8).expect("the size is in range");
     let (mut records, mut keyed_bytes, mut inflater) = (0, 0, reading.inflater());
     for number in partition.selected() {
@@ -39,12 +40,19 @@ pub fn of(partition: &Partition, reading: &Reading) -> Result<Keys> {
                 let Entry::Sound(batch) = entry else { continue };
                 let payload = Payload::open(&batch.header, scanner.bytes(&batch)?, &mut inflater);
                 let (mut all, before) = (0, records);
-                for record in payload.iter().filter(|_| !batch.header.is_control()).flat_map(Payload::records).flatten()
+                for record in payload
+                    .iter()
+                    .filter(|_| !batch.header.is_control())
+                    .flat_map(Payload::records)
+                    .flatten()
                 {
                     all += 1;
                     let Some(key) = record.key else { continue };
                     let bytes = key.len() + record.value.unwrap_or_default().len();
-                    by_bytes.update_with_weight_ref(&key[..key.len().min(KEPT_KEY_BYTES)], bytes as u64);
+                    by_bytes.update_with_weight_ref(
+                        &key[..key.len().min(KEPT_KEY_BYTES)],
+                        bytes as u64,
+                    );
                     distinct.update(key);
                     records += 1;
                 }
@@ -54,13 +62,20 @@ pub fn of(partition: &Partition, reading: &Reading) -> Result<Keys> {
         })?;
     }
     let rows = by_bytes.frequent_items(ErrorType::NoFalsePositives);
-    let mut top: Vec<_> = rows.iter().map(|row| (Reverse(row.lower_bound()), row.item())).collect();
+    let mut top: Vec<_> = rows
+        .iter()
+        .map(|row| (Reverse(row.lower_bound()), row.item()))
+        .collect();
     top.sort_unstable();
     let distinct = (distinct.estimate().round() as u64).min(records);
     Ok(Keys {
         distinct,
-        top: top.into_iter().take(TOP_KEYS).map(|(Reverse(bytes), key)| (key.clone(), bytes)).collect(),
-        superseded_bytes: (u128::from(keyed_bytes) * u128::from(records - distinct) / u128::from(records.max(1)))
-            as u64,
+        top: top
+            .into_iter()
+            .take(TOP_KEYS)
+            .map(|(Reverse(bytes), key)| (key.clone(), bytes))
+            .collect(),
+        superseded_bytes: (u128::from(keyed_bytes) * u128::from(records - distinct)
+            / u128::from(records.max(1))) as u64,
     })
 }

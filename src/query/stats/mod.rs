@@ -62,12 +62,23 @@ fn segment(
     traffic: &mut Traffic,
     problems: &mut Vec<Result<Problem>>,
 ) -> Result<SegmentStats> {
-    let (log, base) = (partition.open(number, reading)?, partition.segments[number].base);
+    let (log, base) = (
+        partition.open(number, reading)?,
+        partition.segments[number].base,
+    );
     let totals = Totals::of(&log, base, deep, traffic, problems)?;
     let largest = totals.newest.map_or(Timestamp::NONE, |newest| newest.time);
     let modified = reading.store.stat(log.path())?.modified_at();
     let time = segment_time(largest, modified);
-    Ok(SegmentStats { number, base, totals, time, modified, expired: None, deletable_at: None })
+    Ok(SegmentStats {
+        number,
+        base,
+        totals,
+        time,
+        modified,
+        expired: None,
+        deletable_at: None,
+    })
 }
 
 pub fn of<'a>(
@@ -77,11 +88,21 @@ pub fn of<'a>(
     now: Timestamp,
     reading: &Reading,
 ) -> Stats<'a> {
-    let (mut problems, mut segments, mut totals) =
-        (Vec::from_iter(partition.missing_log().map(Ok)), Vec::new(), Totals::default());
+    let (mut problems, mut segments, mut totals) = (
+        Vec::from_iter(partition.missing_log().map(Ok)),
+        Vec::new(),
+        Totals::default(),
+    );
     let mut traffic = Traffic::new(now + CLOCK_SKEW_MS);
     for number in partition.selected() {
-        match segment(partition, number, deep, reading, &mut traffic, &mut problems) {
+        match segment(
+            partition,
+            number,
+            deep,
+            reading,
+            &mut traffic,
+            &mut problems,
+        ) {
             Ok(segment) => {
                 totals.add(&segment.totals);
                 segments.push(segment);
@@ -93,10 +114,17 @@ pub fn of<'a>(
     }
     traffic.end_run();
     // What cannot be read has been reported by now, and leaves the keys unknown.
-    let keys = totals.contents.filter(|contents| contents.has_keys).and_then(|_| keys::of(partition, reading).ok());
+    let keys = totals
+        .contents
+        .filter(|contents| contents.has_keys)
+        .and_then(|_| keys::of(partition, reading).ok());
     let as_read = || {
-        partition
-            .extent_ending(totals.offsets.map_or(partition.log_start(), |offsets| offsets.last + 1), LeaderEpoch::NONE)
+        partition.extent_ending(
+            totals
+                .offsets
+                .map_or(partition.log_start(), |offsets| offsets.last + 1),
+            LeaderEpoch::NONE,
+        )
     };
     let extent = partition.extent(reading).unwrap_or_else(|_| as_read());
     let mut stats = Stats {
@@ -111,12 +139,24 @@ pub fn of<'a>(
         keys,
         problems,
     };
-    if let Some(retention) = settings.retention().filter(|_| partition.scope == Scope::Whole) {
+    if let Some(retention) = settings
+        .retention()
+        .filter(|_| partition.scope == Scope::Whole)
+    {
         stats.apply_retention(retention, now);
     }
-    let compacts =
-        settings.policy.map_or(partition.checkpoint(Checkpoint::Cleaner).is_some(), |policy| policy.compacts);
-    let explained = stats.find_odd_times(now, reading).and_then(|()| stats.find_cleaner_holds(compacts, now, reading));
-    stats.problems.extend(explained.err().filter(|error| !partition.has_moved_on(error)).map(Err));
+    let compacts = settings.policy.map_or(
+        partition.checkpoint(Checkpoint::Cleaner).is_some(),
+        |policy| policy.compacts,
+    );
+    let explained = stats
+        .find_odd_times(now, reading)
+        .and_then(|()| stats.find_cleaner_holds(compacts, now, reading));
+    stats.problems.extend(
+        explained
+            .err()
+            .filter(|error| !partition.has_moved_on(error))
+            .map(Err),
+    );
     stats
 }

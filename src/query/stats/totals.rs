@@ -63,14 +63,23 @@ impl Contents {
         self.has_keys |= other.has_keys;
     }
 
-    fn of(batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater) -> Result<Result<Self, Box<Result<Problem>>>> {
+    fn of(
+        batch: &Batch,
+        scanner: &mut Scanner,
+        inflater: &mut Inflater,
+    ) -> Result<Result<Self, Box<Result<Problem>>>> {
         let (log, header) = (scanner.log, &batch.header);
         let contents = Payload::open(header, scanner.bytes(batch)?, inflater).and_then(|payload| {
-            let plain_bytes = (payload.bytes().len() + if header.is_legacy() { 0 } else { HEADER_BYTES }) as u64;
-            let mut contents = Self { plain_bytes, ..Self::default() };
+            let plain_bytes =
+                (payload.bytes().len() + if header.is_legacy() { 0 } else { HEADER_BYTES }) as u64;
+            let mut contents = Self {
+                plain_bytes,
+                ..Self::default()
+            };
             for record in payload.records().filter(|_| !header.is_control()) {
                 let record = record?;
-                let bytes = (record.key.unwrap_or_default().len() + record.value.unwrap_or_default().len()) as u64;
+                let bytes = (record.key.unwrap_or_default().len()
+                    + record.value.unwrap_or_default().len()) as u64;
                 let tombstones = record.value.is_none().into();
                 contents.add(&Self {
                     records: 1,
@@ -93,7 +102,10 @@ impl Totals {
     }
 
     pub fn codecs(&self) -> impl Iterator<Item = &'static str> {
-        Codec::ALL.into_iter().filter(|codec| self.codecs[*codec as usize]).map(Codec::name)
+        Codec::ALL
+            .into_iter()
+            .filter(|codec| self.codecs[*codec as usize])
+            .map(Codec::name)
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -105,32 +117,56 @@ impl Totals {
         self.has_transactions |= other.has_transactions;
         self.is_corrupt |= other.is_corrupt;
         self.offsets = OffsetRange::hull(self.offsets, other.offsets);
-        [other.oldest, other.newest].into_iter().flatten().for_each(|stamp| self.stamp(stamp));
+        [other.oldest, other.newest]
+            .into_iter()
+            .flatten()
+            .for_each(|stamp| self.stamp(stamp));
         self.magics
             .iter_mut()
             .zip(other.magics)
             .chain(self.codecs.iter_mut().zip(other.codecs))
             .for_each(|(ours, theirs)| *ours |= theirs);
-        other.contents.inspect(|contents| self.contents.get_or_insert_default().add(contents));
+        other
+            .contents
+            .inspect(|contents| self.contents.get_or_insert_default().add(contents));
     }
 
     #[inline]
     fn stamp(&mut self, stamp: Stamp) {
         if stamp.time.0 >= 0 {
-            self.oldest = self.oldest.filter(|oldest| oldest.time <= stamp.time).or(Some(stamp));
-            self.newest = self.newest.filter(|newest| newest.time >= stamp.time).or(Some(stamp));
+            self.oldest = self
+                .oldest
+                .filter(|oldest| oldest.time <= stamp.time)
+                .or(Some(stamp));
+            self.newest = self
+                .newest
+                .filter(|newest| newest.time >= stamp.time)
+                .or(Some(stamp));
         }
     }
 
     #[inline]
     fn batch(&mut self, header: &Header, base: Offset, counted: Option<u64>) {
         let expected = self.offsets.map_or(base, |offsets| offsets.last + 1);
-        let first = if header.is_wrapper() { expected.min(header.base_offset) } else { header.base_offset };
-        self.offsets = OffsetRange::hull(self.offsets, OffsetRange::new(first, header.last_offset()));
-        let stamp = Stamp { time: header.max_timestamp, offset: header.base_offset, producer: header.producer_id };
+        let first = if header.is_wrapper() {
+            expected.min(header.base_offset)
+        } else {
+            header.base_offset
+        };
+        self.offsets =
+            OffsetRange::hull(self.offsets, OffsetRange::new(first, header.last_offset()));
+        let stamp = Stamp {
+            time: header.max_timestamp,
+            offset: header.base_offset,
+            producer: header.producer_id,
+        };
         self.stamp(stamp);
-        if header.timestamp_type() == TimestampType::CreateTime && header.delete_horizon().is_none() {
-            self.stamp(Stamp { time: header.base_timestamp.min(header.max_timestamp), ..stamp });
+        if header.timestamp_type() == TimestampType::CreateTime && header.delete_horizon().is_none()
+        {
+            self.stamp(Stamp {
+                time: header.base_timestamp.min(header.max_timestamp),
+                ..stamp
+            });
         }
         self.has_transactions |= header.is_transactional();
         self.magics[header.magic as usize] = true;
@@ -138,8 +174,14 @@ impl Totals {
             self.codecs[header.codec().unwrap_or_default() as usize] = true;
             self.batches += 1;
             self.records_are_estimated |= header.is_wrapper() && counted.is_none();
-            let stated = if header.is_wrapper() { header.next_offset() - first } else { header.count.into() };
-            self.records = self.records.saturating_add(counted.unwrap_or(stated.unsigned_abs()));
+            let stated = if header.is_wrapper() {
+                header.next_offset() - first
+            } else {
+                header.count.into()
+            };
+            self.records = self
+                .records
+                .saturating_add(counted.unwrap_or(stated.unsigned_abs()));
         }
     }
 
@@ -150,26 +192,44 @@ impl Totals {
         traffic: &mut Traffic,
         problems: &mut Vec<Result<Problem>>,
     ) -> Result<Self> {
-        let mut totals =
-            Self { segments: 1, bytes: log.end().0, contents: deep.then(Contents::default), ..Self::default() };
+        let mut totals = Self {
+            segments: 1,
+            bytes: log.end().0,
+            contents: deep.then(Contents::default),
+            ..Self::default()
+        };
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
-            deep.then(|| Contents::of(batch, scanner, inflater)).transpose()
+            deep.then(|| Contents::of(batch, scanner, inflater))
+                .transpose()
         };
         log.survey_with(
             Cursor::default(),
-            if deep { Depth::Checksums } else { Depth::Headers },
+            if deep {
+                Depth::Checksums
+            } else {
+                Depth::Headers
+            },
             Telling::Whole,
             examine,
             |seen| {
                 problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
-                let contents = seen.detail.take().and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
+                let contents = seen
+                    .detail
+                    .take()
+                    .and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
                 contents.inspect(|contents| totals.contents.get_or_insert_default().add(contents));
                 if let Some(batch) = seen.entry.batch() {
-                    totals.batch(&batch.header, base, contents.map(|contents| contents.records));
+                    totals.batch(
+                        &batch.header,
+                        base,
+                        contents.map(|contents| contents.records),
+                    );
                     traffic.batch(&batch.header);
                 }
-                totals.is_corrupt |=
-                    seen.entry.skipped().is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
+                totals.is_corrupt |= seen
+                    .entry
+                    .skipped()
+                    .is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
                 Ok(ControlFlow::Continue(()))
             },
         )?;

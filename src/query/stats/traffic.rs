@@ -48,7 +48,8 @@ impl Traffic {
             horizon,
             hours: BTreeMap::new(),
             span: None,
-            bytes_by_producer: FrequentItemsSketch::new(PRODUCER_SLOTS).expect("the size is a power of two"),
+            bytes_by_producer: FrequentItemsSketch::new(PRODUCER_SLOTS)
+                .expect("the size is a power of two"),
             producers: HllUnion::new(PRODUCER_COUNT_BITS).expect("the size is in range"),
             batches: 0,
             run: None,
@@ -72,7 +73,9 @@ impl Traffic {
 
     /// Must follow the last batch.
     pub(super) fn end_run(&mut self) {
-        let Some(((producer, hour), bytes)) = self.run.take() else { return };
+        let Some(((producer, hour), bytes)) = self.run.take() else {
+            return;
+        };
         self.bytes_by_producer.update_with_weight(producer.0, bytes);
         if producer != ProducerId::NONE {
             self.producers.update_value(producer.0);
@@ -82,7 +85,10 @@ impl Traffic {
 
     #[inline]
     fn cover(&mut self, first: Timestamp, last: Timestamp) {
-        self.span = Some(self.span.map_or((first, last), |span| (span.0.min(first), span.1.max(last))));
+        self.span = Some(
+            self.span
+                .map_or((first, last), |span| (span.0.min(first), span.1.max(last))),
+        );
     }
 
     fn add_to_hour(&mut self, hour: i64, bytes: u64) {
@@ -93,8 +99,13 @@ impl Traffic {
     }
 
     pub fn add(&mut self, other: &Self) {
-        other.hours.iter().for_each(|(hour, bytes)| self.add_to_hour(*hour, *bytes));
-        other.span.inspect(|(first, last)| self.cover(*first, *last));
+        other
+            .hours
+            .iter()
+            .for_each(|(hour, bytes)| self.add_to_hour(*hour, *bytes));
+        other
+            .span
+            .inspect(|(first, last)| self.cover(*first, *last));
         self.bytes_by_producer.merge(&other.bytes_by_producer);
         let producers: HllSketch = other.producers.to_sketch(HllType::Hll8);
         self.producers.update(&producers);
@@ -116,10 +127,18 @@ impl Traffic {
 
     /// Those that wrote most, first.
     pub fn top_producers(&self, count: usize) -> Vec<Producer> {
-        let rows = self.bytes_by_producer.frequent_items(ErrorType::NoFalsePositives);
-        let mut all: Vec<_> = rows.iter().map(|row| (Reverse(row.lower_bound()), ProducerId(*row.item()))).collect();
+        let rows = self
+            .bytes_by_producer
+            .frequent_items(ErrorType::NoFalsePositives);
+        let mut all: Vec<_> = rows
+            .iter()
+            .map(|row| (Reverse(row.lower_bound()), ProducerId(*row.item())))
+            .collect();
         all.sort_unstable();
-        let producer = |(Reverse(bytes), id)| Producer { id: Some(id).filter(|id| *id != ProducerId::NONE), bytes };
+        let producer = |(Reverse(bytes), id)| Producer {
+            id: Some(id).filter(|id| *id != ProducerId::NONE),
+            bytes,
+        };
         all.into_iter().take(count).map(producer).collect()
     }
 
@@ -133,6 +152,7 @@ impl Traffic {
     }
 
     pub fn is_flooded(&self) -> bool {
-        self.producer_ids() >= FLOOD_PRODUCERS && self.batches <= self.producer_ids() * FLOOD_BATCHES_EACH
+        self.producer_ids() >= FLOOD_PRODUCERS
+            && self.batches <= self.producer_ids() * FLOOD_BATCHES_EACH
     }
 }

@@ -62,10 +62,17 @@ impl Usage {
 
 /// A file, or all below a directory. What a link inside it leads to is not its own.
 fn tree_bytes(path: &Path, store: &Store) -> u64 {
-    let (mut bytes, mut todo) = (0, Vec::from_iter(store.real_path(path).ok().or_else(|| Some(path.into()))));
+    let (mut bytes, mut todo) = (
+        0,
+        Vec::from_iter(store.real_path(path).ok().or_else(|| Some(path.into()))),
+    );
     while let Some(path) = todo.pop() {
         bytes += store.disk_bytes(&path);
-        let dirs = store.list(&path).into_iter().flat_map(|listing| listing.dirs).map(|dir| path.join(dir));
+        let dirs = store
+            .list(&path)
+            .into_iter()
+            .flat_map(|listing| listing.dirs)
+            .map(|dir| path.join(dir));
         todo.extend(dirs.filter(|dir| store.real_path(dir).is_ok_and(|real| real == *dir)));
     }
     bytes
@@ -79,13 +86,26 @@ struct Count<'a> {
 
 impl<'a> Count<'a> {
     fn new(store: &'a Store) -> Self {
-        Self { store, usage: Usage::default(), leftovers: Vec::new() }
+        Self {
+            store,
+            usage: Usage::default(),
+            leftovers: Vec::new(),
+        }
     }
 
     fn leftover(&mut self, path: PathBuf, partition: Option<TopicPartition>, kind: Kind) {
         let bytes = tree_bytes(&path, self.store);
-        *(if kind == Kind::Foreign { &mut self.usage.foreign_bytes } else { &mut self.usage.leftover_bytes }) += bytes;
-        self.leftovers.push(Leftover { path, partition, kind, bytes });
+        *(if kind == Kind::Foreign {
+            &mut self.usage.foreign_bytes
+        } else {
+            &mut self.usage.leftover_bytes
+        }) += bytes;
+        self.leftovers.push(Leftover {
+            path,
+            partition,
+            kind,
+            bytes,
+        });
     }
 
     fn file(&mut self, dir: &Path, file: &OsStr, partition: Option<&TopicPartition>) {
@@ -94,11 +114,13 @@ impl<'a> Count<'a> {
         let sum = match (name.stage, name.kind) {
             (Stage::Live, _) if names::is_text_file(&text) => &mut self.usage.other_bytes,
             (Stage::Live, Some(FileKind::KraftSnapshot)) => &mut self.usage.snapshot_bytes,
-            (Stage::Live, Some(kind)) if name.exact_offset().or(name.tiered_offset()).is_some() => match kind {
-                FileKind::Log => &mut self.usage.segment_bytes,
-                FileKind::ProducerSnapshot => &mut self.usage.snapshot_bytes,
-                _ => &mut self.usage.index_bytes,
-            },
+            (Stage::Live, Some(kind)) if name.exact_offset().or(name.tiered_offset()).is_some() => {
+                match kind {
+                    FileKind::Log => &mut self.usage.segment_bytes,
+                    FileKind::ProducerSnapshot => &mut self.usage.snapshot_bytes,
+                    _ => &mut self.usage.index_bytes,
+                }
+            }
             (Stage::Live, _) => return self.leftover(path, partition.cloned(), Kind::Foreign),
             (stage, _) => return self.leftover(path, partition.cloned(), Kind::Staged(stage)),
         };
@@ -106,22 +128,36 @@ impl<'a> Count<'a> {
     }
 
     fn partition(mut self, partition: &Partition) -> Self {
-        let (listing, name) = (self.store.list(&partition.dir).unwrap_or_default(), partition.topic_partition());
-        listing.files.iter().for_each(|file| self.file(&partition.dir, file, name));
-        listing.dirs.iter().for_each(|dir| self.leftover(partition.dir.join(dir), name.cloned(), Kind::Foreign));
+        let (listing, name) = (
+            self.store.list(&partition.dir).unwrap_or_default(),
+            partition.topic_partition(),
+        );
+        listing
+            .files
+            .iter()
+            .for_each(|file| self.file(&partition.dir, file, name));
+        listing
+            .dirs
+            .iter()
+            .for_each(|dir| self.leftover(partition.dir.join(dir), name.cloned(), Kind::Foreign));
         self
     }
 
     /// All but the partitions that are served.
     fn log_dir(mut self, dir: &Path) -> Self {
         let listing = self.store.list(dir).unwrap_or_default();
-        listing.files.iter().for_each(|file| self.file(dir, file, None));
+        listing
+            .files
+            .iter()
+            .for_each(|file| self.file(dir, file, None));
         for name in &listing.dirs {
             let path = dir.join(name);
             match name.to_str().and_then(DirName::parse) {
                 Some(name) if name.state == DirState::Current => {}
                 Some(name) => self.leftover(path, Some(name.partition), Kind::Dir(name.state)),
-                None if name == names::REMOTE_INDEX_CACHE => self.usage.index_bytes += tree_bytes(&path, self.store),
+                None if name == names::REMOTE_INDEX_CACHE => {
+                    self.usage.index_bytes += tree_bytes(&path, self.store)
+                }
                 None => self.leftover(path, None, Kind::Foreign),
             }
         }
@@ -140,20 +176,45 @@ impl<'a> Count<'a> {
 
 /// The broker's log directories, and the leftovers with the largest first. `is_all` says that no
 /// partition was left out, so that the sums are those of whole directories.
-pub fn of<'a>(broker: &'a Broker, is_all: bool, reading: &Reading) -> (Vec<Disk<'a>>, Vec<Leftover>) {
-    let whole: Vec<_> = broker.partitions.iter().filter(|partition| partition.scope == Scope::Whole).collect();
-    let counts = reading.threads.map(whole.iter(), |partition| Count::new(&reading.store).partition(partition));
+pub fn of<'a>(
+    broker: &'a Broker,
+    is_all: bool,
+    reading: &Reading,
+) -> (Vec<Disk<'a>>, Vec<Leftover>) {
+    let whole: Vec<_> = broker
+        .partitions
+        .iter()
+        .filter(|partition| partition.scope == Scope::Whole)
+        .collect();
+    let counts = reading.threads.map(whole.iter(), |partition| {
+        Count::new(&reading.store).partition(partition)
+    });
     let (mut disks, mut leftovers) = (Vec::new(), Vec::new());
     for log_dir in &broker.node.log_dirs {
-        let is_asked = broker.whole.iter().any(|asked| asked.log_dir.path == log_dir.path);
+        let is_asked = broker
+            .whole
+            .iter()
+            .any(|asked| asked.log_dir.path == log_dir.path);
         let usage = is_asked.then(|| {
             let mut count = Count::new(&reading.store).log_dir(&log_dir.path);
-            let is_here = |partition: &Partition| partition.context().is_some_and(|its| its.path == log_dir.path);
-            whole.iter().zip(&counts).filter(|(it, _)| is_here(it)).for_each(|(_, part)| count.add(&part.usage));
+            let is_here = |partition: &Partition| {
+                partition
+                    .context()
+                    .is_some_and(|its| its.path == log_dir.path)
+            };
+            whole
+                .iter()
+                .zip(&counts)
+                .filter(|(it, _)| is_here(it))
+                .for_each(|(_, part)| count.add(&part.usage));
             leftovers.append(&mut count.leftovers);
             count.usage
         });
-        disks.push(Disk { log_dir, space: Space::of(&log_dir.path), usage: usage.filter(|_| is_all) });
+        disks.push(Disk {
+            log_dir,
+            space: Space::of(&log_dir.path),
+            usage: usage.filter(|_| is_all),
+        });
     }
     leftovers.extend(counts.into_iter().flat_map(|count| count.leftovers));
     // A file system's own `lost+found` is empty, and no news.

@@ -12,9 +12,22 @@ use crate::render::words::{duration, joined, second};
 impl Change {
     /// A setting's values before and after. They are `None` if either may be a secret.
     pub(super) fn public_values(&self) -> Option<[Option<&str>; 2]> {
-        let What::Setting { is_topic, key, old, new, .. } = &self.what else { return None };
+        let What::Setting {
+            is_topic,
+            key,
+            old,
+            new,
+            ..
+        } = &self.what
+        else {
+            return None;
+        };
         let values = [old.as_deref(), new.as_deref()];
-        values.iter().flatten().all(|value| is_public(key, value, *is_topic)).then_some(values)
+        values
+            .iter()
+            .flatten()
+            .all(|value| is_public(key, value, *is_topic))
+            .then_some(values)
     }
 
     pub(super) fn sentence(&self) -> String {
@@ -22,32 +35,58 @@ impl Change {
             What::TopicCreated { topic, .. } => format!("Topic {topic} was created."),
             What::TopicDeleted { topic, .. } => format!("Topic {topic} was DELETED."),
             What::PartitionAdded(partition) => format!("Partition {partition} was added."),
-            What::Reassigned { partition, from, to } => {
-                format!("The replicas of {partition} went from {} to {}.", joined(from, ","), joined(to, ","))
+            What::Reassigned {
+                partition,
+                from,
+                to,
+            } => {
+                format!(
+                    "The replicas of {partition} went from {} to {}.",
+                    joined(from, ","),
+                    joined(to, ",")
+                )
             }
             What::UncleanElection { partition, leader } => {
-                format!("Broker {leader} took over {partition} in an UNCLEAN election, which can lose records.")
+                format!(
+                    "Broker {leader} took over {partition} in an UNCLEAN election, which can lose records."
+                )
             }
-            What::Setting { is_topic, resource, key, .. } => {
+            What::Setting {
+                is_topic,
+                resource,
+                key,
+                ..
+            } => {
                 let whose = match (is_topic, resource.is_empty()) {
                     (true, _) => format!("topic {resource}"),
                     (false, true) => "all brokers".into(),
                     (false, false) => format!("broker {resource}"),
                 };
-                let shown = |value: Option<&str>| match value.map(|value| (value, value.parse::<i64>())) {
-                    Some((_, Ok(ms))) if key.ends_with(".ms") && ms >= 1000 => format!("{ms} ({})", duration(ms)),
-                    Some((value, _)) => value.into(),
-                    None => "not set".into(),
-                };
+                let shown =
+                    |value: Option<&str>| match value.map(|value| (value, value.parse::<i64>())) {
+                        Some((_, Ok(ms))) if key.ends_with(".ms") && ms >= 1000 => {
+                            format!("{ms} ({})", duration(ms))
+                        }
+                        Some((value, _)) => value.into(),
+                        None => "not set".into(),
+                    };
                 match self.public_values() {
-                    Some([old, new]) => format!("{key} of {whose} went from {} to {}.", shown(old), shown(new)),
+                    Some([old, new]) => format!(
+                        "{key} of {whose} went from {} to {}.",
+                        shown(old),
+                        shown(new)
+                    ),
                     None => format!("{key} of {whose} was changed."),
                 }
             }
             What::Feature { name, level } => format!("Feature {name} went to level {level}."),
-            What::BrokerRegistered(id) => format!("Broker {id} registered, as it does at each start."),
+            What::BrokerRegistered(id) => {
+                format!("Broker {id} registered, as it does at each start.")
+            }
             What::BrokerUnregistered(id) => format!("Broker {id} was removed from the cluster."),
-            What::BrokerFenced(id) => format!("Broker {id} was fenced: it stopped, or lost contact."),
+            What::BrokerFenced(id) => {
+                format!("Broker {id} was fenced: it stopped, or lost contact.")
+            }
         }
     }
 
@@ -63,10 +102,23 @@ impl Report for Change {
             What::TopicDeleted { id, .. } => ("topic_deleted", json!({ "topic_id": id })),
             What::PartitionAdded(_) => ("partition_added", Value::Null),
             What::Reassigned { from, to, .. } => ("reassigned", json!({ "old": from, "new": to })),
-            What::UncleanElection { leader, .. } => ("unclean_election", json!({ "node_id": leader })),
-            What::Setting { is_topic, resource, key, .. } => {
-                let ([old, new], node) = (self.public_values().unwrap_or_default(), resource.parse::<i32>().ok());
-                ("setting", json!({ "node_id": node.filter(|_| !is_topic), "name": key, "old": old, "new": new }))
+            What::UncleanElection { leader, .. } => {
+                ("unclean_election", json!({ "node_id": leader }))
+            }
+            What::Setting {
+                is_topic,
+                resource,
+                key,
+                ..
+            } => {
+                let ([old, new], node) = (
+                    self.public_values().unwrap_or_default(),
+                    resource.parse::<i32>().ok(),
+                );
+                (
+                    "setting",
+                    json!({ "node_id": node.filter(|_| !is_topic), "name": key, "old": old, "new": new }),
+                )
             }
             What::Feature { name, level } => ("feature", json!({ "name": name, "new": level })),
             What::BrokerRegistered(id) => ("broker_registered", json!({ "node_id": id })),
@@ -85,7 +137,11 @@ impl Report for Change {
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
-        vec![("time (UTC)", self.when()), ("offset", self.offset.to_string()), ("what happened", self.sentence())]
+        vec![
+            ("time (UTC)", self.when()),
+            ("offset", self.offset.to_string()),
+            ("what happened", self.sentence()),
+        ]
     }
 
     fn text(&self) -> String {

@@ -40,7 +40,12 @@ pub fn misfit() -> Fault {
 
 impl Column {
     pub fn new(shape: Shape, defined: Level, is_repeated: bool) -> Self {
-        Self { shape, defined, is_repeated, ..Self::default() }
+        Self {
+            shape,
+            defined,
+            is_repeated,
+            ..Self::default()
+        }
     }
 
     #[inline(always)]
@@ -64,12 +69,17 @@ impl Column {
         match (&self.shape, value) {
             (Shape::Bytes, Scalar::Bytes(bytes)) => self.push_bytes(bytes),
             (Shape::Text, Scalar::Text(text)) => self.push_bytes(text.as_bytes()),
-            (Shape::Long, Scalar::Integer(number) | Scalar::QuotedInteger(number)) => self.longs.push(number),
-            (Shape::Int, Scalar::Integer(number)) => self.ints.push(number.try_into().map_err(|_| misfit())?),
+            (Shape::Long, Scalar::Integer(number) | Scalar::QuotedInteger(number)) => {
+                self.longs.push(number)
+            }
+            (Shape::Int, Scalar::Integer(number)) => {
+                self.ints.push(number.try_into().map_err(|_| misfit())?)
+            }
             (Shape::Bool, Scalar::Bool(flag)) => self.bools.push(flag),
             (Shape::Double, Scalar::Double(number)) => self.doubles.push(number),
             (Shape::Instant(unit, _), Scalar::Instant(instant)) => {
-                self.longs.push(instant.count(*unit).try_into().map_err(|_| misfit())?);
+                self.longs
+                    .push(instant.count(*unit).try_into().map_err(|_| misfit())?);
             }
             _ => self.push_rare(value)?,
         }
@@ -92,8 +102,13 @@ impl Column {
             (Shape::Date, Scalar::Date(days)) => self.ints.push(days),
             (&Shape::Decimal { precision, scale }, Scalar::Decimal { digits, scale: own }) => {
                 let factor = scale.checked_sub(own).map(|more| 10_i128.pow(more));
-                let number = text::unscaled(digits).zip(factor).and_then(|(number, factor)| number.checked_mul(factor));
-                match number.filter(|number| number.unsigned_abs() < 10_u128.pow(precision)).ok_or_else(misfit)? {
+                let number = text::unscaled(digits)
+                    .zip(factor)
+                    .and_then(|(number, factor)| number.checked_mul(factor));
+                match number
+                    .filter(|number| number.unsigned_abs() < 10_u128.pow(precision))
+                    .ok_or_else(misfit)?
+                {
                     number if precision <= INT_DIGITS => self.ints.push(number as i32),
                     number if precision <= LONG_DIGITS => self.longs.push(number as i64),
                     number => self.push_bytes(&number.to_be_bytes()),
@@ -114,9 +129,13 @@ impl Column {
 
     /// Whether two of the last `count` values are equal.
     pub fn has_twins(&self, count: usize) -> bool {
-        let Some(first) = self.ends.len().checked_sub(count).filter(|_| count > 1) else { return false };
-        let value =
-            |place: usize| &self.bytes[place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]];
+        let Some(first) = self.ends.len().checked_sub(count).filter(|_| count > 1) else {
+            return false;
+        };
+        let value = |place: usize| {
+            &self.bytes
+                [place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]]
+        };
         let mut values: Vec<_> = (first..self.ends.len()).map(value).collect();
         values.sort_unstable();
         values.windows(2).any(|pair| pair[0] == pair[1])

@@ -17,7 +17,10 @@ pub struct Csv<'a>(pub Extras<'a>);
 /// Whether a spreadsheet might run it. Some trim the cell first.
 fn is_formula(text: &[u8]) -> bool {
     matches!(text.first(), Some(b'\t' | b'\r' | b'\n'))
-        || matches!(text.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@'))
+        || matches!(
+            text.trim_ascii_start().first(),
+            Some(b'=' | b'+' | b'-' | b'@')
+        )
 }
 
 /// A leading apostrophe keeps a formula text.
@@ -32,7 +35,9 @@ fn cell(out: &mut Vec<u8>, text: &[u8]) {
 }
 
 fn as_text(bytes: &[u8]) -> Option<&[u8]> {
-    Some(bytes).filter(|bytes| simdutf8::basic::from_utf8(bytes).is_ok() && memchr::memchr(0, bytes).is_none())
+    Some(bytes).filter(|bytes| {
+        simdutf8::basic::from_utf8(bytes).is_ok() && memchr::memchr(0, bytes).is_none()
+    })
 }
 
 fn decoded(out: &mut Vec<u8>, scratch: &mut Vec<u8>, lens: Lens, row: &Row) -> Option<Failure> {
@@ -64,10 +69,17 @@ impl Table for Csv<'_> {
         let out = &mut lines;
         for row in rows {
             put!(out, row.offset, ",");
-            text::put(Scalar::Instant(Instant::new(row.timestamp.0, Unit::Millis, Zone::Utc)), out);
-            let payloads = Side::BOTH.map(|side| row.payload(side).map(|bytes| (bytes, as_text(bytes))));
+            text::put(
+                Scalar::Instant(Instant::new(row.timestamp.0, Unit::Millis, Zone::Utc)),
+                out,
+            );
+            let payloads =
+                Side::BOTH.map(|side| row.payload(side).map(|bytes| (bytes, as_text(bytes))));
             for payload in payloads {
-                payload.and_then(|(_, text)| text).map(|text| cell(out, text)).unwrap_or_else(|| put!(out, ","));
+                payload
+                    .and_then(|(_, text)| text)
+                    .map(|text| cell(out, text))
+                    .unwrap_or_else(|| put!(out, ","));
             }
             scratch.clear();
             put_headers(scratch, Outlet::CLOSED, row.headers());
@@ -81,8 +93,15 @@ impl Table for Csv<'_> {
             if self.0.has_transactions {
                 put!(out, ",", transaction(row.outcome).unwrap_or_default());
             }
-            let failures = self.0.decoded.iter().filter_map(|lens| decoded(out, scratch, *lens, &row));
-            failures.reduce(|first, _| first).into_iter().for_each(|failure| failed(row.offset, failure));
+            let failures = self
+                .0
+                .decoded
+                .iter()
+                .filter_map(|lens| decoded(out, scratch, *lens, &row));
+            failures
+                .reduce(|first, _| first)
+                .into_iter()
+                .for_each(|failure| failed(row.offset, failure));
             put!(out, "\n");
         }
         Ok(lines)
@@ -90,9 +109,16 @@ impl Table for Csv<'_> {
 
     fn start<W: Write + Send>(&self, mut out: W) -> io::Result<W> {
         let mut titles = String::from("offset,timestamp,key,value,headers,key_hex,value_hex");
-        titles.push_str(if self.0.has_transactions { ",transaction" } else { "" });
+        titles.push_str(if self.0.has_transactions {
+            ",transaction"
+        } else {
+            ""
+        });
         titles.extend(
-            self.0.decoded.iter().map(|lens| format!(",{0}_decoded,{0}_schema_id,{0}_error", lens.side.name())),
+            self.0
+                .decoded
+                .iter()
+                .map(|lens| format!(",{0}_decoded,{0}_schema_id,{0}_error", lens.side.name())),
         );
         out.write_all((titles + "\n").as_bytes()).map(|()| out)
     }

@@ -35,7 +35,11 @@ pub trait Table: Sync {
     type Piece: Send;
     type File<W: Write + Send>;
 
-    fn encode(&self, rows: Rows, failed: &mut dyn FnMut(Offset, Failure)) -> io::Result<Self::Piece>;
+    fn encode(
+        &self,
+        rows: Rows,
+        failed: &mut dyn FnMut(Offset, Failure),
+    ) -> io::Result<Self::Piece>;
     fn start<W: Write + Send>(&self, out: W) -> io::Result<Self::File<W>>;
     fn append<W: Write + Send>(file: &mut Self::File<W>, piece: Self::Piece) -> io::Result<()>;
     fn finish<W: Write + Send>(file: Self::File<W>) -> io::Result<W>;
@@ -55,9 +59,19 @@ pub fn hive_dir(name: Option<&TopicPartition>) -> PathBuf {
         return "topic=__HIVE_DEFAULT_PARTITION__/partition=__HIVE_DEFAULT_PARTITION__".into();
     };
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    let topic =
-        name.topic.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") });
-    format!("topic={}/partition={}", topic.collect::<String>(), name.partition).into()
+    let topic = name.topic.bytes().map(|byte| {
+        if is_plain(byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    });
+    format!(
+        "topic={}/partition={}",
+        topic.collect::<String>(),
+        name.partition
+    )
+    .into()
 }
 
 /// A file that was written.
@@ -83,7 +97,12 @@ impl Report for Exported {
     }
 
     fn text(&self) -> String {
-        format!("{}: {}, {}", self.file.display(), counted(self.records, "record"), bytes(self.bytes))
+        format!(
+            "{}: {}, {}",
+            self.file.display(),
+            counted(self.records, "record"),
+            bytes(self.bytes)
+        )
     }
 }
 
@@ -97,7 +116,10 @@ pub struct Summary<'a> {
 
 impl Summary<'_> {
     fn totals(&self) -> (u64, u64) {
-        (self.files.iter().map(|file| file.records).sum(), self.files.iter().map(|file| file.bytes).sum())
+        (
+            self.files.iter().map(|file| file.records).sum(),
+            self.files.iter().map(|file| file.bytes).sum(),
+        )
     }
 }
 
@@ -116,7 +138,16 @@ impl Report for Summary<'_> {
 
     fn text(&self) -> String {
         let ((records, size), files) = (self.totals(), counted(self.files.len(), "file"));
-        let gaps = if self.is_complete { "" } else { " Records may be missing, for the reasons above." };
-        format!("Exported {} to {}: {files}, {}.{gaps}", counted(records, "record"), self.dir.display(), bytes(size))
+        let gaps = if self.is_complete {
+            ""
+        } else {
+            " Records may be missing, for the reasons above."
+        };
+        format!(
+            "Exported {} to {}: {files}, {}.{gaps}",
+            counted(records, "record"),
+            self.dir.display(),
+            bytes(size)
+        )
     }
 }

@@ -18,9 +18,17 @@ const MOST_NULLS_IN_A_VALUE: usize = 8 << 20;
 
 enum Kind {
     Leaf,
-    Struct { fields: Vec<(Box<str>, usize)>, places: HashMap<Box<str>, usize> },
-    List { item: usize },
-    Map { key: usize, value: usize },
+    Struct {
+        fields: Vec<(Box<str>, usize)>,
+        places: HashMap<Box<str>, usize>,
+    },
+    List {
+        item: usize,
+    },
+    Map {
+        key: usize,
+        value: usize,
+    },
 }
 
 struct Node {
@@ -62,8 +70,17 @@ pub struct Shredder {
 impl Shredder {
     pub fn new(shape: &Shape) -> Self {
         let (nodes, columns, open) = Default::default();
-        let mut shredder =
-            Self { nodes, columns, open, rows: 0, at: 0, repetition: 0, json_depth: 0, serial: 0, nulls: 0 };
+        let mut shredder = Self {
+            nodes,
+            columns,
+            open,
+            rows: 0,
+            at: 0,
+            repetition: 0,
+            json_depth: 0,
+            serial: 0,
+            nulls: 0,
+        };
         shredder.at = shredder.add(shape, 1, 0);
         shredder
     }
@@ -74,21 +91,39 @@ impl Shredder {
             Shape::Struct(fields) => {
                 let fields: Vec<(Box<str>, _)> = fields
                     .iter()
-                    .map(|(name, shape)| (name.as_str().into(), self.add(shape, defined + 1, repeated)))
+                    .map(|(name, shape)| {
+                        (name.as_str().into(), self.add(shape, defined + 1, repeated))
+                    })
                     .collect();
-                Kind::Struct { places: fields.iter().map(|(name, _)| name.clone()).zip(0..).collect(), fields }
+                Kind::Struct {
+                    places: fields
+                        .iter()
+                        .map(|(name, _)| name.clone())
+                        .zip(0..)
+                        .collect(),
+                    fields,
+                }
             }
-            Shape::List(item) => Kind::List { item: self.add(item, defined + 2, repeated + 1) },
+            Shape::List(item) => Kind::List {
+                item: self.add(item, defined + 2, repeated + 1),
+            },
             Shape::Map(key, value) => Kind::Map {
                 key: self.add(key, defined + 1, repeated + 1),
                 value: self.add(value, defined + 2, repeated + 1),
             },
             leaf => {
-                self.columns.push(Column::new(leaf.clone(), defined, repeated > 0));
+                self.columns
+                    .push(Column::new(leaf.clone(), defined, repeated > 0));
                 Kind::Leaf
             }
         };
-        self.nodes.push(Node { kind, defined, repeated: repeated + 1, columns: first..self.columns.len(), seen_in: 0 });
+        self.nodes.push(Node {
+            kind,
+            defined,
+            repeated: repeated + 1,
+            columns: first..self.columns.len(),
+            seen_in: 0,
+        });
         self.nodes.len() - 1
     }
 
@@ -122,10 +157,14 @@ impl Shredder {
     #[inline]
     fn absent(&mut self, node: usize, definition: Level, repetition: Level) -> Result {
         let columns = &mut self.columns[self.nodes[node].columns.clone()];
-        columns.iter_mut().for_each(|column| column.levels(definition, repetition));
+        columns
+            .iter_mut()
+            .for_each(|column| column.levels(definition, repetition));
         self.nulls += columns.len();
         if self.nulls > MOST_NULLS_IN_A_VALUE {
-            return Err(Fault::new(format!("it needs more than {MOST_NULLS_IN_A_VALUE} nulls in its columns")));
+            return Err(Fault::new(format!(
+                "it needs more than {MOST_NULLS_IN_A_VALUE} nulls in its columns"
+            )));
         }
         Ok(())
     }
@@ -143,10 +182,17 @@ impl Shredder {
     #[inline(always)]
     fn enter_field(&mut self, name: &str) -> Result<bool> {
         let open = self.open.last_mut().ok_or_else(misfit)?;
-        let Kind::Struct { fields, places } = &self.nodes[open.node].kind else { return Err(misfit()) };
-        let likely =
-            Some(open.next_place).filter(|place| fields.get(*place).is_some_and(|(known, _)| **known == *name));
-        let Some(place) = likely.or_else(|| places.get(name).copied()) else { return Ok(false) };
+        let Kind::Struct { fields, places } = &self.nodes[open.node].kind else {
+            return Err(misfit());
+        };
+        let likely = Some(open.next_place).filter(|place| {
+            fields
+                .get(*place)
+                .is_some_and(|(known, _)| **known == *name)
+        });
+        let Some(place) = likely.or_else(|| places.get(name).copied()) else {
+            return Ok(false);
+        };
         (self.at, self.repetition) = (fields[place].1, open.repetition);
         (open.next_place, open.count) = (place + 1, open.count + 1);
         self.nodes[self.at].seen_in = open.serial;
@@ -158,7 +204,11 @@ impl Shredder {
     fn next_item(&mut self) -> Result<&Kind> {
         let open = self.open.last_mut().ok_or_else(misfit)?;
         let node = &self.nodes[open.node];
-        self.repetition = if open.count == 0 { open.repetition } else { node.repeated };
+        self.repetition = if open.count == 0 {
+            open.repetition
+        } else {
+            node.repeated
+        };
         open.count += 1;
         Ok(&node.kind)
     }
@@ -174,12 +224,20 @@ impl Shredder {
             Kind::Map { .. } => Nest::Map,
             Kind::Leaf => {
                 // JSON Schema takes 1.0 for an integer.
-                let whole =
-                    || parse(json).ok().filter(|it: &f64| it.fract() == 0.0 && it.abs() < 9e15).map(|it| it as i64);
+                let whole = || {
+                    parse(json)
+                        .ok()
+                        .filter(|it: &f64| it.fract() == 0.0 && it.abs() < 9e15)
+                        .map(|it| it as i64)
+                };
                 return match self.column().shape {
                     Shape::Bool => self.scalar(Scalar::Bool(parse(json)?)),
-                    Shape::Long => self.scalar(Scalar::Integer(json.parse().ok().or_else(whole).ok_or_else(misfit)?)),
-                    Shape::Double => self.scalar(Scalar::Double(json.parse().map_err(|_| misfit())?)),
+                    Shape::Long => self.scalar(Scalar::Integer(
+                        json.parse().ok().or_else(whole).ok_or_else(misfit)?,
+                    )),
+                    Shape::Double => {
+                        self.scalar(Scalar::Double(json.parse().map_err(|_| misfit())?))
+                    }
                     Shape::Text => self.scalar(Scalar::Text(&parse::<String>(json)?)),
                     _ => Err(misfit()),
                 };
@@ -198,7 +256,8 @@ impl Shredder {
                 } else {
                     self.enter_field(&name)?
                 } {
-                    self.document(value.get()).map_err(|fault| fault.within(&name))?;
+                    self.document(value.get())
+                        .map_err(|fault| fault.within(&name))?;
                 }
             }
         }
@@ -226,13 +285,17 @@ impl Sink for Shredder {
             return self.document_into_columns(json);
         }
         let repetition = self.repetition;
-        self.json().document(json).map(|()| self.column().end_bytes(repetition))
+        self.json()
+            .document(json)
+            .map(|()| self.column().end_bytes(repetition))
     }
 
     #[inline]
     fn open(&mut self, nest: Nest) -> Result {
         match (&self.nodes[self.at].kind, nest) {
-            (Kind::Struct { .. }, Nest::Struct) | (Kind::List { .. }, Nest::List) | (Kind::Map { .. }, Nest::Map) => {
+            (Kind::Struct { .. }, Nest::Struct)
+            | (Kind::List { .. }, Nest::List)
+            | (Kind::Map { .. }, Nest::Map) => {
                 self.serial += 1;
                 self.open.push(Open {
                     node: self.at,
@@ -243,7 +306,9 @@ impl Sink for Shredder {
                 });
                 Ok(())
             }
-            (Kind::Leaf, _) if self.columns[self.nodes[self.at].columns.start].shape == Shape::Json => {
+            (Kind::Leaf, _)
+                if self.columns[self.nodes[self.at].columns.start].shape == Shape::Json =>
+            {
                 self.json_depth += 1;
                 self.json().open(nest)
             }
@@ -256,7 +321,11 @@ impl Sink for Shredder {
         if self.json_depth > 0 {
             return self.json().field(name);
         }
-        if self.enter_field(&name.text)? { Ok(()) } else { Err(misfit()) }
+        if self.enter_field(&name.text)? {
+            Ok(())
+        } else {
+            Err(misfit())
+        }
     }
 
     #[inline]
@@ -264,7 +333,9 @@ impl Sink for Shredder {
         if self.json_depth > 0 {
             return self.json().item();
         }
-        let &Kind::List { item } = self.next_item()? else { return Err(misfit()) };
+        let &Kind::List { item } = self.next_item()? else {
+            return Err(misfit());
+        };
         self.at = item;
         Ok(())
     }
@@ -273,7 +344,9 @@ impl Sink for Shredder {
         if self.json_depth > 0 {
             return self.json().key(name);
         }
-        let &Kind::Map { key, value } = self.next_item()? else { return Err(misfit()) };
+        let &Kind::Map { key, value } = self.next_item()? else {
+            return Err(misfit());
+        };
         self.at = value;
         self.columns[self.nodes[key].columns.start].push(name, self.repetition)
     }
@@ -294,13 +367,22 @@ impl Sink for Shredder {
         let defined = *defined;
         match kind {
             Kind::Struct { fields, .. } if open.count < fields.len() => {
-                let lacking =
-                    fields.iter().map(|(_, node)| *node).filter(|node| self.nodes[*node].seen_in != open.serial);
-                lacking.collect::<Vec<_>>().into_iter().try_for_each(|node| self.absent(node, defined, open.repetition))
+                let lacking = fields
+                    .iter()
+                    .map(|(_, node)| *node)
+                    .filter(|node| self.nodes[*node].seen_in != open.serial);
+                lacking
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .try_for_each(|node| self.absent(node, defined, open.repetition))
             }
-            Kind::List { .. } | Kind::Map { .. } if open.count == 0 => self.absent(open.node, defined, open.repetition),
+            Kind::List { .. } | Kind::Map { .. } if open.count == 0 => {
+                self.absent(open.node, defined, open.repetition)
+            }
             // Engines refuse the whole file for it.
-            Kind::Map { key, .. } if self.columns[self.nodes[*key].columns.start].has_twins(open.count) => {
+            Kind::Map { key, .. }
+                if self.columns[self.nodes[*key].columns.start].has_twins(open.count) =>
+            {
                 Err(Fault::new("a map has the same key twice"))
             }
             _ => Ok(()),

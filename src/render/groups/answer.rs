@@ -36,7 +36,11 @@ type Case<'a> = Vec<(&'a GroupOffset<'a>, &'a Standing<'a>)>;
 fn time_skipped(reset: &Reset) -> String {
     match (reset.from_time, reset.to_time) {
         (Some(from), Some(to)) if from <= to => {
-            format!(", or {} of records from {}", duration(to - from), second(from))
+            format!(
+                ", or {} of records from {}",
+                duration(to - from),
+                second(from)
+            )
         }
         (Some(from), _) => format!(", with records from {}", second(from)),
         (None, Some(to)) => format!(", and goes on with a record of {}", second(to)),
@@ -49,8 +53,13 @@ fn skipped(reset: &Reset) -> u64 {
 }
 
 fn before_start(case: &Case, screen: &mut Screen) {
-    let ((first, _), resets) = (case[0], case.iter().filter_map(|(_, standing)| standing.reset));
-    let Some(earliest) = resets.clone().min_by_key(|reset| reset.to_time) else { return };
+    let ((first, _), resets) = (
+        case[0],
+        case.iter().filter_map(|(_, standing)| standing.reset),
+    );
+    let Some(earliest) = resets.clone().min_by_key(|reset| reset.to_time) else {
+        return;
+    };
     let start = match case.len() {
         1 => format!("The log now starts at offset {}.", earliest.to),
         _ => "These logs now start after the group's offsets.".into(),
@@ -62,21 +71,40 @@ fn before_start(case: &Case, screen: &mut Screen) {
              or jump as auto.offset.reset says: with latest they also skip all that is left."
         ),
     );
-    let count = counted(resets.fold(0u64, |sum, reset| sum.saturating_add(skipped(&reset))), "deleted offset");
+    let count = counted(
+        resets.fold(0u64, |sum, reset| sum.saturating_add(skipped(&reset))),
+        "deleted offset",
+    );
     let time = time_skipped(&earliest);
-    screen.say(1, format!("Stop the group, and move it to the oldest record. This skips {count}{time}:"));
-    let numbers: Vec<_> = case.iter().map(|(offset, _)| offset.key.partition.partition).collect();
-    screen.command(2, &kafka_tools::reset_offsets(&first.key.group, &first.key.partition.topic, &numbers, None));
+    screen.say(
+        1,
+        format!("Stop the group, and move it to the oldest record. This skips {count}{time}:"),
+    );
+    let numbers: Vec<_> = case
+        .iter()
+        .map(|(offset, _)| offset.key.partition.partition)
+        .collect();
+    screen.command(
+        2,
+        &kafka_tools::reset_offsets(&first.key.group, &first.key.partition.topic, &numbers, None),
+    );
 }
 
 fn damage_ahead(offset: &GroupOffset, standing: &Standing, damage: &Damage, screen: &mut Screen) {
     let (offsets, code) = (damage.offsets, damage.problem.code().name());
     let effect = match damage.stops_consumers {
-        true => format!("The log is corrupt at {offsets} ({code}). Consumers fail there, again and again."),
-        false => format!("The log has lost {offsets} ({code}). Consumers pass over the gap without an error."),
+        true => format!(
+            "The log is corrupt at {offsets} ({code}). Consumers fail there, again and again."
+        ),
+        false => format!(
+            "The log has lost {offsets} ({code}). Consumers pass over the gap without an error."
+        ),
     };
     screen.say(1, format!("{effect} To see what can be repaired:"));
-    screen.command(2, &format!("kdump verify {}", shell_path(&standing.partition.dir)));
+    screen.command(
+        2,
+        &format!("kdump verify {}", shell_path(&standing.partition.dir)),
+    );
     let Some(reset) = standing.reset else { return };
     let (count, time) = (counted(skipped(&reset), "offset"), time_skipped(&reset));
     let wait = match standing.has_arrived {
@@ -87,8 +115,13 @@ fn damage_ahead(offset: &GroupOffset, standing: &Standing, damage: &Damage, scre
             offsets.first
         ),
     };
-    screen.say(1, format!("Or stop the group, and move it past the damage. This skips {count}{time}.{wait}"));
-    offset.reset_command().inspect(|command| screen.command(2, command));
+    screen.say(
+        1,
+        format!("Or stop the group, and move it past the damage. This skips {count}{time}.{wait}"),
+    );
+    offset
+        .reset_command()
+        .inspect(|command| screen.command(2, command));
 }
 
 fn explain(case: &Case, screen: &mut Screen) {
@@ -98,7 +131,11 @@ fn explain(case: &Case, screen: &mut Screen) {
         1 => format!("{partition} at offset {}", first.commit.offset),
         count => format!("{count} partitions of {}", partition.topic),
     };
-    let state = if standing.has_arrived { "is stuck on" } else { "has a problem ahead. It is on" };
+    let state = if standing.has_arrived {
+        "is stuck on"
+    } else {
+        "has a problem ahead. It is on"
+    };
     screen.say(0, format!("Group {group} {state} {place}."));
     match &standing.obstacle {
         Some(Obstacle::BeforeLogStart) => before_start(case, screen),
@@ -114,7 +151,9 @@ fn explain(case: &Case, screen: &mut Screen) {
                 ),
             );
             screen.say(1, "If no copy is longer, stop the group and move it back to the end. This skips nothing:");
-            first.reset_command().inspect(|command| screen.command(2, command));
+            first
+                .reset_command()
+                .inspect(|command| screen.command(2, command));
         }
         Some(Obstacle::OpenTransaction(open)) => {
             let (transaction, stable) = (OpenIn(standing.partition, open), open.last_stable_offset);
@@ -141,24 +180,43 @@ impl<'a> Answer<'a> {
     /// Those that are stuck come first. One command moves a group to the start of many partitions.
     fn cases(&self) -> Vec<Case<'a>> {
         let mut cases = BTreeMap::<_, Case>::new();
-        for (offset, standing) in self.offsets.iter().filter_map(|offset| Some((offset, offset.standing.as_ref()?))) {
-            let (GroupPartition { group, partition }, Some(obstacle)) = (offset.key, &standing.obstacle) else {
+        for (offset, standing) in self
+            .offsets
+            .iter()
+            .filter_map(|offset| Some((offset, offset.standing.as_ref()?)))
+        {
+            let (GroupPartition { group, partition }, Some(obstacle)) =
+                (offset.key, &standing.obstacle)
+            else {
                 continue;
             };
-            let number = (!matches!(obstacle, Obstacle::BeforeLogStart)).then_some(partition.partition);
-            cases.entry((!standing.has_arrived, group, &partition.topic, number)).or_default().push((offset, standing));
+            let number =
+                (!matches!(obstacle, Obstacle::BeforeLogStart)).then_some(partition.partition);
+            cases
+                .entry((!standing.has_arrived, group, &partition.topic, number))
+                .or_default()
+                .push((offset, standing));
         }
         cases.into_values().collect()
     }
 
     fn groups_where(&self, holds: impl Fn(&GroupOffset) -> bool) -> BTreeSet<&str> {
-        self.offsets.iter().filter(|offset| holds(offset)).map(|offset| offset.key.group.as_str()).collect()
+        self.offsets
+            .iter()
+            .filter(|offset| holds(offset))
+            .map(|offset| offset.key.group.as_str())
+            .collect()
     }
 
     /// A commit in a young transaction is routine.
     fn pending(&self, screen: &mut Screen) {
-        let old = self.offsets.iter().filter_map(|offset| Some((&offset.key.group, offset.pending?)));
-        let old: BTreeMap<_, _> = old.filter(|(_, (_, time))| self.now - *time > USUAL_TIMEOUT_MS).collect();
+        let old = self
+            .offsets
+            .iter()
+            .filter_map(|offset| Some((&offset.key.group, offset.pending?)));
+        let old: BTreeMap<_, _> = old
+            .filter(|(_, (_, time))| self.now - *time > USUAL_TIMEOUT_MS)
+            .collect();
         for (group, (producer, time)) in old {
             screen.say(
                 0,
@@ -175,10 +233,16 @@ impl<'a> Answer<'a> {
     fn expiry(&self, screen: &mut Screen) {
         let mut due = BTreeMap::<&str, (Timestamp, bool)>::new();
         for offset in self.offsets {
-            let time = offset.expires_at.or(offset.age.expires_at(Some(DEFAULT_OFFSETS_RETENTION_MS)));
-            let Some(time) = time.filter(|time| *time - self.now < SOON_MS) else { continue };
+            let time = offset
+                .expires_at
+                .or(offset.age.expires_at(Some(DEFAULT_OFFSETS_RETENTION_MS)));
+            let Some(time) = time.filter(|time| *time - self.now < SOON_MS) else {
+                continue;
+            };
             let entry = (time, offset.expires_at.is_some());
-            due.entry(&offset.key.group).and_modify(|first| *first = entry.min(*first)).or_insert(entry);
+            due.entry(&offset.key.group)
+                .and_modify(|first| *first = entry.min(*first))
+                .or_insert(entry);
         }
         if due.is_empty() {
             return;
@@ -205,9 +269,20 @@ impl<'a> Answer<'a> {
             let row = |offset: &GroupOffset| {
                 let (GroupPartition { group, partition }, commit) = (offset.key, offset.commit);
                 let (at, lag) = (commit.offset.to_string(), or_dash(offset.lag()));
-                [group.clone(), partition.to_string(), at, lag, minute(commit.time), offset.note().into()]
+                [
+                    group.clone(),
+                    partition.to_string(),
+                    at,
+                    lag,
+                    minute(commit.time),
+                    offset.note().into(),
+                ]
             };
-            let problem = if self.offsets.iter().all(|offset| offset.note().is_empty()) { "" } else { "problem" };
+            let problem = if self.offsets.iter().all(|offset| offset.note().is_empty()) {
+                ""
+            } else {
+                "problem"
+            };
             let titles = [
                 ("group", Left),
                 ("partition", Left),
@@ -231,8 +306,13 @@ impl<'a> Answer<'a> {
                     offset.why().into(),
                 ]
             };
-            let titles =
-                [("group", Left), ("partition", Left), ("last offset", Right), ("removed (UTC)", Left), ("why", Left)];
+            let titles = [
+                ("group", Left),
+                ("partition", Left),
+                ("last offset", Right),
+                ("removed (UTC)", Left),
+                ("why", Left),
+            ];
             screen.columns(titles, self.removed.iter().map(row));
             screen
                 .say(0, "--removed --format csv prints them for kafka-consumer-groups.sh --reset-offsets --from-file.");
@@ -240,19 +320,40 @@ impl<'a> Answer<'a> {
         } else if !self.removed.is_empty() {
             screen.say(
                 0,
-                format!("--removed shows {} that the broker has deleted.", counted(self.removed.len(), "offset")),
+                format!(
+                    "--removed shows {} that the broker has deleted.",
+                    counted(self.removed.len(), "offset")
+                ),
             );
         }
     }
 
     /// What was not checked, so that "no problem" is not taken for more than it is.
     fn limits(&self, screen: &mut Screen) {
-        let is_absent = |offset: &&GroupOffset| offset.standing.is_none() && offset.is_for_deleted_topic != Some(true);
-        let absent: BTreeSet<_> = self.offsets.iter().filter(is_absent).map(|offset| &offset.key.partition).collect();
+        let is_absent = |offset: &&GroupOffset| {
+            offset.standing.is_none() && offset.is_for_deleted_topic != Some(true)
+        };
+        let absent: BTreeSet<_> = self
+            .offsets
+            .iter()
+            .filter(is_absent)
+            .map(|offset| &offset.key.partition)
+            .collect();
         if !absent.is_empty() {
-            screen.say(0, format!("Not in these paths, and so not checked: {}.", listed(absent, MOST_NAMES)));
+            screen.say(
+                0,
+                format!(
+                    "Not in these paths, and so not checked: {}.",
+                    listed(absent, MOST_NAMES)
+                ),
+            );
         }
-        if self.offsets.iter().filter_map(|offset| offset.standing.as_ref()).any(|it| it.unchecked_from.is_some()) {
+        if self
+            .offsets
+            .iter()
+            .filter_map(|offset| offset.standing.as_ref())
+            .any(|it| it.unchecked_from.is_some())
+        {
             let ahead = short_bytes(LOOK_AHEAD_BYTES);
             screen
                 .say(0, format!("Only the {ahead} after each offset were checked for damage. --deep checks the rest."));
@@ -265,12 +366,21 @@ impl<'a> Answer<'a> {
         self.pending(screen);
         if screen.is_empty() && self.offsets.iter().any(|offset| offset.standing.is_some()) {
             screen.say(0, "Nothing in the logs that were checked blocks a group.");
-            let idle = self.groups.iter().filter(|group| group.1.members() == 0).map(|group| group.0);
+            let idle = self
+                .groups
+                .iter()
+                .filter(|group| group.1.members() == 0)
+                .map(|group| group.0);
             let lagging = self.groups_where(|offset| offset.lag().is_some_and(|lag| lag > 0));
             let idle: BTreeSet<_> = idle.filter(|group| lagging.contains(group)).collect();
             if !idle.is_empty() {
                 let idle = listed(idle, MOST_NAMES);
-                screen.say(0, format!("These have lag and no member, so see whether their consumers run: {idle}."));
+                screen.say(
+                    0,
+                    format!(
+                        "These have lag and no member, so see whether their consumers run: {idle}."
+                    ),
+                );
             }
             screen.gap();
         }
@@ -285,7 +395,9 @@ impl<'a> Answer<'a> {
         let blocked = self.groups_where(|offset| offset.obstacle().is_some());
         if !blocked.is_empty() {
             let groups = listed(blocked, MOST_NAMES);
-            screen.repeat_if_long(format!("Groups with a problem: {groups}. The causes and remedies are at the top."));
+            screen.repeat_if_long(format!(
+                "Groups with a problem: {groups}. The causes and remedies are at the top."
+            ));
         }
     }
 }

@@ -23,7 +23,14 @@ pub(super) fn contents(
         decoded.value = Some(Ok(guess));
     }
     if let Some(failure) = decoded.failure() {
-        label(out, if topic.is_metadata() { " payload: " } else { " key: " });
+        label(
+            out,
+            if topic.is_metadata() {
+                " payload: "
+            } else {
+                " key: "
+            },
+        );
         put!(out, failure_text(topic, record, failure).as_str());
         return decoded.malformed().map_or(Ok(()), Err);
     }
@@ -37,7 +44,14 @@ pub(super) fn contents(
         (None, _) => put!(out, "<DELETE>"),
         (Some(value), InternalTopic::RemoteLogMetadata) => put!(out, remote(&value).as_str()),
         (Some(value), InternalTopic::ClusterMetadata) => {
-            put!(out, "{\"type\":\"", constant_case(value.kind.name).as_str(), "\",\"version\":", value.version, ",");
+            put!(
+                out,
+                "{\"type\":\"",
+                constant_case(value.kind.name).as_str(),
+                "\",\"version\":",
+                value.version,
+                ","
+            );
             data(out, value);
         }
         (Some(value), _) => {
@@ -60,7 +74,9 @@ fn failure_text(topic: InternalTopic, record: &Record, failure: Undecoded) -> St
     let cause = match (failure, topic) {
         (Undecoded::Malformed(cause), _) => cause.to_string(),
         (Undecoded::UnknownType(number), _) if topic.is_metadata() => {
-            format!("org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id {number}")
+            format!(
+                "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id {number}"
+            )
         }
         (Undecoded::UnknownType(number), _) => {
             return format!("Unknown record type {number} at offset {offset}, skipping.");
@@ -74,13 +90,21 @@ fn failure_text(topic: InternalTopic, record: &Record, failure: Undecoded) -> St
     };
     format!(
         "Error at {}{offset}, skipping. {cause}",
-        if topic == InternalTopic::ClusterMetadata { "" } else { "offset " }
+        if topic == InternalTopic::ClusterMetadata {
+            ""
+        } else {
+            "offset "
+        }
     )
 }
 
 fn constant_case(name: &str) -> String {
-    let pieces =
-        name.char_indices().flat_map(|(at, c)| (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c]));
+    let pieces = name.char_indices().flat_map(|(at, c)| {
+        (at > 0 && c.is_uppercase())
+            .then_some('_')
+            .into_iter()
+            .chain([c])
+    });
     pieces.collect::<String>().to_uppercase()
 }
 
@@ -91,28 +115,55 @@ const REMOTE_CLASSES: [(&str, &str); 4] = [
         "remoteLogSegmentId startOffset endOffset brokerId maxTimestampMs eventTimestampMs segmentLeaderEpochs \
          segmentSizeInBytes customMetadata state txnIdxEmpty",
     ),
-    ("RemoteLogSegmentMetadataUpdate", "remoteLogSegmentId customMetadata state eventTimestampMs brokerId"),
-    ("RemotePartitionDeleteMetadata", "topicPartition state eventTimestampMs brokerId"),
+    (
+        "RemoteLogSegmentMetadataUpdate",
+        "remoteLogSegmentId customMetadata state eventTimestampMs brokerId",
+    ),
+    (
+        "RemotePartitionDeleteMetadata",
+        "topicPartition state eventTimestampMs brokerId",
+    ),
     (
         "RemoteLogSegmentMetadataSnapshot",
         "segmentId startOffset endOffset maxTimestampMs segmentLeaderEpochs segmentSizeInBytes customMetadata state txnIdxEmpty",
     ),
 ];
-const SEGMENT_STATES: &[&str] =
-    &["COPY_SEGMENT_STARTED", "COPY_SEGMENT_FINISHED", "DELETE_SEGMENT_STARTED", "DELETE_SEGMENT_FINISHED"];
-const PARTITION_STATES: &[&str] = &["DELETE_PARTITION_MARKED", "DELETE_PARTITION_STARTED", "DELETE_PARTITION_FINISHED"];
+const SEGMENT_STATES: &[&str] = &[
+    "COPY_SEGMENT_STARTED",
+    "COPY_SEGMENT_FINISHED",
+    "DELETE_SEGMENT_STARTED",
+    "DELETE_SEGMENT_FINISHED",
+];
+const PARTITION_STATES: &[&str] = &[
+    "DELETE_PARTITION_MARKED",
+    "DELETE_PARTITION_STARTED",
+    "DELETE_PARTITION_FINISHED",
+];
 
 fn remote(message: &Message) -> String {
     let (class, properties) = REMOTE_CLASSES[message.kind.number as usize];
-    let properties = properties.split(' ').map(|name| format!("{name}={}", remote_property(&message.data, name)));
+    let properties = properties
+        .split(' ')
+        .map(|name| format!("{name}={}", remote_property(&message.data, name)));
     format!("{class}{{{}}}", joined(properties, ", "))
 }
 
 fn remote_property(data: &Struct, name: &str) -> String {
-    let partition =
-        |id: &Value| format!("{}:{}-{}", id.get("id").uuid(), id.get("name").text(), id.get("partition").int());
-    let state =
-        |names: &[&'static str], state: &Value| names.get(state.int() as usize).copied().unwrap_or("null").to_string();
+    let partition = |id: &Value| {
+        format!(
+            "{}:{}-{}",
+            id.get("id").uuid(),
+            id.get("name").text(),
+            id.get("partition").int()
+        )
+    };
+    let state = |names: &[&'static str], state: &Value| {
+        names
+            .get(state.int() as usize)
+            .copied()
+            .unwrap_or("null")
+            .to_string()
+    };
     match (name, data.get(name)) {
         ("remoteLogSegmentId", id) => {
             format!(
@@ -123,11 +174,24 @@ fn remote_property(data: &Struct, name: &str) -> String {
         }
         ("topicPartition", _) => partition(data.get("topicIdPartition")),
         ("segmentLeaderEpochs", epochs) => {
-            let sorted: BTreeMap<_, _> =
-                epochs.list().iter().map(|entry| (entry.get("leaderEpoch").int(), entry.get("offset").int())).collect();
-            format!("{{{}}}", joined(sorted.iter().map(|(epoch, offset)| format!("{epoch}={offset}")), ", "))
+            let sorted: BTreeMap<_, _> = epochs
+                .list()
+                .iter()
+                .map(|entry| (entry.get("leaderEpoch").int(), entry.get("offset").int()))
+                .collect();
+            format!(
+                "{{{}}}",
+                joined(
+                    sorted
+                        .iter()
+                        .map(|(epoch, offset)| format!("{epoch}={offset}")),
+                    ", "
+                )
+            )
         }
-        ("customMetadata", Value::Bytes(bytes)) => format!("Optional[CustomMetadata{{{} bytes}}]", bytes.len()),
+        ("customMetadata", Value::Bytes(bytes)) => {
+            format!("Optional[CustomMetadata{{{} bytes}}]", bytes.len())
+        }
         ("customMetadata", _) => "Optional.empty".into(),
         ("state", _) => match data.get("remoteLogSegmentState") {
             Value::Null => state(PARTITION_STATES, data.get("remotePartitionDeleteState")),

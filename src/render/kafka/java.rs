@@ -52,7 +52,11 @@ fn double(number: f64) -> String {
         format!("{number:?}")
     } else {
         let text = format!("{number:E}");
-        if text.contains('.') { text } else { text.replace('E', ".0E") }
+        if text.contains('.') {
+            text
+        } else {
+            text.replace('E', ".0E")
+        }
     }
 }
 
@@ -84,8 +88,10 @@ pub fn json(value: &Value, out: &mut Vec<u8>) {
         Value::Bytes(bytes) => put!(out, "\"", Base64(bytes), "\""),
         Value::List(items) => put_all(out, ["[", "]"], items, |out, item| json(item, out)),
         Value::Struct(data) => {
-            let shown =
-                data.fields.iter().filter(|(field, value)| field.tag.is_none() || *value != field.default_value());
+            let shown = data
+                .fields
+                .iter()
+                .filter(|(field, value)| field.tag.is_none() || *value != field.default_value());
             put_all(out, ["{", "}"], shown, |out, (field, value)| {
                 put!(out, "\"", field.name, "\":");
                 json(value, out);
@@ -100,18 +106,34 @@ mod tests {
 
     #[test]
     fn invalid_utf8_gets_as_many_replacements_as_in_java() {
-        for (bytes, want) in
-            [(&b"a\xed\xa0\x80b"[..], "a?b"), (b"\xed\xa0z", "?z"), (b"\xe0\x80\x80", "???"), (b"\xf0\x9f\x99", "?")]
-        {
+        for (bytes, want) in [
+            (&b"a\xed\xa0\x80b"[..], "a?b"),
+            (b"\xed\xa0z", "?z"),
+            (b"\xe0\x80\x80", "???"),
+            (b"\xf0\x9f\x99", "?"),
+        ] {
             let mut out = Vec::new();
             put!(&mut out, JavaString(bytes));
-            assert_eq!(String::from_utf8(out).unwrap().replace('\u{fffd}', "?"), want);
+            assert_eq!(
+                String::from_utf8(out).unwrap().replace('\u{fffd}', "?"),
+                want
+            );
         }
     }
 
     #[test]
     fn doubles() {
         let printed = [1024.0, 1e7, 1.5e-4, 0.001, -0.0, f64::NEG_INFINITY].map(double);
-        assert_eq!(printed, ["1024.0", "1.0E7", "1.5E-4", "0.001", "-0.0", "\"-Infinity\""]);
+        assert_eq!(
+            printed,
+            [
+                "1024.0",
+                "1.0E7",
+                "1.5E-4",
+                "0.001",
+                "-0.0",
+                "\"-Infinity\""
+            ]
+        );
     }
 }

@@ -83,7 +83,10 @@ impl DecoderClass {
 #[derive(Clone, Copy, Debug)]
 pub enum Contents {
     Hidden,
-    Classes { key: DecoderClass, value: DecoderClass },
+    Classes {
+        key: DecoderClass,
+        value: DecoderClass,
+    },
     Internal(InternalTopic),
 }
 
@@ -96,7 +99,13 @@ pub struct KafkaLayout {
 
 impl Layout for KafkaLayout {
     #[inline]
-    fn batch(&self, out: &mut Vec<u8>, Shown { batch, crc_valid, .. }: Shown) {
+    fn batch(
+        &self,
+        out: &mut Vec<u8>,
+        Shown {
+            batch, crc_valid, ..
+        }: Shown,
+    ) {
         let header = &batch.header;
         if header.is_legacy() {
             put!(out, "offset: ", header.last_offset());
@@ -117,11 +126,37 @@ impl Layout for KafkaLayout {
                 " lastSequence: ",
                 header.sequence(header.last_offset_delta)
             );
-            put!(out, " producerId: ", header.producer_id, " producerEpoch: ", header.producer_epoch);
-            put!(out, " partitionLeaderEpoch: ", header.leader_epoch, " isTransactional: ", header.is_transactional());
-            put!(out, " isControl: ", header.is_control(), " deleteHorizonMs: ", OptionalLong(header.delete_horizon()));
+            put!(
+                out,
+                " producerId: ",
+                header.producer_id,
+                " producerEpoch: ",
+                header.producer_epoch
+            );
+            put!(
+                out,
+                " partitionLeaderEpoch: ",
+                header.leader_epoch,
+                " isTransactional: ",
+                header.is_transactional()
+            );
+            put!(
+                out,
+                " isControl: ",
+                header.is_control(),
+                " deleteHorizonMs: ",
+                OptionalLong(header.delete_horizon())
+            );
         }
-        put!(out, " position: ", batch.position, " ", header.timestamp_type().name(), ": ", header.max_timestamp);
+        put!(
+            out,
+            " position: ",
+            batch.position,
+            " ",
+            header.timestamp_type().name(),
+            ": ",
+            header.max_timestamp
+        );
         put!(
             out,
             " size: ",
@@ -142,9 +177,16 @@ impl Layout for KafkaLayout {
             self.for_terminal,
             #[inline(always)]
             |out, outlet| {
-                let result =
-                    if self.record_metadata { metadata(out, Shown { outlet, ..shown }, record) } else { Ok(()) };
-                if shown.batch.header.is_control() { result } else { self.contents(out, outlet, record) }
+                let result = if self.record_metadata {
+                    metadata(out, Shown { outlet, ..shown }, record)
+                } else {
+                    Ok(())
+                };
+                if shown.batch.header.is_control() {
+                    result
+                } else {
+                    self.contents(out, outlet, record)
+                }
             },
         );
         out.push(b'\n');
@@ -152,13 +194,25 @@ impl Layout for KafkaLayout {
     }
 
     fn trailing_bytes(&self, out: &mut Vec<u8>, bytes: u64) {
-        put!(out, "Found ", bytes, " invalid bytes at the end of ", Harmless(self.file_name.as_bytes()), "\n");
+        put!(
+            out,
+            "Found ",
+            bytes,
+            " invalid bytes at the end of ",
+            Harmless(self.file_name.as_bytes()),
+            "\n"
+        );
     }
 }
 
 impl KafkaLayout {
     #[inline(always)]
-    fn contents(&self, out: &mut Vec<u8>, outlet: Outlet, record: &Record) -> Result<(), Malformed> {
+    fn contents(
+        &self,
+        out: &mut Vec<u8>,
+        outlet: Outlet,
+        record: &Record,
+    ) -> Result<(), Malformed> {
         let needs_bar = Cell::new(!self.record_metadata);
         let label = |out: &mut Vec<u8>, label: &str| {
             if needs_bar.replace(false) {
@@ -173,7 +227,9 @@ impl KafkaLayout {
                 let mut field = |name, class: DecoderClass, bytes: Option<&[u8]>| {
                     let Some(bytes) = bytes else { return Ok(()) };
                     label(out, name);
-                    class.decode(bytes, out, outlet).inspect_err(|_| put!(out, "0x", Hex(bytes)))
+                    class
+                        .decode(bytes, out, outlet)
+                        .inspect_err(|_| put!(out, "0x", Hex(bytes)))
                 };
                 field(" key: ", key, record.key).and(field(" payload: ", value, record.value))
             }
@@ -184,25 +240,60 @@ impl KafkaLayout {
 #[inline(always)]
 fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malformed> {
     let header = &shown.batch.header;
-    put!(out, "| offset: ", record.offset, " ", header.timestamp_type().name(), ": ", record.timestamp);
-    put!(out, " keySize: ", size_of_field(record.key), " valueSize: ", size_of_field(record.value));
+    put!(
+        out,
+        "| offset: ",
+        record.offset,
+        " ",
+        header.timestamp_type().name(),
+        ": ",
+        record.timestamp
+    );
+    put!(
+        out,
+        " keySize: ",
+        size_of_field(record.key),
+        " valueSize: ",
+        size_of_field(record.value)
+    );
     if let Some(crc) = record.crc {
         put!(out, " isValid: ", crc.matches, " crc: ", crc.value);
         return Ok(());
     }
     put!(out, " sequence: ", record.sequence, " headerKeys: [");
-    shown.outlet.list(out, record.headers.clone(), |out, header| put_string(out, shown.outlet, header.key));
+    shown
+        .outlet
+        .list(out, record.headers.clone(), |out, header| {
+            put_string(out, shown.outlet, header.key)
+        });
     out.push(b']');
-    if header.is_control() { control(out, record) } else { Ok(()) }
+    if header.is_control() {
+        control(out, record)
+    } else {
+        Ok(())
+    }
 }
 
 fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
-    const KRAFT_LABELS: [&str; 5] =
-        [" LeaderChange: ", " SnapshotHeader ", " SnapshotFooter ", " KRaftVersion ", " KRaftVoters "];
+    const KRAFT_LABELS: [&str; 5] = [
+        " LeaderChange: ",
+        " SnapshotHeader ",
+        " SnapshotFooter ",
+        " KRaftVersion ",
+        " KRaftVoters ",
+    ];
     let kind = ControlType::of(record)?;
     if let Some(marker) = Marker::of(record)? {
-        put!(out, " endTxnMarker: ", kind.name(), " coordinatorEpoch: ", marker.coordinator_epoch);
-    } else if let Some(data) = crate::internal_topics::decode_control(kind, record.value).transpose()? {
+        put!(
+            out,
+            " endTxnMarker: ",
+            kind.name(),
+            " coordinatorEpoch: ",
+            marker.coordinator_epoch
+        );
+    } else if let Some(data) =
+        crate::internal_topics::decode_control(kind, record.value).transpose()?
+    {
         put!(out, KRAFT_LABELS[kind.0 as usize - 2]);
         java::json(&Value::Struct(data), out);
     } else {
@@ -214,9 +305,18 @@ fn control(out: &mut Vec<u8>, record: &Record) -> Result<(), Malformed> {
 /// A path as `java.io.File` prints it: no doubled and no final slash, and dots left alone.
 pub fn java_path(path: &Path) -> String {
     let text = path.to_string_lossy();
-    let root = if path.components().next() == Some(Component::RootDir) { "/" } else { "" };
+    let root = if path.components().next() == Some(Component::RootDir) {
+        "/"
+    } else {
+        ""
+    };
     PathBuf::from(root)
-        .join(text.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
+        .join(
+            text.split('/')
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join("/"),
+        )
         .display()
         .to_string()
 }
@@ -224,24 +324,59 @@ pub fn java_path(path: &Path) -> String {
 /// The second line for a file of batches.
 pub fn log_heading(file_name: &str, base: Offset) -> String {
     let name = FileName::parse(file_name);
-    match name.snapshot_id().filter(|_| name.kind == Some(names::FileKind::KraftSnapshot)) {
+    match name
+        .snapshot_id()
+        .filter(|_| name.kind == Some(names::FileKind::KraftSnapshot))
+    {
         Some((offset, epoch)) => format!("Snapshot end offset: {offset}, epoch: {epoch}"),
         None if file_name == names::BOOTSTRAP_SNAPSHOT => "KRaft bootstrap snapshot".into(),
-        None => format!("Log starting offset: {}", name.offset_to_kafka().unwrap_or(base)),
+        None => format!(
+            "Log starting offset: {}",
+            name.offset_to_kafka().unwrap_or(base)
+        ),
     }
 }
 
 pub fn offset_entry(out: &mut Vec<u8>, entry: &OffsetEntry) {
-    put!(out, "offset: ", entry.offset, " position: ", entry.position.0 as i32, "\n");
+    put!(
+        out,
+        "offset: ",
+        entry.offset,
+        " position: ",
+        entry.position.0 as i32,
+        "\n"
+    );
 }
 
 pub fn time_entry(out: &mut Vec<u8>, entry: &TimeEntry) {
-    put!(out, "timestamp: ", entry.timestamp, " offset: ", entry.offset, "\n");
+    put!(
+        out,
+        "timestamp: ",
+        entry.timestamp,
+        " offset: ",
+        entry.offset,
+        "\n"
+    );
 }
 
 pub fn aborted_transaction(out: &mut Vec<u8>, entry: &AbortedTransaction) {
-    put!(out, "version: ", entry.version, " producerId: ", entry.producer_id, " firstOffset: ", entry.first_offset);
-    put!(out, " lastOffset: ", entry.last_offset, " lastStableOffset: ", entry.last_stable_offset, "\n");
+    put!(
+        out,
+        "version: ",
+        entry.version,
+        " producerId: ",
+        entry.producer_id,
+        " firstOffset: ",
+        entry.first_offset
+    );
+    put!(
+        out,
+        " lastOffset: ",
+        entry.last_offset,
+        " lastStableOffset: ",
+        entry.last_stable_offset,
+        "\n"
+    );
 }
 
 pub fn producer(state: &ProducerState) -> String {
@@ -273,7 +408,13 @@ pub fn producer(state: &ProducerState) -> String {
             " lastOffset: ",
             last_offset
         );
-        put!(out, " offsetDelta: ", state.offset_delta, " timestamp: ", state.timestamp);
+        put!(
+            out,
+            " offsetDelta: ",
+            state.offset_delta,
+            " timestamp: ",
+            state.timestamp
+        );
     }
     String::from_utf8_lossy(&line).into_owned()
 }

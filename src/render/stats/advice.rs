@@ -45,37 +45,60 @@ pub fn brief(reason: Reason) -> &'static str {
 }
 
 fn cause(kept: &Kept) -> String {
-    let (worst, size, cleaner) = (kept.worst, short_bytes(kept.bytes), kept.worst.settings.cleaner);
-    let (name, held) = (partition_name(worst.partition), |cause| worst.hold(cause).map(|hold| hold_text(worst, hold)));
+    let (worst, size, cleaner) = (
+        kept.worst,
+        short_bytes(kept.bytes),
+        kept.worst.settings.cleaner,
+    );
+    let (name, held) = (partition_name(worst.partition), |cause| {
+        worst.hold(cause).map(|hold| hold_text(worst, hold))
+    });
     let in_worst = |cause| held(cause).map(|text| format!("In {name}, {text}."));
     match kept.reason {
         Reason::SettingsUnknown => "No metadata log here tells its settings.".into(),
         Reason::RetentionUnknown => {
             "It follows the broker's retention, which --config server.properties would tell.".into()
         }
-        Reason::Internal => "This is one of Kafka's own logs, which the broker trims itself.".into(),
+        Reason::Internal => {
+            "This is one of Kafka's own logs, which the broker trims itself.".into()
+        }
         Reason::NoRetention => "It has no retention, so the broker never deletes any of it.".into(),
-        Reason::WithinRetention => format!("{size} of it are within its limit of {}.", super::policy(&worst.settings)),
-        Reason::Tiered => "Its segments stay until they are uploaded and older than local.retention.ms.".into(),
+        Reason::WithinRetention => format!(
+            "{size} of it are within its limit of {}.",
+            super::policy(&worst.settings)
+        ),
+        Reason::Tiered => {
+            "Its segments stay until they are uploaded and older than local.retention.ms.".into()
+        }
         Reason::Expired => format!("{size} of it have expired."),
         Reason::Compacted => {
-            let tombstones = cleaner.delete_retention_ms.map(|ms| format!(", and tombstones for {}", duration(ms)));
+            let tombstones = cleaner
+                .delete_retention_ms
+                .map(|ms| format!(", and tombstones for {}", duration(ms)));
             format!(
                 "The cleaner has been over {size} of it, and keeps the last record of each key{}.",
                 tombstones.unwrap_or_default()
             )
         }
         Reason::ActiveSegment => {
-            format!("{size} of it are in segments still being written, which the cleaner never takes.")
+            format!(
+                "{size} of it are in segments still being written, which the cleaner never takes."
+            )
         }
         Reason::DirtyRatio => format!(
             "The cleaner leaves {size} of it until the dirty share passes min.cleanable.dirty.ratio, which is {}.",
             or_dash(cleaner.min_dirty_ratio.map(|ratio| ratio.share()))
         ),
-        Reason::CleanerBacklog => format!("The cleaner has not reached {size} of it, most of that in {name}."),
-        Reason::CleanerDisabled => format!("log.cleaner.enable is false, so {size} of it were never compacted."),
+        Reason::CleanerBacklog => {
+            format!("The cleaner has not reached {size} of it, most of that in {name}.")
+        }
+        Reason::CleanerDisabled => {
+            format!("log.cleaner.enable is false, so {size} of it were never compacted.")
+        }
         Reason::Damage => {
-            format!("{name} is corrupt, and the cleaner gives up on such a partition. {size} wait for it.")
+            format!(
+                "{name} is corrupt, and the cleaner gives up on such a partition. {size} wait for it."
+            )
         }
         Reason::MinCompactionLag => in_worst(Cause::MinCompactionLag).unwrap_or_default(),
         Reason::SegmentNotRolled => in_worst(Cause::SegmentNotRolled).unwrap_or_default(),
@@ -92,20 +115,34 @@ fn cause(kept: &Kept) -> String {
 fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
     let frees = short_bytes(remedy.frees_bytes);
     let compaction = match topic.superseded_bytes() {
-        Some(estimate) => format!("an estimated {}", short_bytes(estimate.min(remedy.frees_bytes))),
+        Some(estimate) => format!(
+            "an estimated {}",
+            short_bytes(estimate.min(remedy.frees_bytes))
+        ),
         None => format!("at most {frees}"),
     };
     let (words, key, value) = match remedy.change {
-        Change::RetentionMs(ms) => {
-            (format!("Keeping only {} deletes {frees} here for good.", duration(ms)), "retention.ms", ms.to_string())
-        }
+        Change::RetentionMs(ms) => (
+            format!(
+                "Keeping only {} deletes {frees} here for good.",
+                duration(ms)
+            ),
+            "retention.ms",
+            ms.to_string(),
+        ),
         Change::RetentionBytes(limit) => (
-            format!("Keeping about {} of each partition deletes {frees} here for good.", short_bytes(limit)),
+            format!(
+                "Keeping about {} of each partition deletes {frees} here for good.",
+                short_bytes(limit)
+            ),
             "retention.bytes",
             limit.to_string(),
         ),
         Change::LocalRetentionMs(ms) => (
-            format!("Keeping {} on this disk frees up to {frees}, once that is uploaded.", duration(ms)),
+            format!(
+                "Keeping {} on this disk frees up to {frees}, once that is uploaded.",
+                duration(ms)
+            ),
             "local.retention.ms",
             ms.to_string(),
         ),
@@ -119,12 +156,17 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
             ms.to_string(),
         ),
         Change::MaxCompactionLagMs(ms) => (
-            format!("Compacting every record within {} frees {compaction}.", duration(ms)),
+            format!(
+                "Compacting every record within {} frees {compaction}.",
+                duration(ms)
+            ),
             "max.compaction.lag.ms",
             ms.to_string(),
         ),
         Change::NoCompactionLag => (
-            format!("Without the lag, compaction frees {compaction}. Slow consumers then miss older values of a key."),
+            format!(
+                "Without the lag, compaction frees {compaction}. Slow consumers then miss older values of a key."
+            ),
             "min.compaction.lag.ms",
             "0".into(),
         ),
@@ -134,7 +176,10 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
             ratio.share().to_string(),
         ),
         Change::DeleteRecords => {
-            let cuts = remedy.cuts.iter().filter_map(|(stats, cut)| Some((stats.partition.topic_partition()?, *cut)));
+            let cuts = remedy
+                .cuts
+                .iter()
+                .filter_map(|(stats, cut)| Some((stats.partition.topic_partition()?, *cut)));
             return (
                 format!("Deleting the segments that are overdue frees {frees} here, for good."),
                 kafka_tools::delete_records(cuts),
@@ -154,26 +199,44 @@ fn otherwise(topic: &Topic, kept: &Kept, clients: &Clients) -> (String, Option<S
         ),
         Reason::Internal => ("Do not delete it or give it a retention.", None),
         Reason::Expired => ("A running broker deletes them within minutes.", None),
-        Reason::Tiered => ("If they are older than that, look for failed uploads in the broker's log.", None),
-        Reason::Compacted => ("Only tombstones for keys that are no longer needed make it smaller.", None),
+        Reason::Tiered => (
+            "If they are older than that, look for failed uploads in the broker's log.",
+            None,
+        ),
+        Reason::Compacted => (
+            "Only tombstones for keys that are no longer needed make it smaller.",
+            None,
+        ),
         Reason::ActiveSegment => ("They are compacted after they roll.", None),
         Reason::CleanerBacklog | Reason::DirtyRatio => (
             "If that stays so while the broker runs, its cleaner has failed: log-cleaner.log says why. A corrupt batch is \
              one cause:",
-            Some(format!("kdump verify {} --deep", shell_path(&partition.dir))),
+            Some(format!(
+                "kdump verify {} --deep",
+                shell_path(&partition.dir)
+            )),
         ),
-        Reason::CleanerDisabled => ("Remove that line from server.properties, and restart the broker.", None),
-        Reason::Damage => {
-            ("To see what can be repaired:", Some(format!("kdump verify {}", shell_path(&partition.dir))))
-        }
+        Reason::CleanerDisabled => (
+            "Remove that line from server.properties, and restart the broker.",
+            None,
+        ),
+        Reason::Damage => (
+            "To see what can be repaired:",
+            Some(format!("kdump verify {}", shell_path(&partition.dir))),
+        ),
         Reason::HighWatermark => (
             "They can go once enough replicas are in sync. To see which are:",
             topic.name.map(kafka_tools::describe_replicas),
         ),
         Reason::OpenTransaction => {
-            let open =
-                clients.judge().open_in(partition, clients.reading).ok().and_then(|(all, _)| all.into_iter().next());
-            return open.map(|open| OpenIn(partition, &open).outlook()).unwrap_or_default();
+            let open = clients
+                .judge()
+                .open_in(partition, clients.reading)
+                .ok()
+                .and_then(|(all, _)| all.into_iter().next());
+            return open
+                .map(|open| OpenIn(partition, &open).outlook())
+                .unwrap_or_default();
         }
         _ => ("No setting frees any of it now.", None),
     };
@@ -184,18 +247,37 @@ impl<'a> Advice<'a> {
     pub fn on(topic: &Topic, kept: &Kept, clients: &'a Clients) -> Self {
         let Some((name, remedy)) = topic.name.zip(kept.remedy.as_ref()) else {
             let (remedy, command) = otherwise(topic, kept, clients);
-            return Self { cause: cause(kept), remedy, command, unread_by: None };
+            return Self {
+                cause: cause(kept),
+                remedy,
+                command,
+                unread_by: None,
+            };
         };
         let (words, command) = changing(topic, name, remedy);
         let unread_by = (!remedy.cuts.is_empty()).then(|| topic.unread_by(clients.ledger()));
-        let readers = unread_by.as_ref().map(|groups| match (groups.is_empty(), clients.has_all_groups()) {
-            (true, true) => " No group has yet to read them.".into(),
-            (true, false) => " These paths do not show every group, so some may have yet to read them.".into(),
-            (false, true) => format!(" Not yet read by {}.", listed(groups, 5)),
-            (false, false) => {
-                format!(" Not yet read by {}, and perhaps by groups on other brokers.", listed(groups, 5))
-            }
-        });
-        Self { cause: cause(kept), remedy: words + &readers.unwrap_or_default(), command: Some(command), unread_by }
+        let readers =
+            unread_by.as_ref().map(
+                |groups| match (groups.is_empty(), clients.has_all_groups()) {
+                    (true, true) => " No group has yet to read them.".into(),
+                    (true, false) => {
+                        " These paths do not show every group, so some may have yet to read them."
+                            .into()
+                    }
+                    (false, true) => format!(" Not yet read by {}.", listed(groups, 5)),
+                    (false, false) => {
+                        format!(
+                            " Not yet read by {}, and perhaps by groups on other brokers.",
+                            listed(groups, 5)
+                        )
+                    }
+                },
+            );
+        Self {
+            cause: cause(kept),
+            remedy: words + &readers.unwrap_or_default(),
+            command: Some(command),
+            unread_by,
+        }
     }
 }

@@ -17,7 +17,11 @@ pub struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     pub fn new(copies: &'a [Partition], reading: &'a Reading) -> Self {
-        Self { copies, reading, open: None }
+        Self {
+            copies,
+            reading,
+            open: None,
+        }
     }
 
     /// Shows each batch with its marker, if it is one. Each is checked again, in case its file has
@@ -29,7 +33,10 @@ impl<'a> Batches<'a> {
     ) -> Result<()> {
         let mut inflater = self.reading.inflater();
         let mut show = |header: &Header, batch: &mut [u8]| {
-            let marker = header.is_control().then(|| examine(header, batch, &mut inflater).ok()?.marker).flatten();
+            let marker = header
+                .is_control()
+                .then(|| examine(header, batch, &mut inflater).ok()?.marker)
+                .flatten();
             each(header, batch, marker)
         };
         if let Some(batch) = &run.made {
@@ -43,18 +50,30 @@ impl<'a> Batches<'a> {
         log.source.read(|window| {
             while at < run.to {
                 window.leave_behind(at);
-                let stated = Header::parse(window.get(at, HEADER_BYTES)?).map_or(0, |header| header.size());
-                let size = if run.is_single() { run.bytes() } else { stated.min(run.to - at) };
+                let stated =
+                    Header::parse(window.get(at, HEADER_BYTES)?).map_or(0, |header| header.size());
+                let size = if run.is_single() {
+                    run.bytes()
+                } else {
+                    stated.min(run.to - at)
+                };
                 window.get(at, size as usize)?.clone_into(&mut batch);
                 let is_whole = batch.len() as u64 == size;
-                run.repairs.iter().filter(|_| is_whole).for_each(|repair| repair.apply(&mut batch));
+                run.repairs
+                    .iter()
+                    .filter(|_| is_whole)
+                    .for_each(|repair| repair.apply(&mut batch));
                 let is_planned = |header: &Header| {
-                    let is_in_run = (next_offset..=run.offsets.last).contains(&header.last_offset());
+                    let is_in_run =
+                        (next_offset..=run.offsets.last).contains(&header.last_offset());
                     is_in_run && header.size() == batch.len() as u64 && header.crc_matches(&batch)
                 };
-                let header = Header::parse(&batch)
-                    .filter(is_planned)
-                    .ok_or_else(|| Error::Changed { path: log.path().into() })?;
+                let header =
+                    Header::parse(&batch)
+                        .filter(is_planned)
+                        .ok_or_else(|| Error::Changed {
+                            path: log.path().into(),
+                        })?;
                 show(&header, &mut batch)?;
                 (at, next_offset) = (at + size, header.next_offset());
             }

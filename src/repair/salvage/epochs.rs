@@ -12,16 +12,30 @@ fn epoch_of(run: &Run) -> Option<LeaderEpoch> {
 /// Corrects each lone batch whose epoch its neighbours, or one of them and the checkpoint, rule out.
 /// `is_final` says that the checkpoint cannot lag behind the log.
 pub fn repair(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
-    let mut runs = kept.values_mut().filter(|run| epoch_of(run).is_some()).peekable();
+    let mut runs = kept
+        .values_mut()
+        .filter(|run| epoch_of(run).is_some())
+        .peekable();
     let mut before = None;
     while let Some(run) = runs.next() {
-        let (stated, after) = (run.head.leader_epoch, runs.peek().and_then(|next| epoch_of(next)));
+        let (stated, after) = (
+            run.head.leader_epoch,
+            runs.peek().and_then(|next| epoch_of(next)),
+        );
         let fits = |epoch: LeaderEpoch| {
-            epoch.0 >= 0 && before.is_none_or(|before| before <= epoch) && after.is_none_or(|after| epoch <= after)
+            epoch.0 >= 0
+                && before.is_none_or(|before| before <= epoch)
+                && after.is_none_or(|after| epoch <= after)
         };
-        let listed = checkpoint.and_then(|epochs| epochs.at(run.offsets.first)).filter(|epoch| fits(*epoch));
-        let is_unknown = checkpoint
-            .is_some_and(|epochs| epochs.entries().binary_search_by_key(&stated, |entry| entry.epoch).is_err());
+        let listed = checkpoint
+            .and_then(|epochs| epochs.at(run.offsets.first))
+            .filter(|epoch| fits(*epoch));
+        let is_unknown = checkpoint.is_some_and(|epochs| {
+            epochs
+                .entries()
+                .binary_search_by_key(&stated, |entry| entry.epoch)
+                .is_err()
+        });
         let is_refuted = !fits(stated) || (is_unknown && (is_final || after.is_some()));
         let actual = before
             .filter(|_| before == after)
@@ -38,9 +52,17 @@ pub fn repair(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
 /// Else the list that the batches give.
 pub fn list(kept: &Kept, checkpoint: Option<&Epochs>) -> Epochs {
     let agrees = |epochs: &&Epochs| {
-        let start = epochs.entries().first().map_or(Offset::MIN, |entry| entry.start_offset);
-        let mut runs = kept.values().filter(|run| run.offsets.last >= start && epoch_of(run).is_some());
-        runs.all(|run| [run.offsets.first.max(start), run.offsets.last].map(|at| epochs.at(at)) == [epoch_of(run); 2])
+        let start = epochs
+            .entries()
+            .first()
+            .map_or(Offset::MIN, |entry| entry.start_offset);
+        let mut runs = kept
+            .values()
+            .filter(|run| run.offsets.last >= start && epoch_of(run).is_some());
+        runs.all(|run| {
+            [run.offsets.first.max(start), run.offsets.last].map(|at| epochs.at(at))
+                == [epoch_of(run); 2]
+        })
     };
     checkpoint.filter(agrees).cloned().unwrap_or_else(|| {
         let mut epochs = Epochs::default();

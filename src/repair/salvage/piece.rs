@@ -87,7 +87,10 @@ pub struct Run {
 
 impl Run {
     pub fn of(origin: Origin, from: Position, header: Header, first: Offset) -> Self {
-        let offsets = OffsetRange { first: first.min(header.last_offset()), last: header.last_offset() };
+        let offsets = OffsetRange {
+            first: first.min(header.last_offset()),
+            last: header.last_offset(),
+        };
         Self {
             origin,
             from,
@@ -102,7 +105,15 @@ impl Run {
 
     /// `segment` is the number of the damaged partition's segment in which the batch belongs.
     pub fn made(segment: usize, header: Header, bytes: Vec<u8>) -> Self {
-        Self { made: Some(bytes), ..Self::of(Origin { copy: 0, segment }, Position::START, header, header.base_offset) }
+        Self {
+            made: Some(bytes),
+            ..Self::of(
+                Origin { copy: 0, segment },
+                Position::START,
+                header,
+                header.base_offset,
+            )
+        }
     }
 
     /// Whether its bytes lie in a file of the damaged partition.
@@ -124,10 +135,12 @@ impl Run {
 
     /// Takes in the batch after it, if they can be one run.
     pub fn absorb(&mut self, next: &Run, across_gaps: bool) -> bool {
-        let joins = (self.origin, self.to, self.tail.leader_epoch) == (next.origin, next.from, next.head.leader_epoch)
+        let joins = (self.origin, self.to, self.tail.leader_epoch)
+            == (next.origin, next.from, next.head.leader_epoch)
             && self.repairs.is_empty()
             && next.repairs.is_empty()
-            && (next.offsets.first == self.end() || (across_gaps && next.offsets.first > self.end()))
+            && (next.offsets.first == self.end()
+                || (across_gaps && next.offsets.first > self.end()))
             && next.offsets.last.relative_to(self.offsets.first).is_some()
             && next.to - self.from <= RUN_BYTES;
         if joins {
@@ -138,8 +151,18 @@ impl Run {
 
     /// Its bytes, given up.
     pub fn scrap(&self, cause: String) -> Scrap {
-        let Self { origin, from, to, .. } = *self;
-        Scrap { origin, from, to, cause, kind: ScrapKind::Unreadable, is_zeros: false, last: None }
+        let Self {
+            origin, from, to, ..
+        } = *self;
+        Scrap {
+            origin,
+            from,
+            to,
+            cause,
+            kind: ScrapKind::Unreadable,
+            is_zeros: false,
+            last: None,
+        }
     }
 }
 
@@ -182,10 +205,20 @@ pub struct Inside {
 }
 
 /// Reads every record. One that is only too large to inflate is taken on the word of its CRC.
-pub fn examine(header: &Header, batch: &[u8], inflater: &mut Inflater) -> Result<Inside, Malformed> {
+pub fn examine(
+    header: &Header,
+    batch: &[u8],
+    inflater: &mut Inflater,
+) -> Result<Inside, Malformed> {
     // At offset 0, a wrapper's messages keep their own numbers, whatever became of the wrapper's.
-    let unshifted = Header { base_offset: Offset(0), ..*header };
-    let mut inside = Inside { first_offset: header.base_offset, marker: None };
+    let unshifted = Header {
+        base_offset: Offset(0),
+        ..*header
+    };
+    let mut inside = Inside {
+        first_offset: header.base_offset,
+        marker: None,
+    };
     let payload = match Payload::open(&unshifted, batch, inflater) {
         Err(InflateError::TooLarge | InflateError::OutOfMemory(_)) => return Ok(inside),
         Err(InflateError::Corrupt(cause)) => return Err(cause),

@@ -35,17 +35,31 @@ struct Search<'a> {
 
 /// The batches in `stretch` that can be had back, in order.
 pub fn mend(stretch: &[u8], offsets: OffsetRange, inflater: &mut Inflater) -> Vec<Mended> {
-    let mut search = Search { offsets, inflater, budget: 16 * stretch.len() + (64 << 20) };
-    let zeros_start = stretch.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+    let mut search = Search {
+        offsets,
+        inflater,
+        budget: 16 * stretch.len() + (64 << 20),
+    };
+    let zeros_start = stretch
+        .iter()
+        .rposition(|byte| *byte != 0)
+        .map_or(0, |last| last + 1);
     let (mut found, mut at, mut is_in_step) = (Vec::new(), 0, true);
     while at < zeros_start && search.budget > 0 {
         let rest = &stretch[at..];
         // A whole batch that the scanner passed over, and that no neighbour leads to, is a record's value.
-        let mended = search.batch(rest, zeros_start - at).filter(|mended| is_in_step || !mended.repairs.is_empty());
-        let size = mended.as_ref().map(|mended| mended.header.size() as usize).or_else(|| confirmed_size(rest));
+        let mended = search
+            .batch(rest, zeros_start - at)
+            .filter(|mended| is_in_step || !mended.repairs.is_empty());
+        let size = mended
+            .as_ref()
+            .map(|mended| mended.header.size() as usize)
+            .or_else(|| confirmed_size(rest));
         found.extend(mended.map(|mended| Mended { at, ..mended }));
         is_in_step &= size.is_some();
-        let Some(step) = size.or_else(|| search.next_header(rest, |_| true)) else { break };
+        let Some(step) = size.or_else(|| search.next_header(rest, |_| true)) else {
+            break;
+        };
         at += step;
     }
     found
@@ -53,10 +67,13 @@ pub fn mend(stretch: &[u8], offsets: OffsetRange, inflater: &mut Inflater) -> Ve
 
 /// The size that a batch states, if the next one or the end is there.
 fn confirmed_size(bytes: &[u8]) -> Option<usize> {
-    let size = Header::parse(bytes).filter(Header::has_possible_length)?.size() as usize;
+    let size = Header::parse(bytes)
+        .filter(Header::has_possible_length)?
+        .size() as usize;
     let next = bytes.get(size..)?;
-    (next.is_empty() || Header::parse(next).is_some_and(|next| next.has_plausible_fields() && next.length != 0))
-        .then_some(size)
+    (next.is_empty()
+        || Header::parse(next).is_some_and(|next| next.has_plausible_fields() && next.length != 0))
+    .then_some(size)
 }
 
 /// Where a legacy message's key and value say that it ends.
@@ -76,10 +93,14 @@ impl Search<'_> {
     /// The first header of magic 2 after the start, with offsets that belong in the stretch.
     fn next_header(&mut self, bytes: &[u8], is_wanted: impl Fn(&Header) -> bool) -> Option<usize> {
         let fits = |header: Header| {
-            header.has_plausible_fields() && self.offsets.contains(header.base_offset) && is_wanted(&header)
+            header.has_plausible_fields()
+                && self.offsets.contains(header.base_offset)
+                && is_wanted(&header)
         };
         let magics = memchr::memchr_iter(CURRENT_MAGIC as u8, bytes.get(MAGIC_AT + 1..)?);
-        let found = magics.map(|at| at + 1).find(|at| Header::parse(&bytes[*at..]).is_some_and(fits));
+        let found = magics
+            .map(|at| at + 1)
+            .find(|at| Header::parse(&bytes[*at..]).is_some_and(fits));
         self.spend(found.unwrap_or(bytes.len()));
         found
     }
@@ -93,17 +114,30 @@ impl Search<'_> {
         let stated_magic = head[MAGIC_AT] as i8;
         for magic in [CURRENT_MAGIC, 1, 0] {
             head[MAGIC_AT] = magic as u8;
-            let Some(header) = Header::parse(&head[..len]) else { continue };
-            let Some(size) = self.size_by_crc(&header, bytes, zeros_start) else { continue };
+            let Some(header) = Header::parse(&head[..len]) else {
+                continue;
+            };
+            let Some(size) = self.size_by_crc(&header, bytes, zeros_start) else {
+                continue;
+            };
             let length = (size - PREFIX_BYTES) as i32;
             let repairs = [
-                (length != header.length).then_some(Repair::Length { stated: header.length, actual: length }),
-                (magic != stated_magic).then_some(Repair::Magic { stated: stated_magic, actual: magic }),
+                (length != header.length).then_some(Repair::Length {
+                    stated: header.length,
+                    actual: length,
+                }),
+                (magic != stated_magic).then_some(Repair::Magic {
+                    stated: stated_magic,
+                    actual: magic,
+                }),
             ];
             return self.proved(&bytes[..size], repairs.into_iter().flatten().collect());
         }
-        let header = stated.filter(|header| header.has_known_magic() && header.has_possible_length())?;
-        let batch = bytes.get(..header.size() as usize).filter(|batch| batch.len() <= FLIP_LIMIT_BYTES)?;
+        let header =
+            stated.filter(|header| header.has_known_magic() && header.has_possible_length())?;
+        let batch = bytes
+            .get(..header.size() as usize)
+            .filter(|batch| batch.len() <= FLIP_LIMIT_BYTES)?;
         self.spend(4 * batch.len());
         self.proved(batch, vec![wrong_byte(&header, batch)?])
     }
@@ -121,13 +155,22 @@ impl Search<'_> {
                 (1..=i32::MAX.into()).contains(&distance)
             });
             // The next batch may be damaged too, and still start with the offset that follows.
-            let body = bytes.get(HEADER_BYTES..next.unwrap_or(bytes.len())).unwrap_or_default();
+            let body = bytes
+                .get(HEADER_BYTES..next.unwrap_or(bytes.len()))
+                .unwrap_or_default();
             let follower = header.next_offset().0.to_be_bytes();
             sizes.extend(
-                memchr::memmem::find_iter(body, &follower).take(GUESSES).map(|at| HEADER_BYTES + at).chain(next),
+                memchr::memmem::find_iter(body, &follower)
+                    .take(GUESSES)
+                    .map(|at| HEADER_BYTES + at)
+                    .chain(next),
             );
             let is_confirmed = next.is_some_and(|at| bytes[at..].starts_with(&follower));
-            sizes.extend((zeros_start..=zeros_start + OWN_ZEROS).chain([bytes.len()]).filter(|_| !is_confirmed));
+            sizes.extend(
+                (zeros_start..=zeros_start + OWN_ZEROS)
+                    .chain([bytes.len()])
+                    .filter(|_| !is_confirmed),
+            );
         }
         sizes.retain(|size| (legacy::least_size(header.magic)..=bytes.len()).contains(size));
         sizes.sort_unstable();
@@ -148,10 +191,19 @@ impl Search<'_> {
         let mut batch = batch.to_vec();
         repairs.iter().for_each(|repair| repair.apply(&mut batch));
         let header = Header::parse(&batch).filter(|header| {
-            header.has_known_magic() && header.has_possible_length() && header.impossibility().is_none()
+            header.has_known_magic()
+                && header.has_possible_length()
+                && header.impossibility().is_none()
         })?;
-        let inside = header.crc_matches(&batch).then(|| examine(&header, &batch, self.inflater).ok())??;
-        Some(Mended { at: 0, header, first_offset: inside.first_offset, repairs })
+        let inside = header
+            .crc_matches(&batch)
+            .then(|| examine(&header, &batch, self.inflater).ok())??;
+        Some(Mended {
+            at: 0,
+            header,
+            first_offset: inside.first_offset,
+            repairs,
+        })
     }
 }
 
@@ -159,13 +211,25 @@ impl Search<'_> {
 fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Repair> {
     let ((crc, from), is_small) = (header.checksum(), batch.len() <= BYTE_LIMIT_BYTES);
     let difference = crc.of(&batch[from..]) ^ header.crc;
-    let mut in_checksum = header.checksum_field().zip(difference.to_be_bytes()).filter(|(_, mask)| *mask != 0);
-    let in_checksum =
-        in_checksum.next().filter(|(_, mask)| in_checksum.next().is_none() && (is_small || mask.is_power_of_two()));
+    let mut in_checksum = header
+        .checksum_field()
+        .zip(difference.to_be_bytes())
+        .filter(|(_, mask)| *mask != 0);
+    let in_checksum = in_checksum
+        .next()
+        .filter(|(_, mask)| in_checksum.next().is_none() && (is_small || mask.is_power_of_two()));
     let (len, covered) = (batch.len() - from, |(byte, mask)| (from + byte, mask));
     let in_one_byte = || is_small.then(|| crc.locate_byte(difference, len)).flatten();
-    let (byte, mask) = in_checksum.or_else(|| crc.locate_flip(difference, len).or_else(in_one_byte).map(covered))?;
-    Some(if mask.is_power_of_two() { Repair::FlippedBit { byte, mask } } else { Repair::WrongByte { byte, mask } })
+    let (byte, mask) = in_checksum.or_else(|| {
+        crc.locate_flip(difference, len)
+            .or_else(in_one_byte)
+            .map(covered)
+    })?;
+    Some(if mask.is_power_of_two() {
+        Repair::FlippedBit { byte, mask }
+    } else {
+        Repair::WrongByte { byte, mask }
+    })
 }
 
 #[cfg(test)]
@@ -178,40 +242,70 @@ mod tests {
 
     fn batch(magic: i8, codec: Codec, value: &[u8]) -> Vec<u8> {
         let (mut builder, mut bytes) = (BatchBuilder::default(), Vec::new());
-        let template = Header { magic, attributes: codec as i16, ..Header::BLANK };
-        builder.push(&template, Offset(7), Timestamp(9), &Content { value: Some(value), ..Content::default() });
+        let template = Header {
+            magic,
+            attributes: codec as i16,
+            ..Header::BLANK
+        };
+        builder.push(
+            &template,
+            Offset(7),
+            Timestamp(9),
+            &Content {
+                value: Some(value),
+                ..Content::default()
+            },
+        );
         builder.finish(&mut bytes);
         bytes
     }
 
     fn mended(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
         let found = mend(&bytes, OffsetRange::ALL, &mut Inflater::new(1 << 22)).pop()?;
-        found.repairs.iter().for_each(|repair| repair.apply(&mut bytes));
+        found
+            .repairs
+            .iter()
+            .for_each(|repair| repair.apply(&mut bytes));
         Some(bytes)
     }
 
     #[test]
     fn any_one_byte_of_a_small_batch_is_put_right_and_none_of_a_large_one() {
-        for (magic, len, is_mended) in [(2, 100, true), (1, 100, true), (2, BYTE_LIMIT_BYTES, false)] {
+        for (magic, len, is_mended) in
+            [(2, 100, true), (1, 100, true), (2, BYTE_LIMIT_BYTES, false)]
+        {
             let sound = batch(magic, Codec::None, &vec![7; len]);
             for at in [22, 40, sound.len() - 50, sound.len() - 2] {
                 let mut bytes = sound.clone();
                 bytes[at] ^= 0xa6;
-                assert_eq!(mended(bytes), is_mended.then(|| sound.clone()), "magic {magic}, byte {at}");
+                assert_eq!(
+                    mended(bytes),
+                    is_mended.then(|| sound.clone()),
+                    "magic {magic}, byte {at}"
+                );
             }
         }
     }
 
     #[test]
     fn any_one_bit_that_the_crc_can_speak_for_is_put_right() {
-        for (magic, codec) in [(2, Codec::None), (2, Codec::Lz4), (1, Codec::Gzip), (1, Codec::None), (0, Codec::None)]
-        {
+        for (magic, codec) in [
+            (2, Codec::None),
+            (2, Codec::Lz4),
+            (1, Codec::Gzip),
+            (1, Codec::None),
+            (0, Codec::None),
+        ] {
             let sound = batch(magic, codec, b"a value");
             let is_unguarded = |byte: usize| byte < 8 || (magic == 2 && (12..16).contains(&byte));
             for bit in (0..sound.len() * 8).filter(|bit| !is_unguarded(bit / 8)) {
                 let mut bytes = sound.clone();
                 bytes[bit / 8] ^= 1 << (bit % 8);
-                assert_eq!(mended(bytes).as_ref(), Some(&sound), "magic {magic}, bit {bit}");
+                assert_eq!(
+                    mended(bytes).as_ref(),
+                    Some(&sound),
+                    "magic {magic}, bit {bit}"
+                );
             }
         }
     }

@@ -20,13 +20,28 @@ impl Plan {
         reading: &Reading,
         mut each: impl FnMut(&Scrap, Position, &Record) -> Result<()>,
     ) -> Result<()> {
-        for scrap in self.scraps.iter().filter(|scrap| scrap.kind == ScrapKind::Unreadable && !scrap.is_zeros) {
-            let (log, mut at) = (self.own().open_bare(scrap.origin.segment, reading)?, scrap.from);
-            while let Some(header) = log.peek_header(at)?.filter(|header| at < scrap.to && header.is_plausible()) {
-                let bytes = log.source.copy(at, header.size().min(scrap.to - at).min(BATCH_LIMIT_BYTES) as usize)?;
+        for scrap in self
+            .scraps
+            .iter()
+            .filter(|scrap| scrap.kind == ScrapKind::Unreadable && !scrap.is_zeros)
+        {
+            let (log, mut at) = (
+                self.own().open_bare(scrap.origin.segment, reading)?,
+                scrap.from,
+            );
+            while let Some(header) = log
+                .peek_header(at)?
+                .filter(|header| at < scrap.to && header.is_plausible())
+            {
+                let bytes = log.source.copy(
+                    at,
+                    header.size().min(scrap.to - at).min(BATCH_LIMIT_BYTES) as usize,
+                )?;
                 let mut inflater = reading.inflater();
                 let is_readable = Header::parse(&bytes).is_some();
-                let payload = is_readable.then(|| Payload::open(&header, &bytes, &mut inflater).ok()).flatten();
+                let payload = is_readable
+                    .then(|| Payload::open(&header, &bytes, &mut inflater).ok())
+                    .flatten();
                 payload
                     .iter()
                     .filter(|_| !header.is_control())

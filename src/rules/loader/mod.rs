@@ -21,9 +21,15 @@ use crate::types::{Offset, Position, ProducerId};
 /// The files of a partition. A segment's `number` is its place among those on the disk.
 pub trait Files {
     /// Fills `buffer` from a `.log`, as far as the file goes.
-    fn log_bytes<'b>(&mut self, number: usize, at: Position, buffer: &'b mut [u8]) -> Result<&'b [u8], Error>;
+    fn log_bytes<'b>(
+        &mut self,
+        number: usize,
+        at: Position,
+        buffer: &'b mut [u8],
+    ) -> Result<&'b [u8], Error>;
     fn crc_matches(&mut self, number: usize, at: Position, header: &Header) -> Result<bool, Error>;
-    fn contents(&mut self, number: usize, at: Position, header: &Header) -> Result<Contents, Error>;
+    fn contents(&mut self, number: usize, at: Position, header: &Header)
+    -> Result<Contents, Error>;
     fn offset_entry(&mut self, number: usize, slot: u64) -> Result<OffsetEntry, Error>;
     /// The first offset of each transaction that is open in a producer snapshot. `None` if it is corrupt.
     fn open_transactions(&mut self, snapshot: Offset) -> Option<BTreeMap<ProducerId, Offset>>;
@@ -33,7 +39,10 @@ pub trait Files {
 pub enum Contents {
     Empty,
     Unreadable,
-    Record { offset: Offset, marker: Option<Marker> },
+    Record {
+        offset: Offset,
+        marker: Option<Marker>,
+    },
 }
 
 /// What the broker knows before it opens the directory.
@@ -90,9 +99,17 @@ impl From<Error> for Thrown {
 pub enum Removal {
     /// Recovery cuts a segment, because of what it found at the spot. If the segment may not have
     /// been flushed, all `later` ones are deleted too.
-    Cut { spot: Spot, removed: Segment, later: Vec<Segment> },
+    Cut {
+        spot: Spot,
+        removed: Segment,
+        later: Vec<Segment>,
+    },
     /// The log ends below its checkpointed start, so every segment is deleted.
-    All { end: Offset, last: Spot, removed: Vec<Segment> },
+    All {
+        end: Offset,
+        last: Spot,
+        removed: Vec<Segment>,
+    },
 }
 
 /// The partition as the broker has it after the load, or when it throws.
@@ -117,16 +134,34 @@ struct Loader<'a, F> {
 }
 
 /// `segments` are in the order of their names, and `snapshots` are the offsets of the producer snapshots.
-pub fn load(files: &mut impl Files, segments: Vec<Segment>, snapshots: &[Offset], start: Start) -> Loaded {
-    let snapshots = snapshots.iter().map(|offset| (*offset, Snapshot::OnDisk)).collect();
-    let mut loader = Loader { files, start, snapshots, log: Loaded::default() };
+pub fn load(
+    files: &mut impl Files,
+    segments: Vec<Segment>,
+    snapshots: &[Offset],
+    start: Start,
+) -> Loaded {
+    let snapshots = snapshots
+        .iter()
+        .map(|offset| (*offset, Snapshot::OnDisk))
+        .collect();
+    let mut loader = Loader {
+        files,
+        start,
+        snapshots,
+        log: Loaded::default(),
+    };
     let thrown = loader.load(segments).err();
-    Loaded { thrown, ..loader.log }
+    Loaded {
+        thrown,
+        ..loader.log
+    }
 }
 
 /// Whether a start after a crash reads a segment again: `LogSegments.values(recoveryPoint, MAX)`.
 pub fn is_unflushed(next_base: Option<Offset>, start: &Start) -> bool {
-    !start.stopped_cleanly && !start.is_deleted && next_base.is_none_or(|next| next > start.recovery_point)
+    !start.stopped_cleanly
+        && !start.is_deleted
+        && next_base.is_none_or(|next| next > start.recovery_point)
 }
 
 impl<F: Files> Loader<'_, F> {
@@ -137,17 +172,28 @@ impl<F: Files> Loader<'_, F> {
         }
         self.recover_log()?;
         let end = self.delete_segments_if_log_start_greater_than_log_end()?;
-        let (Some(first), Some(active)) = (self.log.segments.keys().next(), self.log.segments.values().next_back())
-        else {
+        let (Some(first), Some(active)) = (
+            self.log.segments.keys().next(),
+            self.log.segments.values().next_back(),
+        ) else {
             self.log.log_start = self.start.log_start;
             return Ok(());
         };
-        if self.start.index_bytes.is_some_and(|limit| active.slots.overfill(limit)) {
+        if self
+            .start
+            .index_bytes
+            .is_some_and(|limit| active.slots.overfill(limit))
+        {
             return Err(Thrown::IndexFull(active.number));
         }
-        self.log.log_start = if self.start.is_tiered { self.start.log_start } else { self.start.log_start.max(*first) };
+        self.log.log_start = if self.start.is_tiered {
+            self.start.log_start
+        } else {
+            self.start.log_start.max(*first)
+        };
         self.remove_stray_snapshots();
-        let state = self.rebuild_producer_state(self.log.log_start, end, self.start.stopped_cleanly)?;
+        let state =
+            self.rebuild_producer_state(self.log.log_start, end, self.start.stopped_cleanly)?;
         if let Some(first) = state.first_unstable_offset() {
             self.convert_to_offset_metadata(first.max(self.log.log_start), end)?;
         }
@@ -158,7 +204,10 @@ impl<F: Files> Loader<'_, F> {
     /// A segment without usable indexes is recovered by itself. Later segments do not suffer from
     /// what is cut here, but nothing catches an offset that falls.
     fn load_segment_files(&mut self, segments: Vec<Segment>) -> Result<(), Thrown> {
-        let mut waiting: BTreeMap<_, _> = segments.into_iter().map(|segment| (segment.base, segment)).collect();
+        let mut waiting: BTreeMap<_, _> = segments
+            .into_iter()
+            .map(|segment| (segment.base, segment))
+            .collect();
         while let Some((base, mut segment)) = waiting.pop_first() {
             if segment.sanity_check()? {
                 self.log.segments.insert(base, segment);
@@ -182,9 +231,16 @@ impl<F: Files> Loader<'_, F> {
     fn recover_log(&mut self) -> Result<(), Thrown> {
         let mut done = None;
         loop {
-            let bases = self.log.segments.range(done.map_or(Offset::MIN, |done| done + 1)..).map(|(base, _)| *base);
+            let bases = self
+                .log
+                .segments
+                .range(done.map_or(Offset::MIN, |done| done + 1)..)
+                .map(|(base, _)| *base);
             let nexts = bases.clone().skip(1).map(Some).chain([None]);
-            let Some((base, _)) = bases.zip(nexts).find(|(_, next)| is_unflushed(*next, &self.start)) else {
+            let Some((base, _)) = bases
+                .zip(nexts)
+                .find(|(_, next)| is_unflushed(*next, &self.start))
+            else {
                 return Ok(());
             };
             if done == Some(base) {
@@ -207,8 +263,17 @@ impl<F: Files> Loader<'_, F> {
             };
             self.log.segments.insert(base, segment);
             if let Some(Removal::Cut { spot, removed, .. }) = cut {
-                let later = self.log.segments.split_off(&(base + 1)).into_values().collect();
-                self.log.removals.push(Removal::Cut { spot, removed, later });
+                let later = self
+                    .log
+                    .segments
+                    .split_off(&(base + 1))
+                    .into_values()
+                    .collect();
+                self.log.removals.push(Removal::Cut {
+                    spot,
+                    removed,
+                    later,
+                });
                 return Ok(());
             }
             done = Some(base);
@@ -217,23 +282,39 @@ impl<F: Files> Loader<'_, F> {
 
     /// Gives the log's end offset.
     fn delete_segments_if_log_start_greater_than_log_end(&mut self) -> Result<Offset, Thrown> {
-        let Some(active) = self.log.segments.values().next_back().cloned() else { return Ok(self.start.log_start) };
+        let Some(active) = self.log.segments.values().next_back().cloned() else {
+            return Ok(self.start.log_start);
+        };
         let (end, last) = self.read_next_offset(&active)?;
         if end >= self.start.log_start {
             self.log.end = Some((end, last));
             return Ok(end);
         }
-        let removed = std::mem::take(&mut self.log.segments).into_values().collect();
+        let removed = std::mem::take(&mut self.log.segments)
+            .into_values()
+            .collect();
         self.log.removals.push(Removal::All { end, last, removed });
         Ok(self.start.log_start)
     }
 
     /// The broker looks an offset up in order to know its position, and fails if it meets damage on the way.
     fn convert_to_offset_metadata(&mut self, offset: Offset, end: Offset) -> Result<(), Thrown> {
-        let Some((floor, _)) = self.log.segments.range(..=offset).next_back().filter(|_| offset < end) else {
+        let Some((floor, _)) = self
+            .log
+            .segments
+            .range(..=offset)
+            .next_back()
+            .filter(|_| offset < end)
+        else {
             return Ok(());
         };
-        for segment in self.log.segments.range(floor..).map(|(_, segment)| segment.clone()).collect::<Vec<_>>() {
+        for segment in self
+            .log
+            .segments
+            .range(floor..)
+            .map(|(_, segment)| segment.clone())
+            .collect::<Vec<_>>()
+        {
             if self.translate_offset(&segment, offset)?.is_some() {
                 break;
             }

@@ -23,23 +23,39 @@ struct NewIndexes {
 impl NewIndexes {
     /// `OffsetIndex.append` and `TimeIndex.maybeAppend`. Each refuses an offset that falls.
     fn batch(&mut self, frame: &Frame, header: &Header) -> Result<(), Thrown> {
-        let (Some(entry), time) = self.indexer.batch(Position(frame.at - self.from), header) else { return Ok(()) };
+        let (Some(entry), time) = self.indexer.batch(Position(frame.at - self.from), header) else {
+            return Ok(());
+        };
         // The last slot of the time index is kept for the closing entry.
-        let needed = Slots { offsets: self.slots.offsets + 1, times: self.slots.times + 2 };
+        let needed = Slots {
+            offsets: self.slots.offsets + 1,
+            times: self.slots.times + 2,
+        };
         if self.limit_bytes.is_some_and(|limit| needed.overfill(limit)) {
             return Err(Thrown::IndexFull(frame.spot.number));
         }
-        if self.entries.last().is_some_and(|last| last.offset >= entry.offset) {
+        if self
+            .entries
+            .last()
+            .is_some_and(|last| last.offset >= entry.offset)
+        {
             return Err(Thrown::OffsetFalls(frame.spot));
         }
-        self.entries.push(OffsetEntry { position: frame.at, ..entry });
+        self.entries.push(OffsetEntry {
+            position: frame.at,
+            ..entry
+        });
         self.slots.offsets += 1;
         self.time(time, frame.spot)
     }
 
     fn time(&mut self, entry: Option<TimeEntry>, spot: Spot) -> Result<(), Thrown> {
         let Some(entry) = entry else { return Ok(()) };
-        if self.last_time.replace(entry).is_some_and(|last| entry.offset < last.offset) {
+        if self
+            .last_time
+            .replace(entry)
+            .is_some_and(|last| entry.offset < last.offset)
+        {
             return Err(Thrown::OffsetFalls(spot));
         }
         self.slots.times += 1;
@@ -53,7 +69,9 @@ impl NewIndexes {
 
     fn install(self, segment: &mut Segment) {
         (segment.has_offset_index, segment.odd_abort, segment.slots) = (true, None, self.slots);
-        segment.last_time = self.last_time.map_or(Timestamp::NONE, |entry| entry.timestamp);
+        segment.last_time = self
+            .last_time
+            .map_or(Timestamp::NONE, |entry| entry.timestamp);
         segment.rebuilt = Some(Rc::new(self.entries));
     }
 }
@@ -71,10 +89,16 @@ impl<F: Files> Loader<'_, F> {
     }
 
     /// `LogLoader.recoverSegment`. It first learns the producers' state from the segments before.
-    pub(super) fn recover_segment(&mut self, segment: &mut Segment) -> Result<Option<Removal>, Thrown> {
+    pub(super) fn recover_segment(
+        &mut self,
+        segment: &mut Segment,
+    ) -> Result<Option<Removal>, Thrown> {
         let mut state = self.rebuild_producer_state(self.start.log_start, segment.base, false)?;
         self.log.recovered.push(segment.number);
-        let (mut indexes, mut walk) = (self.new_indexes(segment), Walk::new(segment, segment.from, segment.to));
+        let (mut indexes, mut walk) = (
+            self.new_indexes(segment),
+            Walk::new(segment, segment.from, segment.to),
+        );
         let mut valid_end = segment.from;
         let mut result = loop {
             match self.recover_batch(segment, &mut walk, &mut indexes, &mut state, &mut valid_end) {
@@ -83,8 +107,14 @@ impl<F: Files> Loader<'_, F> {
                 Err(thrown) => break Err(thrown),
             }
         };
-        let spot = Spot { at: valid_end, ..walk.spot() };
-        let cut = result.is_ok().then(|| segment.truncate_to(valid_end, spot)).flatten();
+        let spot = Spot {
+            at: valid_end,
+            ..walk.spot()
+        };
+        let cut = result
+            .is_ok()
+            .then(|| segment.truncate_to(valid_end, spot))
+            .flatten();
         result = result.and_then(|()| indexes.close(spot));
         indexes.install(segment);
         match result {
@@ -103,12 +133,21 @@ impl<F: Files> Loader<'_, F> {
         state: &mut ProducerState,
         valid_end: &mut Position,
     ) -> Result<bool, Thrown> {
-        let Some(frame) = walk.next_batch(self.files)? else { return Ok(false) };
-        let header = frame.header().ok().filter(Header::has_possible_length).ok_or(Thrown::Corrupt(frame.spot))?;
+        let Some(frame) = walk.next_batch(self.files)? else {
+            return Ok(false);
+        };
+        let header = frame
+            .header()
+            .ok()
+            .filter(Header::has_possible_length)
+            .ok_or(Thrown::Corrupt(frame.spot))?;
         if !self.files.crc_matches(segment.number, frame.at, &header)? {
             return Err(Thrown::Corrupt(frame.spot));
         }
-        header.last_offset().relative_to(segment.base).ok_or(Thrown::Overflow(frame.spot))?;
+        header
+            .last_offset()
+            .relative_to(segment.base)
+            .ok_or(Thrown::Overflow(frame.spot))?;
         indexes.batch(&frame, &header)?;
         *valid_end = frame.end;
         if !frame.is_legacy {
@@ -132,13 +171,22 @@ impl<F: Files> Loader<'_, F> {
             let mut walk = Walk::new(segment, from, segment.to);
             let mut next = walk.next_batch(self.files)?;
             let base = self.base_offset(&next.ok_or(Thrown::Other(spot))?)?;
-            let mut part = Segment { base, from, to: from, ..segment.clone() };
+            let mut part = Segment {
+                base,
+                from,
+                to: from,
+                ..segment.clone()
+            };
             let mut indexes = self.new_indexes(&part);
             while let Some(frame) = next
                 && frame.last_offset()?.relative_to(base).is_some()
             {
-                let header = Some(frame.header()?).filter(Header::has_known_magic).ok_or(Thrown::Other(spot))?;
-                indexes.batch(&frame, &header).map_err(|_| Thrown::Other(spot))?;
+                let header = Some(frame.header()?)
+                    .filter(Header::has_known_magic)
+                    .ok_or(Thrown::Other(spot))?;
+                indexes
+                    .batch(&frame, &header)
+                    .map_err(|_| Thrown::Other(spot))?;
                 (part.to, next) = (frame.end, walk.next_batch(self.files)?);
             }
             if part.to == from || indexes.close(spot).is_err() {

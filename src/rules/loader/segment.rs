@@ -23,7 +23,8 @@ pub struct Slots {
 impl Slots {
     /// Whether either index is longer than `segment.index.bytes` allows.
     pub fn overfill(self, limit_bytes: u64) -> bool {
-        self.offsets > limit_bytes / OffsetEntry::BYTES as u64 || self.times > limit_bytes / TimeEntry::BYTES as u64
+        self.offsets > limit_bytes / OffsetEntry::BYTES as u64
+            || self.times > limit_bytes / TimeEntry::BYTES as u64
     }
 }
 
@@ -48,17 +49,30 @@ impl Segment {
     /// Whether the broker takes the indexes as they are.
     pub fn sanity_check(&self) -> Result<bool, Thrown> {
         match self.odd_abort.filter(|_| self.has_offset_index) {
-            _ if self.to - self.from > crate::rules::MAX_SEGMENT_BYTES => Err(Thrown::TooLarge(self.number)),
-            Some(entry) if entry.version != AbortedTransaction::VERSION => Err(Thrown::TransactionIndex(self.number)),
+            _ if self.to - self.from > crate::rules::MAX_SEGMENT_BYTES => {
+                Err(Thrown::TooLarge(self.number))
+            }
+            Some(entry) if entry.version != AbortedTransaction::VERSION => {
+                Err(Thrown::TransactionIndex(self.number))
+            }
             entry => Ok(self.has_offset_index && entry.is_none()),
         }
     }
 
     /// Cuts the segment at `end`, for what was found at `spot`.
     pub(super) fn truncate_to(&mut self, end: Position, spot: Spot) -> Option<Removal> {
-        let removed = Self { from: end, ..self.clone() };
-        self.rebuilt.iter_mut().for_each(|entries| Rc::make_mut(entries).retain(|entry| entry.position < end));
-        (std::mem::replace(&mut self.to, end) > end).then_some(Removal::Cut { spot, removed, later: Vec::new() })
+        let removed = Self {
+            from: end,
+            ..self.clone()
+        };
+        self.rebuilt
+            .iter_mut()
+            .for_each(|entries| Rc::make_mut(entries).retain(|entry| entry.position < end));
+        (std::mem::replace(&mut self.to, end) > end).then_some(Removal::Cut {
+            spot,
+            removed,
+            later: Vec::new(),
+        })
     }
 }
 
@@ -80,7 +94,11 @@ impl Frame {
     }
 
     pub fn last_offset(&self) -> Result<Offset, Thrown> {
-        if self.is_legacy { Ok(self.offset) } else { Ok(self.header()?.last_offset()) }
+        if self.is_legacy {
+            Ok(self.offset)
+        } else {
+            Ok(self.header()?.last_offset())
+        }
     }
 }
 
@@ -92,7 +110,14 @@ pub(super) struct Walk {
 
 impl Walk {
     pub fn new(segment: &Segment, from: Position, end: Position) -> Self {
-        Self { spot: Spot { number: segment.number, from, at: from }, end }
+        Self {
+            spot: Spot {
+                number: segment.number,
+                from,
+                at: from,
+            },
+            end,
+        }
     }
 
     pub fn spot(&self) -> Spot {
@@ -116,8 +141,18 @@ impl Walk {
             return Ok(None);
         }
         self.spot.at = end;
-        let (offset, is_legacy) = (Offset(i64::from_be_bytes(field(bytes, 0))), (bytes[MAGIC_AT] as i8) < 2);
-        Ok(Some(Frame { spot, at, end, offset, is_legacy, header: Header::parse(bytes) }))
+        let (offset, is_legacy) = (
+            Offset(i64::from_be_bytes(field(bytes, 0))),
+            (bytes[MAGIC_AT] as i8) < 2,
+        );
+        Ok(Some(Frame {
+            spot,
+            at,
+            end,
+            offset,
+            is_legacy,
+            header: Header::parse(bytes),
+        }))
     }
 }
 
@@ -130,12 +165,18 @@ impl<F: Files> Loader<'_, F> {
     }
 
     fn last_slot(segment: &Segment) -> Option<u64> {
-        segment.rebuilt.as_ref().map_or(segment.slots.offsets, |entries| entries.len() as u64).checked_sub(1)
+        segment
+            .rebuilt
+            .as_ref()
+            .map_or(segment.slots.offsets, |entries| entries.len() as u64)
+            .checked_sub(1)
     }
 
     /// `OffsetIndex.lookup`. On a damaged index the order of the probes decides the answer.
     fn lookup(&mut self, segment: &Segment, target: Offset) -> Result<Position, Thrown> {
-        let Some(last) = Self::last_slot(segment) else { return Ok(segment.from) };
+        let Some(last) = Self::last_slot(segment) else {
+            return Ok(segment.from);
+        };
         let first_warm = last.saturating_sub(WARM_ENTRIES);
         let (mut low, mut high) = if self.offset_entry(segment, first_warm)?.offset < target {
             (first_warm, last)
@@ -154,7 +195,11 @@ impl<F: Files> Loader<'_, F> {
         }
         // Kafka reads a position as a signed number, and starts at 0 if it is negative.
         let position = self.offset_entry(segment, low)?.position;
-        Ok(if position.0 > i32::MAX as u64 { segment.from } else { position })
+        Ok(if position.0 > i32::MAX as u64 {
+            segment.from
+        } else {
+            position
+        })
     }
 
     /// The first offset of a legacy message is known only once the message has been opened.
@@ -163,7 +208,11 @@ impl<F: Files> Loader<'_, F> {
             return Ok(frame.offset);
         }
         let header = frame.header()?;
-        match header.is_wrapper().then(|| self.files.contents(frame.spot.number, frame.at, &header)).transpose()? {
+        match header
+            .is_wrapper()
+            .then(|| self.files.contents(frame.spot.number, frame.at, &header))
+            .transpose()?
+        {
             None => Ok(frame.offset),
             Some(Contents::Record { offset, .. }) => Ok(offset),
             Some(_) => Err(Thrown::Other(frame.spot)),
@@ -171,15 +220,24 @@ impl<F: Files> Loader<'_, F> {
     }
 
     /// The batch at which a read from `target` starts: `LogSegment.translateOffset`.
-    pub(super) fn translate_offset(&mut self, segment: &Segment, target: Offset) -> Result<Option<Frame>, Thrown> {
+    pub(super) fn translate_offset(
+        &mut self,
+        segment: &Segment,
+        target: Offset,
+    ) -> Result<Option<Frame>, Thrown> {
         let mut walk = Walk::new(segment, self.lookup(segment, target)?, segment.to);
         let mut previous: Option<Frame> = None;
         loop {
             let frame = walk.next_batch(self.files)?;
-            let base = frame.as_ref().map(|frame| self.base_offset(frame)).transpose()?;
+            let base = frame
+                .as_ref()
+                .map(|frame| self.base_offset(frame))
+                .transpose()?;
             match (base, previous) {
                 (Some(base), _) if base < target => previous = frame,
-                (base, Some(previous)) if base != Some(target) && previous.last_offset()? >= target => {
+                (base, Some(previous))
+                    if base != Some(target) && previous.last_offset()? >= target =>
+                {
                     return Ok(Some(previous));
                 }
                 _ => return Ok(frame),
@@ -190,17 +248,36 @@ impl<F: Files> Loader<'_, F> {
     /// `LogSegment.readNextOffset`: from the last slot of the index, follow lengths to the last batch.
     /// If no batch reaches that slot's offset, the segment counts as empty.
     pub(super) fn read_next_offset(&mut self, segment: &Segment) -> Result<(Offset, Spot), Thrown> {
-        let last_entry = Self::last_slot(segment).map(|slot| self.offset_entry(segment, slot)).transpose()?;
+        let last_entry = Self::last_slot(segment)
+            .map(|slot| self.offset_entry(segment, slot))
+            .transpose()?;
         let target = last_entry.map_or(segment.base, |entry| entry.offset);
         let Some(mut last) = self.translate_offset(segment, target)? else {
             let from = self.lookup(segment, target)?;
-            return Ok((segment.base, Spot { number: segment.number, from, at: segment.to }));
+            return Ok((
+                segment.base,
+                Spot {
+                    number: segment.number,
+                    from,
+                    at: segment.to,
+                },
+            ));
         };
-        let mut walk = Walk { spot: Spot { at: last.end, ..last.spot }, end: segment.to };
+        let mut walk = Walk {
+            spot: Spot {
+                at: last.end,
+                ..last.spot
+            },
+            end: segment.to,
+        };
         while let Some(frame) = walk.next_batch(self.files)? {
             last = frame;
         }
-        let spot = if last.end < segment.to { walk.spot } else { last.spot };
+        let spot = if last.end < segment.to {
+            walk.spot
+        } else {
+            last.spot
+        };
         Ok((Offset(last.last_offset()?.0.wrapping_add(1)), spot))
     }
 }

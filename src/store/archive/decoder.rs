@@ -36,7 +36,9 @@ impl Decoder {
     pub fn for_stream(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip(Gzip::new())),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd(Zstd::new())),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Some(Self::Zstd(Zstd::new()))
+            }
             _ => None,
         }
     }
@@ -58,7 +60,10 @@ impl Decoder {
     pub fn save(&mut self) -> Saved {
         match self {
             Self::Gzip(gzip) => Saved::Gzip(gzip.copy()),
-            Self::Zstd(zstd) => Saved::Zstd { home: zstd.home(), words: zstd.workspace[..zstd.used_words()].to_vec() },
+            Self::Zstd(zstd) => Saved::Zstd {
+                home: zstd.home(),
+                words: zstd.workspace[..zstd.used_words()].to_vec(),
+            },
         }
     }
 
@@ -81,9 +86,19 @@ unsafe impl Send for Gzip {}
 impl Gzip {
     fn new() -> Self {
         const GZIP_WITH_LARGEST_WINDOW: i32 = 16 + 15;
-        let (mut stream, size) = (Box::<zlib::z_stream>::default(), size_of::<zlib::z_stream>() as i32);
+        let (mut stream, size) = (
+            Box::<zlib::z_stream>::default(),
+            size_of::<zlib::z_stream>() as i32,
+        );
         // SAFETY: the stream is valid, and has the default allocator.
-        let code = unsafe { zlib::inflateInit2_(&mut *stream, GZIP_WITH_LARGEST_WINDOW, zlib::zlibVersion(), size) };
+        let code = unsafe {
+            zlib::inflateInit2_(
+                &mut *stream,
+                GZIP_WITH_LARGEST_WINDOW,
+                zlib::zlibVersion(),
+                size,
+            )
+        };
         assert_eq!(code, zlib::Z_OK, "there is memory for a gzip decoder");
         Self(stream)
     }
@@ -100,21 +115,34 @@ impl Gzip {
 
     fn step(&mut self, input: &[u8], output: &mut [u8]) -> Result<Step, String> {
         let stream = &mut *self.0;
-        let lens = [input.len(), output.len()].map(|len| u32::try_from(len).expect("buffers are small"));
+        let lens =
+            [input.len(), output.len()].map(|len| u32::try_from(len).expect("buffers are small"));
         (stream.next_in, stream.avail_in) = (input.as_ptr(), lens[0]);
         (stream.next_out, stream.avail_out) = (output.as_mut_ptr(), lens[1]);
         // SAFETY: the stream was initialised, and points at buffers of the stated lengths.
         let code = unsafe { zlib::inflate(stream, zlib::Z_NO_FLUSH) };
-        let (read, written) = ((lens[0] - stream.avail_in) as usize, (lens[1] - stream.avail_out) as usize);
+        let (read, written) = (
+            (lens[0] - stream.avail_in) as usize,
+            (lens[1] - stream.avail_out) as usize,
+        );
         match code {
             zlib::Z_OK | zlib::Z_BUF_ERROR => {}
             // SAFETY: the stream was initialised. Another member may follow.
             zlib::Z_STREAM_END => _ = unsafe { zlib::inflateReset(stream) },
             _ if stream.msg.is_null() => return Err(format!("gzip: error {code}")),
             // SAFETY: a message is a static C string.
-            _ => return Err(format!("gzip: {}", unsafe { CStr::from_ptr(stream.msg) }.to_string_lossy())),
+            _ => {
+                return Err(format!(
+                    "gzip: {}",
+                    unsafe { CStr::from_ptr(stream.msg) }.to_string_lossy()
+                ));
+            }
         }
-        Ok(Step { read, written, is_at_boundary: code == zlib::Z_STREAM_END })
+        Ok(Step {
+            read,
+            written,
+            is_at_boundary: code == zlib::Z_STREAM_END,
+        })
     }
 }
 
@@ -138,8 +166,13 @@ impl Zstd {
         let bytes = unsafe { zstd_c::ZSTD_estimateDStreamSize(ZSTD_WINDOW_BYTES) };
         let mut workspace = vec![0u64; bytes.div_ceil(8)];
         // SAFETY: the workspace has that size, is aligned to 8 bytes, and never moves.
-        let context = unsafe { zstd_c::ZSTD_initStaticDStream(workspace.as_mut_ptr().cast(), bytes) };
-        assert_eq!(context.addr(), workspace.as_ptr().addr(), "the context starts its workspace");
+        let context =
+            unsafe { zstd_c::ZSTD_initStaticDStream(workspace.as_mut_ptr().cast(), bytes) };
+        assert_eq!(
+            context.addr(),
+            workspace.as_ptr().addr(),
+            "the context starts its workspace"
+        );
         Self { workspace }
     }
 
@@ -153,14 +186,28 @@ impl Zstd {
     }
 
     fn step(&mut self, input: &[u8], output: &mut [u8]) -> Result<Step, String> {
-        let mut from = zstd_c::ZSTD_inBuffer { src: input.as_ptr().cast(), size: input.len(), pos: 0 };
-        let mut to = zstd_c::ZSTD_outBuffer { dst: output.as_mut_ptr().cast(), size: output.len(), pos: 0 };
+        let mut from = zstd_c::ZSTD_inBuffer {
+            src: input.as_ptr().cast(),
+            size: input.len(),
+            pos: 0,
+        };
+        let mut to = zstd_c::ZSTD_outBuffer {
+            dst: output.as_mut_ptr().cast(),
+            size: output.len(),
+            pos: 0,
+        };
         // SAFETY: the context is initialised, and the buffers have the stated lengths.
-        let code = unsafe { zstd_c::ZSTD_decompressStream(self.workspace.as_mut_ptr().cast(), &mut to, &mut from) };
+        let code = unsafe {
+            zstd_c::ZSTD_decompressStream(self.workspace.as_mut_ptr().cast(), &mut to, &mut from)
+        };
         // SAFETY: this only looks at the number.
         if unsafe { zstd_c::ZSTD_isError(code) } != 0 {
             return Err(format!("zstd: {}", zstd::zstd_safe::get_error_name(code)));
         }
-        Ok(Step { read: from.pos, written: to.pos, is_at_boundary: code == 0 })
+        Ok(Step {
+            read: from.pos,
+            written: to.pos,
+            is_at_boundary: code == 0,
+        })
     }
 }

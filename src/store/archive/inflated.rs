@@ -74,8 +74,12 @@ pub struct Inflated {
 
 impl Inflated {
     pub fn new(source: Arc<Source>, mut decoder: Decoder) -> Self {
-        let start =
-            Bookmark { progress: Progress::default(), state: decoder.save(), previous: None, is_of_first_pass: true };
+        let start = Bookmark {
+            progress: Progress::default(),
+            state: decoder.save(),
+            previous: None,
+            is_of_first_pass: true,
+        };
         let reader = Reader {
             decoder,
             progress: Some(start.progress),
@@ -86,13 +90,20 @@ impl Inflated {
             end: None,
             is_first_pass: true,
         };
-        Self { source, reader: reader.into(), cache: Mutex::default() }
+        Self {
+            source,
+            reader: reader.into(),
+            cache: Mutex::default(),
+        }
     }
 
     /// Says in the first pass that a file starts just after what was last read, and will be wanted again.
     pub fn mark(&self) {
         let mut reader = locked(&self.reader);
-        if let Some(block) = reader.progress.and_then(|progress| progress.next_block.checked_sub(1)) {
+        if let Some(block) = reader
+            .progress
+            .and_then(|progress| progress.next_block.checked_sub(1))
+        {
             reader.marks.insert(block);
             reader.leave_bookmark(self.cached(block), false);
         }
@@ -103,7 +114,11 @@ impl Inflated {
         let result = self.block(u64::MAX / BLOCK_BYTES);
         let mut reader = locked(&self.reader);
         reader.is_first_pass = false;
-        if matches!(reader.end, Some((_, End::Proper))) { Ok(()) } else { result.map(drop) }
+        if matches!(reader.end, Some((_, End::Proper))) {
+            Ok(())
+        } else {
+            result.map(drop)
+        }
     }
 
     fn cached(&self, number: u64) -> Option<Block> {
@@ -113,8 +128,14 @@ impl Inflated {
     /// A buffer for the next block: that of the oldest one, once the cache is full.
     fn spare_buffer(&self) -> Vec<u8> {
         let mut cache = locked(&self.cache);
-        let oldest = if cache.order.len() >= CACHED_BLOCKS { cache.order.pop_front() } else { None };
-        oldest.and_then(|oldest| Arc::into_inner(cache.blocks.remove(&oldest)?)).unwrap_or_default()
+        let oldest = if cache.order.len() >= CACHED_BLOCKS {
+            cache.order.pop_front()
+        } else {
+            None
+        };
+        oldest
+            .and_then(|oldest| Arc::into_inner(cache.blocks.remove(&oldest)?))
+            .unwrap_or_default()
     }
 
     fn block(&self, number: u64) -> Result<Block, Stop> {
@@ -127,7 +148,11 @@ impl Inflated {
             return Ok(block);
         }
         let (mut wanted, last) = (None, number + reader.go_before(number));
-        while let Some(next) = reader.progress.map(|progress| progress.next_block).filter(|next| *next <= last) {
+        while let Some(next) = reader
+            .progress
+            .map(|progress| progress.next_block)
+            .filter(|next| *next <= last)
+        {
             if reader.end.as_ref().is_some_and(|(end, _)| next > *end) {
                 break;
             }
@@ -177,8 +202,18 @@ impl Reader {
     /// Puts the decoder as close before a block as it can. Gives the number of further blocks that
     /// make the jump worth its cost, so that readers who take turns do not spend their time jumping.
     fn go_before(&mut self, number: u64) -> u64 {
-        let nearest = |reader: &Self| *reader.bookmarks.range(..=number).next_back().expect("the start has one").0;
-        if self.progress.is_some_and(|progress| (nearest(self)..=number).contains(&progress.next_block)) {
+        let nearest = |reader: &Self| {
+            *reader
+                .bookmarks
+                .range(..=number)
+                .next_back()
+                .expect("the start has one")
+                .0
+        };
+        if self
+            .progress
+            .is_some_and(|progress| (nearest(self)..=number).contains(&progress.next_block))
+        {
             return 0;
         }
         self.leave_bookmark(None, true);
@@ -186,32 +221,60 @@ impl Reader {
         let bookmark = self.bookmarks.get_mut(&place).expect("it was just found");
         self.decoder.restore(&mut bookmark.state);
         self.progress = Some(bookmark.progress);
-        self.blocks_worth_a_bookmark().saturating_sub(number - place).min(CACHED_BLOCKS as u64 / 16)
+        self.blocks_worth_a_bookmark()
+            .saturating_sub(number - place)
+            .min(CACHED_BLOCKS as u64 / 16)
     }
 
     /// A reader who `is_interrupted` may come back at once, so a short distance is worth a bookmark too.
     fn leave_bookmark(&mut self, previous: Option<Block>, is_interrupted: bool) {
-        let Some(progress) = self.progress else { return };
+        let Some(progress) = self.progress else {
+            return;
+        };
         let (here, is_of_first_pass) = (progress.next_block, self.is_first_pass);
-        let distance = self.bookmarks.range(..=here).next_back().map_or(0, |(before, _)| here - before);
+        let distance = self
+            .bookmarks
+            .range(..=here)
+            .next_back()
+            .map_or(0, |(before, _)| here - before);
         if distance <= self.blocks_worth_a_bookmark() / if is_interrupted { 3 } else { 1 } {
             return;
         }
-        let room = (BOOKMARK_BUDGET_BYTES / (self.decoder.state_bytes() + BLOCK_BYTES as usize)).max(2);
+        let room =
+            (BOOKMARK_BUDGET_BYTES / (self.decoder.state_bytes() + BLOCK_BYTES as usize)).max(2);
         let worth = |distance: u64, place: u64| {
-            distance as f64 / if is_of_first_pass { 1.0 } else { (1 + place.abs_diff(here)) as f64 }
+            distance as f64
+                / if is_of_first_pass {
+                    1.0
+                } else {
+                    (1 + place.abs_diff(here)) as f64
+                }
         };
         let rivals = self.bookmarks.keys().zip(self.bookmarks.iter().skip(1));
-        let rivals = rivals.filter(|(_, (_, bookmark))| bookmark.is_of_first_pass == is_of_first_pass);
-        let rivals: Vec<_> = rivals.map(|(before, (place, _))| (worth(place - before, *place), *place)).collect();
-        if let Some((least, place)) = rivals.iter().min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| rivals.len() >= room)
+        let rivals =
+            rivals.filter(|(_, (_, bookmark))| bookmark.is_of_first_pass == is_of_first_pass);
+        let rivals: Vec<_> = rivals
+            .map(|(before, (place, _))| (worth(place - before, *place), *place))
+            .collect();
+        if let Some((least, place)) = rivals
+            .iter()
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .filter(|_| rivals.len() >= room)
         {
             if *least >= worth(distance, here) {
                 return;
             }
             self.bookmarks.remove(place);
         }
-        self.bookmarks.insert(here, Bookmark { progress, state: self.decoder.save(), previous, is_of_first_pass });
+        self.bookmarks.insert(
+            here,
+            Bookmark {
+                progress,
+                state: self.decoder.save(),
+                previous,
+                is_of_first_pass,
+            },
+        );
     }
 
     fn next_block(&mut self, source: &Source, mut block: Vec<u8>) -> Result<Vec<u8>, Stop> {
@@ -219,9 +282,14 @@ impl Reader {
         block.resize(BLOCK_BYTES as usize, 0);
         let (mut filled, mut end) = (0, None);
         while filled < block.len() && end.is_none() {
-            if progress.input < self.input_start || progress.input - self.input_start >= self.input.len() as u64 {
+            if progress.input < self.input_start
+                || progress.input - self.input_start >= self.input.len() as u64
+            {
                 self.input_start = progress.input;
-                self.input.resize((source.end() - progress.input).min(INPUT_BYTES as u64) as usize, 0);
+                self.input.resize(
+                    (source.end() - progress.input).min(INPUT_BYTES as u64) as usize,
+                    0,
+                );
                 source
                     .peek(progress.input, &mut self.input)
                     .map(drop)
@@ -236,7 +304,9 @@ impl Reader {
             }
             match self.decoder.step(input, &mut block[filled..]) {
                 Err(cause) => end = Some(End::Damaged(format!("it does not decompress ({cause})"))),
-                Ok(step) if step.read + step.written == 0 && !step.is_at_boundary => end = Some(End::CutShort),
+                Ok(step) if step.read + step.written == 0 && !step.is_at_boundary => {
+                    end = Some(End::CutShort)
+                }
                 Ok(step) => {
                     filled += step.written;
                     (progress.input, progress.is_at_boundary) =
@@ -247,7 +317,12 @@ impl Reader {
         block.truncate(filled);
         match end {
             Some(end) => self.end = Some((progress.next_block, end)),
-            None => self.progress = Some(Progress { next_block: progress.next_block + 1, ..progress }),
+            None => {
+                self.progress = Some(Progress {
+                    next_block: progress.next_block + 1,
+                    ..progress
+                })
+            }
         }
         Ok(block)
     }

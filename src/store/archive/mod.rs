@@ -31,7 +31,9 @@ const MOST_NAME_BYTES: usize = 4096;
 const ROOT: usize = 0;
 
 pub fn is_archive_name(name: &OsStr) -> bool {
-    SUFFIXES.iter().any(|suffix| name.as_encoded_bytes().ends_with(suffix.as_bytes()))
+    SUFFIXES
+        .iter()
+        .any(|suffix| name.as_encoded_bytes().ends_with(suffix.as_bytes()))
 }
 
 /// The archive's own bytes.
@@ -45,7 +47,15 @@ impl Tape for Medium {
         let len = buffer.len();
         match &self.inflated {
             Some(inflated) => inflated.read(at, buffer),
-            None if self.source.peek(Position(at), buffer).map_err(Stop::Failed)?.len() == len => Ok(()),
+            None if self
+                .source
+                .peek(Position(at), buffer)
+                .map_err(Stop::Failed)?
+                .len()
+                == len =>
+            {
+                Ok(())
+            }
             None => Err(Stop::CutShort),
         }
     }
@@ -100,7 +110,11 @@ impl Archive {
             path: source.path().into(),
             identity,
             medium: Arc::new(Medium { source, inflated }),
-            nodes: vec![Node { what: What::Directory(BTreeMap::new()), parent: ROOT, modified_seconds: 0 }],
+            nodes: vec![Node {
+                what: What::Directory(BTreeMap::new()),
+                parent: ROOT,
+                modified_seconds: 0,
+            }],
             flaw: None,
             unfinished: Some(Vec::new()),
         };
@@ -123,12 +137,14 @@ impl Archive {
         archive.flaw = match (what, last) {
             (None, _) => None,
             (Some(what), None) => {
-                let reason = format!("not a tar file, plain or compressed with gzip or zstd; or else {what}");
+                let reason = format!(
+                    "not a tar file, plain or compressed with gzip or zstd; or else {what}"
+                );
                 return Err(Error::refused(&archive.path, reason));
             }
-            (Some(what), _) if has_all_entries => {
-                Some(format!("{what}. All its files were found, but its checksum does not vouch for them"))
-            }
+            (Some(what), _) if has_all_entries => Some(format!(
+                "{what}. All its files were found, but its checksum does not vouch for them"
+            )),
             (Some(what), Some(last)) => Some(format!(
                 "{what}. Nothing after {} can be read, and only what comes before is used. Copy the archive again",
                 last.display()
@@ -141,7 +157,9 @@ impl Archive {
         let (medium, mut at, mut kept_bytes) = (self.medium.clone(), 0, 0);
         while let Some(entry) = tar::entry_at(&*medium, at)? {
             if entry.name.as_os_str().len() > MOST_NAME_BYTES {
-                return Err(Stop::Damaged(format!("the name at byte {at} is longer than any path")));
+                return Err(Stop::Damaged(format!(
+                    "the name at byte {at} is longer than any path"
+                )));
             }
             let mut reached = Ok(());
             let what = match entry.content {
@@ -150,18 +168,27 @@ impl Archive {
                 Some(Content::SymbolicLink(target)) => Some(What::Link(target)),
                 Some(Content::HardLink(target)) => {
                     let within = target.strip_prefix("/").unwrap_or(&target);
-                    match self.walk(ROOT, within, &mut 0).map(|node| &self.nodes[node].what) {
+                    match self
+                        .walk(ROOT, within, &mut 0)
+                        .map(|node| &self.nodes[node].what)
+                    {
                         Some(What::File(file)) => Some(What::File(file.clone())),
                         _ => Some(What::Link(Path::new("/").join(target))),
                     }
                 }
                 Some(Content::File { len, runs }) => {
-                    let mut file = File { len, runs, kept: None, is_whole: false };
+                    let mut file = File {
+                        len,
+                        runs,
+                        kept: None,
+                        is_whole: false,
+                    };
                     reached = medium.pass_over(&mut file, &mut kept_bytes);
                     Some(What::File(Arc::new(file)))
                 }
             };
-            what.into_iter().for_each(|what| self.insert(&entry.name, what, entry.modified_seconds));
+            what.into_iter()
+                .for_each(|what| self.insert(&entry.name, what, entry.modified_seconds));
             (*last, at) = (Some(entry.name), entry.end);
             reached?;
         }
@@ -169,29 +196,51 @@ impl Archive {
         match tar::entry_at(&*medium, at + tar::BLOCK_BYTES) {
             Ok(None) | Err(Stop::CutShort) => Ok(()),
             Err(Stop::Failed(error)) => Err(Stop::Failed(error)),
-            _ => Err(Stop::Damaged(format!("the tar header at byte {at} is all zeros"))),
+            _ => Err(Stop::Damaged(format!(
+                "the tar header at byte {at} is all zeros"
+            ))),
         }
     }
 
     /// As in unpacking, a later file replaces an earlier one, and a leading `/` or `../` is dropped.
     fn insert(&mut self, name: &Path, what: What, modified_seconds: u64) {
         let (mut node, mut way) = (ROOT, vec![ROOT]);
-        for part in name.components().filter(|part| matches!(part, Component::Normal(_))) {
+        for part in name
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_)))
+        {
             if !matches!(self.nodes[node].what, What::Directory(_)) {
                 self.nodes[node].what = What::Directory(BTreeMap::new());
             }
             let (new, parent) = (self.nodes.len(), node);
-            let What::Directory(children) = &mut self.nodes[parent].what else { unreachable!("it was just made one") };
+            let What::Directory(children) = &mut self.nodes[parent].what else {
+                unreachable!("it was just made one")
+            };
             node = *children.entry(part.as_os_str().into()).or_insert(new);
             if node == new {
-                self.nodes.push(Node { what: What::Directory(BTreeMap::new()), parent, modified_seconds });
-            } else if self.unfinished.as_ref().is_some_and(|open| !open.contains(&node)) {
+                self.nodes.push(Node {
+                    what: What::Directory(BTreeMap::new()),
+                    parent,
+                    modified_seconds,
+                });
+            } else if self
+                .unfinished
+                .as_ref()
+                .is_some_and(|open| !open.contains(&node))
+            {
                 self.unfinished = None;
             }
             way.push(node);
         }
-        self.unfinished.iter_mut().for_each(|open| open.clone_from(&way));
-        if node != ROOT && !matches!((&self.nodes[node].what, &what), (What::Directory(_), What::Directory(_))) {
+        self.unfinished
+            .iter_mut()
+            .for_each(|open| open.clone_from(&way));
+        if node != ROOT
+            && !matches!(
+                (&self.nodes[node].what, &what),
+                (What::Directory(_), What::Directory(_))
+            )
+        {
             (self.nodes[node].what, self.nodes[node].modified_seconds) = (what, modified_seconds);
         }
     }
@@ -202,7 +251,9 @@ impl Archive {
             node = match (part, &self.nodes[node].what) {
                 (Component::CurDir, _) => node,
                 (Component::ParentDir, _) if node != ROOT => self.nodes[node].parent,
-                (Component::Normal(name), What::Directory(children)) => self.follow(*children.get(name)?, links)?,
+                (Component::Normal(name), What::Directory(children)) => {
+                    self.follow(*children.get(name)?, links)?
+                }
                 _ => return None,
             };
         }
@@ -210,42 +261,62 @@ impl Archive {
     }
 
     fn follow(&self, node: usize, links: &mut usize) -> Option<usize> {
-        let What::Link(target) = &self.nodes[node].what else { return Some(node) };
+        let What::Link(target) = &self.nodes[node].what else {
+            return Some(node);
+        };
         *links += 1;
-        let reached = (*links <= MOST_LINKS).then(|| self.walk(self.nodes[node].parent, target, links));
+        let reached =
+            (*links <= MOST_LINKS).then(|| self.walk(self.nodes[node].parent, target, links));
         reached.flatten().or(Some(node))
     }
 
     fn find(&self, path: &Path) -> Result<usize> {
         let within = path.strip_prefix(&self.path).ok();
-        within.and_then(|within| self.walk(ROOT, within, &mut 0)).ok_or(ErrorKind::NotFound).at(path)
+        within
+            .and_then(|within| self.walk(ROOT, within, &mut 0))
+            .ok_or(ErrorKind::NotFound)
+            .at(path)
     }
 
     fn leads_outside(path: &Path, target: &Path) -> Error {
-        let reason = format!("it is a link to {}, which is not in the archive; tar -h follows links", target.display());
+        let reason = format!(
+            "it is a link to {}, which is not in the archive; tar -h follows links",
+            target.display()
+        );
         Error::refused(path, reason)
     }
 
     pub fn flaw(&self) -> Option<Error> {
-        self.flaw.as_ref().map(|flaw| Error::refused(&self.path, flaw))
+        self.flaw
+            .as_ref()
+            .map(|flaw| Error::refused(&self.path, flaw))
     }
 
     /// Whether files of this directory may have been lost with the archive's end.
     pub fn is_incomplete(&self, dir: &Path) -> bool {
-        self.unfinished.as_ref().is_none_or(|open| self.find(dir).is_ok_and(|node| open.contains(&node)))
+        self.unfinished
+            .as_ref()
+            .is_none_or(|open| self.find(dir).is_ok_and(|node| open.contains(&node)))
     }
 
     /// A number that grows along a compressed archive.
     pub fn place_of(&self, path: &Path) -> Option<usize> {
-        self.medium.inflated.as_ref().and_then(|_| self.find(path).ok())
+        self.medium
+            .inflated
+            .as_ref()
+            .and_then(|_| self.find(path).ok())
     }
 }
 
 impl Medium {
     /// Finds out whether all of a file is there, and prepares for reading it later.
     fn pass_over(&self, file: &mut File, kept_bytes: &mut u64) -> Result<(), Stop> {
-        let (start, stored) = (file.runs.first().map_or(0, |run| run.in_archive), file.stored_bytes());
-        let fits = stored <= TINY_FILE_BYTES || (stored <= SMALL_FILE_BYTES && *kept_bytes < KEPT_BUDGET_BYTES);
+        let (start, stored) = (
+            file.runs.first().map_or(0, |run| run.in_archive),
+            file.stored_bytes(),
+        );
+        let fits = stored <= TINY_FILE_BYTES
+            || (stored <= SMALL_FILE_BYTES && *kept_bytes < KEPT_BUDGET_BYTES);
         match &self.inflated {
             None if Position(start + stored) > self.source.end() => return Err(Stop::CutShort),
             None => {}
@@ -279,11 +350,19 @@ impl Backend for Archive {
         let mut listing = Listing::default();
         for (name, child) in children {
             // What a link out of the archive stood for is unknown. As a directory, it is not passed over.
-            let is_dir = match self.follow(*child, &mut 0).map(|node| &self.nodes[node].what) {
+            let is_dir = match self
+                .follow(*child, &mut 0)
+                .map(|node| &self.nodes[node].what)
+            {
                 Some(What::Link(_)) => Path::new(name).extension().is_none(),
                 what => matches!(what, Some(What::Directory(_))),
             };
-            if is_dir { &mut listing.dirs } else { &mut listing.files }.push(name.clone());
+            if is_dir {
+                &mut listing.dirs
+            } else {
+                &mut listing.files
+            }
+            .push(name.clone());
         }
         Ok(listing)
     }
@@ -296,7 +375,8 @@ impl Backend for Archive {
             What::File(file) => (file.len, file.stored_bytes()),
             What::Link(target) => return Err(Self::leads_outside(path, target)),
         };
-        let modified = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(node.modified_seconds));
+        let modified =
+            SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(node.modified_seconds));
         Ok(Stat {
             is_dir: matches!(node.what, What::Directory(_)),
             len,
@@ -310,14 +390,27 @@ impl Backend for Archive {
     fn open(&self, path: &Path, access: Access) -> Result<Source> {
         let file = match &self.nodes[self.find(path)?].what {
             What::File(file) if file.is_whole => file.clone(),
-            What::File(_) => return Err(Error::refused(path, "the archive breaks off within this file")),
+            What::File(_) => {
+                return Err(Error::refused(
+                    path,
+                    "the archive breaks off within this file",
+                ));
+            }
             What::Link(target) => return Err(Self::leads_outside(path, target)),
             What::Directory(_) => return Err(ErrorKind::IsADirectory).at(path),
         };
-        let (len, member) = (file.len, Member { medium: self.medium.clone(), file });
+        let (len, member) = (
+            file.len,
+            Member {
+                medium: self.medium.clone(),
+                file,
+            },
+        );
         if len <= SMALL_FILE_BYTES {
             let mut bytes = vec![0; len as usize];
-            return member.read_at(path, Position::START, &mut bytes).map(|()| Source::from_bytes(path, bytes));
+            return member
+                .read_at(path, Position::START, &mut bytes)
+                .map(|()| Source::from_bytes(path, bytes));
         }
         let map = match member.file.runs[..] {
             [run] if run.len == len && access == Access::Map && self.medium.inflated.is_none() => {
@@ -338,14 +431,22 @@ struct Member {
 impl Bytes for Member {
     fn read_at(&self, path: &Path, Position(start): Position, buffer: &mut [u8]) -> Result<()> {
         let (runs, end) = (&self.file.runs, start + buffer.len() as u64);
-        let (first, mut filled) = (runs.partition_point(|run| run.in_file + run.len <= start), 0);
+        let (first, mut filled) = (
+            runs.partition_point(|run| run.in_file + run.len <= start),
+            0,
+        );
         for run in runs[first..].iter().take_while(|run| run.in_file < end) {
             let (from, to) = (run.in_file.max(start), (run.in_file + run.len).min(end));
             buffer[filled..(from - start) as usize].fill(0);
             filled = (to - start) as usize;
-            let (part, at) = (&mut buffer[(from - start) as usize..filled], run.in_archive + (from - run.in_file));
+            let (part, at) = (
+                &mut buffer[(from - start) as usize..filled],
+                run.in_archive + (from - run.in_file),
+            );
             match &self.file.kept {
-                Some(kept) => part.copy_from_slice(&kept[(at - runs[0].in_archive) as usize..][..part.len()]),
+                Some(kept) => {
+                    part.copy_from_slice(&kept[(at - runs[0].in_archive) as usize..][..part.len()])
+                }
                 // These bytes were there in the first pass.
                 None => self.medium.read(at, part).map_err(|stop| match stop {
                     Stop::Failed(error) => error,

@@ -84,10 +84,16 @@ fn path_in(field: &[u8]) -> PathBuf {
 /// Octal text, or big-endian binary after a set first bit.
 fn number(field: &[u8]) -> Option<u64> {
     if field[0] == 0x80 {
-        return field[1..].iter().try_fold(0u64, |sum, byte| Some(sum.checked_mul(256)? + u64::from(*byte)));
+        return field[1..].iter().try_fold(0u64, |sum, byte| {
+            Some(sum.checked_mul(256)? + u64::from(*byte))
+        });
     }
     let text = std::str::from_utf8(field).ok()?.trim_matches([' ', '\0']);
-    if text.is_empty() { Some(0) } else { u64::from_str_radix(text, 8).ok() }
+    if text.is_empty() {
+        Some(0)
+    } else {
+        u64::from_str_radix(text, 8).ok()
+    }
 }
 
 fn decimal(text: &[u8]) -> Option<u64> {
@@ -95,8 +101,15 @@ fn decimal(text: &[u8]) -> Option<u64> {
 }
 
 pub fn is_header(block: &[u8]) -> bool {
-    let byte = |(at, byte): (usize, &u8)| u64::from(if (148..156).contains(&at) { b' ' } else { *byte });
-    block.len() == BLOCK_BYTES as usize && number(&block[148..156]) == Some(block.iter().enumerate().map(byte).sum())
+    let byte = |(at, byte): (usize, &u8)| {
+        u64::from(if (148..156).contains(&at) {
+            b' '
+        } else {
+            *byte
+        })
+    };
+    block.len() == BLOCK_BYTES as usize
+        && number(&block[148..156]) == Some(block.iter().enumerate().map(byte).sum())
 }
 
 fn block_at(tape: &impl Tape, at: u64) -> Result<Block, Stop> {
@@ -109,7 +122,8 @@ impl Extensions {
     fn take_pax(&mut self, mut records: &[u8]) -> Option<()> {
         while records.first().is_some_and(|byte| *byte != 0) {
             let space = memchr::memchr(b' ', records)?;
-            let (record, rest) = records.split_at_checked(decimal(&records[..space])?.try_into().ok()?)?;
+            let (record, rest) =
+                records.split_at_checked(decimal(&records[..space])?.try_into().ok()?)?;
             let record = record.get(space + 1..)?.strip_suffix(b"\n")?;
             let (key, value) = record.split_at(memchr::memchr(b'=', record)?);
             let value = &value[1..];
@@ -118,11 +132,16 @@ impl Extensions {
                 b"linkpath" => self.link = Some(path_in(value)),
                 b"size" => self.size = Some(decimal(value)?),
                 b"GNU.sparse.name" => self.sparse_name = Some(path_in(value)),
-                b"GNU.sparse.size" | b"GNU.sparse.realsize" => self.real_size = Some(decimal(value)?),
+                b"GNU.sparse.size" | b"GNU.sparse.realsize" => {
+                    self.real_size = Some(decimal(value)?)
+                }
                 b"GNU.sparse.major" => self.is_map_in_data = value == b"1",
                 b"GNU.sparse.offset" | b"GNU.sparse.numbytes" => self.map.push(decimal(value)?),
                 b"GNU.sparse.map" => {
-                    self.map = value.split(|byte| *byte == b',').map(decimal).collect::<Option<_>>()?
+                    self.map = value
+                        .split(|byte| *byte == b',')
+                        .map(decimal)
+                        .collect::<Option<_>>()?
                 }
                 _ => {}
             }
@@ -137,7 +156,10 @@ impl Extensions {
         self.real_size = Some(number(&header[483..495]).ok_or_else(bad)?);
         let (mut block, mut fields, mut next) = (*header, 386..482, at + BLOCK_BYTES);
         loop {
-            for field in block[fields.clone()].chunks(12).take_while(|field| field[0] != 0) {
+            for field in block[fields.clone()]
+                .chunks(12)
+                .take_while(|field| field[0] != 0)
+            {
                 self.map.push(number(field).ok_or_else(bad)?);
             }
             if block[fields.end] == 0 {
@@ -152,7 +174,8 @@ impl Extensions {
     /// Takes the map that stands before a file's data as lines of text. Gives the place after it.
     fn take_text_map(&mut self, tape: &impl Tape, at: u64, end: u64) -> Result<u64, Stop> {
         let (mut count, mut line, mut next) = (None, Vec::new(), at);
-        while next < end && line.len() <= 20 && count.is_none_or(|count| count <= MOST_RUNS as u64) {
+        while next < end && line.len() <= 20 && count.is_none_or(|count| count <= MOST_RUNS as u64)
+        {
             for byte in block_at(tape, next)? {
                 if byte != b'\n' {
                     line.push(byte);
@@ -170,19 +193,36 @@ impl Extensions {
             }
             next += BLOCK_BYTES;
         }
-        Err(damaged(at - BLOCK_BYTES, "has a malformed map of a sparse file"))
+        Err(damaged(
+            at - BLOCK_BYTES,
+            "has a malformed map of a sparse file",
+        ))
     }
 
     /// The file whose stored bytes lie from `data` to `end`.
     fn file(&self, data: u64, end: u64) -> Option<Content> {
         let Some(len) = self.real_size.filter(|len| i64::try_from(*len).is_ok()) else {
-            let run = Run { in_file: 0, len: end - data, in_archive: data };
-            return self.real_size.is_none().then(|| Content::File { len: run.len, runs: vec![run] });
+            let run = Run {
+                in_file: 0,
+                len: end - data,
+                in_archive: data,
+            };
+            return self.real_size.is_none().then(|| Content::File {
+                len: run.len,
+                runs: vec![run],
+            });
         };
         let (mut runs, mut in_archive, mut reached) = (Vec::new(), data, 0);
         for pair in self.map.chunks(2) {
-            let run = Run { in_file: pair[0], len: *pair.get(1)?, in_archive };
-            reached = run.in_file.checked_add(run.len).filter(|to| run.in_file >= reached && *to <= len)?;
+            let run = Run {
+                in_file: pair[0],
+                len: *pair.get(1)?,
+                in_archive,
+            };
+            reached = run
+                .in_file
+                .checked_add(run.len)
+                .filter(|to| run.in_file >= reached && *to <= len)?;
             in_archive = in_archive.checked_add(run.len).filter(|to| *to <= end)?;
             runs.extend((run.len > 0).then_some(run));
         }
@@ -202,9 +242,18 @@ pub fn entry_at(tape: &impl Tape, mut at: u64) -> Result<Option<Entry>, Stop> {
         }
         let (kind, mut data) = (header[156], at + BLOCK_BYTES);
         let is_extension = b"LKxXg".contains(&kind);
-        let size = more.size.filter(|_| !is_extension).or_else(|| number(&header[124..136]));
-        let most = if is_extension { MOST_EXTENSION_BYTES } else { 1 << 60 };
-        let size = size.filter(|size| *size <= most).ok_or_else(|| damaged(at, "has an impossible size"))?;
+        let size = more
+            .size
+            .filter(|_| !is_extension)
+            .or_else(|| number(&header[124..136]));
+        let most = if is_extension {
+            MOST_EXTENSION_BYTES
+        } else {
+            1 << 60
+        };
+        let size = size
+            .filter(|size| *size <= most)
+            .ok_or_else(|| damaged(at, "has an impossible size"))?;
         if is_extension {
             let mut text = vec![0; size as usize];
             tape.read(data, &mut text)?;
@@ -212,7 +261,9 @@ pub fn entry_at(tape: &impl Tape, mut at: u64) -> Result<Option<Entry>, Stop> {
                 b'L' => more.name = Some(path_in(&text)),
                 b'K' => more.link = Some(path_in(&text)),
                 b'g' => {}
-                _ => more.take_pax(&text).ok_or_else(|| damaged(at, "has a malformed extension"))?,
+                _ => more
+                    .take_pax(&text)
+                    .ok_or_else(|| damaged(at, "has a malformed extension"))?,
             }
             at = data + size.next_multiple_of(BLOCK_BYTES);
             continue;
@@ -225,20 +276,37 @@ pub fn entry_at(tape: &impl Tape, mut at: u64) -> Result<Option<Entry>, Stop> {
         if more.is_map_in_data {
             data = more.take_text_map(tape, data, data_end)?.min(data_end);
         }
-        let prefix = if &header[257..263] == b"ustar\0" { path_in(&header[345..500]) } else { PathBuf::new() };
-        let name = more.sparse_name.take().or(more.name.take()).unwrap_or_else(|| prefix.join(path_in(&header[..100])));
-        let link = more.link.take().unwrap_or_else(|| path_in(&header[157..257]));
+        let prefix = if &header[257..263] == b"ustar\0" {
+            path_in(&header[345..500])
+        } else {
+            PathBuf::new()
+        };
+        let name = more
+            .sparse_name
+            .take()
+            .or(more.name.take())
+            .unwrap_or_else(|| prefix.join(path_in(&header[..100])));
+        let link = more
+            .link
+            .take()
+            .unwrap_or_else(|| path_in(&header[157..257]));
         let content = match kind {
             b'5' | b'D' => Some(Content::Directory),
             b'0' | 0 if name.as_os_str().as_bytes().ends_with(b"/") => Some(Content::Directory),
-            b'0' | 0 | b'7' | b'S' => {
-                Some(more.file(data, data_end).ok_or_else(|| damaged(at, "has an impossible map of a sparse file"))?)
-            }
+            b'0' | 0 | b'7' | b'S' => Some(
+                more.file(data, data_end)
+                    .ok_or_else(|| damaged(at, "has an impossible map of a sparse file"))?,
+            ),
             b'1' => Some(Content::HardLink(link)),
             b'2' => Some(Content::SymbolicLink(link)),
             b'M' => return Err(damaged(at, "continues a file from another volume")),
             _ => None,
         };
-        return Ok(Some(Entry { name, modified_seconds: number(&header[136..148]).unwrap_or(0), content, end }));
+        return Ok(Some(Entry {
+            name,
+            modified_seconds: number(&header[136..148]).unwrap_or(0),
+            content,
+            end,
+        }));
     }
 }

@@ -60,8 +60,20 @@ impl Cache {
         (self.clock, self.bytes) = (self.clock + 1, self.bytes + held.cost_bytes);
         self.unread_blocks += u64::from(!held.was_read);
         self.by_age.insert(self.clock, name.clone());
-        self.held.insert(name, Held { used_at: self.clock, ..held });
-        while let Some(oldest) = self.by_age.values().next().filter(|_| self.bytes > CACHE_BYTES).cloned() {
+        self.held.insert(
+            name,
+            Held {
+                used_at: self.clock,
+                ..held
+            },
+        );
+        while let Some(oldest) = self
+            .by_age
+            .values()
+            .next()
+            .filter(|_| self.bytes > CACHE_BYTES)
+            .cloned()
+        {
             self.remove(&oldest);
         }
     }
@@ -89,20 +101,45 @@ impl Object {
             let (slot, bytes) = (Slot::default(), self.bytes_of(block..block + 1));
             slots.push(slot.clone());
             let cost_bytes = bytes.end - bytes.start + OVERHEAD_BYTES;
-            cache.insert(self.name(block), Held { slot, cost_bytes, used_at: 0, was_read: false });
+            cache.insert(
+                self.name(block),
+                Held {
+                    slot,
+                    cost_bytes,
+                    used_at: 0,
+                    was_read: false,
+                },
+            );
         }
-        let (client, location, len) = (self.bucket.client.clone(), self.meta.location.clone(), range.end - range.start);
-        let options = GetOptions { range: Some(range.into()), if_match: self.meta.e_tag.clone(), ..Default::default() };
+        let (client, location, len) = (
+            self.bucket.client.clone(),
+            self.meta.location.clone(),
+            range.end - range.start,
+        );
+        let options = GetOptions {
+            range: Some(range.into()),
+            if_match: self.meta.e_tag.clone(),
+            ..Default::default()
+        };
         self.bucket.runtime.spawn(async move {
-            let got = async { client.get_opts(&location, options).await?.bytes().await }.await.map_err(Failure::from);
+            let got = async { client.get_opts(&location, options).await?.bytes().await }
+                .await
+                .map_err(Failure::from);
             let got = got.and_then(|bytes| match bytes.len() as u64 == len {
                 true => Ok(bytes),
-                false => Err(Failure::new(ErrorKind::Other, "S3 sent another length than it had listed")),
+                false => Err(Failure::new(
+                    ErrorKind::Other,
+                    "S3 sent another length than it had listed",
+                )),
             });
             for (number, slot) in slots.iter().enumerate() {
                 // Each block is copied out, so that one which stays cached does not keep the others in memory.
                 let part = |all: &bytes::Bytes| {
-                    bytes::Bytes::copy_from_slice(all.chunks(BLOCK_BYTES as usize).nth(number).unwrap_or_default())
+                    bytes::Bytes::copy_from_slice(
+                        all.chunks(BLOCK_BYTES as usize)
+                            .nth(number)
+                            .unwrap_or_default(),
+                    )
                 };
                 slot.get_or_init(|| got.as_ref().map(part).map_err(Failure::clone));
             }
@@ -112,8 +149,12 @@ impl Object {
     /// Fetches each missing block of `wanted` with the rest of its aligned range, while the cache has room.
     fn fetch_ahead(&self, wanted: Range<u64>, cache: &mut Cache) {
         for first in wanted {
-            let end = (first + 1).next_multiple_of(BLOCKS_OF_A_REQUEST).min(self.meta.size.div_ceil(BLOCK_BYTES));
-            let missing = (first..end).take_while(|block| !cache.held.contains_key(&self.name(*block))).count() as u64;
+            let end = (first + 1)
+                .next_multiple_of(BLOCKS_OF_A_REQUEST)
+                .min(self.meta.size.div_ceil(BLOCK_BYTES));
+            let missing = (first..end)
+                .take_while(|block| !cache.held.contains_key(&self.name(*block)))
+                .count() as u64;
             if cache.unread_blocks + missing > MOST_UNREAD_BLOCKS {
                 break;
             } else if missing > 0 {
@@ -127,27 +168,44 @@ impl Object {
         if !cache.held.get(&name).is_some_and(|held| held.was_read) {
             // The longer a reader has gone straight on, the further this fetches ahead. A glance fetches nothing more.
             let behind = (block.saturating_sub(MOST_BLOCKS_AHEAD)..block).rev();
-            let run = behind.take_while(|before| cache.held.contains_key(&self.name(*before))).count() as u64;
+            let run = behind
+                .take_while(|before| cache.held.contains_key(&self.name(*before)))
+                .count() as u64;
             self.fetch_ahead(block..block + (2 * run).min(MOST_BLOCKS_AHEAD), cache);
         }
         if !cache.held.contains_key(&name) {
             self.fetch(block..block + 1, cache);
         }
-        let held = cache.remove(&name).expect("the newest block is the last to go");
+        let held = cache
+            .remove(&name)
+            .expect("the newest block is the last to go");
         let slot = held.slot.clone();
-        cache.insert(name, Held { was_read: true, ..held });
+        cache.insert(
+            name,
+            Held {
+                was_read: true,
+                ..held
+            },
+        );
         slot
     }
 }
 
 impl Bytes for Object {
-    fn read_at(&self, path: &Path, Position(mut at): Position, mut buffer: &mut [u8]) -> Result<()> {
+    fn read_at(
+        &self,
+        path: &Path,
+        Position(mut at): Position,
+        mut buffer: &mut [u8],
+    ) -> Result<()> {
         while !buffer.is_empty() {
             self.bucket.check_alive(path)?;
             let slot = self.block(at / BLOCK_BYTES);
             let bytes = match self.bucket.noting(path, slot.wait().clone()) {
                 // It was listed, so its absence is no fact about the data.
-                Err(error) if error.is_not_found() => return Err(Error::Changed { path: path.into() }),
+                Err(error) if error.is_not_found() => {
+                    return Err(Error::Changed { path: path.into() });
+                }
                 bytes => bytes?.slice((at % BLOCK_BYTES) as usize..),
             };
             let (now, later) = buffer.split_at_mut(bytes.len().min(buffer.len()));

@@ -68,7 +68,10 @@ impl std::fmt::Debug for Buckets {
 impl Drop for Buckets {
     /// Blocks that were fetched ahead are not waited for.
     fn drop(&mut self) {
-        locked(&self.runtime).take().into_iter().for_each(Runtime::shutdown_background);
+        locked(&self.runtime)
+            .take()
+            .into_iter()
+            .for_each(Runtime::shutdown_background);
     }
 }
 
@@ -78,15 +81,26 @@ fn split(url: &Path) -> Result<(&str, Key)> {
     for part in url.components() {
         match part {
             Component::ParentDir => drop(parts.pop()),
-            part => parts.push(part.as_os_str().to_str().ok_or_else(|| Error::refused(url, "a URL must be UTF-8"))?),
+            part => parts.push(
+                part.as_os_str()
+                    .to_str()
+                    .ok_or_else(|| Error::refused(url, "a URL must be UTF-8"))?,
+            ),
         }
     }
-    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let is_name = |name: &str| {
+        name.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    };
     match &parts[..] {
-        ["s3:", bucket, key @ ..] if is_name(bucket) => {
-            Ok((bucket, Key::parse(key.join("/")).map_err(|cause| Error::refused(url, cause.to_string()))?))
-        }
-        _ => Err(Error::refused(url, "the only URLs that kdump reads are s3://BUCKET and s3://BUCKET/PREFIX")),
+        ["s3:", bucket, key @ ..] if is_name(bucket) => Ok((
+            bucket,
+            Key::parse(key.join("/")).map_err(|cause| Error::refused(url, cause.to_string()))?,
+        )),
+        _ => Err(Error::refused(
+            url,
+            "the only URLs that kdump reads are s3://BUCKET and s3://BUCKET/PREFIX",
+        )),
     }
 }
 
@@ -95,8 +109,12 @@ impl Buckets {
         let ((name, key), mut by_name) = (split(url)?, locked(&self.by_name));
         if !by_name.contains_key(name) {
             let mut runtime = locked(&self.runtime);
-            let start =
-                || tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build();
+            let start = || {
+                tokio::runtime::Builder::new_multi_thread()
+                    .worker_threads(NETWORK_THREADS)
+                    .enable_all()
+                    .build()
+            };
             let started = runtime.take().map_or_else(start, Ok).at(url)?;
             let bucket = Bucket {
                 runtime: runtime.insert(started).handle().clone(),
@@ -113,7 +131,9 @@ impl Buckets {
     }
 
     pub fn first_failure(&self) -> Option<Error> {
-        let (path, failure) = locked(&self.by_name).values().find_map(|bucket| bucket.first_failure.get().cloned())?;
+        let (path, failure) = locked(&self.by_name)
+            .values()
+            .find_map(|bucket| bucket.first_failure.get().cloned())?;
         Err::<(), _>(failure).at(&path).err()
     }
 }
@@ -124,8 +144,10 @@ impl Bucket {
         match &result {
             Ok(_) => self.failures_in_a_row.store(0, Relaxed),
             Err(failure) => {
-                self.failures_in_a_row.fetch_add(usize::from(failure.kind == ErrorKind::Other), Relaxed);
-                self.first_failure.get_or_init(|| (url.into(), failure.clone()));
+                self.failures_in_a_row
+                    .fetch_add(usize::from(failure.kind == ErrorKind::Other), Relaxed);
+                self.first_failure
+                    .get_or_init(|| (url.into(), failure.clone()));
             }
         }
         result.at(url)
@@ -134,19 +156,37 @@ impl Bucket {
     fn check_alive(&self, url: &Path) -> Result<()> {
         match self.failures_in_a_row.load(Relaxed) {
             ..MOST_FAILURES_IN_A_ROW => Ok(()),
-            _ => Err(std::io::Error::other("it was not read, because the requests to S3 keep failing")).at(url),
+            _ => Err(std::io::Error::other(
+                "it was not read, because the requests to S3 keep failing",
+            ))
+            .at(url),
         }
     }
 
     /// The client retries all but a listing whose answer breaks off.
     fn page(&self, key: &Key, page_token: Option<String>) -> Result<PaginatedListResult, Failure> {
         let prefix = key.filename().map(|_| format!("{key}/"));
-        let options = PaginatedListOptions { delimiter: Some("/".into()), page_token, ..Default::default() };
+        let options = PaginatedListOptions {
+            delimiter: Some("/".into()),
+            page_token,
+            ..Default::default()
+        };
         let get = || {
-            self.runtime.block_on(self.client.list_paginated(prefix.as_deref(), options.clone())).map_err(Failure::from)
+            self.runtime
+                .block_on(
+                    self.client
+                        .list_paginated(prefix.as_deref(), options.clone()),
+                )
+                .map_err(Failure::from)
         };
         let is_broken = |failure: &Failure| failure.is_unanswered;
-        (0..PAGE_RETRIES).fold(get(), |last, _| if last.as_ref().is_err_and(is_broken) { get() } else { last })
+        (0..PAGE_RETRIES).fold(get(), |last, _| {
+            if last.as_ref().is_err_and(is_broken) {
+                get()
+            } else {
+                last
+            }
+        })
     }
 
     fn directory(&self, key: &Key) -> Result<Arc<Directory>, Failure> {
@@ -157,7 +197,10 @@ impl Bucket {
         while let Some(token) = listed.page_token.take() {
             let next = self.page(key, Some(token))?;
             listed.result.objects.extend(next.result.objects);
-            listed.result.common_prefixes.extend(next.result.common_prefixes);
+            listed
+                .result
+                .common_prefixes
+                .extend(next.result.common_prefixes);
             listed.page_token = next.page_token;
         }
         let listed = listed.result;
@@ -165,29 +208,56 @@ impl Bucket {
         let name = |entry: &Key| entry.filename().filter(|_| entry != key).map(str::to_owned);
         let directory = Arc::new(Directory {
             dirs: listed.common_prefixes.iter().filter_map(name).collect(),
-            objects: listed.objects.into_iter().filter_map(|meta| Some((name(&meta.location)?, meta))).collect(),
+            objects: listed
+                .objects
+                .into_iter()
+                .filter_map(|meta| Some((name(&meta.location)?, meta)))
+                .collect(),
         });
         locked(&self.listed).insert(key.clone(), directory.clone());
         Ok(directory)
     }
 
     fn find(&self, url: &Path, key: &Key) -> Result<Found> {
-        let above = Key::parse(key.as_ref().rsplit_once('/').map_or("", |(above, _)| above)).unwrap_or_default();
+        let above = Key::parse(key.as_ref().rsplit_once('/').map_or("", |(above, _)| above))
+            .unwrap_or_default();
         if let Some((name, above)) = key.filename().zip(locked(&self.listed).get(&above)) {
-            let object = || above.objects.get(name).cloned().map_or(Found::Nothing, Found::Object);
-            return Ok(if above.dirs.contains(name) { Found::Directory } else { object() });
+            let object = || {
+                above
+                    .objects
+                    .get(name)
+                    .cloned()
+                    .map_or(Found::Nothing, Found::Object)
+            };
+            return Ok(if above.dirs.contains(name) {
+                Found::Directory
+            } else {
+                object()
+            });
         }
         if let Some(found) = locked(&self.asked).get(key) {
             return Ok(found.clone());
         }
         self.check_alive(url)?;
         let found = match (self.directory(key), key.filename()) {
-            (Ok(it), name) if name.is_none() || !it.objects.is_empty() || !it.dirs.is_empty() => Ok(Found::Directory),
-            (Err(failure), name) if name.is_none() || failure.kind != ErrorKind::PermissionDenied => Err(failure),
+            (Ok(it), name) if name.is_none() || !it.objects.is_empty() || !it.dirs.is_empty() => {
+                Ok(Found::Directory)
+            }
+            (Err(failure), name)
+                if name.is_none() || failure.kind != ErrorKind::PermissionDenied =>
+            {
+                Err(failure)
+            }
             // One who may not list can still be allowed to get.
-            (listed, _) => match self.runtime.block_on(self.client.head(key)).map_err(Failure::from) {
+            (listed, _) => match self
+                .runtime
+                .block_on(self.client.head(key))
+                .map_err(Failure::from)
+            {
                 Ok(meta) => Ok(Found::Object(meta)),
-                Err(failure) if failure.kind == ErrorKind::NotFound => listed.map(|_| Found::Nothing),
+                Err(failure) if failure.kind == ErrorKind::NotFound => {
+                    listed.map(|_| Found::Nothing)
+                }
                 Err(failure) => listed.and(Err(failure)),
             },
         };
@@ -202,8 +272,11 @@ impl Bucket {
 }
 
 fn nothing_at<T>(url: &Path) -> Result<T> {
-    Err(std::io::Error::new(ErrorKind::NotFound, "the bucket has no such object, and nothing under this prefix"))
-        .at(url)
+    Err(std::io::Error::new(
+        ErrorKind::NotFound,
+        "the bucket has no such object, and nothing under this prefix",
+    ))
+    .at(url)
 }
 
 impl Backend for Buckets {
@@ -211,12 +284,19 @@ impl Backend for Buckets {
         let (bucket, key) = self.locate(dir)?;
         bucket.check_alive(dir)?;
         let directory = bucket.noting(dir, bucket.directory(&key))?;
-        let files: Vec<_> =
-            directory.objects.keys().filter(|name| !directory.dirs.contains(*name)).map(Into::into).collect();
+        let files: Vec<_> = directory
+            .objects
+            .keys()
+            .filter(|name| !directory.dirs.contains(*name))
+            .map(Into::into)
+            .collect();
         if files.is_empty() && !matches!(bucket.find(dir, &key)?, Found::Directory) {
             return nothing_at(dir);
         }
-        Ok(Listing { files, dirs: directory.dirs.iter().map(Into::into).collect() })
+        Ok(Listing {
+            files,
+            dirs: directory.dirs.iter().map(Into::into).collect(),
+        })
     }
 
     fn stat(&self, path: &Path) -> Result<Stat> {
@@ -226,15 +306,29 @@ impl Backend for Buckets {
             Found::Directory => (true, 0, SystemTime::UNIX_EPOCH),
             Found::Nothing => return nothing_at(path),
         };
-        Ok(Stat { is_dir, len, disk_bytes: len, modified, owner: None, identity: Identity::made_of(split(path)?) })
+        Ok(Stat {
+            is_dir,
+            len,
+            disk_bytes: len,
+            modified,
+            owner: None,
+            identity: Identity::made_of(split(path)?),
+        })
     }
 
     fn open(&self, path: &Path, _: Access) -> Result<Source> {
         let (bucket, key) = self.locate(path)?;
         match bucket.find(path, &key)? {
-            Found::Object(meta) => {
-                Ok(Source::new(path, meta.size, blocks::Object { cache: bucket.cache.clone(), bucket, meta }, None))
-            }
+            Found::Object(meta) => Ok(Source::new(
+                path,
+                meta.size,
+                blocks::Object {
+                    cache: bucket.cache.clone(),
+                    bucket,
+                    meta,
+                },
+                None,
+            )),
             Found::Directory => Err(ErrorKind::IsADirectory).at(path),
             Found::Nothing => nothing_at(path),
         }

@@ -94,8 +94,14 @@ fn entries(log: &Path, extension: &str) -> Vec<i64> {
     let absolute = |field: &[u8]| i64::from_be_bytes(field.try_into().unwrap());
     match extension {
         "index" => bytes.chunks(8).map(|entry| relative(&entry[..4])).collect(),
-        "timeindex" => bytes.chunks(12).map(|entry| relative(&entry[8..])).collect(),
-        _ => bytes.chunks(34).flat_map(|entry| [absolute(&entry[10..18]), absolute(&entry[18..26])]).collect(),
+        "timeindex" => bytes
+            .chunks(12)
+            .map(|entry| relative(&entry[8..]))
+            .collect(),
+        _ => bytes
+            .chunks(34)
+            .flat_map(|entry| [absolute(&entry[10..18]), absolute(&entry[18..26])])
+            .collect(),
     }
 }
 
@@ -131,10 +137,22 @@ impl Victim {
             let bytes = fs::read(log).unwrap();
             batches.extend(frames(log).into_iter().map(|frame| {
                 let bytes = bytes[frame.position as usize..][..frame.size as usize].to_vec();
-                Batch { segment, frame, bytes, fate: Fate::Intact }
+                Batch {
+                    segment,
+                    frame,
+                    bytes,
+                    fate: Fate::Intact,
+                }
             }));
         }
-        Self { _scratch: scratch, dir, setting, sound: kraft.join(setting.partition), logs, batches }
+        Self {
+            _scratch: scratch,
+            dir,
+            setting,
+            sound: kraft.join(setting.partition),
+            logs,
+            batches,
+        }
     }
 
     pub fn segments(&self) -> usize {
@@ -143,33 +161,71 @@ impl Victim {
 
     /// Where the batches of a segment lay while it was sound.
     pub fn frames(&self, segment: usize) -> Vec<Frame> {
-        self.batches.iter().filter(|batch| batch.segment == segment).map(|batch| batch.frame).collect()
+        self.batches
+            .iter()
+            .filter(|batch| batch.segment == segment)
+            .map(|batch| batch.frame)
+            .collect()
     }
 
     pub fn harm(&mut self, segment: usize, harm: &Harm) {
         let log = &self.logs[segment];
-        let mut batches: Vec<_> = self.batches.iter_mut().filter(|batch| batch.segment == segment).collect();
+        let mut batches: Vec<_> = self
+            .batches
+            .iter_mut()
+            .filter(|batch| batch.segment == segment)
+            .collect();
         match harm.clone() {
             Harm::Zero { batch } => batches[batch].spoil(|bytes| bytes.fill(0)),
-            Harm::Noise { batch, bytes: range } => batches[batch].spoil(|bytes| {
+            Harm::Noise {
+                batch,
+                bytes: range,
+            } => batches[batch].spoil(|bytes| {
                 let mut noise = fastrand::Rng::with_seed(range.start as u64);
-                bytes.iter_mut().take(range.end).skip(range.start).for_each(|byte| *byte ^= noise.u8(1..));
+                bytes
+                    .iter_mut()
+                    .take(range.end)
+                    .skip(range.start)
+                    .for_each(|byte| *byte ^= noise.u8(1..));
             }),
-            Harm::Cut { batch, keep: 0 } => batches[batch..].iter_mut().for_each(|batch| batch.remove()),
+            Harm::Cut { batch, keep: 0 } => {
+                batches[batch..].iter_mut().for_each(|batch| batch.remove())
+            }
             Harm::Cut { batch, keep } => {
                 batches[batch].spoil(|bytes| bytes.truncate(keep));
-                batches[batch + 1..].iter_mut().for_each(|batch| batch.remove());
+                batches[batch + 1..]
+                    .iter_mut()
+                    .for_each(|batch| batch.remove());
             }
-            Harm::CutOut { batches: range } => batches[range].iter_mut().for_each(|batch| batch.remove()),
+            Harm::CutOut { batches: range } => {
+                batches[range].iter_mut().for_each(|batch| batch.remove())
+            }
             Harm::RemoveLog | Harm::RemoveSegment => {
                 batches.iter_mut().for_each(|batch| batch.remove());
-                let indexes = if matches!(harm, Harm::RemoveSegment) { &INDEXES[..] } else { &[] };
-                let files = indexes.iter().chain(&["log"]).map(|extension| log.with_extension(extension));
-                files.filter(|file| file.exists()).for_each(|file| fs::remove_file(file).unwrap());
+                let indexes = if matches!(harm, Harm::RemoveSegment) {
+                    &INDEXES[..]
+                } else {
+                    &[]
+                };
+                let files = indexes
+                    .iter()
+                    .chain(&["log"])
+                    .map(|extension| log.with_extension(extension));
+                files
+                    .filter(|file| file.exists())
+                    .for_each(|file| fs::remove_file(file).unwrap());
             }
         }
         if log.exists() {
-            fs::write(log, batches.iter().map(|batch| &batch.bytes[..]).collect::<Vec<_>>().concat()).unwrap();
+            fs::write(
+                log,
+                batches
+                    .iter()
+                    .map(|batch| &batch.bytes[..])
+                    .collect::<Vec<_>>()
+                    .concat(),
+            )
+            .unwrap();
         }
     }
 
@@ -183,7 +239,10 @@ impl Victim {
 
     /// Lists every way in which the story contradicts itself or the truth.
     pub fn objections(&self, story: &Story) -> Vec<String> {
-        let destroyed = self.batches.iter().filter(|batch| batch.fate != Fate::Intact);
+        let destroyed = self
+            .batches
+            .iter()
+            .filter(|batch| batch.fate != Fate::Intact);
         let destroyed: Offsets = destroyed.flat_map(Batch::offsets).collect();
         let mut readable = printed(&cat(&self.sound).exits(0));
         readable.retain(|offset| !destroyed.contains(offset));
@@ -191,14 +250,22 @@ impl Victim {
         let (mut found, missing) = (story.contradictions(&readable), story.missing());
         let (must, may) = self.missing();
         if !must.is_subset(&missing) {
-            found.push(format!("verify does not miss {}, which is lost", ranges(must.difference(&missing))));
+            found.push(format!(
+                "verify does not miss {}, which is lost",
+                ranges(must.difference(&missing))
+            ));
         }
         if !missing.is_subset(&may) {
-            found.push(format!("verify misses {} without grounds", ranges(missing.difference(&may))));
+            found.push(format!(
+                "verify misses {} without grounds",
+                ranges(missing.difference(&may))
+            ));
         }
         let (last, end) = (self.batches.last().unwrap(), story.stat("log_end_offset"));
         if last.fate == Fate::Intact && end != last.frame.last + 1 {
-            found.push(format!("the log ends at {end} in stats, though its last batch is intact"));
+            found.push(format!(
+                "the log ends at {end} in stats, though its last batch is intact"
+            ));
         }
         found
     }
@@ -206,13 +273,20 @@ impl Victim {
     /// Gives the offsets that must be called missing, and those that may be. The two differ where the cleaner had
     /// left a gap beside the damage, and where an index bears witness to only a part of a gap.
     fn missing(&self) -> (Offsets, Offsets) {
-        let Setting { partition, around, crashed } = self.setting;
+        let Setting {
+            partition,
+            around,
+            crashed,
+        } = self.setting;
         let has_no_gaps_of_its_own = partition != COMPACTED && around != Around::Nothing;
         let first_log = self.logs.iter().position(|log| log.exists()).unwrap();
         let last_log = self.logs.iter().rposition(|log| log.exists()).unwrap();
         let (mut must, mut may, mut next) = (Offsets::new(), Offsets::new(), 0);
 
-        for gap in self.batches.chunk_by(|a, b| (a.fate == Fate::Intact) == (b.fate == Fate::Intact)) {
+        for gap in self
+            .batches
+            .chunk_by(|a, b| (a.fate == Fate::Intact) == (b.fate == Fate::Intact))
+        {
             let before = self.batches[..next].last();
             next += gap.len();
             let after = self.batches.get(next);
@@ -228,8 +302,12 @@ impl Victim {
                 let is_at_start = batch.segment < first_log;
                 // Each fixture has a producer snapshot at its end, so even a lone partition knows of a lost tail.
                 let is_at_end = after.is_none() && batch.segment >= last_log;
-                let is_unreadable = gap.iter().any(|it| it.segment == batch.segment && it.fate == Fate::Unreadable);
-                let is_indexed = entries(log, "index").iter().any(|offset| batch.offsets().contains(offset));
+                let is_unreadable = gap
+                    .iter()
+                    .any(|it| it.segment == batch.segment && it.fate == Fate::Unreadable);
+                let is_indexed = entries(log, "index")
+                    .iter()
+                    .any(|offset| batch.offsets().contains(offset));
                 // Retention removes the first segments, and a crash may keep the checkpoints from saying so.
                 let is_hole = has_no_gaps_of_its_own && !(is_at_start && crashed);
                 if is_at_end || is_unreadable || is_indexed || is_hole {
@@ -237,7 +315,10 @@ impl Victim {
                     is_witnessed = true;
                 }
                 // An entry for a later batch of the segment is a witness too, since that batch has moved.
-                is_witnessed |= INDEXES.iter().flat_map(|kind| entries(log, kind)).any(|entry| entry >= between.start);
+                is_witnessed |= INDEXES
+                    .iter()
+                    .flat_map(|kind| entries(log, kind))
+                    .any(|entry| entry >= between.start);
                 is_witnessed |= is_at_start && !crashed && around != Around::Nothing;
             }
             if is_witnessed {

@@ -12,9 +12,14 @@ const SETTINGS: u64 = 18;
 const HEADER_BYTES: usize = 61;
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("KDUMP_SEEDS") else { return 0..4 * SETTINGS };
+    let Ok(text) = std::env::var("KDUMP_SEEDS") else {
+        return 0..4 * SETTINGS;
+    };
     let (first, end) = text.split_once("..").unwrap_or(("0", &text));
-    let number = |text: &str| text.parse().expect("KDUMP_SEEDS is a count, or a range such as 17..18");
+    let number = |text: &str| {
+        text.parse()
+            .expect("KDUMP_SEEDS is a count, or a range such as 17..18")
+    };
     number(first)..number(end)
 }
 
@@ -44,13 +49,21 @@ fn harm(rng: &mut Rng, frames: &[Frame]) -> Harm {
         0 => Harm::Zero { batch },
         1 => {
             let start = rng.usize(HEADER_BYTES..=size - 4);
-            Harm::Noise { batch, bytes: start..size.min(start + rng.usize(4..40)) }
+            Harm::Noise {
+                batch,
+                bytes: start..size.min(start + rng.usize(4..40)),
+            }
         }
-        2 => Harm::Cut { batch, keep: rng.usize(1..=size - 4) },
+        2 => Harm::Cut {
+            batch,
+            keep: rng.usize(1..=size - 4),
+        },
         3 => Harm::Cut { batch, keep: 0 },
         4 => {
             let first = rng.usize(1..frames.len() - 1);
-            Harm::CutOut { batches: first..(first + rng.usize(1..=12)).min(frames.len() - 1) }
+            Harm::CutOut {
+                batches: first..(first + rng.usize(1..=12)).min(frames.len() - 1),
+            }
         }
         5 => Harm::RemoveLog,
         _ => Harm::RemoveSegment,
@@ -77,7 +90,12 @@ fn damaged(seed: u64) -> (Victim, Vec<(usize, Harm)>) {
 #[track_caller]
 fn assert_none(failures: impl Iterator<Item = Option<String>>) {
     let failures: Vec<_> = failures.flatten().collect();
-    assert!(failures.is_empty(), "{} cases failed:\n{}", failures.len(), failures.join("\n"));
+    assert!(
+        failures.is_empty(),
+        "{} cases failed:\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
 }
 
 fn failure(victim: &Victim, case: String) -> Option<String> {
@@ -87,13 +105,23 @@ fn failure(victim: &Victim, case: String) -> Option<String> {
 
 #[test]
 fn every_command_tells_one_story_of_a_sound_partition() {
-    assert_none((0..SETTINGS).map(setting).map(|setting| failure(&Victim::new(setting), format!("{setting:?}"))));
+    assert_none(
+        (0..SETTINGS)
+            .map(setting)
+            .map(|setting| failure(&Victim::new(setting), format!("{setting:?}"))),
+    );
 }
 
 #[test]
 fn every_command_tells_one_story_of_random_damage() {
     assert_none(seeds().map(|seed| {
         let (victim, harms) = damaged(seed);
-        failure(&victim, format!("seed {seed}: {:?}, harms by segment {harms:?}", setting(seed)))
+        failure(
+            &victim,
+            format!(
+                "seed {seed}: {:?}, harms by segment {harms:?}",
+                setting(seed)
+            ),
+        )
     }));
 }

@@ -16,7 +16,12 @@ pub type Offsets = BTreeSet<i64>;
 pub fn ranges<'a>(offsets: impl IntoIterator<Item = &'a i64>) -> String {
     let offsets: Vec<i64> = offsets.into_iter().copied().collect();
     let runs = offsets.chunk_by(|before, after| before + 1 == *after);
-    format!("[{}]", runs.map(|run| format!("{}..={}", run[0], run[run.len() - 1])).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        runs.map(|run| format!("{}..={}", run[0], run[run.len() - 1]))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 /// Prints the offset of every record up to the log's end.
@@ -25,7 +30,10 @@ pub fn cat(partition: &Path) -> Run {
 }
 
 pub fn printed(run: &Run) -> Vec<i64> {
-    run.text().lines().map(|line| line.parse().unwrap()).collect()
+    run.text()
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect()
 }
 
 /// The offsets that JSON lines name. A range with no known end counts as its first offset alone.
@@ -39,14 +47,23 @@ fn named_in(lines: &[Value]) -> Offsets {
 
 /// The offsets that errors on stderr name. Only the closing parenthesis is read, since the wording may change.
 fn named_on_stderr(run: &Run) -> Offsets {
-    static ERROR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^kdump: error \[[a-z-]+\] .*\(offsets? (\d+)(?: to (\d+))?[^()]*\)$").unwrap());
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^kdump: error \[[a-z-]+\] .*\(offsets? (\d+)(?: to (\d+))?[^()]*\)$").unwrap()
+    });
     let range = |found: Captures| {
-        let number = |group| found.get(group).map(|digits| digits.as_str().parse::<i64>().unwrap());
+        let number = |group| {
+            found
+                .get(group)
+                .map(|digits| digits.as_str().parse::<i64>().unwrap())
+        };
         let first = number(1).unwrap();
         first..=number(2).unwrap_or(first)
     };
-    run.stderr.lines().filter_map(|line| ERROR.captures(line)).flat_map(range).collect()
+    run.stderr
+        .lines()
+        .filter_map(|line| ERROR.captures(line))
+        .flat_map(range)
+        .collect()
 }
 
 /// What the five commands say about one partition.
@@ -67,7 +84,10 @@ impl Story {
         let out = scratch.path().join(partition.file_name().unwrap());
         let diff = kdump!("diff", "--json", partition, sound);
         let log_end_in_diff = diff.lines("replicas").first().and_then(|line| {
-            let copy = line["copies"].as_array()?.iter().find(|copy| copy["dir"].as_str() == partition.to_str())?;
+            let copy = line["copies"]
+                .as_array()?
+                .iter()
+                .find(|copy| copy["dir"].as_str() == partition.to_str())?;
             copy["log_end_offset"].as_i64()
         });
         Self {
@@ -82,7 +102,11 @@ impl Story {
     }
 
     pub fn findings(&self, severity: &str) -> Vec<Value> {
-        self.verify.lines("finding").into_iter().filter(|finding| finding["severity"] == severity).collect()
+        self.verify
+            .lines("finding")
+            .into_iter()
+            .filter(|finding| finding["severity"] == severity)
+            .collect()
     }
 
     /// The offsets that `verify` calls missing. The other commands are measured against these.
@@ -92,12 +116,21 @@ impl Story {
 
     /// One field of the line that `stats` prints for the partition.
     pub fn stat(&self, field: &str) -> Value {
-        self.stats.lines("partition").first().map_or(Value::Null, |line| line[field].clone())
+        self.stats
+            .lines("partition")
+            .first()
+            .map_or(Value::Null, |line| line[field].clone())
     }
 
     /// Lists every way in which the commands contradict each other, or the records that are truly readable.
     pub fn contradictions(&self, readable: &[i64]) -> Vec<String> {
-        [self.about_records(readable), self.about_missing_offsets(), self.about_status(), self.about_log_end()].concat()
+        [
+            self.about_records(readable),
+            self.about_missing_offsets(),
+            self.about_status(),
+            self.about_log_end(),
+        ]
+        .concat()
     }
 
     fn about_records(&self, readable: &[i64]) -> Vec<String> {
@@ -105,13 +138,25 @@ impl Story {
         for (name, run) in [("cat", &self.cat), ("the salvaged copy", &self.salvaged)] {
             let given = printed(run);
             if given != readable {
-                let (given, readable) = (Offsets::from_iter(given), Offsets::from_iter(readable.iter().copied()));
-                let (lacks, adds) = (ranges(readable.difference(&given)), ranges(given.difference(&readable)));
-                found.push(format!("{name} gives the wrong records: it lacks {lacks} and adds {adds}"));
+                let (given, readable) = (
+                    Offsets::from_iter(given),
+                    Offsets::from_iter(readable.iter().copied()),
+                );
+                let (lacks, adds) = (
+                    ranges(readable.difference(&given)),
+                    ranges(given.difference(&readable)),
+                );
+                found.push(format!(
+                    "{name} gives the wrong records: it lacks {lacks} and adds {adds}"
+                ));
             }
         }
         if self.stat("records") != readable.len() {
-            found.push(format!("stats counts {} records, but {} are readable", self.stat("records"), readable.len()));
+            found.push(format!(
+                "stats counts {} records, but {} are readable",
+                self.stat("records"),
+                readable.len()
+            ));
         }
         found
     }
@@ -125,15 +170,31 @@ impl Story {
             ("salvage", named_in(&self.salvage.lines("lost"))),
         ];
         let differing = others.iter().filter(|(_, named)| *named != missing);
-        differing.map(|(name, named)| format!("{name} misses {}, verify {}", ranges(named), ranges(&missing))).collect()
+        differing
+            .map(|(name, named)| {
+                format!(
+                    "{name} misses {}, verify {}",
+                    ranges(named),
+                    ranges(&missing)
+                )
+            })
+            .collect()
     }
 
     fn about_status(&self) -> Vec<String> {
         let is_missing = !self.missing().is_empty();
         // Only `verify` judges indexes, and they are wrong once batches have moved, even if no offset is missed.
-        let is_about_index = |error: &Value| error["file"].as_str().is_some_and(|file| file.ends_with("index"));
+        let is_about_index = |error: &Value| {
+            error["file"]
+                .as_str()
+                .is_some_and(|file| file.ends_with("index"))
+        };
         let has_wrong_index = self.findings("error").iter().any(is_about_index);
-        let has_diverged = self.diff.lines("replicas").iter().any(|line| line["state"] == "diverged");
+        let has_diverged = self
+            .diff
+            .lines("replicas")
+            .iter()
+            .any(|line| line["state"] == "diverged");
         let statuses = [
             ("verify", &self.verify, is_missing || has_wrong_index),
             ("cat", &self.cat, is_missing),
@@ -141,21 +202,41 @@ impl Story {
             ("diff", &self.diff, is_missing || has_diverged),
             ("salvage", &self.salvage, is_missing),
         ];
-        let wrong = statuses.iter().filter(|(_, run, fails)| run.status != i32::from(*fails));
-        wrong.map(|(name, run, fails)| format!("{name} exits {}, not {}", run.status, i32::from(*fails))).collect()
+        let wrong = statuses
+            .iter()
+            .filter(|(_, run, fails)| run.status != i32::from(*fails));
+        wrong
+            .map(|(name, run, fails)| {
+                format!("{name} exits {}, not {}", run.status, i32::from(*fails))
+            })
+            .collect()
     }
 
     fn about_log_end(&self) -> Vec<String> {
-        let Some(end) = self.stat("log_end_offset").as_i64() else { return vec!["stats gives no log end".into()] };
+        let Some(end) = self.stat("log_end_offset").as_i64() else {
+            return vec!["stats gives no log end".into()];
+        };
         let mut found = Vec::new();
         if self.log_end_in_diff != Some(end) {
-            found.push(format!("the log ends at {end} in stats, and at {:?} in diff", self.log_end_in_diff));
+            found.push(format!(
+                "the log ends at {end} in stats, and at {:?} in diff",
+                self.log_end_in_diff
+            ));
         }
         // The copy may fill a lost tail with empty batches, so that its offsets are not given out again.
-        let after_loss = named_in(&self.salvage.lines("lost")).last().map(|last| last + 1).filter(|after| *after > end);
-        let salvaged = self.salvage.lines("summary").first().and_then(|line| line["log_end_offset"].as_i64());
+        let after_loss = named_in(&self.salvage.lines("lost"))
+            .last()
+            .map(|last| last + 1)
+            .filter(|after| *after > end);
+        let salvaged = self
+            .salvage
+            .lines("summary")
+            .first()
+            .and_then(|line| line["log_end_offset"].as_i64());
         if salvaged.is_none_or(|salvaged| salvaged != end && Some(salvaged) != after_loss) {
-            found.push(format!("the log ends at {end} in stats, and at {salvaged:?} in salvage"));
+            found.push(format!(
+                "the log ends at {end} in stats, and at {salvaged:?} in salvage"
+            ));
         }
         found
     }

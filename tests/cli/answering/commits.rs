@@ -16,13 +16,25 @@ pub fn exact(bytes: &[u8]) -> Value {
 /// A record that commits an offset of the topic's partition 0, or with `None` deletes it.
 pub fn record(group: &str, topic: &str, offset: Option<i64>, time: i64) -> Value {
     let key = [&[0, 1], &text(group)[..], &text(topic), &[0; 4]].concat();
-    let value =
-        offset.map(|offset| exact(&[&[0, 2][..], &offset.to_be_bytes(), &[0, 0], &time.to_be_bytes()].concat()));
+    let value = offset.map(|offset| {
+        exact(
+            &[
+                &[0, 2][..],
+                &offset.to_be_bytes(),
+                &[0, 0],
+                &time.to_be_bytes(),
+            ]
+            .concat(),
+        )
+    });
     json!({ "key": exact(&key), "value": value, "timestamp": time })
 }
 
 pub fn append(partition: &Path, records: impl IntoIterator<Item = Value>) {
-    let input: String = records.into_iter().map(|record| record.to_string() + "\n").collect();
+    let input: String = records
+        .into_iter()
+        .map(|record| record.to_string() + "\n")
+        .collect();
     kdump_with!(input; "write", partition, "--append", "--in-log-dir").exits(0);
 }
 
@@ -31,6 +43,8 @@ pub const THEN: i64 = 1_798_195_200_000;
 
 /// In a copy of `fixtures/kraft`, where this partition coordinates the group `billing`.
 pub fn commit(dir: &Path, group: &str, offsets: &[(&str, i64)]) {
-    let records = offsets.iter().map(|(topic, offset)| record(group, topic, Some(*offset), THEN));
+    let records = offsets
+        .iter()
+        .map(|(topic, offset)| record(group, topic, Some(*offset), THEN));
     append(&dir.join("__consumer_offsets-1"), records);
 }

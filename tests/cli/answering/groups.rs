@@ -14,7 +14,16 @@ const DAY: i64 = 86_400_000;
 #[track_caller]
 fn standing(dir: &Path, group: &str, now: i64, status: i32, names: &[&str]) -> Value {
     fields(
-        &kdump!("groups", dir, "--group", group, "--now", now.to_string(), "--json").exits(status),
+        &kdump!(
+            "groups",
+            dir,
+            "--group",
+            group,
+            "--now",
+            now.to_string(),
+            "--json"
+        )
+        .exits(status),
         "group_offset",
         names,
     )
@@ -25,9 +34,15 @@ fn the_first_screen_has_the_cause_and_the_remedy() {
     let (_scratch, dir) = copy_of("kraft");
     // The real group `billing` stands at offset 1336.
     let log = &files(&dir.join("orders-0"), "log")[2];
-    let batch = frames(log).into_iter().find(|frame| frame.last >= 1336).unwrap();
+    let batch = frames(log)
+        .into_iter()
+        .find(|frame| frame.last >= 1336)
+        .unwrap();
     flip(log, batch.position + 70, 1);
-    let remedy = format!("--group billing --reset-offsets --topic orders:0 --to-offset {} --execute", batch.last + 1);
+    let remedy = format!(
+        "--group billing --reset-offsets --topic orders:0 --to-offset {} --execute",
+        batch.last + 1
+    );
     for columns in [80, 120] {
         on_terminal(columns, &[&"groups", &dir]).first_screen_has(&[
             "Group billing is stuck on orders-0 at offset 1336.",
@@ -37,7 +52,11 @@ fn the_first_screen_has_the_cause_and_the_remedy() {
         ]);
     }
     let names = ["group", "problem", "stuck"];
-    let all = fields(&kdump!("groups", dir, "--partition", "0", "--json").exits(1), "group_offset", &names);
+    let all = fields(
+        &kdump!("groups", dir, "--partition", "0", "--json").exits(1),
+        "group_offset",
+        &names,
+    );
     let want = json!([
         ["audit trail", "damage", false],
         ["billing", "damage", true],
@@ -50,7 +69,17 @@ fn the_first_screen_has_the_cause_and_the_remedy() {
 #[test]
 fn an_offset_outside_the_log_is_moved_to_its_edge() {
     let (_scratch, dir) = copy_of("kraft");
-    commit(&dir, "-g", &[("trimmed", 776), ("codec.lz4", 1502), ("codec.zstd", 1501), ("empty", 0), ("orders", -1)]);
+    commit(
+        &dir,
+        "-g",
+        &[
+            ("trimmed", 776),
+            ("codec.lz4", 1502),
+            ("codec.zstd", 1501),
+            ("empty", 0),
+            ("orders", -1),
+        ],
+    );
     let want = json!([
         ["codec.lz4", "beyond_log_end", 1501, 0],
         ["codec.zstd", null, null, null],
@@ -58,7 +87,16 @@ fn an_offset_outside_the_log_is_moved_to_its_edge() {
         ["orders", null, null, null],
         ["trimmed", "before_log_start", 777, 1]
     ]);
-    assert_eq!(standing(&dir, "-g", THEN, 0, &["topic", "problem", "reset_offset", "skipped_offsets"]), want);
+    assert_eq!(
+        standing(
+            &dir,
+            "-g",
+            THEN,
+            0,
+            &["topic", "problem", "reset_offset", "skipped_offsets"]
+        ),
+        want
+    );
     on_terminal(80, &[&"groups", &dir, &"--group=-g"]).first_screen_has(&[
         "The log now starts at offset 777.",
         "--group=-g --reset-offsets --topic trimmed:0 --to-earliest --execute",
@@ -69,23 +107,54 @@ fn an_offset_outside_the_log_is_moved_to_its_edge() {
 #[test]
 fn an_open_transaction_blocks_those_who_have_reached_it_and_all_once_it_is_overdue() {
     let (_scratch, dir) = copy_of("kraft");
-    let last_read =
-        kdump!("cat", dir.join("payments-0"), "--tail", "1", "--json").lines("record")[0]["offset"].as_i64().unwrap();
+    let last_read = kdump!("cat", dir.join("payments-0"), "--tail", "1", "--json").lines("record")
+        [0]["offset"]
+        .as_i64()
+        .unwrap();
     assert!(last_read + 1 < 942, "a marker lies between");
     for (group, offset) in [("waiting", last_read + 1), ("far", 5), ("uncommitted", 944)] {
         commit(&dir, group, &[("payments", offset)]);
     }
-    let of = |group, now| standing(&dir, group, now, 0, &["problem", "stuck", "transactional_id"])[0].clone();
-    assert_eq!(of("waiting", THEN), json!(["open_transaction", true, "ledger-1"]));
+    let of = |group, now| {
+        standing(
+            &dir,
+            group,
+            now,
+            0,
+            &["problem", "stuck", "transactional_id"],
+        )[0]
+        .clone()
+    };
+    assert_eq!(
+        of("waiting", THEN),
+        json!(["open_transaction", true, "ledger-1"])
+    );
     assert_eq!(of("far", THEN), json!([null, false, null]));
-    assert_eq!(of("far", THEN + DAY), json!(["open_transaction", false, "ledger-1"]));
+    assert_eq!(
+        of("far", THEN + DAY),
+        json!(["open_transaction", false, "ledger-1"])
+    );
     assert_eq!(of("uncommitted", THEN + DAY), json!([null, false, null]));
-    on_terminal(80, &[&"groups", &dir, &"--group", &"waiting", &"--now", &THEN.to_string()]).first_screen_has(&[
+    on_terminal(
+        80,
+        &[
+            &"groups",
+            &dir,
+            &"--group",
+            &"waiting",
+            &"--now",
+            &THEN.to_string(),
+        ],
+    )
+    .first_screen_has(&[
         "wait at offset 942, because the transaction \"ledger-1\" (producer 7) is open",
         "It times out at 2026-12-25 10:53:55 UTC",
         "forceTerminateTransaction --transactionalId ledger-1",
     ]);
-    assert_eq!(standing(&dir, "ledger", THEN, 0, &["pending_producer_id"]), json!([[7]]));
+    assert_eq!(
+        standing(&dir, "ledger", THEN, 0, &["pending_producer_id"]),
+        json!([[7]])
+    );
 }
 
 #[test]
@@ -95,7 +164,10 @@ fn a_broken_header_is_passed_at_the_next_index_entry_and_a_gap_needs_no_reset() 
     let batch = frames(&logs[4])[20];
     patch(&logs[4], batch.position, &[0; 100]);
     let entries = kdump!("index", logs[4].with_extension("index"), "--json").lines("index_entry");
-    let next = entries.iter().find(|entry| entry["position"].as_u64().unwrap() > batch.position).unwrap();
+    let next = entries
+        .iter()
+        .find(|entry| entry["position"].as_u64().unwrap() > batch.position)
+        .unwrap();
     assert_eq!(
         standing(&dir, "ledger", THEN, 1, &["problem_offset", "reset_offset"]),
         json!([[batch.first, next["offset"]]])
@@ -104,7 +176,13 @@ fn a_broken_header_is_passed_at_the_next_index_entry_and_a_gap_needs_no_reset() 
     let (_scratch, dir) = copy_of("kraft");
     fs::remove_file(&files(&dir.join("orders-0"), "log")[4]).unwrap();
     assert_eq!(
-        standing(&dir, "ledger", THEN, 1, &["problem", "stuck", "reset_offset"]),
+        standing(
+            &dir,
+            "ledger",
+            THEN,
+            1,
+            &["problem", "stuck", "reset_offset"]
+        ),
         json!([["damage", false, null]])
     );
 }
@@ -117,13 +195,23 @@ fn damage_far_ahead_takes_deep_and_the_limit_is_told() {
     kdump_with!(input; "write", partition, "--batch-records", "1").exits(0);
     let log = &files(&partition, "log")[0];
     flip(log, frames(log)[38].position + 100, 1);
-    let commits =
-        [("early", 0), ("late", 37)].map(|(group, offset)| record(group, "t", Some(offset), THEN).to_string());
+    let commits = [("early", 0), ("late", 37)]
+        .map(|(group, offset)| record(group, "t", Some(offset), THEN).to_string());
     kdump_with!(commits.join("\n"); "write", scratch.path().join("__consumer_offsets-0")).exits(0);
     let names = ["problem", "unchecked_from_offset"];
-    assert_eq!(standing(scratch.path(), "early", THEN, 0, &names), json!([[null, 34]]));
-    assert_eq!(standing(scratch.path(), "late", THEN, 1, &names), json!([["damage", null]]));
-    assert!(kdump!("groups", scratch.path(), "--group", "early").text().contains("--deep checks the rest"));
+    assert_eq!(
+        standing(scratch.path(), "early", THEN, 0, &names),
+        json!([[null, 34]])
+    );
+    assert_eq!(
+        standing(scratch.path(), "late", THEN, 1, &names),
+        json!([["damage", null]])
+    );
+    assert!(
+        kdump!("groups", scratch.path(), "--group", "early")
+            .text()
+            .contains("--deep checks the rest")
+    );
     kdump!("groups", scratch.path(), "--group", "early", "--deep").exits(1);
 }
 
@@ -147,27 +235,75 @@ fn expiry_is_known_only_with_the_brokers_setting() {
         "--json"
     );
     let (emptied, committed) = (1_798_195_135_966_i64, 1_798_195_145_001_i64);
-    let want = json!([[emptied, emptied + 3_600_000], [committed, committed + 3_600_000]]);
-    assert_eq!(fields(&run, "group_offset", &["idle_since", "expires_at"]), want);
-    assert_eq!(standing(&dir, "ledger", THEN, 0, &["expires_at"]), json!([[null]]));
-    let text = |days: i64| kdump!("groups", dir, "--group", "billing", "--now", (THEN + days * DAY).to_string()).text();
-    assert!(!text(5).contains("will delete") && text(6).contains("usual 7 days, a running broker will delete"));
+    let want = json!([
+        [emptied, emptied + 3_600_000],
+        [committed, committed + 3_600_000]
+    ]);
+    assert_eq!(
+        fields(&run, "group_offset", &["idle_since", "expires_at"]),
+        want
+    );
+    assert_eq!(
+        standing(&dir, "ledger", THEN, 0, &["expires_at"]),
+        json!([[null]])
+    );
+    let text = |days: i64| {
+        kdump!(
+            "groups",
+            dir,
+            "--group",
+            "billing",
+            "--now",
+            (THEN + days * DAY).to_string()
+        )
+        .text()
+    };
+    assert!(
+        !text(5).contains("will delete")
+            && text(6).contains("usual 7 days, a running broker will delete")
+    );
 }
 
 #[test]
 fn the_last_offsets_of_a_deleted_topic_are_still_shown() {
     let (_scratch, dir) = copy_of("kraft");
-    let history = |topic| [record("old", topic, Some(42), THEN), record("old", topic, None, THEN + 8 * DAY)];
-    append(&dir.join("__consumer_offsets-1"), [history("doomed"), history("orders")].concat());
+    let history = |topic| {
+        [
+            record("old", topic, Some(42), THEN),
+            record("old", topic, None, THEN + 8 * DAY),
+        ]
+    };
+    append(
+        &dir.join("__consumer_offsets-1"),
+        [history("doomed"), history("orders")].concat(),
+    );
     let want = json!([
         ["billing", "orders", "deleted"],
         ["old", "doomed", "topic_deleted"],
         ["old", "orders", "expired_or_deleted"]
     ]);
-    assert_eq!(fields(&kdump!("groups", dir, "--json").exits(0), "removed_offset", &["group", "topic", "cause"]), want);
-    on_terminal(80, &[&"groups", &dir, &"--topic", &"doomed"]).first_screen_has(&["old doomed-0 42", "topic deleted"]);
     assert_eq!(
-        kdump!("groups", dir, "--topic", "doomed", "--removed", "--format", "csv").exits(0).text(),
+        fields(
+            &kdump!("groups", dir, "--json").exits(0),
+            "removed_offset",
+            &["group", "topic", "cause"]
+        ),
+        want
+    );
+    on_terminal(80, &[&"groups", &dir, &"--topic", &"doomed"])
+        .first_screen_has(&["old doomed-0 42", "topic deleted"]);
+    assert_eq!(
+        kdump!(
+            "groups",
+            dir,
+            "--topic",
+            "doomed",
+            "--removed",
+            "--format",
+            "csv"
+        )
+        .exits(0)
+        .text(),
         "old,doomed,0,42\n"
     );
     kdump!("groups", dir, "--topic", "doomed", "--format", "csv").exits(2);
@@ -176,9 +312,25 @@ fn the_last_offsets_of_a_deleted_topic_are_still_shown() {
 #[test]
 fn the_groups_that_commit_most_come_first() {
     let run = kdump!("groups", "fixtures/kraft", "--json").exits(0);
-    let records = kdump!("cat", "fixtures/kraft", "--topic", "__consumer_offsets", "--isolation", "none", "--json")
-        .lines("record");
-    let is_commit = |record: &&Value| record["key_decoded"]["name"] == "OffsetCommitKey" && !record["value"].is_null();
-    let commits = records.iter().filter(is_commit).filter(|record| record["key_decoded"]["data"]["group"] == "billing");
-    assert_eq!(fields(&run, "group", &["group", "commits", "members"])[0], json!(["billing", commits.count(), 0]));
+    let records = kdump!(
+        "cat",
+        "fixtures/kraft",
+        "--topic",
+        "__consumer_offsets",
+        "--isolation",
+        "none",
+        "--json"
+    )
+    .lines("record");
+    let is_commit = |record: &&Value| {
+        record["key_decoded"]["name"] == "OffsetCommitKey" && !record["value"].is_null()
+    };
+    let commits = records
+        .iter()
+        .filter(is_commit)
+        .filter(|record| record["key_decoded"]["data"]["group"] == "billing");
+    assert_eq!(
+        fields(&run, "group", &["group", "commits", "members"])[0],
+        json!(["billing", commits.count(), 0])
+    );
 }

@@ -6,30 +6,62 @@ use super::craft::{Disk, framed, long};
 use super::{DATA, assert_says};
 
 fn decoded(schema: &str, body: &[u8]) -> serde_json::Value {
-    Disk::with("AVRO", &[schema], &[framed(1, body)]).decoded().remove(0)
+    Disk::with("AVRO", &[schema], &[framed(1, body)])
+        .decoded()
+        .remove(0)
 }
 
 #[test]
 fn blocks_may_carry_their_size() {
-    let body = [long(-2), long(2), long(1), long(2), long(1), long(3), long(0)].concat();
-    assert_eq!(decoded(r#"{"type":"array","items":"int"}"#, &body), json!([1, 2, 3]));
+    let body = [
+        long(-2),
+        long(2),
+        long(1),
+        long(2),
+        long(1),
+        long(3),
+        long(0),
+    ]
+    .concat();
+    assert_eq!(
+        decoded(r#"{"type":"array","items":"int"}"#, &body),
+        json!([1, 2, 3])
+    );
 }
 
 #[test]
 fn rare_logical_types() {
     assert_eq!(
-        decoded(r#"{"type":"long","logicalType":"timestamp-nanos"}"#, &long(1)),
+        decoded(
+            r#"{"type":"long","logicalType":"timestamp-nanos"}"#,
+            &long(1)
+        ),
         "1970-01-01T00:00:00.000000001Z"
     );
     let uuid = r#"{"type":"fixed","name":"U","size":16,"logicalType":"uuid"}"#;
-    assert_eq!(decoded(uuid, &[0xab; 16]), "abababab-abab-abab-abab-abababababab");
-    assert_eq!(decoded(r#"{"type":"string","logicalType":"date"}"#, b"\x02x"), "x");
-    assert_eq!(decoded(r#"{"type":"long","logicalType":"timestamp-millis"}"#, &long(i64::MAX)), i64::MAX);
+    assert_eq!(
+        decoded(uuid, &[0xab; 16]),
+        "abababab-abab-abab-abab-abababababab"
+    );
+    assert_eq!(
+        decoded(r#"{"type":"string","logicalType":"date"}"#, b"\x02x"),
+        "x"
+    );
+    assert_eq!(
+        decoded(
+            r#"{"type":"long","logicalType":"timestamp-millis"}"#,
+            &long(i64::MAX)
+        ),
+        i64::MAX
+    );
 }
 
 #[test]
 fn a_short_body_cannot_ask_for_much() {
-    assert_says(&decoded(r#"{"type":"array","items":"null"}"#, &long(i64::MAX)), "more values than the limit");
+    assert_says(
+        &decoded(r#"{"type":"array","items":"null"}"#, &long(i64::MAX)),
+        "more values than the limit",
+    );
     assert_says(&decoded(r#""string""#, &long(i64::MAX)), "ends too soon");
     assert_says(&decoded(r#""string""#, &long(-1)), "a length is negative");
     let endless = r#"{"type":"record","name":"A","fields":[{"name":"a","type":"A"}]}"#;
@@ -39,8 +71,14 @@ fn a_short_body_cannot_ask_for_much() {
         let fields = json!([{ "name": "a", "type": inner }, { "name": "b", "type": format!("R{}", level - 1) }]);
         json!({ "type": "record", "name": format!("R{level}"), "fields": fields })
     });
-    assert_says(&decoded(&doubling.to_string(), b""), "more values than the limit");
-    assert_says(&decoded(&"[".repeat(100_000), b""), "the schema is not JSON");
+    assert_says(
+        &decoded(&doubling.to_string(), b""),
+        "more values than the limit",
+    );
+    assert_says(
+        &decoded(&"[".repeat(100_000), b""),
+        "the schema is not JSON",
+    );
 }
 
 #[test]
@@ -50,12 +88,32 @@ fn a_poison_pill_is_named_and_counted() {
     let disk = Disk::with("AVRO", &[schema], &[sound.clone(), cut.clone(), cut, sound]);
     let cause = "schema 1: the body ends too soon (1 of 4 bytes are there), in the field s, at byte 2 of the body";
     let records = disk.cat().lines("record");
-    assert_eq!((&records[1]["value_error"], &records[1]["value"]), (&json!(cause), &json!("\0\0\0\0\x01\x02\x08x")));
+    assert_eq!(
+        (&records[1]["value_error"], &records[1]["value"]),
+        (&json!(cause), &json!("\0\0\0\0\x01\x02\x08x"))
+    );
     assert_eq!(records[3]["value_decoded"], json!({ "n": 1, "s": "x" }));
-    let counted = kdump!("cat", disk.data().join("t-0"), "--value-as", "registry", "--count").exits(0);
+    let counted = kdump!(
+        "cat",
+        disk.data().join("t-0"),
+        "--value-as",
+        "registry",
+        "--count"
+    )
+    .exits(0);
     assert_eq!(counted.text(), "4\n");
-    assert!(counted.stderr.contains("2 records did not decode"), "{}", counted.stderr);
-    assert!(counted.stderr.contains(&format!("t-0: the value at offset 1: {cause} (1 more")), "{}", counted.stderr);
+    assert!(
+        counted.stderr.contains("2 records did not decode"),
+        "{}",
+        counted.stderr
+    );
+    assert!(
+        counted
+            .stderr
+            .contains(&format!("t-0: the value at offset 1: {cause} (1 more")),
+        "{}",
+        counted.stderr
+    );
 }
 
 #[test]
@@ -63,8 +121,25 @@ fn a_schema_file_is_read_as_people_save_it() {
     let disk = Disk::with("AVRO", &[], &[long(7), [long(7), long(7)].concat()]);
     let file = disk.0.path().join("n.avsc");
     std::fs::write(&file, "\u{feff}\r\n\"long\"\r\n").unwrap();
-    let run = kdump!("cat", disk.data().join("t-0"), "--value-as", "avro", "--value-schema", file, "--json").exits(0);
+    let run = kdump!(
+        "cat",
+        disk.data().join("t-0"),
+        "--value-as",
+        "avro",
+        "--value-schema",
+        file,
+        "--json"
+    )
+    .exits(0);
     assert_eq!(run.lines("record")[0]["value_decoded"], 7);
-    assert_says(&run.lines("record")[1]["value_error"], "only 1 of the body's 2 bytes");
-    assert!(kdump!("cat", DATA, "--value-as", "avro").exits(2).stderr.contains("--value-schema FILE"));
+    assert_says(
+        &run.lines("record")[1]["value_error"],
+        "only 1 of the body's 2 bytes",
+    );
+    assert!(
+        kdump!("cat", DATA, "--value-as", "avro")
+            .exits(2)
+            .stderr
+            .contains("--value-schema FILE")
+    );
 }

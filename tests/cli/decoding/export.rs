@@ -6,22 +6,64 @@ use super::craft::{Disk, exact};
 use crate::support::{contents, copy_of, files, flip, frames};
 
 fn rows(file: &std::path::Path) -> Vec<csv::StringRecord> {
-    csv::Reader::from_path(file).unwrap().records().map(Result::unwrap).collect()
+    csv::Reader::from_path(file)
+        .unwrap()
+        .records()
+        .map(Result::unwrap)
+        .collect()
 }
 
 #[test]
 fn a_csv_cell_never_runs_and_loses_no_byte() {
     let disk = Disk::new();
-    let values = [&b"=1+1"[..], b" @SUM(A1)", b"-2", b"a,\"b\"\nc", b"\xff\x00", b""];
-    disk.write("t-0", values.map(|value| json!({ "timestamp": 1_700_000_000_000_i64, "value": exact(value) })));
-    let run = kdump!("export", disk.data(), "--format", "csv", "--out", disk.out(), "--json").exits(0);
-    let file = disk.out().join("topic=t/partition=0/00000000000000000000.csv");
-    assert_eq!((&run.lines("exported")[0]["file"], &run.lines("summary")[0]["records"]), (&json!(file), &json!(6)));
+    let values = [
+        &b"=1+1"[..],
+        b" @SUM(A1)",
+        b"-2",
+        b"a,\"b\"\nc",
+        b"\xff\x00",
+        b"",
+    ];
+    disk.write(
+        "t-0",
+        values.map(|value| json!({ "timestamp": 1_700_000_000_000_i64, "value": exact(value) })),
+    );
+    let run = kdump!(
+        "export",
+        disk.data(),
+        "--format",
+        "csv",
+        "--out",
+        disk.out(),
+        "--json"
+    )
+    .exits(0);
+    let file = disk
+        .out()
+        .join("topic=t/partition=0/00000000000000000000.csv");
+    assert_eq!(
+        (
+            &run.lines("exported")[0]["file"],
+            &run.lines("summary")[0]["records"]
+        ),
+        (&json!(file), &json!(6))
+    );
     let rows = rows(&file);
     let cells: Vec<_> = rows.iter().map(|row| (&row[3], &row[6])).collect();
-    let guarded = [("'=1+1", "3d312b31"), ("' @SUM(A1)", "204053554d28413129"), ("'-2", "2d32")];
-    assert_eq!(cells, [guarded, [("a,\"b\"\nc", ""), ("", "ff00"), ("", "")]].concat());
-    assert!(std::fs::read_to_string(file).unwrap().ends_with("5,2023-11-14T22:13:20.000Z,,\"\",\"[]\",,\n"));
+    let guarded = [
+        ("'=1+1", "3d312b31"),
+        ("' @SUM(A1)", "204053554d28413129"),
+        ("'-2", "2d32"),
+    ];
+    assert_eq!(
+        cells,
+        [guarded, [("a,\"b\"\nc", ""), ("", "ff00"), ("", "")]].concat()
+    );
+    assert!(
+        std::fs::read_to_string(file)
+            .unwrap()
+            .ends_with("5,2023-11-14T22:13:20.000Z,,\"\",\"[]\",,\n")
+    );
 }
 
 #[test]
@@ -29,26 +71,86 @@ fn damage_is_passed_and_the_rows_are_those_of_cat() {
     let (scratch, dir) = copy_of("kraft/payments-0");
     let (log, out) = (&files(&dir, "log")[0], scratch.path().join("out"));
     flip(log, frames(log)[2].position + 70, 1);
-    let run = kdump!("export", dir, "--format", "csv", "--out", out, "--max-records", "200", "--json").exits(1);
+    let run = kdump!(
+        "export",
+        dir,
+        "--format",
+        "csv",
+        "--out",
+        out,
+        "--max-records",
+        "200",
+        "--json"
+    )
+    .exits(1);
     assert_eq!(run.lines("summary")[0]["complete"], false);
-    let offsets: String =
-        contents(&out).keys().flat_map(|file| rows(file)).map(|row| format!("{} ", &row[0])).collect();
-    assert_eq!(offsets, kdump!("cat", dir, "--max-records", "200", "-f", "%o ").exits(1).text());
+    let offsets: String = contents(&out)
+        .keys()
+        .flat_map(|file| rows(file))
+        .map(|row| format!("{} ", &row[0]))
+        .collect();
+    assert_eq!(
+        offsets,
+        kdump!("cat", dir, "--max-records", "200", "-f", "%o ")
+            .exits(1)
+            .text()
+    );
 }
 
 #[test]
 fn the_output_appears_whole_or_not_at_all() {
     let disk = Disk::new();
     let dir = disk.write("t-0", [json!({ "value": "x" })]);
-    let refused = kdump!("export", dir, disk.data().join("gone-0"), "--format", "csv", "--out", disk.out()).exits(2);
+    let refused = kdump!(
+        "export",
+        dir,
+        disk.data().join("gone-0"),
+        "--format",
+        "csv",
+        "--out",
+        disk.out()
+    )
+    .exits(2);
     assert!(refused.stderr.contains("--keep-partial"));
-    kdump!("export", disk.data(), "--topic", "typo", "--format", "csv", "--out", disk.out()).exits(2);
-    kdump!("export", disk.data(), "--format", "csv", "--out", dir.join("inside")).exits(2);
+    kdump!(
+        "export",
+        disk.data(),
+        "--topic",
+        "typo",
+        "--format",
+        "csv",
+        "--out",
+        disk.out()
+    )
+    .exits(2);
+    kdump!(
+        "export",
+        disk.data(),
+        "--format",
+        "csv",
+        "--out",
+        dir.join("inside")
+    )
+    .exits(2);
     assert_eq!(std::fs::read_dir(&disk.0).unwrap().count(), 1);
-    kdump!("export", dir, disk.data().join("gone-0"), "--format", "csv", "--out", disk.out(), "--keep-partial")
-        .exits(2);
+    kdump!(
+        "export",
+        dir,
+        disk.data().join("gone-0"),
+        "--format",
+        "csv",
+        "--out",
+        disk.out(),
+        "--keep-partial"
+    )
+    .exits(2);
     assert_eq!(contents(&disk.out()).len(), 1);
-    assert!(kdump!("export", dir, "--format", "csv", "--out", disk.out()).exits(2).stderr.contains("not empty"));
+    assert!(
+        kdump!("export", dir, "--format", "csv", "--out", disk.out())
+            .exits(2)
+            .stderr
+            .contains("not empty")
+    );
 }
 
 #[cfg(feature = "parquet")]
@@ -66,11 +168,19 @@ fn row_groups_have_statistics_and_do_not_depend_on_the_threads() {
     };
     let bytes = export("1");
     assert!(bytes == export("5"));
-    let (reader, mut next) = (SerializedFileReader::new(bytes::Bytes::from(bytes)).unwrap(), 0);
+    let (reader, mut next) = (
+        SerializedFileReader::new(bytes::Bytes::from(bytes)).unwrap(),
+        0,
+    );
     assert!(reader.num_row_groups() > 1);
     for group in reader.metadata().row_groups() {
-        let Some(Statistics::Int64(offsets)) = group.column(0).statistics() else { panic!("{group:?}") };
-        assert_eq!((offsets.min_opt(), offsets.max_opt()), (Some(&next), Some(&(next + group.num_rows() - 1))));
+        let Some(Statistics::Int64(offsets)) = group.column(0).statistics() else {
+            panic!("{group:?}")
+        };
+        assert_eq!(
+            (offsets.min_opt(), offsets.max_opt()),
+            (Some(&next), Some(&(next + group.num_rows() - 1)))
+        );
         next += group.num_rows();
     }
     assert_eq!(next, 150_000);

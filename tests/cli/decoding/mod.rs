@@ -17,5 +17,8 @@ const DATA: &str = "fixtures/payloads/data";
 
 #[track_caller]
 fn assert_says(error: &Value, words: &str) {
-    assert!(error.as_str().is_some_and(|text| text.contains(words)), "{error}");
+    assert!(
+        error.as_str().is_some_and(|text| text.contains(words)),
+        "{error}"
+    );
 }

@@ -7,7 +7,9 @@ use super::{DATA, assert_says};
 use crate::support::fixture;
 
 fn decoded(schema: &str, body: &[u8]) -> Value {
-    Disk::with("PROTOBUF", &[schema], &[framed(1, &[&[0], body].concat())]).decoded().remove(0)
+    Disk::with("PROTOBUF", &[schema], &[framed(1, &[&[0], body].concat())])
+        .decoded()
+        .remove(0)
 }
 
 /// `1.0` and `1` are the same number.
@@ -18,41 +20,103 @@ fn normal(value: &Value) -> Value {
             .filter(|it| it.fract() == 0.0 && it.abs() < 9e15)
             .map_or(value.clone(), |it| json!(it as i64)),
         Value::Array(items) => items.iter().map(normal).collect(),
-        Value::Object(members) => members.iter().map(|(name, value)| (name.clone(), normal(value))).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| (name.clone(), normal(value)))
+            .collect(),
         _ => value.clone(),
     }
 }
 
 #[test]
 fn every_format_and_framing_reads_as_for_confluents_deserializers() {
-    let wanted = zstd::decode_all(&std::fs::read(fixture("payloads/decoded.jsonl.zst")).unwrap()[..]).unwrap();
-    let wanted: Vec<Value> = serde_json::Deserializer::from_slice(&wanted).into_iter().map(Result::unwrap).collect();
-    let framed =
-        kdump!("cat", DATA, "--key-as", "registry", "--value-as", "registry", "--json").exits(0).lines("record");
+    let wanted =
+        zstd::decode_all(&std::fs::read(fixture("payloads/decoded.jsonl.zst")).unwrap()[..])
+            .unwrap();
+    let wanted: Vec<Value> = serde_json::Deserializer::from_slice(&wanted)
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
+    let framed = kdump!(
+        "cat",
+        DATA,
+        "--key-as",
+        "registry",
+        "--value-as",
+        "registry",
+        "--json"
+    )
+    .exits(0)
+    .lines("record");
     let bare = |topic, format, file: &str| {
         let file = fixture("payloads").join(file);
-        kdump!("cat", DATA, "--topic", topic, "--value-as", format, "--value-schema", file, "--json")
-            .exits(0)
-            .lines("record")
+        kdump!(
+            "cat",
+            DATA,
+            "--topic",
+            topic,
+            "--value-as",
+            format,
+            "--value-schema",
+            file,
+            "--json"
+        )
+        .exits(0)
+        .lines("record")
     };
-    let bare = [bare("unframed-avro", "avro", "trip.avsc"), reading("reading.proto")].concat();
+    let bare = [
+        bare("unframed-avro", "avro", "trip.avsc"),
+        reading("reading.proto"),
+    ]
+    .concat();
     assert_eq!(reading("reading.proto"), reading("reading.desc"));
     assert!(wanted.len() > 800);
     for want in wanted {
-        let is_same = |got: &&Value| ["topic", "partition", "offset"].iter().all(|name| got[name] == want[name]);
-        let got = if want["schema_file"].is_null() { &framed } else { &bare }.iter().find(is_same).unwrap();
+        let is_same = |got: &&Value| {
+            ["topic", "partition", "offset"]
+                .iter()
+                .all(|name| got[name] == want[name])
+        };
+        let got = if want["schema_file"].is_null() {
+            &framed
+        } else {
+            &bare
+        }
+        .iter()
+        .find(is_same)
+        .unwrap();
         for name in ["key_decoded", "value_decoded"] {
-            assert_eq!(got.get(name).map(normal), want.get(name).map(normal), "{want}");
+            assert_eq!(
+                got.get(name).map(normal),
+                want.get(name).map(normal),
+                "{want}"
+            );
         }
         assert_eq!(got["value_schema_id"], want["value_schema_id"], "{want}");
-        assert_eq!(got["value_error"].is_string(), want["undecodable"] == true, "{want}");
+        assert_eq!(
+            got["value_error"].is_string(),
+            want["undecodable"] == true,
+            "{want}"
+        );
     }
 }
 
 fn reading(file: &str) -> Vec<Value> {
-    let (dir, file) = (fixture("payloads/data/unframed-proto-0"), fixture("payloads").join(file));
-    let run =
-        kdump!("cat", dir, "--value-as", "protobuf", "--value-schema", file, "--value-message", "Reading", "--json");
+    let (dir, file) = (
+        fixture("payloads/data/unframed-proto-0"),
+        fixture("payloads").join(file),
+    );
+    let run = kdump!(
+        "cat",
+        dir,
+        "--value-as",
+        "protobuf",
+        "--value-schema",
+        file,
+        "--value-message",
+        "Reading",
+        "--json"
+    );
     run.exits(0).lines("record")
 }
 
@@ -71,7 +135,8 @@ fn fields_come_in_any_order_and_more_than_once() {
         delimited(2, &[0x10, 6]),
         entry(2),
     ];
-    let want = json!({ "n": 2, "p": { "x": 5, "y": 6 }, "all": [1, 2, 3], "by": { "k": 2 }, "a": 7 });
+    let want =
+        json!({ "n": 2, "p": { "x": 5, "y": 6 }, "all": [1, 2, 3], "by": { "k": 2 }, "a": 7 });
     assert_eq!(decoded(schema, &parts.concat()), want);
 }
 
@@ -80,7 +145,10 @@ fn proto2_has_groups_extensions_and_closed_enums() {
     let schema = "package p; enum E { A = 1; } message M { required int32 n = 1; optional E e = 2;
         optional group G = 3 { optional int32 x = 1; } extensions 10 to 20; } extend M { optional int32 more = 10; }";
     let body = [0x08, 1, 0x10, 9, 0x1b, 0x08, 4, 0x1c, 0x50, 5];
-    assert_eq!(decoded(schema, &body), json!({ "n": 1, "g": { "x": 4 }, "[p.more]": 5 }));
+    assert_eq!(
+        decoded(schema, &body),
+        json!({ "n": 1, "g": { "x": 4 }, "[p.more]": 5 })
+    );
     assert_says(&decoded(schema, b""), "the required field n is missing");
 }
 
@@ -90,9 +158,16 @@ fn every_built_in_file_can_be_imported() {
         phone_number postal_address quaternion timeofday";
     let known = "any api descriptor duration empty field_mask source_context struct timestamp type wrappers";
     let files = google.split(' ').map(|name| format!("google/type/{name}"));
-    let files = files.chain(known.split(' ').map(|name| format!("google/protobuf/{name}")));
-    let files = files.chain(["meta", "type/decimal", "type/variant"].map(|name| format!("confluent/{name}")));
-    let imports: String = files.map(|file| format!("import \"{file}.proto\"; ")).collect();
+    let files = files.chain(
+        known
+            .split(' ')
+            .map(|name| format!("google/protobuf/{name}")),
+    );
+    let files = files
+        .chain(["meta", "type/decimal", "type/variant"].map(|name| format!("confluent/{name}")));
+    let imports: String = files
+        .map(|file| format!("import \"{file}.proto\"; "))
+        .collect();
     let field = r#"google.type.Month m = 1 [(confluent.field_meta) = { tags: ["PII"] }];"#;
     let schema = format!("syntax = \"proto3\"; {imports} message M {{ {field} }}");
     assert_eq!(decoded(&schema, &[0x08, 12]), json!({ "m": "DECEMBER" }));
@@ -103,11 +178,29 @@ fn nesting_has_limits() {
     let schema = r#"syntax = "proto3"; message M { M m = 1; }"#;
     let nested = |levels| (0..levels).fold(Vec::new(), |inner, _| delimited(1, &inner));
     assert!(decoded(schema, &nested(100)).is_object());
-    assert_says(&decoded(schema, &nested(5000)), "nested more than 120 levels");
-    assert_says(&decoded(schema, &[0x13; 100_000]), "nested more than 120 levels");
-    assert_says(&decoded(&"message M { ".repeat(50_000), b""), "the schema is nested more than 32 levels");
-    assert_says(&decoded("message M {\n int32 = 1; }", b""), "line 2 of the schema does not parse");
-    assert_says(&decoded(r#"import "gone.proto"; message M {}"#, b""), "imports gone.proto, which is not there");
+    assert_says(
+        &decoded(schema, &nested(5000)),
+        "nested more than 120 levels",
+    );
+    assert_says(
+        &decoded(schema, &[0x13; 100_000]),
+        "nested more than 120 levels",
+    );
+    assert_says(
+        &decoded(&"message M { ".repeat(50_000), b""),
+        "the schema is nested more than 32 levels",
+    );
+    assert_says(
+        &decoded("message M {\n int32 = 1; }", b""),
+        "line 2 of the schema does not parse",
+    );
+    assert_says(
+        &decoded(r#"import "gone.proto"; message M {}"#, b""),
+        "imports gone.proto, which is not there",
+    );
     let beyond = Disk::with("PROTOBUF", &[schema], &[framed(1, &[2, 8])]);
-    assert_says(&beyond.decoded()[0], "asks for message number 4 where the schema has 1");
+    assert_says(
+        &beyond.decoded()[0],
+        "asks for message number 4 where the schema has 1",
+    );
 }

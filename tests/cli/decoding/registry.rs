@@ -14,7 +14,11 @@ fn version(subject: &str, number: i32, id: i32, schema: &str) -> Value {
 fn disk(schemas: Vec<Value>, ids: &[i32]) -> Disk {
     let disk = Disk::new();
     disk.write("_schemas-0", schemas);
-    disk.write("t-0", ids.iter().map(|id| json!({ "value": exact(&framed(*id, b"\x02x")) })));
+    disk.write(
+        "t-0",
+        ids.iter()
+            .map(|id| json!({ "value": exact(&framed(*id, b"\x02x")) })),
+    );
     disk
 }
 
@@ -22,15 +26,41 @@ fn disk(schemas: Vec<Value>, ids: &[i32]) -> Disk {
 fn the_topic_is_found_beside_a_segment_or_given_under_any_name() {
     let disk = Disk::with("AVRO", &[r#""long""#], &[framed(1, &long(7))]);
     let log = &files(&disk.data().join("t-0"), "log")[0];
-    assert_eq!(kdump!("cat", log, "--value-as", "registry").exits(0).text(), "7\n");
-    assert_eq!(kdump!("dump", log, "--value-as", "registry", "--json").exits(0).lines("record")[0]["value_decoded"], 7);
-    assert!(kdump!("dump", log, "--value-as", "registry").exits(2).stderr.contains("need --json"));
+    assert_eq!(
+        kdump!("cat", log, "--value-as", "registry").exits(0).text(),
+        "7\n"
+    );
+    assert_eq!(
+        kdump!("dump", log, "--value-as", "registry", "--json")
+            .exits(0)
+            .lines("record")[0]["value_decoded"],
+        7
+    );
+    assert!(
+        kdump!("dump", log, "--value-as", "registry")
+            .exits(2)
+            .stderr
+            .contains("need --json")
+    );
     let elsewhere = disk.0.path().join("registry-store-0");
     std::fs::rename(disk.data().join("_schemas-0"), &elsewhere).unwrap();
-    assert!(kdump!("cat", log, "--value-as", "registry").exits(2).stderr.contains("--schemas PATH"));
-    assert_eq!(kdump!("cat", log, "--value-as", "registry", "--schemas", elsewhere).exits(0).text(), "7\n");
     assert!(
-        kdump!("cat", log, "--value-as", "registry", "--schemas", log).exits(2).stderr.contains("not the topic of")
+        kdump!("cat", log, "--value-as", "registry")
+            .exits(2)
+            .stderr
+            .contains("--schemas PATH")
+    );
+    assert_eq!(
+        kdump!("cat", log, "--value-as", "registry", "--schemas", elsewhere)
+            .exits(0)
+            .text(),
+        "7\n"
+    );
+    assert!(
+        kdump!("cat", log, "--value-as", "registry", "--schemas", log)
+            .exits(2)
+            .stderr
+            .contains("not the topic of")
     );
 }
 
@@ -38,9 +68,17 @@ fn the_topic_is_found_beside_a_segment_or_given_under_any_name() {
 fn a_key_in_another_spelling_is_the_same_key() {
     let tombstone = json!({ "key": r#"{"version":1,"seq":4,"subject":"t-value","keytype":"SCHEMA"}"#, "value": null });
     let unknown = json!({ "key": r#"{"keytype":"FUTURE","subject":"t-value"}"#, "value": "{}" });
-    let schemas = vec![version("t-value", 1, 1, r#""int""#), version("t-value", 2, 2, r#""int""#), tombstone, unknown];
+    let schemas = vec![
+        version("t-value", 1, 1, r#""int""#),
+        version("t-value", 2, 2, r#""int""#),
+        tombstone,
+        unknown,
+    ];
     let decoded = disk(schemas, &[1, 2, 3]).decoded();
-    assert_says(&decoded[0], "schema 1: it was deleted from the registry for good");
+    assert_says(
+        &decoded[0],
+        "schema 1: it was deleted from the registry for good",
+    );
     assert_eq!(decoded[1], 1);
     assert_says(&decoded[2], "schema 3: it is not in the schemas topic");
 }
@@ -48,30 +86,49 @@ fn a_key_in_another_spelling_is_the_same_key() {
 #[test]
 fn an_id_of_another_context_is_never_guessed() {
     let (int, text) = (r#""int""#, r#""string""#);
-    let schemas =
-        vec![version("other", 1, 1, int), version(":.a:t-value", 1, 1, text), version(":.a:other", 1, 2, text)];
+    let schemas = vec![
+        version("other", 1, 1, int),
+        version(":.a:t-value", 1, 1, text),
+        version(":.a:other", 1, 2, text),
+    ];
     let disk = disk(schemas, &[1, 2]);
     assert_eq!(disk.decoded()[0], "x");
     assert_says(&disk.decoded()[1], "give --schema-context .a");
-    let run = kdump!("cat", disk.data().join("t-0"), "--value-as", "registry", "--schema-context", ".a");
+    let run = kdump!(
+        "cat",
+        disk.data().join("t-0"),
+        "--value-as",
+        "registry",
+        "--schema-context",
+        ".a"
+    );
     assert_eq!(run.exits(0).text(), "\"x\"\n\"x\"\n");
 }
 
 #[test]
 fn references_that_loop_or_lead_nowhere_are_errors() {
-    let refers = |subject| json!({ "references": [{ "name": "X", "subject": subject, "version": 1 }] });
-    let schemas =
-        vec![version_with("a", 1, 1, r#""X""#, refers("a")), version_with("b", 1, 2, r#""X""#, refers("gone"))];
+    let refers =
+        |subject| json!({ "references": [{ "name": "X", "subject": subject, "version": 1 }] });
+    let schemas = vec![
+        version_with("a", 1, 1, r#""X""#, refers("a")),
+        version_with("b", 1, 2, r#""X""#, refers("gone")),
+    ];
     let decoded = disk(schemas, &[1, 2]).decoded();
     assert_says(&decoded[0], "does not define the type X");
-    assert_says(&decoded[1], "version 1 of gone, which is not in the schemas topic");
+    assert_says(
+        &decoded[1],
+        "version 1 of gone, which is not in the schemas topic",
+    );
 }
 
 #[test]
 fn a_guid_covers_the_metadata_and_may_stand_before_the_body() {
     let disk = Disk::new();
     let metadata = json!({ "metadata": { "properties": { "owner": "me" } } });
-    disk.write("_schemas-0", [version_with("t-value", 1, 5, r#""int""#, metadata)]);
+    disk.write(
+        "_schemas-0",
+        [version_with("t-value", 1, 5, r#""int""#, metadata)],
+    );
     let tag = [&[1][..], &Md5::digest(b"\"int\"\x01ownerme")].concat();
     let header = |tag: &[u8]| json!([{ "key": "__value_schema_id", "value": exact(tag) }]);
     let records = [
@@ -88,26 +145,65 @@ fn a_guid_covers_the_metadata_and_may_stand_before_the_body() {
 fn damage_in_the_topic_is_reported_and_the_other_schemas_still_serve() {
     let disk = Disk::new();
     let dir = disk.write("_schemas-0", [version("t-value", 1, 1, r#""int""#)]);
-    kdump_with!(version("t-value", 2, 2, r#""int""#).to_string(); "write", dir, "--append").exits(0);
+    kdump_with!(version("t-value", 2, 2, r#""int""#).to_string(); "write", dir, "--append")
+        .exits(0);
     let log = &files(&dir, "log")[0];
     flip(log, frames(log)[0].size - 3, 1);
     let records = disk.write("t-0", [json!({ "value": exact(&framed(2, &long(7))) })]);
     let run = kdump!("cat", records, "--value-as", "registry").exits(1);
-    assert!(run.text() == "7\n" && run.stderr.contains("_schemas-0"), "{run:?}");
+    assert!(
+        run.text() == "7\n" && run.stderr.contains("_schemas-0"),
+        "{run:?}"
+    );
 }
 
 #[test]
 fn schemas_are_listed_and_printed() {
-    let listed = kdump!("schemas", DATA, "--subject", "avro-evolution-value", "--json").exits(0).lines("schema");
-    assert_eq!(listed.iter().map(|line| line["version"].clone()).collect::<Vec<_>>(), [1, 2, 3, 4]);
-    let latest = kdump!("schemas", DATA, "--subject", "avro-evolution-value", "--version", "latest").exits(0);
+    let listed = kdump!(
+        "schemas",
+        DATA,
+        "--subject",
+        "avro-evolution-value",
+        "--json"
+    )
+    .exits(0)
+    .lines("schema");
+    assert_eq!(
+        listed
+            .iter()
+            .map(|line| line["version"].clone())
+            .collect::<Vec<_>>(),
+        [1, 2, 3, 4]
+    );
+    let latest = kdump!(
+        "schemas",
+        DATA,
+        "--subject",
+        "avro-evolution-value",
+        "--version",
+        "latest"
+    )
+    .exits(0);
     assert_eq!(latest.text().trim_end(), listed[3]["schema"]);
     assert_eq!(
-        kdump!("schemas", DATA, "--id", listed[0]["id"].to_string()).exits(0).text().trim_end(),
+        kdump!("schemas", DATA, "--id", listed[0]["id"].to_string())
+            .exits(0)
+            .text()
+            .trim_end(),
         listed[0]["schema"]
     );
-    assert!(kdump!("schemas", DATA, "--id", "9105").exits(2).stderr.contains("choose one with --subject"));
-    assert!(kdump!("schemas", DATA).exits(0).text().contains("soft-deleted"));
+    assert!(
+        kdump!("schemas", DATA, "--id", "9105")
+            .exits(2)
+            .stderr
+            .contains("choose one with --subject")
+    );
+    assert!(
+        kdump!("schemas", DATA)
+            .exits(0)
+            .text()
+            .contains("soft-deleted")
+    );
     kdump!("schemas", DATA, "--id", "1").exits(2);
     kdump!("schemas", "fixtures/kraft").exits(2);
 }
@@ -117,14 +213,24 @@ fn schemas_are_listed_and_printed() {
 fn the_commands_of_the_two_pages_run() {
     use crate::support::{BINARY, copy_of, fixture};
 
-    let path =
-        format!("{}:{}", std::path::Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    for page in [include_str!("../../../docs/schemas.md"), include_str!("../../../docs/export.md")] {
+    let path = format!(
+        "{}:{}",
+        std::path::Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    for page in [
+        include_str!("../../../docs/schemas.md"),
+        include_str!("../../../docs/export.md"),
+    ] {
         let (scratch, _) = copy_of("payloads/data");
         for file in ["trip.avsc", "reading.proto"] {
             std::fs::copy(fixture("payloads").join(file), scratch.path().join(file)).unwrap();
         }
-        let script: String = page.split("```bash\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+        let script: String = page
+            .split("```bash\n")
+            .skip(1)
+            .map(|block| block.split("```").next().unwrap())
+            .collect();
         assert!(script.contains("kdump"));
         assert_cmd::Command::new("bash")
             .args(["-ec", &script])

@@ -19,13 +19,26 @@ use crate::support::Run;
 
 /// Some fields of each line of one type.
 fn fields(run: &Run, kind: &str, names: &[&str]) -> Value {
-    run.lines(kind).iter().map(|line| names.iter().map(|name| line[*name].clone()).collect::<Value>()).collect()
+    run.lines(kind)
+        .iter()
+        .map(|line| {
+            names
+                .iter()
+                .map(|name| line[*name].clone())
+                .collect::<Value>()
+        })
+        .collect()
 }
 
 /// Writes JSON lines as a partition, with more flags of `write`.
 fn write(partition: &Path, records: impl IntoIterator<Item = Value>, flags: &[&str]) {
-    let input: String = records.into_iter().map(|record| record.to_string() + "\n").collect();
-    let arguments = ["write".as_ref(), partition.as_os_str()].into_iter().chain(flags.iter().map(AsRef::as_ref));
+    let input: String = records
+        .into_iter()
+        .map(|record| record.to_string() + "\n")
+        .collect();
+    let arguments = ["write".as_ref(), partition.as_os_str()]
+        .into_iter()
+        .chain(flags.iter().map(AsRef::as_ref));
     crate::support::run(&arguments.collect::<Vec<_>>(), input.as_bytes()).exits(0);
 }
 

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::cases::{CASES, Dir};
 use super::{fields, write};
-use crate::support::{BINARY, contents, copy_of, copy_tree, files, fixture, flip, frames, patch, resize};
+use crate::support::{
+    BINARY, contents, copy_of, copy_tree, files, fixture, flip, frames, patch, resize,
+};
 
 /// The codes that need more than an edit to one log directory. Each has a test below.
 const ELSEWHERE: [&str; 14] = [
@@ -35,16 +37,30 @@ fn findings(dir: &Path) -> Vec<Value> {
 #[test]
 fn every_code_has_a_case() {
     let explained = kdump!("explain", "--json").exits(0).lines("code");
-    let all: BTreeSet<_> = explained.iter().map(|line| line["code"].as_str().unwrap()).collect();
+    let all: BTreeSet<_> = explained
+        .iter()
+        .map(|line| line["code"].as_str().unwrap())
+        .collect();
     assert_eq!(
         all,
-        CASES.iter().map(|case| case.finding[0]).chain(ELSEWHERE).chain(super::situations::CODES).collect()
+        CASES
+            .iter()
+            .map(|case| case.finding[0])
+            .chain(ELSEWHERE)
+            .chain(super::situations::CODES)
+            .collect()
     );
 }
 
 #[test]
 fn one_fault_is_one_finding_and_nothing_is_changed() {
-    let place = |finding: &Value| (finding["code"].clone(), finding["topic"].clone(), finding["partition"].clone());
+    let place = |finding: &Value| {
+        (
+            finding["code"].clone(),
+            finding["topic"].clone(),
+            finding["partition"].clone(),
+        )
+    };
     let usual: Vec<_> = findings(&fixture("kraft")).iter().map(place).collect();
     let mut wrong = Vec::new();
     for case in CASES {
@@ -52,9 +68,13 @@ fn one_fault_is_one_finding_and_nothing_is_changed() {
         (case.edit)(&Dir(dir.clone()));
         let before = contents(&dir);
         let run = kdump!("verify", dir, "--deep", "--json");
-        let new = run.lines("finding").into_iter().filter(|finding| !usual.contains(&place(finding)));
-        let got: Vec<_> =
-            new.map(|finding| json!([finding["code"], finding["severity"], finding["consequence"]])).collect();
+        let new = run
+            .lines("finding")
+            .into_iter()
+            .filter(|finding| !usual.contains(&place(finding)));
+        let got: Vec<_> = new
+            .map(|finding| json!([finding["code"], finding["severity"], finding["consequence"]]))
+            .collect();
         let starts = run.lines("broker")[0]["starts"].clone();
         if (json!(got), run.status, starts)
             != (
@@ -63,7 +83,12 @@ fn one_fault_is_one_finding_and_nothing_is_changed() {
                 json!(case.finding[2] != "refuses_to_start"),
             )
         {
-            wrong.push(format!("{}: {} with status {}", case.name, json!(got), run.status));
+            wrong.push(format!(
+                "{}: {} with status {}",
+                case.name,
+                json!(got),
+                run.status
+            ));
         }
         assert!(contents(&dir) == before, "{}", case.name);
     }
@@ -72,9 +97,21 @@ fn one_fault_is_one_finding_and_nothing_is_changed() {
 
 /// Pastes a remedy's command into a shell.
 fn paste(command: &str) -> i32 {
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let output = std::process::Command::new("bash").args(["-c", command]).env("PATH", path).output().unwrap();
-    assert!(output.status.code() < Some(2), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    let path = format!(
+        "{}:{}",
+        Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let output = std::process::Command::new("bash")
+        .args(["-c", command])
+        .env("PATH", path)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.code() < Some(2),
+        "{command}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.status.code().unwrap()
 }
 
@@ -87,10 +124,14 @@ fn each_remedy_that_is_a_command_runs_and_cures() {
         copy_tree(&fixture("kraft"), &dir);
         (case.edit)(&Dir(dir.clone()));
         for finding in findings(&dir) {
-            let Some((_, command)) = finding["remedy"].as_str().unwrap().split_once("Run: ") else { continue };
+            let Some((_, command)) = finding["remedy"].as_str().unwrap().split_once("Run: ") else {
+                continue;
+            };
             paste(command);
             commands.insert(command.split(' ').next().unwrap().to_owned());
-            let is_same = |after: &Value| (&after["code"], &after["file"]) == (&finding["code"], &finding["file"]);
+            let is_same = |after: &Value| {
+                (&after["code"], &after["file"]) == (&finding["code"], &finding["file"])
+            };
             assert!(!findings(&dir).iter().any(is_same), "{}", case.name);
         }
         let verdict = kdump!("verify", dir, "--json").lines("broker").remove(0);
@@ -109,7 +150,10 @@ fn a_segment_over_two_gibibytes_stops_the_broker() {
     dir.crash();
     resize(&dir.orders(6, "log"), 1 << 31);
     let run = kdump!("verify", dir.at("orders-0"), "--json").exits(1);
-    assert_eq!(fields(&run, "finding", &["code", "consequence"])[0], json!(["segment-too-large", "refuses_to_start"]));
+    assert_eq!(
+        fields(&run, "finding", &["code", "consequence"])[0],
+        json!(["segment-too-large", "refuses_to_start"])
+    );
 }
 
 #[test]
@@ -123,9 +167,17 @@ fn a_bad_message_inside_a_sound_wrapper_needs_deep() {
         &["--magic", "1", "--codec", "lz4"],
     );
     let log = &files(&partition, "log")[0];
-    let value = fs::read(log).unwrap().windows(4).position(|bytes| bytes == b"q8Zk").unwrap();
+    let value = fs::read(log)
+        .unwrap()
+        .windows(4)
+        .position(|bytes| bytes == b"q8Zk")
+        .unwrap();
     flip(log, value as u64, 1);
-    patch(log, 12, &crc32fast::hash(&fs::read(log).unwrap()[16..]).to_be_bytes());
+    patch(
+        log,
+        12,
+        &crc32fast::hash(&fs::read(log).unwrap()[16..]).to_be_bytes(),
+    );
     kdump!("verify", partition).exits(0);
     let run = kdump!("verify", partition, "--deep", "--json").exits(1);
     assert_eq!(
@@ -139,10 +191,28 @@ fn two_log_directories_of_one_broker_are_held_against_each_other() {
     let (scratch, first) = copy_of("kraft");
     let second = scratch.path().join("second");
     copy_tree(&first.join("orders-0"), &second.join("orders-0"));
-    copy_tree(&first.join("__cluster_metadata-0"), &second.join("__cluster_metadata-0"));
-    copy_tree(&first.join("meta.properties"), &second.join("meta.properties"));
-    fs::write(second.join("cleaner-offset-checkpoint"), "0\n1\naccounts 0 5\n").unwrap();
-    let run = kdump!("verify", first, second, "--json", "--ignore", "partition-missing,offset-hole").exits(1);
+    copy_tree(
+        &first.join("__cluster_metadata-0"),
+        &second.join("__cluster_metadata-0"),
+    );
+    copy_tree(
+        &first.join("meta.properties"),
+        &second.join("meta.properties"),
+    );
+    fs::write(
+        second.join("cleaner-offset-checkpoint"),
+        "0\n1\naccounts 0 5\n",
+    )
+    .unwrap();
+    let run = kdump!(
+        "verify",
+        first,
+        second,
+        "--json",
+        "--ignore",
+        "partition-missing,offset-hole"
+    )
+    .exits(1);
     let codes = json!([
         ["meta-properties-mismatch"],
         ["metadata-log-misplaced"],
@@ -150,8 +220,21 @@ fn two_log_directories_of_one_broker_are_held_against_each_other() {
         ["cleaner-checkpoint-conflict"]
     ]);
     assert_eq!(fields(&run, "finding", &["code"]), codes);
-    assert_eq!(fields(&run, "broker", &["node_id", "starts"]), json!([[1, false]]));
-    assert_eq!(paste(run.lines("finding")[2]["remedy"].as_str().unwrap().split_once("Run: ").unwrap().1), 0);
+    assert_eq!(
+        fields(&run, "broker", &["node_id", "starts"]),
+        json!([[1, false]])
+    );
+    assert_eq!(
+        paste(
+            run.lines("finding")[2]["remedy"]
+                .as_str()
+                .unwrap()
+                .split_once("Run: ")
+                .unwrap()
+                .1
+        ),
+        0
+    );
 }
 
 #[test]
@@ -163,7 +246,11 @@ fn no_flipped_header_bit_goes_unseen() {
         for (at, mask) in (0..61).map(|at| (frame.position + at, 1 << random.u8(..8))) {
             flip(log, at, mask);
             let run = kdump!("verify", partition, "--fail-on", "warning", "--json").exits(1);
-            assert_eq!(fields(&run, "finding", &["position"]), json!([[frame.position]]), "byte {at}, mask {mask}");
+            assert_eq!(
+                fields(&run, "finding", &["position"]),
+                json!([[frame.position]]),
+                "byte {at}, mask {mask}"
+            );
             flip(log, at, mask);
         }
     }

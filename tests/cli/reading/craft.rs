@@ -25,14 +25,32 @@ pub fn varint(number: i64) -> Vec<u8> {
 }
 
 fn sized(bytes: Option<&[u8]>) -> Vec<u8> {
-    bytes.map_or(varint(-1), |bytes| [&varint(bytes.len() as i64), bytes].concat())
+    bytes.map_or(varint(-1), |bytes| {
+        [&varint(bytes.len() as i64), bytes].concat()
+    })
 }
 
 /// A record `delta` offsets and milliseconds into its batch.
-pub fn record(delta: i64, key: Option<&[u8]>, value: Option<&[u8]>, headers: &[(&[u8], Option<&[u8]>)]) -> Vec<u8> {
-    let mut body =
-        [vec![0], varint(delta), varint(delta), sized(key), sized(value), varint(headers.len() as i64)].concat();
-    body.extend(headers.iter().flat_map(|(key, value)| [sized(Some(key)), sized(*value)].concat()));
+pub fn record(
+    delta: i64,
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+    headers: &[(&[u8], Option<&[u8]>)],
+) -> Vec<u8> {
+    let mut body = [
+        vec![0],
+        varint(delta),
+        varint(delta),
+        sized(key),
+        sized(value),
+        varint(headers.len() as i64),
+    ]
+    .concat();
+    body.extend(
+        headers
+            .iter()
+            .flat_map(|(key, value)| [sized(Some(key)), sized(*value)].concat()),
+    );
     sized(Some(&body))
 }
 
@@ -48,7 +66,13 @@ pub struct Head {
 
 impl Head {
     pub fn at(offset: i64) -> Self {
-        Self { offset, count: 1, attributes: 0, producer: -1, time: TIME.wrapping_add(offset) }
+        Self {
+            offset,
+            count: 1,
+            attributes: 0,
+            producer: -1,
+            time: TIME.wrapping_add(offset),
+        }
     }
 
     /// The batch, with a true length and CRC whatever `body` is.
@@ -67,7 +91,14 @@ impl Head {
         ];
         let covered = covered.concat();
         let (length, crc) = (covered.len() as u32 + 9, crc32c::crc32c(&covered));
-        [&self.offset.to_be_bytes()[..], &length.to_be_bytes(), &[0, 0, 0, 0, 2], &crc.to_be_bytes(), &covered].concat()
+        [
+            &self.offset.to_be_bytes()[..],
+            &length.to_be_bytes(),
+            &[0, 0, 0, 0, 2],
+            &crc.to_be_bytes(),
+            &covered,
+        ]
+        .concat()
     }
 }
 
@@ -81,11 +112,18 @@ pub fn batch(offset: i64, value: &[u8]) -> Vec<u8> {
 
 /// One batch for each value, from offset 0.
 pub fn log_of<V: AsRef<[u8]>>(values: impl IntoIterator<Item = V>) -> Vec<u8> {
-    (0..).zip(values).flat_map(|(offset, value)| batch(offset, value.as_ref())).collect()
+    (0..)
+        .zip(values)
+        .flat_map(|(offset, value)| batch(offset, value.as_ref()))
+        .collect()
 }
 
 pub fn control(offset: i64, producer: i64, kind: u8, value: &[u8]) -> Vec<u8> {
-    let head = Head { attributes: CONTROL | TRANSACTIONAL, producer, ..Head::at(offset) };
+    let head = Head {
+        attributes: CONTROL | TRANSACTIONAL,
+        producer,
+        ..Head::at(offset)
+    };
     head.around(&record(0, Some(&[0, 0, 0, kind]), Some(value), &[]))
 }
 
@@ -100,9 +138,22 @@ pub fn gzip(plain: &[u8]) -> Vec<u8> {
 /// A message of magic 0 or 1 with a null key.
 pub fn legacy(offset: i64, magic: u8, attributes: i16, value: &[u8]) -> Vec<u8> {
     let (time, size) = (TIME.to_be_bytes(), (value.len() as u32).to_be_bytes());
-    let covered = [&[magic, attributes as u8], &time[..8 * usize::from(magic)], &[0xff; 4], &size, value].concat();
+    let covered = [
+        &[magic, attributes as u8],
+        &time[..8 * usize::from(magic)],
+        &[0xff; 4],
+        &size,
+        value,
+    ]
+    .concat();
     let (length, crc) = (covered.len() as u32 + 4, crc32fast::hash(&covered));
-    [&offset.to_be_bytes()[..], &length.to_be_bytes(), &crc.to_be_bytes(), &covered].concat()
+    [
+        &offset.to_be_bytes()[..],
+        &length.to_be_bytes(),
+        &crc.to_be_bytes(),
+        &covered,
+    ]
+    .concat()
 }
 
 /// Writes a file, and the directories above it.

@@ -26,11 +26,17 @@ const PAYMENTS: &str = "fixtures/kraft/payments-0";
 impl Run {
     /// One field of each JSON line of a type.
     fn column(&self, kind: &str, field: &str) -> Vec<Value> {
-        self.lines(kind).iter().map(|line| line[field].clone()).collect()
+        self.lines(kind)
+            .iter()
+            .map(|line| line[field].clone())
+            .collect()
     }
 
     fn integers(&self, kind: &str, field: &str) -> Vec<i64> {
-        self.column(kind, field).iter().map(|value| value.as_i64().unwrap()).collect()
+        self.column(kind, field)
+            .iter()
+            .map(|value| value.as_i64().unwrap())
+            .collect()
     }
 
     fn record_offsets(&self) -> Vec<i64> {
@@ -46,7 +52,11 @@ impl Run {
 
     #[track_caller]
     fn remarks(self, words: &str) -> Self {
-        assert!(self.stderr.contains(words), "no {words:?} in {:?}", self.stderr);
+        assert!(
+            self.stderr.contains(words),
+            "no {words:?} in {:?}",
+            self.stderr
+        );
         self
     }
 
@@ -60,7 +70,16 @@ impl Run {
 /// Runs a shell script in a directory, with the binary as `$KDUMP`.
 fn shell(dir: impl AsRef<std::path::Path>, script: &str) -> Run {
     let mut command = std::process::Command::new("bash");
-    let output = command.args(["-c", script]).env("KDUMP", crate::support::BINARY).current_dir(dir).output().unwrap();
+    let output = command
+        .args(["-c", script])
+        .env("KDUMP", crate::support::BINARY)
+        .current_dir(dir)
+        .output()
+        .unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    Run { status: output.status.code().unwrap_or(-1), stdout: output.stdout, stderr }
+    Run {
+        status: output.status.code().unwrap_or(-1),
+        stdout: output.stdout,
+        stderr,
+    }
 }

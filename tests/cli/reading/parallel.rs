@@ -10,9 +10,20 @@ use crate::support::{BINARY, flip, frames, patch, resize};
 
 /// Every tenth value is a run of batches, whose offsets would fit the log.
 fn large_log(random: &mut fastrand::Rng) -> Vec<u8> {
-    log_of((0..3000).map(|offset| match offset % 10 {
-        0 => (1..random.i64(2..120)).flat_map(|ahead| batch(offset + 1 + ahead, b"false")).collect(),
-        _ => vec![b'a' + (offset % 26) as u8; if offset % 997 == 1 { 400_000 } else { random.usize(..600) }],
+    log_of((0..3000).map(|offset| {
+        match offset % 10 {
+            0 => (1..random.i64(2..120))
+                .flat_map(|ahead| batch(offset + 1 + ahead, b"false"))
+                .collect(),
+            _ => vec![
+                b'a' + (offset % 26) as u8;
+                if offset % 997 == 1 {
+                    400_000
+                } else {
+                    random.usize(..600)
+                }
+            ],
+        }
     }))
 }
 
@@ -41,8 +52,17 @@ fn the_output_is_the_same_however_the_file_is_read() {
             runs.map(|run| (run.status, run.stdout, run.stderr))
         };
         let want = read("--max-inflate-bytes=1M", "--threads=1");
-        assert_eq!(want[0].1, sound.iter().flat_map(|offset| format!("{offset}\n").into_bytes()).collect::<Vec<_>>());
-        assert_eq!((want[0].0, want[0].2.lines().count()), (victims.min(1) as i32, victims));
+        assert_eq!(
+            want[0].1,
+            sound
+                .iter()
+                .flat_map(|offset| format!("{offset}\n").into_bytes())
+                .collect::<Vec<_>>()
+        );
+        assert_eq!(
+            (want[0].0, want[0].2.lines().count()),
+            (victims.min(1) as i32, victims)
+        );
         for how in [
             ["--max-inflate-bytes=1M", "--threads=2"],
             ["--max-inflate-bytes=1M", "--threads=7"],
@@ -75,8 +95,19 @@ fn verify_finds_the_same_in_a_run_of_small_batches_as_when_it_reads_each_whole()
 /// Started, and held up by its pipe well before the end of the file.
 fn stalled(arguments: &[&str], log: &std::path::Path) -> Child {
     let mut command = Command::new(BINARY);
-    let mut child = command.args(arguments).arg(log).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdout.as_mut().unwrap().read_exact(&mut [0; 4096]).unwrap();
+    let mut child = command
+        .args(arguments)
+        .arg(log)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdout
+        .as_mut()
+        .unwrap()
+        .read_exact(&mut [0; 4096])
+        .unwrap();
     child
 }
 
@@ -90,8 +121,15 @@ fn a_file_cut_during_a_dump_gives_a_message_and_no_false_damage() {
         resize(&log, 100_000);
         let output = child.wait_with_output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
-        assert_eq!((output.status.code(), stderr.lines().count()), (Some(2), 1), "{stderr}");
-        assert!(stderr.contains("changed while") && !output.stdout.contains(&0), "{stderr}");
+        assert_eq!(
+            (output.status.code(), stderr.lines().count()),
+            (Some(2), 1),
+            "{stderr}"
+        );
+        assert!(
+            stderr.contains("changed while") && !output.stdout.contains(&0),
+            "{stderr}"
+        );
     }
 }
 
@@ -99,12 +137,19 @@ fn a_file_cut_during_a_dump_gives_a_message_and_no_false_damage() {
 fn a_closed_pipe_ends_the_run_in_silence() {
     let scratch = TempDir::new().unwrap();
     let log = put(&scratch, FIRST_LOG, &log_of(vec![[b'x'; 4000]; 1500]));
-    for arguments in
-        [&["cat"][..], &["cat", "--raw"], &["dump", "--print-data-log", "--json"], &["cat", "--format=table"]]
-    {
+    for arguments in [
+        &["cat"][..],
+        &["cat", "--raw"],
+        &["dump", "--print-data-log", "--json"],
+        &["cat", "--format=table"],
+    ] {
         let mut child = stalled(arguments, &log);
         drop(child.stdout.take());
         let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{arguments:?}");
+        assert_eq!(
+            (output.status.code(), output.stderr),
+            (Some(0), vec![]),
+            "{arguments:?}"
+        );
     }
 }

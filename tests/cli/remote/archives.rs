@@ -11,7 +11,10 @@ use crate::support::{contents, copy_of, files, fixture, flip};
 fn tar(top: &Path, files: &[(PathBuf, Vec<u8>)]) -> Vec<u8> {
     let mut out = Vec::new();
     for (path, bytes) in files {
-        let (name, mut header) = (format!("./{}", path.strip_prefix(top).unwrap().display()), [0; 512]);
+        let (name, mut header) = (
+            format!("./{}", path.strip_prefix(top).unwrap().display()),
+            [0; 512],
+        );
         header[..name.len()].copy_from_slice(name.as_bytes());
         header[124..135].copy_from_slice(format!("{:011o}", bytes.len()).as_bytes());
         header[148..157].copy_from_slice(b"        0");
@@ -41,9 +44,18 @@ fn forms(plain: Vec<u8>) -> [(&'static str, Vec<u8>); 3] {
 }
 
 fn findings(path: &Path, status: i32) -> Vec<String> {
-    let found = kdump!("verify", path, "--deep", "--json").exits(status).lines("finding");
+    let found = kdump!("verify", path, "--deep", "--json")
+        .exits(status)
+        .lines("finding");
     let alarms = found.iter().filter(|it| it["severity"] != "note");
-    alarms.map(|it| format!("{} {} {} {}", it["code"], it["topic"], it["position"], it["consequence"])).collect()
+    alarms
+        .map(|it| {
+            format!(
+                "{} {} {} {}",
+                it["code"], it["topic"], it["position"], it["consequence"]
+            )
+        })
+        .collect()
 }
 
 #[test]
@@ -57,8 +69,17 @@ fn files_in_any_order_give_the_findings_and_records_of_the_directory() {
         let archive = scratch.path().join(name);
         fs::write(&archive, bytes).unwrap();
         assert_eq!(findings(&archive, 1), findings(&dir, 1), "{name}");
-        assert!(kdump!("cat", archive, "--topic", "orders").exits(0).stdout == records, "{name}");
-        assert!(kdump!("cat", archive.join("kraft"), "--topic", "orders").exits(0).stdout == records, "{name}");
+        assert!(
+            kdump!("cat", archive, "--topic", "orders").exits(0).stdout == records,
+            "{name}"
+        );
+        assert!(
+            kdump!("cat", archive.join("kraft"), "--topic", "orders")
+                .exits(0)
+                .stdout
+                == records,
+            "{name}"
+        );
     }
 }
 
@@ -66,13 +87,23 @@ fn files_in_any_order_give_the_findings_and_records_of_the_directory() {
 #[test]
 fn a_reader_finds_its_way_back_in_a_large_compressed_archive() {
     let scratch = TempDir::new().unwrap();
-    let (dir, line) = (scratch.path().join("t-0"), format!("{{\"value\":\"{}\"}}\n", "x".repeat(100_000)));
+    let (dir, line) = (
+        scratch.path().join("t-0"),
+        format!("{{\"value\":\"{}\"}}\n", "x".repeat(100_000)),
+    );
     kdump_with!(line.repeat(700); "write", dir, "--segment-bytes", "8M").exits(0);
     let all: Vec<_> = contents(&dir).into_iter().rev().collect();
     for (name, bytes) in forms(tar(scratch.path(), &all)) {
         fs::write(scratch.path().join(name), bytes).unwrap();
         assert_eq!(findings(&scratch.path().join(name), 0), [""; 0], "{name}");
-        assert_eq!(kdump!("cat", scratch.path().join(name), "-f", "%o\\n").exits(0).text().lines().count(), 700);
+        assert_eq!(
+            kdump!("cat", scratch.path().join(name), "-f", "%o\\n")
+                .exits(0)
+                .text()
+                .lines()
+                .count(),
+            700
+        );
     }
 }
 
@@ -82,9 +113,17 @@ fn sparse_files_and_long_names_read_in_every_dialect() {
     assert!(archives.len() >= 5);
     for archive in archives {
         let inside = archive.join("d".repeat(120)).join("t-0");
-        assert_eq!(kdump!("cat", inside, "-f", "%s ").exits(0).text(), "one two three ", "{archive:?}");
+        assert_eq!(
+            kdump!("cat", inside, "-f", "%s ").exits(0).text(),
+            "one two three ",
+            "{archive:?}"
+        );
         let entries = kdump!("index", inside, "--json").lines("index_entry");
-        assert_eq!(entries.iter().map(|it| &it["offset"]).collect::<Vec<_>>(), [1, 2], "{archive:?}");
+        assert_eq!(
+            entries.iter().map(|it| &it["offset"]).collect::<Vec<_>>(),
+            [1, 2],
+            "{archive:?}"
+        );
         assert_eq!(findings(&archive, 0), [""; 0]);
     }
 }
@@ -97,9 +136,17 @@ fn an_archive_that_is_cut_short_is_a_failure_and_no_finding() {
             let archive = scratch.path().join(name);
             fs::write(&archive, &bytes[..len]).unwrap();
             let run = kdump!("verify", archive, "--json").exits(2);
-            assert!(run.stderr.contains("the archive is cut short"), "{}", run.stderr);
+            assert!(
+                run.stderr.contains("the archive is cut short"),
+                "{}",
+                run.stderr
+            );
             let summary = &run.lines("summary")[0];
-            assert!(summary["errors"] == 0 && summary["complete"] == false, "{name} {len}: {}", run.text());
+            assert!(
+                summary["errors"] == 0 && summary["complete"] == false,
+                "{name} {len}: {}",
+                run.text()
+            );
             assert!(summary["segments"].as_u64() > Some(0));
         }
     }
@@ -108,8 +155,16 @@ fn an_archive_that_is_cut_short_is_a_failure_and_no_finding() {
 #[test]
 fn what_is_no_tar_file_is_refused() {
     let scratch = TempDir::new().unwrap();
-    for (name, bytes) in forms(vec![7; 5000]).into_iter().chain([("empty.tar", Vec::new())]) {
+    for (name, bytes) in forms(vec![7; 5000])
+        .into_iter()
+        .chain([("empty.tar", Vec::new())])
+    {
         fs::write(scratch.path().join(name), bytes).unwrap();
-        assert!(kdump!("verify", scratch.path().join(name)).exits(2).stderr.contains("not a tar file"));
+        assert!(
+            kdump!("verify", scratch.path().join(name))
+                .exits(2)
+                .stderr
+                .contains("not a tar file")
+        );
     }
 }

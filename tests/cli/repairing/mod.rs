@@ -21,9 +21,17 @@ type State = BTreeMap<PathBuf, (Vec<u8>, [u32; 3])>;
 fn state(dir: &Path) -> State {
     let mut all = State::new();
     // The lock file stays, as it does after a broker.
-    for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with(".lock")) {
+    for path in fs::read_dir(dir)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| !path.ends_with(".lock"))
+    {
         let stat = path.metadata().unwrap();
-        let bytes = if stat.is_dir() { Vec::new() } else { fs::read(&path).unwrap() };
+        let bytes = if stat.is_dir() {
+            Vec::new()
+        } else {
+            fs::read(&path).unwrap()
+        };
         all.extend(stat.is_dir().then(|| state(&path)).into_iter().flatten());
         all.insert(path, (bytes, [stat.uid(), stat.gid(), stat.mode()]));
     }
@@ -42,11 +50,24 @@ impl Patient {
         let (scratch, dir) = copy_of("kraft");
         let dir = Dir(dir);
         edit(&dir);
-        Self { dir, undo: scratch.path().join("undo"), scratch }
+        Self {
+            dir,
+            undo: scratch.path().join("undo"),
+            scratch,
+        }
     }
 
     fn repair(&self) -> Run {
-        kdump!("repair", self.dir.0, "--deep", "--apply", "--undo-dir", self.undo, "--accept-loss", "--json")
+        kdump!(
+            "repair",
+            self.dir.0,
+            "--deep",
+            "--apply",
+            "--undo-dir",
+            self.undo,
+            "--accept-loss",
+            "--json"
+        )
     }
 
     fn undo(&self) -> Run {
@@ -62,5 +83,8 @@ impl Patient {
 /// The offset, key and value of each record that a `read_committed` consumer gets.
 fn served(partition: &Path) -> Vec<[Value; 3]> {
     let records = kdump!("cat", partition, "--json").lines("record");
-    records.iter().map(|record| ["offset", "key", "value"].map(|field| record[field].clone())).collect()
+    records
+        .iter()
+        .map(|record| ["offset", "key", "value"].map(|field| record[field].clone()))
+        .collect()
 }

@@ -30,14 +30,29 @@ fn each_fault_is_cured_or_named_and_each_cure_can_be_taken_back() {
         let patient = Patient::with(case.edit);
         let before = state(&patient.dir.0);
         kdump!("repair", patient.dir.0, "--deep");
-        assert!(state(&patient.dir.0) == before, "{}: the plan changed something", case.name);
+        assert!(
+            state(&patient.dir.0) == before,
+            "{}: the plan changed something",
+            case.name
+        );
         let run = patient.repair();
-        let is_sound = kdump!("verify", patient.dir.0, "--deep", "--fail-on", "warning").status == 0;
-        assert_eq!(run.lines("summary")[0]["unfixed"] == 0, is_sound, "{}: {}", case.name, run.text());
+        let is_sound =
+            kdump!("verify", patient.dir.0, "--deep", "--fail-on", "warning").status == 0;
+        assert_eq!(
+            run.lines("summary")[0]["unfixed"] == 0,
+            is_sound,
+            "{}: {}",
+            case.name,
+            run.text()
+        );
         left.extend((!is_sound).then_some(case.name));
         if patient.undo.exists() && case.finding[0] != "repair-unfinished" {
             patient.undo().exits(0);
-            assert!(state(&patient.dir.0) == before, "{}: the undo left something", case.name);
+            assert!(
+                state(&patient.dir.0) == before,
+                "{}: the undo left something",
+                case.name
+            );
         }
     }
     assert_eq!(left, BY_HAND);
@@ -53,9 +68,19 @@ fn a_healthy_broker_needs_nothing() {
 #[test]
 fn one_wrong_byte_is_put_right() {
     let patient = Patient::with(|dir| flip(&dir.victim().0, dir.victim().1.position + 100, 0xa7));
-    kdump!("repair", patient.dir.0, "--apply", "--undo-dir", patient.undo).exits(0);
+    kdump!(
+        "repair",
+        patient.dir.0,
+        "--apply",
+        "--undo-dir",
+        patient.undo
+    )
+    .exits(0);
     let log = patient.dir.victim().0;
-    assert!(fs::read(&log).unwrap() == fs::read(fixture("kraft/orders-0").join(log.file_name().unwrap())).unwrap());
+    assert!(
+        fs::read(&log).unwrap()
+            == fs::read(fixture("kraft/orders-0").join(log.file_name().unwrap())).unwrap()
+    );
 }
 
 fn spoil_a_batch(dir: &Dir) {
@@ -72,10 +97,21 @@ fn without_consent_to_a_loss_the_broker_is_kept_from_starting_into_it() {
         fs::remove_file(dir.orders(2, "index")).unwrap();
     });
     let damaged = fs::read(patient.dir.orders(2, "log")).unwrap();
-    let run = kdump!("repair", patient.dir.0, "--apply", "--undo-dir", patient.undo, "--json").exits(1);
+    let run = kdump!(
+        "repair",
+        patient.dir.0,
+        "--apply",
+        "--undo-dir",
+        patient.undo,
+        "--json"
+    )
+    .exits(1);
     assert_eq!(run.lines("summary")[0]["guarded"], true);
     assert!(fs::read(patient.dir.orders(2, "log")).unwrap() == damaged);
-    assert_eq!(kdump!("verify", patient.dir.0, "--json").lines("broker")[0]["starts"], false);
+    assert_eq!(
+        kdump!("verify", patient.dir.0, "--json").lines("broker")[0]["starts"],
+        false
+    );
     patient.repair().exits(1);
     patient.assert_sound();
 }
@@ -93,36 +129,79 @@ fn a_lost_batch_costs_only_its_offsets_and_its_records_are_saved_unverified() {
     let mut want = served(&fixture("kraft/orders-0"));
     want.retain(|record| !(victim.first..=victim.last).contains(&record[0].as_i64().unwrap()));
     assert!(served(&patient.dir.at("orders-0")) == want);
-    let saved = contents(&patient.undo).into_iter().find(|(path, _)| path.to_string_lossy().contains("unverified"));
-    let first: serde_json::Value =
-        serde_json::from_str(String::from_utf8(saved.unwrap().1).unwrap().lines().next().unwrap()).unwrap();
-    assert_eq!(json!([first["offset"], first["verified"]]), json!([victim.first, false]));
+    let saved = contents(&patient.undo)
+        .into_iter()
+        .find(|(path, _)| path.to_string_lossy().contains("unverified"));
+    let first: serde_json::Value = serde_json::from_str(
+        String::from_utf8(saved.unwrap().1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        json!([first["offset"], first["verified"]]),
+        json!([victim.first, false])
+    );
 }
 
 #[test]
 fn a_replica_fills_the_gap_and_nothing_is_lost() {
     let patient = Patient::with(spoil_a_batch);
-    kdump!("repair", patient.dir.0, "--from", fixture("kraft"), "--apply", "--undo-dir", patient.undo).exits(0);
+    kdump!(
+        "repair",
+        patient.dir.0,
+        "--from",
+        fixture("kraft"),
+        "--apply",
+        "--undo-dir",
+        patient.undo
+    )
+    .exits(0);
     assert!(served(&patient.dir.at("orders-0")) == served(&fixture("kraft/orders-0")));
 }
 
 #[test]
 fn offsets_that_were_read_are_not_given_out_again() {
-    let patient = Patient::with(|dir| resize(&dir.orders(6, "log"), frames(&dir.orders(6, "log"))[30].position));
+    let patient = Patient::with(|dir| {
+        resize(
+            &dir.orders(6, "log"),
+            frames(&dir.orders(6, "log"))[30].position,
+        )
+    });
     patient.repair().exits(1);
-    let end = |dir| kdump!("stats", dir, "--json").exits(0).lines("partition")[0]["log_end_offset"].clone();
-    assert_eq!(end(patient.dir.at("orders-0")), end(fixture("kraft/orders-0")));
+    let end = |dir| {
+        kdump!("stats", dir, "--json").exits(0).lines("partition")[0]["log_end_offset"].clone()
+    };
+    assert_eq!(
+        end(patient.dir.at("orders-0")),
+        end(fixture("kraft/orders-0"))
+    );
 }
 
 #[test]
 fn wherever_a_marker_is_lost_no_aborted_record_is_served_and_no_consumer_stalls() {
-    let (truth, log) = (served(&fixture("kraft/payments-0")), files(&fixture("kraft/payments-0"), "log").remove(0));
+    let (truth, log) = (
+        served(&fixture("kraft/payments-0")),
+        files(&fixture("kraft/payments-0"), "log").remove(0),
+    );
     let markers = frames(&log).into_iter().filter(|frame| frame.size == 78);
     for marker in markers.step_by(7) {
-        let patient = Patient::with(|dir| patch(&files(&dir.at("payments-0"), "log")[0], marker.position, &[0; 78]));
+        let patient = Patient::with(|dir| {
+            patch(
+                &files(&dir.at("payments-0"), "log")[0],
+                marker.position,
+                &[0; 78],
+            )
+        });
         patient.repair();
         patient.assert_sound();
-        assert!(served(&patient.dir.at("payments-0")) == truth, "marker {}", marker.first);
+        assert!(
+            served(&patient.dir.at("payments-0")) == truth,
+            "marker {}",
+            marker.first
+        );
     }
 }
 
@@ -137,6 +216,13 @@ fn a_running_broker_is_left_alone() {
 #[test]
 fn an_undo_directory_inside_the_log_directory_is_refused() {
     let patient = Patient::with(Dir::rot);
-    kdump!("repair", patient.dir.0, "--apply", "--undo-dir", patient.dir.at("undo")).exits(2);
+    kdump!(
+        "repair",
+        patient.dir.0,
+        "--apply",
+        "--undo-dir",
+        patient.dir.at("undo")
+    )
+    .exits(2);
     assert!(!patient.dir.at("undo").exists());
 }

@@ -11,10 +11,16 @@ const RECORD: [&str; 5] = ["offset", "timestamp", "key", "value", "headers"];
 fn what_cat_and_dump_print_reads_back() {
     for name in ["kraft/odd-records-0", "zookeeper/upgraded.compact-0"] {
         let original = fixture(name);
-        for printed in [kdump!("cat", original, "--json"), kdump!("dump", original, "--json", "--print-data-log")] {
+        for printed in [
+            kdump!("cat", original, "--json"),
+            kdump!("dump", original, "--json", "--print-data-log"),
+        ] {
             let (_scratch, dir) = new_partition();
             write(&dir, "--keep-offsets --threads 3", printed.exits(0).stdout).exits(0);
-            assert!(fields(&records(&dir), &RECORD) == fields(&records(&original), &RECORD), "{name}");
+            assert!(
+                fields(&records(&dir), &RECORD) == fields(&records(&original), &RECORD),
+                "{name}"
+            );
         }
     }
 }
@@ -28,7 +34,10 @@ fn a_bom_crlf_blank_lines_and_what_is_unknown_change_nothing() {
         write(&dir, "--now 5", input).exits(0);
         fields(&records(&dir), &RECORD)
     });
-    assert_eq!(clean, json!([[0, 5, "", { "base64": "/wA=" }, []], [1, 5, null, null, []]]));
+    assert_eq!(
+        clean,
+        json!([[0, 5, "", { "base64": "/wA=" }, []], [1, 5, null, null, []]])
+    );
     assert_eq!(messy, clean);
 }
 
@@ -39,9 +48,21 @@ fn a_bad_line_is_named_and_those_before_it_are_kept() {
         ("", "{\"value\":\"cut", "one whole JSON object"),
         ("", "{\"key\":\"k\"}", "missing field `value`"),
         ("--keep-offsets", "{\"value\":\"\"}", "no offset"),
-        ("--keep-offsets", "{\"offset\":5,\"value\":\"\"}", "offsets must rise"),
-        ("--keep-offsets", "{\"offset\":9223372036854775807,\"value\":\"\"}", "cannot hold"),
-        ("--magic 1", "{\"value\":\"\",\"headers\":[{\"key\":\"h\"}]}", "has headers"),
+        (
+            "--keep-offsets",
+            "{\"offset\":5,\"value\":\"\"}",
+            "offsets must rise",
+        ),
+        (
+            "--keep-offsets",
+            "{\"offset\":9223372036854775807,\"value\":\"\"}",
+            "cannot hold",
+        ),
+        (
+            "--magic 1",
+            "{\"value\":\"\",\"headers\":[{\"key\":\"h\"}]}",
+            "has headers",
+        ),
         ("--max-input-bytes 1K", &long, "longer than 1024 bytes"),
         ("--segment-bytes 1K", &long, "cannot fit --segment-bytes"),
     ] {
@@ -49,10 +70,19 @@ fn a_bad_line_is_named_and_those_before_it_are_kept() {
         let run = write(
             &dir,
             flags,
-            format!("{{\"offset\":5,\"value\":\"kept\"}}\n\n{line}\n{{\"offset\":9,\"value\":\"\"}}\n"),
+            format!(
+                "{{\"offset\":5,\"value\":\"kept\"}}\n\n{line}\n{{\"offset\":9,\"value\":\"\"}}\n"
+            ),
         );
-        assert!(run.stderr.contains("line 3: ") && run.stderr.contains("up to line 1 is kept"), "{}", run.stderr);
-        assert_eq!(fields(&run.lines("summary"), &["records", "last_line", "complete"]), json!([[1, 1, false]]));
+        assert!(
+            run.stderr.contains("line 3: ") && run.stderr.contains("up to line 1 is kept"),
+            "{}",
+            run.stderr
+        );
+        assert_eq!(
+            fields(&run.lines("summary"), &["records", "last_line", "complete"]),
+            json!([[1, 1, false]])
+        );
         assert_refused(run, cause);
         assert_eq!(fields(&records(&dir), &["value"]), json!([["kept"]]));
         assert_sound(&dir);
@@ -62,15 +92,32 @@ fn a_bad_line_is_named_and_those_before_it_are_kept() {
 #[test]
 fn doubtful_records_need_their_flag() {
     for (lines, flag) in [
-        (r#"{"topic":"b","partition":0,"value":""}"#, "--allow-mixed-partitions"),
-        (r#"{"topic":"a","partition":1,"value":""}"#, "--allow-mixed-partitions"),
-        (r#"{"transaction":"aborted","value":""}"#, "--allow-uncommitted"),
-        (r#"{"transaction":"open","value":""}"#, "--allow-uncommitted"),
-        ("{\"type\":\"batch\",\"is_transactional\":true}\n{\"value\":\"\"}", "--allow-uncommitted"),
+        (
+            r#"{"topic":"b","partition":0,"value":""}"#,
+            "--allow-mixed-partitions",
+        ),
+        (
+            r#"{"topic":"a","partition":1,"value":""}"#,
+            "--allow-mixed-partitions",
+        ),
+        (
+            r#"{"transaction":"aborted","value":""}"#,
+            "--allow-uncommitted",
+        ),
+        (
+            r#"{"transaction":"open","value":""}"#,
+            "--allow-uncommitted",
+        ),
+        (
+            "{\"type\":\"batch\",\"is_transactional\":true}\n{\"value\":\"\"}",
+            "--allow-uncommitted",
+        ),
         (r#"{"crc_valid":false,"value":""}"#, "--allow-corrupt"),
     ] {
-        let ((_scratch, dir), input) =
-            (new_partition(), format!("{{\"topic\":\"a\",\"partition\":0,\"value\":\"\"}}\n{lines}"));
+        let ((_scratch, dir), input) = (
+            new_partition(),
+            format!("{{\"topic\":\"a\",\"partition\":0,\"value\":\"\"}}\n{lines}"),
+        );
         assert_refused(write(&dir, "", &input), flag);
         write(&dir, &format!("--append {flag}"), &input).exits(0);
         assert_eq!(records(&dir).len(), 3);
@@ -81,7 +128,14 @@ fn doubtful_records_need_their_flag() {
 fn a_bad_raw_batch_is_named_by_its_byte() {
     let log = &files(&fixture("kraft/orders-0"), "log")[0];
     let (sound, at) = (fs::read(log).unwrap(), frames(log)[2].position as usize);
-    let edited = |byte: usize| [&sound[..at + byte], &[!sound[at + byte]], &sound[at + byte + 1..]].concat();
+    let edited = |byte: usize| {
+        [
+            &sound[..at + byte],
+            &[!sound[at + byte]],
+            &sound[at + byte + 1..],
+        ]
+        .concat()
+    };
     for (input, cause) in [
         (edited(70), "fails its CRC"),
         (edited(16), "no batch starts here"),
@@ -90,7 +144,11 @@ fn a_bad_raw_batch_is_named_by_its_byte() {
     ] {
         let (_scratch, dir) = new_partition();
         let run = write(&dir, "--raw", input);
-        assert!(run.stderr.contains(&format!("byte {at}: ")), "{}", run.stderr);
+        assert!(
+            run.stderr.contains(&format!("byte {at}: ")),
+            "{}",
+            run.stderr
+        );
         assert_refused(run, cause);
         assert!(log_bytes(&dir) == sound[..at]);
     }

@@ -12,7 +12,11 @@ use crate::support::{BINARY, copy_of, flip, frames, patch, resize, size_of};
 fn spawn(dir: &Path, flags: &str) -> Child {
     let mut command = Command::new(BINARY);
     command.arg("write").arg(dir).args(flags.split_whitespace());
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap()
 }
 
 fn kill(mut child: Child) {
@@ -24,7 +28,10 @@ fn kill(mut child: Child) {
 fn wait_until(mut done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !done() {
-        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting");
+        assert!(
+            start.elapsed() < Duration::from_secs(120),
+            "gave up waiting"
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
 }
@@ -33,16 +40,31 @@ fn wait_until(mut done: impl FnMut() -> bool) {
 fn a_slow_pipe_is_flushed_and_a_kill_leaves_what_a_crashed_broker_leaves() {
     let (_scratch, broker) = copy_of("kraft");
     let (dir, marker) = (broker.join("empty-0"), broker.join(".kafka_cleanshutdown"));
-    let mut child = spawn(&dir, "--in-log-dir --flush-messages 2 --preallocate --segment-bytes 1M");
-    child.stdin.as_mut().unwrap().write_all(&b"{\"value\":\"v\"}\n".repeat(3)).unwrap();
+    let mut child = spawn(
+        &dir,
+        "--in-log-dir --flush-messages 2 --preallocate --segment-bytes 1M",
+    );
+    child
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all(&b"{\"value\":\"v\"}\n".repeat(3))
+        .unwrap();
     let log = &files(&dir, "log")[0];
     wait_until(|| frames(log).last().is_some_and(|batch| batch.last == 1));
     assert_refused(write(&dir, "--in-log-dir --append", ""), "holds this lock");
     kill(child);
-    let sizes = || ["log", "index", "timeindex"].map(|extension| size_of(&log.with_extension(extension)));
-    assert_eq!((sizes(), marker.exists()), ([1 << 20, 10485760, 10485756], false));
+    let sizes =
+        || ["log", "index", "timeindex"].map(|extension| size_of(&log.with_extension(extension)));
+    assert_eq!(
+        (sizes(), marker.exists()),
+        ([1 << 20, 10485760, 10485756], false)
+    );
     write(&dir, "--in-log-dir --append", r#"{"value":"w"}"#).exits(0);
-    assert_eq!(fields(&records(&dir), &["offset", "value"]), json!([[0, "v"], [1, "v"], [2, "w"]]));
+    assert_eq!(
+        fields(&records(&dir), &["offset", "value"]),
+        json!([[0, "v"], [1, "v"], [2, "w"]])
+    );
     assert!(sizes().iter().all(|size| *size < 200) && !marker.exists());
 }
 
@@ -55,15 +77,38 @@ fn killed_at_any_moment_it_goes_on_to_the_same_files() {
     fs::write(&input, log_bytes(&whole)).unwrap();
     for segments in 1..12 {
         let (_scratch, dir) = new_partition();
-        let flags = format!("--raw --segment-bytes 32K {}", if segments % 2 == 0 { "--preallocate" } else { "" });
+        let flags = format!(
+            "--raw --segment-bytes 32K {}",
+            if segments % 2 == 0 {
+                "--preallocate"
+            } else {
+                ""
+            }
+        );
         let mut command = Command::new(BINARY);
-        command.arg("write").arg(&dir).args(flags.split_whitespace()).args(["--flush-messages", "100"]);
-        let child = command.stdin(fs::File::open(&input).unwrap()).stdout(Stdio::null()).spawn().unwrap();
+        command
+            .arg("write")
+            .arg(&dir)
+            .args(flags.split_whitespace())
+            .args(["--flush-messages", "100"]);
+        let child = command
+            .stdin(fs::File::open(&input).unwrap())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         wait_until(|| dir.exists() && files(&dir, "log").len() >= segments);
         kill(child);
         write(&dir, &format!("--append {flags}"), "").exits(0);
-        write(&dir, &format!("--append {flags}"), &log_bytes(&whole)[log_bytes(&dir).len()..]).exits(0);
-        assert!(named(&dir, &SEGMENT_FILES) == named(&whole, &SEGMENT_FILES), "killed in segment {segments}");
+        write(
+            &dir,
+            &format!("--append {flags}"),
+            &log_bytes(&whole)[log_bytes(&dir).len()..],
+        )
+        .exits(0);
+        assert!(
+            named(&dir, &SEGMENT_FILES) == named(&whole, &SEGMENT_FILES),
+            "killed in segment {segments}"
+        );
         assert_sound(&dir);
     }
 }
@@ -108,15 +153,36 @@ fn a_preallocated_batch_that_lacks_only_its_last_page_is_torn() {
 
 #[test]
 fn out_of_room_it_keeps_whole_batches_and_says_how_far_it_got() {
-    let ((scratch, dir), input) = (new_partition(), "{\"value\":\"a value of some length\"}\n".repeat(20_000));
+    let ((scratch, dir), input) = (
+        new_partition(),
+        "{\"value\":\"a value of some length\"}\n".repeat(20_000),
+    );
     fs::write(scratch.path().join("input"), input).unwrap();
     let script = r#"ulimit -f 200; exec "$0" write t-0 --json --segment-index-bytes 12K <input"#;
-    let output = Command::new("sh").args(["-c", script, BINARY]).current_dir(scratch.path()).output().unwrap();
+    let output = Command::new("sh")
+        .args(["-c", script, BINARY])
+        .current_dir(scratch.path())
+        .output()
+        .unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    let (run, kept) =
-        (Run { status: output.status.code().unwrap(), stdout: output.stdout, stderr }, records(&dir).len());
+    let (run, kept) = (
+        Run {
+            status: output.status.code().unwrap(),
+            stdout: output.stdout,
+            stderr,
+        },
+        records(&dir).len(),
+    );
     assert!((1..20_000).contains(&kept));
-    assert_eq!(fields(&run.lines("summary"), &["records", "last_line"]), json!([[kept, kept]]));
+    assert_eq!(
+        fields(&run.lines("summary"), &["records", "last_line"]),
+        json!([[kept, kept]])
+    );
     assert_refused(run, &format!("all up to line {kept} is kept"));
-    assert_eq!(kdump!("rebuild-index", dir, "--json").exits(0).lines("summary")[0]["identical"], 2);
+    assert_eq!(
+        kdump!("rebuild-index", dir, "--json")
+            .exits(0)
+            .lines("summary")[0]["identical"],
+        2
+    );
 }

@@ -37,7 +37,8 @@ pub struct Header {
 }
 
 fn bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<u8>>, D::Error> {
-    Ok(Option::<String>::deserialize(from)?.map(|text| base64::prelude::BASE64_STANDARD.decode(text).unwrap()))
+    Ok(Option::<String>::deserialize(from)?
+        .map(|text| base64::prelude::BASE64_STANDARD.decode(text).unwrap()))
 }
 
 #[derive(Debug, Deserialize)]
@@ -59,39 +60,74 @@ pub struct Client {
 impl Client {
     pub(super) fn connect(port: u16) -> Self {
         let mut command = command("Client");
-        let mut child = command.arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { answers: BufReader::new(child.stdout.take().unwrap()), process: Process(child) }
+        let mut child = command
+            .arg(port.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self {
+            answers: BufReader::new(child.stdout.take().unwrap()),
+            process: Process(child),
+        }
     }
 
     #[track_caller]
     fn ask<T: DeserializeOwned>(&mut self, mut request: Value, settings: Settings) -> T {
         request["settings"] = settings.iter().copied().collect();
-        self.process.0.stdin.as_mut().unwrap().write_all(format!("{request}\n").as_bytes()).unwrap();
+        self.process
+            .0
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{request}\n").as_bytes())
+            .unwrap();
         let mut line = String::new();
         self.answers.read_line(&mut line).unwrap();
         let mut reply: Value = serde_json::from_str(&line).expect("the client ended");
-        assert!(reply["failure"].is_null(), "{} {}: {}", request["do"], request["topic"], reply["failure"]);
+        assert!(
+            reply["failure"].is_null(),
+            "{} {}: {}",
+            request["do"],
+            request["topic"],
+            reply["failure"]
+        );
         serde_json::from_value(reply["answer"].take()).unwrap()
     }
 
     /// Creates a topic, waits for its logs, and gives its id.
     #[track_caller]
     pub fn create(&mut self, topic: &str, partitions: u32, settings: Settings) -> String {
-        self.ask(json!({"do": "create", "topic": topic, "partitions": partitions}), settings)
+        self.ask(
+            json!({"do": "create", "topic": topic, "partitions": partitions}),
+            settings,
+        )
     }
 
     /// Sends `{"key": text, "value": text, "timestamp": ms}` (each optional) and gives the offsets.
     /// `"flush"` among them ends a batch; with a `transactional.id`, `"commit"` and `"abort"` end a transaction,
     /// and one that is not ended stays open.
     #[track_caller]
-    pub fn produce(&mut self, topic: &str, partition: u32, records: &[Value], settings: Settings) -> Vec<i64> {
-        self.ask(json!({"do": "produce", "topic": topic, "partition": partition, "records": records}), settings)
+    pub fn produce(
+        &mut self,
+        topic: &str,
+        partition: u32,
+        records: &[Value],
+        settings: Settings,
+    ) -> Vec<i64> {
+        self.ask(
+            json!({"do": "produce", "topic": topic, "partition": partition, "records": records}),
+            settings,
+        )
     }
 
     /// Sends values of 100 bytes under `key-0`, `key-1`... in the background, until `stop_stream`.
     #[track_caller]
     pub fn stream(&mut self, topic: &str, keys: u32, per_second: u32, settings: Settings) {
-        self.ask::<bool>(json!({"do": "stream", "topic": topic, "keys": keys, "per_second": per_second}), settings);
+        self.ask::<bool>(
+            json!({"do": "stream", "topic": topic, "keys": keys, "per_second": per_second}),
+            settings,
+        );
     }
 
     /// Gives the number of records that were acknowledged.
@@ -102,14 +138,29 @@ impl Client {
 
     /// Reads from an offset, or from the earliest, to the end or the first error.
     #[track_caller]
-    pub fn consume(&mut self, topic: &str, partition: u32, from: Option<i64>, isolation: Isolation) -> Consumed {
-        let request = json!({"do": "consume", "topic": topic, "partition": partition, "from": from});
-        self.ask(request, &[("isolation.level", json!(isolation).as_str().unwrap())])
+    pub fn consume(
+        &mut self,
+        topic: &str,
+        partition: u32,
+        from: Option<i64>,
+        isolation: Isolation,
+    ) -> Consumed {
+        let request =
+            json!({"do": "consume", "topic": topic, "partition": partition, "from": from});
+        self.ask(
+            request,
+            &[("isolation.level", json!(isolation).as_str().unwrap())],
+        )
     }
 
     /// The first offset at or after each timestamp.
     #[track_caller]
-    pub fn offsets_for_times(&mut self, topic: &str, partition: u32, timestamps: &[i64]) -> Vec<Option<i64>> {
+    pub fn offsets_for_times(
+        &mut self,
+        topic: &str,
+        partition: u32,
+        timestamps: &[i64],
+    ) -> Vec<Option<i64>> {
         self.ask(json!({"do": "offsets", "topic": topic, "partition": partition, "timestamps": timestamps}), &[])
     }
 
@@ -121,8 +172,12 @@ impl Client {
     /// The high watermark, or for `ReadCommitted` the last stable offset.
     #[track_caller]
     pub fn latest(&mut self, topic: &str, partition: u32, isolation: Isolation) -> i64 {
-        let request = json!({"do": "offsets", "topic": topic, "partition": partition, "timestamps": [-1]});
-        self.ask::<[i64; 1]>(request, &[("isolation.level", json!(isolation).as_str().unwrap())])[0]
+        let request =
+            json!({"do": "offsets", "topic": topic, "partition": partition, "timestamps": [-1]});
+        self.ask::<[i64; 1]>(
+            request,
+            &[("isolation.level", json!(isolation).as_str().unwrap())],
+        )[0]
     }
 
     /// A group's committed offsets, by `topic-partition`.

@@ -26,7 +26,12 @@ fn text(value: &Value) -> String {
 }
 
 fn first_version(versions: &Value) -> i16 {
-    text(versions).split(['+', '-']).next().unwrap().parse().unwrap()
+    text(versions)
+        .split(['+', '-'])
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 fn write_fields(out: &mut String, schema: &Value, fields: &Value, depth: usize) {
@@ -37,19 +42,41 @@ fn write_fields(out: &mut String, schema: &Value, fields: &Value, depth: usize) 
         let kind = if is_struct {
             "struct".into()
         } else {
-            item.replace("uint", "u").replace("int", "i").replace("float", "f")
+            item.replace("uint", "u")
+                .replace("int", "i")
+                .replace("float", "f")
         };
-        let kind = if item == full_type { kind } else { format!("[{kind}]") };
-        write!(out, "\n{}{}{} {kind}", "  ".repeat(depth), name[..1].to_lowercase(), &name[1..]).unwrap();
+        let kind = if item == full_type {
+            kind
+        } else {
+            format!("[{kind}]")
+        };
+        write!(
+            out,
+            "\n{}{}{} {kind}",
+            "  ".repeat(depth),
+            name[..1].to_lowercase(),
+            &name[1..]
+        )
+        .unwrap();
         let versions = field.get("versions").unwrap_or(&field["taggedVersions"]);
         if versions != "0+" {
             write!(out, " v{}", text(versions)).unwrap();
         }
         // A row says these once, for all the versions that have the field.
-        for key in ["nullableVersions", "taggedVersions"].into_iter().filter(|key| !field[key].is_null()) {
-            assert!(first_version(&field[key]) <= first_version(versions), "{name}: {key}");
+        for key in ["nullableVersions", "taggedVersions"]
+            .into_iter()
+            .filter(|key| !field[key].is_null())
+        {
+            assert!(
+                first_version(&field[key]) <= first_version(versions),
+                "{name}: {key}"
+            );
         }
-        assert!(field["flexibleVersions"].is_null(), "{name} has an encoding of its own");
+        assert!(
+            field["flexibleVersions"].is_null(),
+            "{name} has an encoding of its own"
+        );
         if !field["nullableVersions"].is_null() {
             *out += " nullable";
         }
@@ -60,7 +87,11 @@ fn write_fields(out: &mut String, schema: &Value, fields: &Value, depth: usize) 
         if !field["default"].is_null() {
             write!(out, " default:{}", text(&field["default"])).unwrap();
         }
-        let common = schema["commonStructs"].as_array().into_iter().flatten().find(|common| common["name"] == item);
+        let common = schema["commonStructs"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|common| common["name"] == item);
         write_fields(out, schema, &common.unwrap_or(field)["fields"], depth + 1);
     }
 }
@@ -69,7 +100,12 @@ fn write_fields(out: &mut String, schema: &Value, fields: &Value, depth: usize) 
 fn rows(line: &Value) -> Option<(&'static str, String)> {
     let (schema, jar) = (&line["schema"], text(&line["jar"]));
     let (name, kind) = (text(&schema["name"]), text(&schema["type"]));
-    let listed = |table, names: &[&str]| Some((table, names.iter().position(|listed| *listed == name)?.to_string()));
+    let listed = |table, names: &[&str]| {
+        Some((
+            table,
+            names.iter().position(|listed| *listed == name)?.to_string(),
+        ))
+    };
     let (table, number) = if kind == "metadata" || kind.starts_with("coordinator-") {
         let table = match jar.rsplit_once('-').unwrap().0 {
             "kafka-group-coordinator" => "consumer_offsets",
@@ -83,7 +119,11 @@ fn rows(line: &Value) -> Option<(&'static str, String)> {
     } else {
         listed("control", &CONTROL).or(listed("consumer_protocol", &PROTOCOL))?
     };
-    let role = if kind == "coordinator-key" { "key" } else { "value" };
+    let role = if kind == "coordinator-key" {
+        "key"
+    } else {
+        "value"
+    };
     let mut out = format!("{role} {number} {name} v{}", text(&schema["validVersions"]));
     if schema["flexibleVersions"] != "none" {
         write!(out, " flexible:{}", text(&schema["flexibleVersions"])).unwrap();
@@ -94,22 +134,40 @@ fn rows(line: &Value) -> Option<(&'static str, String)> {
 
 /// A default that is the type's zero may be left out.
 fn plain(table: &str, rows: &str) -> String {
-    let lines = rows.trim().lines().map(|line| line.trim_end_matches(" default:0").trim_end_matches(" default:false"));
+    let lines = rows.trim().lines().map(|line| {
+        line.trim_end_matches(" default:0")
+            .trim_end_matches(" default:false")
+    });
     format!("{table}.txt:\n{}\n", lines.collect::<Vec<_>>().join("\n"))
 }
 
 #[test]
 fn the_tables_hold_every_record_type_as_kafka_defines_it() {
     let listing = harness::tool("Schemas", &[]).exits(0).text();
-    let schemas = listing.lines().filter_map(|line| rows(&serde_json::from_str(line).unwrap()));
+    let schemas = listing
+        .lines()
+        .filter_map(|line| rows(&serde_json::from_str(line).unwrap()));
     let kafka: BTreeSet<_> = schemas.map(|(table, rows)| plain(table, &rows)).collect();
     let mut ours = BTreeSet::new();
-    for path in
-        crate::support::files(concat!(env!("CARGO_MANIFEST_DIR"), "/src/internal_topics/tables").as_ref(), "txt")
-    {
-        let (table, text) = (path.file_stem().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
-        ours.extend(text.split("\n\n").filter(|rows| !rows.starts_with('#')).map(|rows| plain(table, rows)));
+    for path in crate::support::files(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/src/internal_topics/tables").as_ref(),
+        "txt",
+    ) {
+        let (table, text) = (
+            path.file_stem().unwrap().to_str().unwrap(),
+            std::fs::read_to_string(&path).unwrap(),
+        );
+        ours.extend(
+            text.split("\n\n")
+                .filter(|rows| !rows.starts_with('#'))
+                .map(|rows| plain(table, rows)),
+        );
     }
     let only = |a: &BTreeSet<String>, b| a.difference(b).cloned().collect::<String>();
-    assert!(kafka == ours, "Kafka has\n{}\nand the tables have\n{}", only(&kafka, &ours), only(&ours, &kafka));
+    assert!(
+        kafka == ours,
+        "Kafka has\n{}\nand the tables have\n{}",
+        only(&kafka, &ours),
+        only(&ours, &kafka)
+    );
 }
