@@ -9,7 +9,6 @@
 )]
 
 mod append;
-mod broker;
 mod cli;
 mod codec;
 mod decode;
@@ -24,11 +23,12 @@ mod internal_topics;
 mod log;
 mod memory;
 mod pipeline;
+mod plan;
 mod problem;
 mod query;
 mod render;
-mod repair;
 mod rules;
+mod state;
 mod store;
 mod types;
 mod vector;

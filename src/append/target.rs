@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::broker::Brokers;
 use crate::disk;
 use crate::disk::{Locks, Ownership, PartitionLock, enclosing_log_dir, resolve};
 use crate::error::{Error, Result};
@@ -12,6 +11,7 @@ use crate::log::Reading;
 use crate::log::discover::Discovery;
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;
+use crate::state::Brokers;
 use crate::store::parent_of;
 use crate::types::Uuid;
 

@@ -8,11 +8,11 @@ use super::args::Format;
 use super::session::{Session, Status};
 use crate::disk::{Changes, Locks};
 use crate::error::{Error, Result};
+use crate::plan::salvage::Plan;
+use crate::plan::step::{Action, Step, check_room};
 use crate::problem::{shell_path, shell_word};
 use crate::render::json::for_terminal;
 use crate::render::repair::{Fate, StepReport, Summary, unverified_line};
-use crate::repair::salvage::Plan;
-use crate::repair::step::{Action, Step, check_room};
 
 #[derive(Args)]
 pub struct Consent {

@@ -7,11 +7,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::values;
-use crate::broker::Brokers;
-use crate::broker::config::ServerConfig;
 use crate::log::Reading;
 use crate::log::discover::{Selection, Shard};
 use crate::pipeline::Threads;
+use crate::state::Brokers;
+use crate::state::config::ServerConfig;
 use crate::store::{Access, Keys, Store};
 use crate::types::{Offset, OffsetRange};
 

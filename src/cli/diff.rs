@@ -10,7 +10,6 @@ use clap::{Args, ValueEnum, ValueHint};
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
 use super::{Run, terminal};
-use crate::broker::Brokers;
 use crate::error::Result;
 use crate::log::discover::{Discovery, discover};
 use crate::log::partition::Partition;
@@ -18,6 +17,7 @@ use crate::problem::Severity;
 use crate::query::diff::{Comparison, State, compare};
 use crate::render::Report;
 use crate::render::diff::{STATES, Summary};
+use crate::state::Brokers;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum FailOn {

@@ -8,9 +8,6 @@ use clap::Args;
 use super::args::{BrokerInput, Format, Output, WITH_CSV};
 use super::session::{Session, Status};
 use super::{Run, terminal, values};
-use crate::broker::Brokers;
-use crate::broker::config::ServerConfig;
-use crate::broker::settings::offsets_retention_ms;
 use crate::error::Result;
 use crate::format::names::OFFSETS_TOPIC;
 use crate::log::discover::Selection;
@@ -21,6 +18,9 @@ use crate::query::transactions::Judge;
 use crate::render::coordinators::shortfall;
 use crate::render::groups::answer::Answer;
 use crate::render::groups::{Group, GroupOffset, RemovedOffset};
+use crate::state::Brokers;
+use crate::state::config::ServerConfig;
+use crate::state::settings::offsets_retention_ms;
 use crate::types::Timestamp;
 
 /// Say where each consumer group stands, and why one is stuck

@@ -9,8 +9,6 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Output, Select};
 use super::session::{Session, Status};
 use super::{Run, terminal, values};
-use crate::broker::cluster::{self, Cluster};
-use crate::broker::history::{History, Moment};
 use crate::log::copies::best_copies;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
@@ -18,6 +16,8 @@ use crate::query::remains;
 use crate::render::cluster::answer::Answer;
 use crate::render::cluster::{Deleted, Item};
 use crate::render::words::second;
+use crate::state::cluster::{self, Cluster};
+use crate::state::history::{History, Moment};
 use crate::types::TopicPartition;
 
 /// Say what happened to a KRaft cluster, and print its state without secrets

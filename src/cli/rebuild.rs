@@ -7,15 +7,15 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
-use crate::broker::Brokers;
 use crate::disk::{Locks, OutDir};
 use crate::error::Result;
 use crate::log::partition::Partition;
+use crate::plan::rebuild;
+use crate::plan::rebuild::{Rebuilder, Rebuilt, State};
 use crate::problem::{Severity, shell_path};
 use crate::render::rebuild::{IndexLine, Totals};
-use crate::repair::rebuild;
-use crate::repair::rebuild::{Rebuilder, Rebuilt, State};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
+use crate::state::Brokers;
 
 /// Regenerate .index, .timeindex and .txnindex files from the data
 ///

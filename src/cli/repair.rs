@@ -12,16 +12,16 @@ use super::meter::Meter;
 use super::session::Session;
 use super::verify::Expected;
 use super::{Run, values};
-use crate::broker::Brokers;
 use crate::diagnose::Checker;
 use crate::error::Result;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
+use crate::plan::planner::{Planner, Repairs};
+use crate::plan::step::{Action, Step};
 use crate::problem::{Consequence, Problem};
 use crate::render::repair::Undone;
 use crate::render::verdict::digest;
-use crate::repair::planner::{Planner, Repairs};
-use crate::repair::step::{Action, Step};
+use crate::state::Brokers;
 
 /// A repair can bring more to light, as when the metadata log can be read again. So the result is
 /// verified and repaired in turn, this many times at most.

@@ -10,13 +10,13 @@ use super::args::{Format, Output, Select};
 use super::repair::show_problems;
 use super::session::Session;
 use super::{Run, values};
-use crate::broker::config::ServerConfig;
-use crate::broker::{Broker, Brokers};
 use crate::diagnose::Checker;
 use crate::log::Reading;
 use crate::log::discover::{Selection, discover_log_dirs};
+use crate::plan::restore::Restorer;
 use crate::problem::{Kind, Problem};
-use crate::repair::restore::Restorer;
+use crate::state::config::ServerConfig;
+use crate::state::{Broker, Brokers};
 
 /// Bring partitions back into the topics that the cluster now has under their names
 ///

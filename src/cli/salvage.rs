@@ -7,17 +7,17 @@ use clap::{Args, ValueHint};
 use super::args::{Format, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
-use crate::broker::Brokers;
 use crate::disk::OutDir;
 use crate::error::{Error, Result};
 use crate::format::meta::Mode;
 use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
+use crate::plan::salvage::copy::{Copied, Options};
+use crate::plan::salvage::{Given, Plan};
 use crate::render::salvage::{Step, Summary};
-use crate::repair::salvage::copy::{Copied, Options};
-use crate::repair::salvage::{Given, Plan};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
+use crate::state::Brokers;
 
 /// Write a sound copy of a damaged partition
 ///

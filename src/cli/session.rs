@@ -8,7 +8,6 @@ use anstyle::{AnsiColor, Style};
 
 use super::args::Format;
 use super::{meter, terminal};
-use crate::broker::Brokers;
 use crate::error::{Error, Result};
 use crate::log::Reading;
 use crate::log::discover::{Discovery, Selection, discover};
@@ -18,6 +17,7 @@ use crate::query::layout::Printed;
 use crate::render::buffer::harmless;
 use crate::render::table::Pager;
 use crate::render::{self, Report};
+use crate::state::Brokers;
 use crate::types::TopicPartition;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,7 +115,7 @@ impl Session {
     /// Finds what is physically in the paths, and reports those that hold nothing.
     pub fn discover(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Discovery> {
         let mut found = discover(paths, selection, &self.reading);
-        crate::broker::remote::attach(&mut found, selection, &self.reading);
+        crate::state::remote::attach(&mut found, selection, &self.reading);
         found.partitions = found
             .partitions
             .into_iter()

@@ -4,10 +4,10 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
-use crate::broker::history::Moment;
 use crate::query::lookup::Target;
 use crate::render::words::date;
 use crate::rules::settings::Limit;
+use crate::state::history::Moment;
 use crate::types::{Offset, Timestamp};
 
 pub fn now() -> Timestamp {

@@ -9,7 +9,6 @@ use super::args::{Format, Output, WITH_JUNIT, WITH_PROMETHEUS};
 use super::meter::Meter;
 use super::session::{Session, Status};
 use super::{Run, documents, terminal, values};
-use crate::broker::{Broker, Brokers};
 use crate::cli::args::BrokerInput;
 use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
@@ -25,6 +24,7 @@ use crate::render::metrics::{self, Metrics};
 use crate::render::verdict::{BrokerVerdict, Summary, digest};
 use crate::render::words::{joined, or_dash, partition_name};
 use crate::render::{Report, offset_map};
+use crate::state::{Broker, Brokers};
 use crate::store::parent_of;
 use crate::types::Timestamp;
 

@@ -1,9 +1,9 @@
 //! What changes when a broker's files lie in an archive.
 
 use super::{Checked, Checker, Diagnosis};
-use crate::broker::Broker;
 use crate::log::partition::Partition;
 use crate::problem::{Kind, Problem};
+use crate::state::Broker;
 
 impl Checker<'_> {
     /// The result of `check` for each partition. A compressed archive is read once, from its front to its back.

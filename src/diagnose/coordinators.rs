@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::Checked;
-use crate::broker::Broker;
-use crate::broker::coordinators::TransactionLog;
-use crate::broker::replay::{Event, replay};
 use crate::format::names::{OFFSETS_TOPIC, TRANSACTION_TOPIC};
 use crate::internal_topics::{DecodedRecord, InternalTopic};
 use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Consequence, Kind, Problem, Severity};
+use crate::state::Broker;
+use crate::state::coordinators::TransactionLog;
+use crate::state::replay::{Event, replay};
 
 /// The internal topic whose every record a coordinator must be able to parse before it serves anyone.
 pub(super) fn loaded_by_coordinator(partition: &Partition) -> Option<InternalTopic> {

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::Checked;
 use super::lone_index::read_producers;
-use crate::broker::cluster;
 use crate::error::Result;
 use crate::format::meta;
 use crate::format::names::{self, FileKind, FileName, Stage};
@@ -14,6 +13,7 @@ use crate::log::partition::{Partition, Scope, Segment};
 use crate::log::{Reading, kraft_snapshot};
 use crate::problem::{Consequence, Fix, Kind, Problem, Severity};
 use crate::rules::epochs::Epochs;
+use crate::state::cluster;
 use crate::types::{Offset, OffsetRange, Uuid};
 
 pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());

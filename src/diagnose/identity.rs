@@ -1,13 +1,13 @@
 //! The node, cluster and directory ids: against the configuration, each other, and the metadata log.
 
 use super::{Checked, Whole};
-use crate::broker::cluster::Voter;
 use crate::error::Error;
 use crate::format::meta::{Ids, MetaProperties, Mode};
 use crate::format::names::{self, DirName};
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::Found;
 use crate::problem::{Consequence, Kind, OldIds, Problem, Severity};
+use crate::state::cluster::Voter;
 use crate::types::{NodeId, Uuid};
 
 impl Whole<'_> {

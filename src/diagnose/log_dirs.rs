@@ -26,7 +26,7 @@ impl Whole<'_> {
     /// Whether it is one of `log.dirs` on a broker. Nothing looks at the other names in a directory
     /// that is only for the metadata log.
     pub(super) fn loads_partitions_of(&self, whole: &WholeLogDir) -> bool {
-        let is_metadata_dir = |config: &crate::broker::config::ServerConfig| {
+        let is_metadata_dir = |config: &crate::state::config::ServerConfig| {
             config.metadata_dir().as_ref() == Some(&whole.log_dir.path)
                 && config.data_dirs().all(|dir| dir != whole.log_dir.path)
         };
@@ -63,7 +63,7 @@ impl Whole<'_> {
                     .iter()
                     .find(|it| it.holds_metadata_log())
                     .map(|it| it.log_dir.path.clone());
-                let is_listed = |config: &&crate::broker::config::ServerConfig| {
+                let is_listed = |config: &&crate::state::config::ServerConfig| {
                     config.data_dirs().any(|dir| dir == whole.log_dir.path)
                 };
                 let wanted = self

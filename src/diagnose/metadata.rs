@@ -1,12 +1,12 @@
 //! Whether a node can start from its configuration and its metadata log.
 
 use super::{Checked, Whole, files};
-use crate::broker::Metadata;
-use crate::broker::config::ServerConfig;
 use crate::format::meta::Mode;
 use crate::format::names;
 use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::rules::limits::{self, FIRST_METADATA_VERSION_OF_KAFKA_4, METADATA_VERSIONS};
+use crate::state::Metadata;
+use crate::state::config::ServerConfig;
 
 /// The values in server.properties that Kafka refuses. A ZooKeeper broker is older, and takes more.
 pub(super) fn configuration(config: &ServerConfig, checked: &mut Checked) {

@@ -28,14 +28,14 @@ use owners::User;
 pub use segment::Run;
 use topic_ids::TopicIds;
 
-use crate::broker::Broker;
-use crate::broker::config::ServerConfig;
 use crate::error::Error;
 use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::rules::transactions::OpenTransaction;
+use crate::state::Broker;
+use crate::state::config::ServerConfig;
 use crate::store::Store;
 use crate::types::{LeaderEpoch, OffsetRange, Timestamp, Uuid};
 
@@ -266,9 +266,9 @@ fn covered<'a>(problems: impl Iterator<Item = &'a Problem>) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::broker::Brokers;
     use crate::pipeline::Threads;
     use crate::problem::Kind;
+    use crate::state::Brokers;
     use crate::store::Store;
 
     /// Nothing above the store may know where the bytes lie.

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::Checked;
-use crate::broker::Broker;
-use crate::broker::cluster::Cluster;
 use crate::format::names;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Consequence, Kind, Problem, Severity};
+use crate::state::Broker;
+use crate::state::cluster::Cluster;
 use crate::types::Uuid;
 
 pub(super) struct TopicIds<'a> {

@@ -9,8 +9,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use activity::Activity;
 use serde::Serialize;
 
-use crate::broker::cluster::Cluster;
-use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::names::OFFSETS_TOPIC;
 use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
@@ -18,6 +16,8 @@ use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::problem::Problem;
 use crate::rules::retention::{OffsetAge, offset_age};
+use crate::state::cluster::Cluster;
+use crate::state::replay::{Event, replay};
 use crate::types::{Offset, OffsetRange, ProducerId, Timestamp, TopicPartition, Uuid};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::broker::cluster::DeletedTopic;
 use crate::format::names::DirName;
 use crate::log::Reading;
 use crate::log::partition::Partition;
+use crate::state::cluster::DeletedTopic;
 use crate::types::Uuid;
 
 #[derive(Clone, Debug)]

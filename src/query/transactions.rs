@@ -6,9 +6,6 @@ use std::ops::ControlFlow;
 use serde::Serialize;
 
 use super::groups::Coverage;
-use crate::broker::cluster::Cluster;
-use crate::broker::coordinators::Running;
-use crate::broker::replay::{Event, replay};
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
 use crate::format::names::TRANSACTION_TOPIC;
@@ -18,6 +15,9 @@ use crate::log::partition::Partition;
 use crate::log::seek::Extent;
 use crate::problem::Problem;
 use crate::rules::transactions::{OpenTransaction, Tracker};
+use crate::state::cluster::Cluster;
+use crate::state::coordinators::Running;
+use crate::state::replay::{Event, replay};
 use crate::types::{Offset, ProducerId, Timestamp};
 
 /// The last word of a coordinator on one transactional id.

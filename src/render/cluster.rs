@@ -12,11 +12,11 @@ use super::Report;
 use super::buffer::harmless;
 use super::json::{Place, line, merged, path};
 use super::words::{counted, joined, minute, or_dash, second};
-use crate::broker::cluster::{Assignment, Cluster, DeletedTopic, Registration, Topic, Voter};
-use crate::broker::history::History;
-use crate::broker::settings::is_public;
 use crate::format::meta::Properties;
 use crate::query::remains::Remains;
+use crate::state::cluster::{Assignment, Cluster, DeletedTopic, Registration, Topic, Voter};
+use crate::state::history::History;
+use crate::state::settings::is_public;
 use crate::types::{NodeId, TopicPartition, Uuid};
 
 pub enum Item<'a> {

@@ -8,7 +8,7 @@ use super::Report;
 use super::json::{Place, line, path};
 use super::words::{counted, file_name, name_of, partition_name};
 use crate::log::partition::Partition;
-use crate::repair::rebuild::{Rebuilt, State};
+use crate::plan::rebuild::{Rebuilt, State};
 
 /// With where the rebuilt file was written, if it was.
 pub struct IndexLine<'a>(pub &'a Partition, pub &'a Rebuilt, pub Option<&'a Path>);

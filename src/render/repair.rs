@@ -9,11 +9,11 @@ use super::json::{Exact, Place, line, merged, path};
 use super::words::{counted, file_name, joined, or_dash};
 use super::{Report, salvage};
 use crate::format::record::Record;
+use crate::plan::restore::Advice;
+use crate::plan::salvage::Plan;
+use crate::plan::step::{Action, Step};
 use crate::problem::{Problem, shell_word};
 use crate::render::screen::Screen;
-use crate::repair::restore::Advice;
-use crate::repair::salvage::Plan;
-use crate::repair::step::{Action, Step};
 use crate::types::Position;
 
 /// A step of many problems lists this many of them in text.

@@ -10,12 +10,12 @@ use super::json::{Place, line, merged, path};
 use super::screen::Screen;
 use super::words::{bytes, counted, file_name, joined, or_dash, partition_name};
 use crate::log::partition::Partition;
+use crate::plan::salvage::Plan;
+use crate::plan::salvage::copy::Copied;
+use crate::plan::salvage::gaps::{Gap, Loss};
+use crate::plan::salvage::markers::{Evidence, NewMarker};
+use crate::plan::salvage::piece::{Repair, Run, Scrap};
 use crate::problem::shell_path;
-use crate::repair::salvage::Plan;
-use crate::repair::salvage::copy::Copied;
-use crate::repair::salvage::gaps::{Gap, Loss};
-use crate::repair::salvage::markers::{Evidence, NewMarker};
-use crate::repair::salvage::piece::{Repair, Run, Scrap};
 use crate::store::or_current;
 use crate::types::{OffsetRange, Position, ProducerId};
 

@@ -16,7 +16,6 @@ use super::words::{
     self, counted, duration, file_name, joined, name_of, or_dash, partition_name, second,
     short_bytes,
 };
-use crate::broker::Broker;
 use crate::format::names::{DirState, FileKind, Stage};
 use crate::query::stats::holds::{Cause, Hold};
 use crate::query::stats::reason::Kept;
@@ -26,6 +25,7 @@ use crate::query::stats::traffic::Producer;
 use crate::query::stats::usage::{Disk, Kind, Leftover};
 use crate::query::stats::{SegmentStats, Stats};
 use crate::rules::settings::{Policy, TopicSettings};
+use crate::state::Broker;
 use crate::store::or_current;
 use crate::types::Timestamp;
 

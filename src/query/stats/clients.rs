@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
-use crate::broker::Brokers;
 use crate::format::names::{OFFSETS_TOPIC, TRANSACTION_TOPIC};
 use crate::log::Reading;
 use crate::log::copies::best_copies;
@@ -11,6 +10,7 @@ use crate::log::discover::{Selection, discover};
 use crate::log::partition::Partition;
 use crate::query::groups::{Coverage, Ledger};
 use crate::query::transactions::Judge;
+use crate::state::Brokers;
 use crate::types::Timestamp;
 
 /// One copy of each partition of the coordinators' topics in the brokers' log directories, whatever

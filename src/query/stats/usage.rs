@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::broker::Broker;
 use crate::format::names::{self, DirName, DirState, FileKind, FileName, Stage};
 use crate::log::Reading;
 use crate::log::log_dir::LogDir;
 use crate::log::partition::{Partition, Scope};
+use crate::state::Broker;
 use crate::store::Store;
 use crate::store::space::Space;
 use crate::types::TopicPartition;

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::{Deleted, Item, public};
-use crate::broker::cluster::Cluster;
-use crate::broker::history::{Change, History, What};
 use crate::problem::shell_path;
 use crate::render::screen::Align::{Left, Right};
 use crate::render::screen::Screen;
 use crate::render::words::{counted, joined, listed, second, short_bytes};
 use crate::render::{Report, kafka_tools};
+use crate::state::cluster::Cluster;
+use crate::state::history::{Change, History, What};
 use crate::store::parent_of;
 
 const LATEST_CHANGES: usize = 5;

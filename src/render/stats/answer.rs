@@ -2,7 +2,6 @@
 
 use super::advice::{Advice, brief};
 use super::{Item, bar, hold_text, key_text, leftover_advice, leftover_noun, policy};
-use crate::broker::Broker;
 use crate::format::names::OFFSETS_TOPIC;
 use crate::query::stats::clients::Clients;
 use crate::query::stats::holds::Cause;
@@ -15,6 +14,7 @@ use crate::render::screen::Align::{Left, Right};
 use crate::render::screen::Screen;
 use crate::render::verdict::broker_title;
 use crate::render::words::{counted, duration, listed, or_dash, partition_name, short_bytes};
+use crate::state::Broker;
 use crate::store::or_current;
 
 /// Unless `--top` says otherwise.

@@ -7,8 +7,6 @@ use super::checkpoints::deleted_up_to;
 use super::salvage::copy::{Adoption, Options};
 use super::salvage::{Given, Plan};
 use super::step::{Action, Step};
-use crate::broker::cluster::Cluster;
-use crate::broker::{Broker, Brokers};
 use crate::disk::Ownership;
 use crate::error::{Error, Result};
 use crate::format::meta::Properties;
@@ -18,6 +16,8 @@ use crate::log::Reading;
 use crate::log::partition::{Partition, Scope, SettingsSource};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::rules::retention::{Candidate, DEFAULT_RETENTION_MS, Retention};
+use crate::state::cluster::Cluster;
+use crate::state::{Broker, Brokers};
 use crate::types::{NodeId, Offset, Timestamp, TopicPartition};
 
 /// What a person has to do, or to know, besides the steps.

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::salvage::copy::Options;
 use super::salvage::{Given, Plan};
 use super::step::{Action, Step};
-use crate::broker::Broker;
 use crate::diagnose::owners::User;
 use crate::diagnose::{Checked, Checker, Diagnosis};
 use crate::error::{Error, Result};
@@ -13,6 +12,7 @@ use crate::format::names::{self, Checkpoint, FileName};
 use crate::log::partition::{Partition, Scope};
 use crate::problem::{Code, Fix, Kind, Problem, Severity};
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
+use crate::state::Broker;
 use crate::store::parent_of;
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use super::piece::ScrapKind;
 use super::place::{Kept, Scar};
 use crate::format::names::Checkpoint;
 use crate::log::partition::Partition;
-use crate::repair::salvage::Reading;
+use crate::plan::salvage::Reading;
 use crate::rules::gaps::Compaction;
 use crate::types::{Offset, OffsetRange};
 

@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::batches::Batches;
 use super::gaps::Gap;
 use super::place::Kept;
-use crate::broker::coordinators::TransactionLog;
 use crate::error::Result;
 use crate::format::batch::Header;
 use crate::format::control::Marker;
@@ -16,6 +15,7 @@ use crate::format::index::AbortedTransaction;
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::rules::transactions::{OpenTransaction, Tracker};
+use crate::state::coordinators::TransactionLog;
 use crate::types::{Offset, ProducerId};
 
 /// What told how a transaction ended.

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::broker::Brokers;
 use crate::error::{Error, Result};
 use crate::format::checkpoint::{self, Offsets};
 use crate::format::names::Checkpoint;
@@ -10,6 +9,7 @@ use crate::log::Reading;
 use crate::log::discover::{Selection, discover_log_dirs};
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;
+use crate::state::Brokers;
 use crate::types::{Offset, TopicPartition};
 
 /// The entries of a checkpoint as it is on the disk now. Of a malformed one, those that can still be read.

@@ -16,7 +16,6 @@ use std::sync::{Arc, OnceLock};
 use cluster::Cluster;
 use config::ServerConfig;
 
-use crate::broker::cluster::DeletedTopic;
 use crate::error::Error;
 use crate::format::meta::Mode;
 use crate::format::names;
@@ -25,6 +24,7 @@ use crate::log::copies::best_copies;
 use crate::log::discover::{Discovery, Selection, WholeLogDir, discover, discover_log_dirs};
 use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
+use crate::state::cluster::DeletedTopic;
 use crate::store::parent_of;
 use crate::types::{NodeId, TopicPartition, Uuid};
 
