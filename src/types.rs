@@ -125,7 +125,7 @@ impl LeaderEpoch {
 }
 
 /// A run of offsets, both ends included. Never empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct OffsetRange {
     #[serde(rename = "first_offset")]
     pub first: Offset,
@@ -185,7 +185,7 @@ impl fmt::Display for OffsetRange {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TopicPartition {
     pub topic: String,
     pub partition: i32,
@@ -232,6 +232,13 @@ impl FromStr for Uuid {
             .and_then(|bytes| bytes.try_into().ok())
             .map(Self)
             .ok_or("an id is 22 characters of URL-safe base64")
+    }
+}
+
+impl<'de> Deserialize<'de> for Uuid {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map_err(serde::de::Error::custom)
     }
 }
 

@@ -10,6 +10,7 @@ pub mod loader;
 pub mod permissions;
 pub mod placement;
 pub mod producers;
+pub mod replication;
 pub mod retention;
 pub mod rolling;
 pub mod settings;

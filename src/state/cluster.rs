@@ -24,6 +24,8 @@ pub struct Assignment {
     pub leader_epoch: LeaderEpoch,
     pub replicas: Vec<NodeId>,
     pub isr: Vec<NodeId>,
+    /// The eligible leader replicas: out of the ISR, but known to have every acknowledged record.
+    pub elr: Vec<NodeId>,
     /// The id of the log directory in which each replica lies, in the order of `replicas`.
     #[serde(skip)]
     pub directories: Vec<Uuid>,
@@ -139,7 +141,11 @@ impl Assignment {
 
     /// A change leaves null what stays. A new leader, even the same again, starts an epoch.
     fn update(&mut self, data: &Struct) {
-        for (name, nodes) in [("replicas", &mut self.replicas), ("isr", &mut self.isr)] {
+        for (name, nodes) in [
+            ("replicas", &mut self.replicas),
+            ("isr", &mut self.isr),
+            ("eligibleLeaderReplicas", &mut self.elr),
+        ] {
             if let Value::List(items) = data.get(name) {
                 *nodes = items.iter().map(node_id).collect();
             }

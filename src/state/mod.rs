@@ -24,6 +24,7 @@ use crate::log::copies::best_copies;
 use crate::log::discover::{Discovery, Selection, WholeLogDir, discover, discover_log_dirs};
 use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
+use crate::rules::replication::{self, Standing};
 use crate::state::cluster::DeletedTopic;
 use crate::store::parent_of;
 use crate::types::{NodeId, TopicPartition, Uuid};
@@ -310,6 +311,15 @@ impl Node {
                 .filter(|node| *node != own)
                 .collect(),
         )
+    }
+
+    /// Whether this node's copy of a partition can be fetched again from another node.
+    pub fn standing(&self, name: &TopicPartition) -> Standing {
+        let assignment = self.cluster().and_then(|cluster| cluster.assignment(name));
+        match (self.id(), assignment) {
+            (Some(own), Some(it)) => replication::standing(own, &it.replicas, &it.isr, &it.elr),
+            _ => Standing::Unknown,
+        }
     }
 
     /// Whether no other node has the metadata log, so that this one cannot fetch what its copy lacks.
