@@ -10,15 +10,18 @@
 
 mod append;
 mod cli;
+mod cluster;
 mod codec;
 mod decode;
 mod diagnose;
 mod disk;
 mod error;
+mod facts;
 mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod hosts;
 mod internal_topics;
 mod log;
 mod memory;
@@ -32,7 +35,9 @@ mod state;
 mod store;
 mod types;
 mod vector;
+mod verdict;
 mod wire;
+mod zookeeper;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -5,13 +5,17 @@ mod args;
 mod cat;
 mod decoding;
 mod diff;
+mod digest;
 mod documents;
 mod dump;
+mod erase;
 mod export;
 mod feed;
+mod grep;
 mod groups;
 mod index;
 mod lookup;
+mod ls;
 mod metadata;
 mod meter;
 mod rebuild;
@@ -19,6 +23,7 @@ mod repair;
 mod restore;
 mod salvage;
 mod schemas;
+mod serve;
 mod session;
 mod stats;
 mod terminal;
@@ -113,6 +118,7 @@ macro_rules! commands {
 
 // The help lists them in this order, with what is needed at night first.
 commands! {
+    Ls(ls::Ls),
     Verify(verify::Verify),
     Repair(repair::Repair),
     Restore(restore::Restore),
@@ -121,6 +127,9 @@ commands! {
     Transactions(transactions::Transactions),
     Metadata(metadata::Metadata),
     Diff(diff::Diff),
+    Digest(digest::Digest),
+    Grep(grep::Grep),
+    Erase(erase::Erase),
     Cat(cat::Cat),
     Lookup(lookup::Lookup),
     Dump(dump::Dump),
@@ -134,6 +143,7 @@ commands! {
     Explain(documents::Explain),
     Completions(documents::Completions),
     Man(documents::Man),
+    Serve(serve::Serve),
 }
 
 /// Through a link named like Kafka's tool, the binary is `kdump dump`.

@@ -11,4 +11,5 @@ pub mod meta;
 pub mod names;
 pub mod payload;
 pub mod producer_snapshot;
+pub mod raft;
 pub mod record;

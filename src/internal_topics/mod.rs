@@ -8,6 +8,7 @@
 mod read;
 mod table;
 mod value;
+pub mod write;
 
 use std::sync::LazyLock;
 

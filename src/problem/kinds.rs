@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use indicatif::BinaryBytes;
 
 use super::Fix::{self, *};
+use super::cluster::ClusterKind;
 use super::{Code, OldIds, Severity, shell_path};
 use crate::format::batch::Impossibility;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
@@ -23,25 +24,26 @@ macro_rules! kinds {
         $fix:expr, $message:literal $(, $argument:expr)*;)*) => {
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub enum Kind {
-            $($kind $({ $($field: $type),* })?),*
+            $($kind $({ $($field: $type),* })?,)*
+            Cluster(ClusterKind),
         }
 
         #[allow(unused_variables, reason = "a row's message and its fix each use some of its facts")]
         impl Kind {
             pub fn code(&self) -> Code {
-                match self { $(Self::$kind { .. } => Code::$code),* }
+                match self { $(Self::$kind { .. } => Code::$code,)* Self::Cluster(kind) => kind.code() }
             }
 
             pub(super) fn severity(&self) -> Severity {
-                match self { $(Self::$kind { .. } => [$(Severity::$severity,)? Code::$code.severity()][0]),* }
+                match self { $(Self::$kind { .. } => [$(Severity::$severity,)? Code::$code.severity()][0],)* Self::Cluster(kind) => kind.severity() }
             }
 
             pub fn fix(&self) -> Fix {
-                match self { $(Self::$kind $({ $($field),* })? => $fix),* }
+                match self { $(Self::$kind $({ $($field),* })? => $fix,)* Self::Cluster(kind) => kind.fix() }
             }
 
             pub fn message(&self) -> String {
-                match self { $(Self::$kind $({ $($field),* })? => format!($message $(, $argument)*)),* }
+                match self { $(Self::$kind $({ $($field),* })? => format!($message $(, $argument)*),)* Self::Cluster(kind) => kind.message() }
             }
         }
     };

@@ -1,10 +1,12 @@
 //! A [`Problem`] is something wrong in Kafka's files. It is a value: it is reported, and the work
 //! goes on. Whoever finds one only names its [`Kind`]; the table of kinds has the words and the fix.
 
+pub mod cluster;
 mod codes;
 pub mod exceptions;
 mod fix;
 mod kinds;
+pub mod pasted;
 
 use std::path::{Path, PathBuf};
 

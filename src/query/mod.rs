@@ -3,10 +3,13 @@
 
 pub mod diff;
 pub mod dump;
+pub mod export;
 pub mod filter;
+pub mod grep;
 pub mod groups;
 pub mod layout;
 pub mod lookup;
+pub mod ls;
 pub mod merge;
 pub mod outlet;
 pub mod records;

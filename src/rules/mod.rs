@@ -2,6 +2,7 @@
 //! pure functions: nothing here touches a file or a clock.
 
 pub mod cleaning;
+pub mod election;
 pub mod epochs;
 pub mod gaps;
 pub mod indexing;
@@ -10,6 +11,8 @@ pub mod loader;
 pub mod permissions;
 pub mod placement;
 pub mod producers;
+pub mod quorum;
+pub mod release;
 pub mod replication;
 pub mod retention;
 pub mod rolling;

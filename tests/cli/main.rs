@@ -11,11 +11,17 @@ mod support;
 
 mod agreeing;
 mod answering;
+mod clustering;
 mod decoding;
 mod diagnosing;
 mod docs;
+mod erasing;
+mod finding;
+mod hosts;
 mod layers;
+mod quorum;
 mod reading;
 mod remote;
 mod repairing;
 mod writing;
+mod zookeeper;

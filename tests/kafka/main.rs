@@ -11,7 +11,9 @@
 mod support;
 
 mod answers;
+mod erasing;
 mod harness;
+mod quorum;
 mod reading;
 mod recipes;
 mod remedies;

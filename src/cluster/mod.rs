@@ -1,0 +1,1 @@
+//! The verdict on several nodes of one cluster.

@@ -1,0 +1,1 @@
+//! The metadata quorum's own files and control records.

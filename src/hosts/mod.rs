@@ -1,0 +1,1 @@
+//! Nodes on other hosts, reached through ssh.

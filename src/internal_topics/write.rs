@@ -1,0 +1,1 @@
+//! Writes a record from the table that reads it.

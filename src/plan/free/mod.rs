@@ -1,0 +1,1 @@
+//! Makes room on a full disk.

@@ -1,0 +1,1 @@
+//! Brings the metadata log back.

@@ -1,0 +1,1 @@
+//! Finds the cause in text from a broker's log.

@@ -1,0 +1,1 @@
+//! Searches every record on a disk.

@@ -1,0 +1,1 @@
+//! What pasted text from a log means.

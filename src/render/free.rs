@@ -1,0 +1,1 @@
+//! The plan that makes room on a full disk.

@@ -1,0 +1,1 @@
+//! Records that match a search.

@@ -1,0 +1,1 @@
+//! The plan that brings the metadata log back.

@@ -1,0 +1,1 @@
+//! Which replica the controller makes the leader.

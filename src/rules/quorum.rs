@@ -1,0 +1,1 @@
+//! Which voter can lead the metadata log.

@@ -1,0 +1,1 @@
+//! From a node's facts to its problems and their consequences.

@@ -1,0 +1,1 @@
+//! Digests, and nodes on other hosts.

@@ -1,0 +1,1 @@
+//! A lost metadata log or quorum.

@@ -1,0 +1,1 @@
+//! An erasure on a running cluster.

@@ -1,0 +1,1 @@
+//! Clusters start again after their metadata log was lost.
