@@ -248,6 +248,42 @@ impl Serialize for Uuid {
     }
 }
 
+/// For `#[serde(with = "crate::types::any_path")]`. A path need not be UTF-8, and serde's own form
+/// of it fails then. In JSON this gives text where it can, and else a list of bytes.
+pub mod any_path {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::{OsStrExt, OsStringExt};
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum TextOrBytes {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        match path.to_str() {
+            Some(text) if serializer.is_human_readable() => text.serialize(serializer),
+            _ => path.as_os_str().as_bytes().serialize(serializer),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        let stored = if deserializer.is_human_readable() {
+            TextOrBytes::deserialize(deserializer)?
+        } else {
+            TextOrBytes::Bytes(Vec::deserialize(deserializer)?)
+        };
+        match stored {
+            TextOrBytes::Text(text) => Ok(text.into()),
+            TextOrBytes::Bytes(bytes) => Ok(OsString::from_vec(bytes).into()),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,7 +24,7 @@ pub(super) fn configuration(config: &ServerConfig, checked: &mut Checked) {
         let kind = takes.map(|takes| Kind::SettingRefused {
             key: key.clone(),
             value: value.clone(),
-            takes,
+            takes: takes.to_string(),
         });
         kind.into_iter()
             .for_each(|kind| checked.stops_broker(Problem::new(kind, &config.path)));
@@ -169,7 +169,7 @@ fn replay(Metadata { log, cluster, .. }: &Metadata, loads_topics: bool, checked:
             topic: topic.clone(),
             key: key.clone(),
             value: value.clone(),
-            takes,
+            takes: takes.to_string(),
         })
     });
     for kind in too_old.into_iter().chain(refused) {

@@ -102,7 +102,7 @@ pub struct Diagnosis {
 }
 
 /// What the next start comes to.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Verdict {
     pub starts: bool,
     pub offsets_lost: u64,

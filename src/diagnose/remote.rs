@@ -125,23 +125,23 @@ impl Audit<'_> {
         let kind = match segment.record.as_ref().map(|record| record.state) {
             None if !self.remote.knows_states => Kind::RemotePending {
                 bytes,
-                why: "It has no manifest, so its upload or its deletion is unfinished",
+                why: "It has no manifest, so its upload or its deletion is unfinished".into(),
             },
             None if is_newer() => Kind::RemotePending {
                 bytes,
-                why: "It is newer than the last copy that this __remote_log_metadata knows",
+                why: "It is newer than the last copy that this __remote_log_metadata knows".into(),
             },
             Some(State::CopyStarted) => Kind::RemotePending {
                 bytes,
-                why: "Its upload has not finished",
+                why: "Its upload has not finished".into(),
             },
             Some(State::DeleteStarted) => Kind::RemotePending {
                 bytes,
-                why: "Its deletion has not finished",
+                why: "Its deletion has not finished".into(),
             },
             Some(State::CopyFinished) => Kind::RemotePending {
                 bytes,
-                why: "It lies before the log's start, or on a branch that an unclean election left behind",
+                why: "It lies before the log's start, or on a branch that an unclean election left behind".into(),
             },
             None | Some(State::DeleteFinished) => Kind::RemoteOrphan { bytes },
         };

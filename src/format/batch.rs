@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::crc::Crc;
 use super::legacy;
 use crate::codec::Codec;
@@ -48,7 +50,7 @@ impl TimestampType {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Impossibility {
     #[error("its codec is unknown")]
     UnknownCodec,
@@ -69,7 +71,7 @@ pub mod attribute {
 }
 
 /// The fields as stored: none has been checked. A legacy message has "none" for those it lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     /// Of a legacy wrapper: the offset of its last message.
     pub base_offset: Offset,
@@ -343,6 +345,8 @@ impl Header {
         })
     }
 
+    /// Whether a repair wrote it for an accepted loss. It is no data: another copy may still have
+    /// these offsets. The cleaner's empty batches always name a producer or have no base time.
     #[inline]
     pub fn is_filler(&self) -> bool {
         self.count == 0

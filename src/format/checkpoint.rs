@@ -10,10 +10,12 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use serde::{Deserialize, Serialize};
+
 use crate::types::{LeaderEpoch, Offset, Position, TopicPartition};
 
 /// Why Kafka refuses a text file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MalformedText {
     pub position: Position,
     pub cause: String,
@@ -140,7 +142,7 @@ pub fn encode_offsets(offsets: &Offsets) -> String {
     format!("0\n{}\n{}", lines.len(), lines.concat())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EpochEntry {
     pub epoch: LeaderEpoch,
     pub start_offset: Offset,

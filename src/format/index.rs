@@ -8,7 +8,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::names::FileKind;
 use crate::types::{Offset, OffsetRange, Position, ProducerId, RelativeOffset, Timestamp};
@@ -38,7 +38,7 @@ fn relative(offset: Offset, base: Offset) -> [u8; 4] {
         .to_be_bytes()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OffsetEntry {
     pub offset: Offset,
     /// Kafka's field is signed; a negative one reads as a position beyond any segment.
@@ -73,7 +73,7 @@ impl IndexEntry for OffsetEntry {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimeEntry {
     pub timestamp: Timestamp,
     pub offset: Offset,
@@ -107,7 +107,7 @@ impl IndexEntry for TimeEntry {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AbortedTransaction {
     pub version: i16,
     pub producer_id: ProducerId,

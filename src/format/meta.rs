@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::checkpoint::{MalformedText, lines};
 use crate::types::{NodeId, Position, Uuid};
 
@@ -58,14 +60,14 @@ pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
         .map_err(|error| bad(error.to_string()))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Kraft,
     Zookeeper,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MetaProperties {
     pub mode: Mode,
     pub node_id: Option<NodeId>,
@@ -139,7 +141,7 @@ impl MetaProperties {
 }
 
 /// The three ids of a KRaft log directory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ids {
     pub node: NodeId,
     pub cluster: String,

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::format::meta::Ids;
 use crate::types::{NodeId, Uuid};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fix {
     Nothing,
     /// Write the segment again from the batches that are whole.
@@ -23,6 +25,7 @@ pub enum Fix {
     GiveTo {
         user: u32,
         group: u32,
+        #[serde(with = "crate::types::any_path")]
         dir: PathBuf,
     },
     /// Take the file, or the directory named here, out of the log directory, and keep it.
@@ -33,7 +36,7 @@ pub enum Fix {
 }
 
 /// The ids that a log directory had, as far as anything still tells.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OldIds {
     pub node: Option<NodeId>,
     pub cluster: Option<String>,

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
+use serde::{Deserialize, Serialize};
 
 use super::Fix::{self, *};
 use super::cluster::ClusterKind;
@@ -11,8 +12,9 @@ use super::{Code, OldIds, Severity, shell_path};
 use crate::format::batch::Impossibility;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::meta::Ids;
-use crate::rules::limits::Takes;
-use crate::types::{LeaderEpoch, NodeId, Offset, OffsetRange, ProducerId, Timestamp, Uuid};
+use crate::types::{
+    LeaderEpoch, NodeId, Offset, OffsetRange, ProducerId, Timestamp, Uuid, any_path,
+};
 use crate::wire::Malformed;
 
 macro_rules! by_hand {
@@ -20,11 +22,13 @@ macro_rules! by_hand {
 }
 
 macro_rules! kinds {
-    ($($kind:ident $({ $($field:ident: $type:ty),* })? => $code:ident $(as $severity:ident)?,
+    ($($kind:ident $({ $($(#[$stored:meta])? $field:ident: $type:ty),* })? => $code:ident $(as $severity:ident)?,
         $fix:expr, $message:literal $(, $argument:expr)*;)*) => {
-        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub enum Kind {
-            $($kind $({ $($field: $type),* })?,)*
+            $($kind $({ $($(#[$stored])? $field: $type),* })?,)*
+            /// It is found anew from the nodes' facts, and never stored.
+            #[serde(skip)]
             Cluster(ClusterKind),
         }
 
@@ -172,7 +176,7 @@ kinds! {
         "The partition has records but no topic id, so the broker will set it aside.";
     TopicIdWrong { found: Uuid, right: Uuid } => TopicIdMismatch, WriteTopicId(*right),
         "The topic id is {found}, but this topic has the id {right}.";
-    OfEarlierTopic { found: Uuid, right: Uuid, dir: PathBuf } => TopicIdMismatch,
+    OfEarlierTopic { found: Uuid, right: Uuid, #[serde(with = "any_path")] dir: PathBuf } => TopicIdMismatch,
         by_hand!("To serve these records as the new topic's, move {} out of the log directory and use `kdump restore`.", shell_path(dir)),
         "This directory is of an earlier topic of this name, with the id {found}. The topic now has the id {right}.";
     TopicIdsDiffer { found: Uuid } => TopicIdMismatch as Warning, topic_id(&None),
@@ -181,7 +185,7 @@ kinds! {
         by_hand!("If the metadata log was lost or replaced, restore it before the broker starts. To bring these records \
             into this cluster, move the directory out of the log directory and use `kdump restore`."),
         "The cluster has no such topic, so the broker will set this directory aside.";
-    TopicDeleted { topic: String, dir: PathBuf } => PartitionNotAssigned, keep(dir),
+    TopicDeleted { topic: String, #[serde(with = "any_path")] dir: PathBuf } => PartitionNotAssigned, keep(dir),
         "Topic {topic} was deleted. The broker will set this directory aside and no longer serve it.";
     NotAssigned => PartitionNotAssigned,
         by_hand!("To keep serving these records, assign the partition to this broker before it starts."),
@@ -200,7 +204,7 @@ kinds! {
     TransactionHangs { id: String, producer: ProducerId, first: Offset } => TransactionHangs, RewriteSegment,
         "The transaction of {id} (producer {producer}) that began at offset {first} has no marker, and its coordinator will \
         not write one. read_committed consumers stop there for good.";
-    Denied { user: u32, group: u32, dir: PathBuf } => PermissionDenied, GiveTo { user: *user, group: *group, dir: dir.clone() },
+    Denied { user: u32, group: u32, #[serde(with = "any_path")] dir: PathBuf } => PermissionDenied, GiveTo { user: *user, group: *group, dir: dir.clone() },
         "The broker's user, {user}, may not open this as a broker must.";
     NameWithoutOffset => BadFileName, MoveAside(None), "A broker cannot read an offset from this name.";
     NameNotLoaded => BadFileName as Warning, MoveAside(None), "A broker does not load a segment of this name.";
@@ -217,7 +221,7 @@ kinds! {
         by_hand!("Restore the snapshot from a backup, or copy it from another node of the cluster."),
         "The metadata log starts at offset {start}, and no intact snapshot reaches that far.";
     QuorumStateMalformed { cause: String } => QuorumStateMalformed, MoveAside(None), "The file does not parse: {cause}.";
-    MetadataLogMisplaced { other: PathBuf } => MetadataLogMisplaced,
+    MetadataLogMisplaced { #[serde(with = "any_path")] other: PathBuf } => MetadataLogMisplaced,
         by_hand!("Set metadata.log.dir to the directory with the current copy, and move any other copy away."),
         "The metadata log is here, and it belongs or also lies in {}.", other.display();
 
@@ -243,12 +247,12 @@ kinds! {
     MetadataVersionRefused { level: i64 } => MetadataVersionUnsupported,
         by_hand!("Start the node with a release that supports this level. Kafka cannot be downgraded past it."),
         "The cluster's metadata.version is at level {level}, which Kafka 4.4 does not support.";
-    TopicSettingRefused { topic: String, key: String, value: String, takes: Takes } => SettingRefused,
+    TopicSettingRefused { topic: String, key: String, value: String, takes: String } => SettingRefused,
         by_hand!("Start the release that accepted it, or a controller alone, and change the setting with kafka-configs."),
         "Topic {topic} has {key}={value}, and Kafka 4.4 takes only {takes}.";
 
     // server.properties.
-    SettingRefused { key: String, value: String, takes: Takes } => SettingRefused,
+    SettingRefused { key: String, value: String, takes: String } => SettingRefused,
         by_hand!("Correct the line. A comment must stand on a line of its own, and a value has no quotes and no unit."),
         "The configuration has {key}={value}, and Kafka takes only {takes}.";
     FirstKeyHidden => SettingRefused as Warning, by_hand!("Save the file without a byte order mark (BOM)."),
@@ -268,12 +272,12 @@ kinds! {
     CheckpointMalformed { cause: String } => CheckpointMalformed, RebuildCheckpoint, "The file does not parse: {cause}.";
     LogStartBeyondEnd { start: Offset, end: Offset } => LogStartBeyondEnd, RebuildCheckpoint,
         "The checkpoint starts this partition at offset {start}, but its log ends before offset {end}.";
-    CleanerCheckpointsDiffer { other: PathBuf } => CleanerCheckpointConflict, RebuildCheckpoint,
+    CleanerCheckpointsDiffer { #[serde(with = "any_path")] other: PathBuf } => CleanerCheckpointConflict, RebuildCheckpoint,
         "The cleaner checkpoint in {} has another offset for this partition.", other.display();
     PartitionMissing { reached: Offset } => PartitionMissing,
         by_hand!("Put the directory back from a backup. Unless another replica has it, its offsets start again at 0."),
         "The checkpoints have this partition up to offset {reached}, but its directory is not there.";
-    DuplicatePartition { this: PathBuf, other: PathBuf } => DuplicatePartition,
+    DuplicatePartition { #[serde(with = "any_path")] this: PathBuf, #[serde(with = "any_path")] other: PathBuf } => DuplicatePartition,
         by_hand!("Move the stale copy out of the log directories. To see which one that is, compare them. \
             Run: kdump diff {} {}", shell_path(other), shell_path(this)),
         "The same partition is in {} too.", other.display();
@@ -285,7 +289,7 @@ kinds! {
     NestedLogDir => BadDirectoryName,
         by_hand!("If this is the real log directory, point log.dirs at it. Otherwise move it out."),
         "Another log directory lies inside this one.";
-    AwaitsDeletion { topic: String, bytes: u64, dir: PathBuf } => Leftover, keep(dir),
+    AwaitsDeletion { topic: String, bytes: u64, #[serde(with = "any_path")] dir: PathBuf } => Leftover, keep(dir),
         "Topic {topic} was deleted, or this partition was moved. The broker will erase these {}.", BinaryBytes(*bytes);
     SetAside { bytes: u64 } => Leftover,
         by_hand!("This may be the only copy of its records. Look at them with `kdump cat` before you delete it."),
@@ -307,11 +311,11 @@ kinds! {
         "The quorum knows node {} by directory.id={}, which this file does not have. So the node is no longer a voter.", old.node, old.directory;
     ClusterIdUnexpected { stored: String, expected: String } => MetaPropertiesMismatch, check_volumes(),
         "This directory belongs to cluster {stored}, and not to {expected}.";
-    NodeIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+    NodeIdsDiffer { #[serde(with = "any_path")] other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The node id differs from that of {}.", other.display();
-    ClusterIdsDiffer { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+    ClusterIdsDiffer { #[serde(with = "any_path")] other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The cluster.id differs from that of {}.", other.display();
-    DirectoryIdRepeated { other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
+    DirectoryIdRepeated { #[serde(with = "any_path")] other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The directory.id is the same as that of {}.", other.display();
 
     // Tiered storage.
@@ -331,7 +335,7 @@ kinds! {
     RemoteOrphan { bytes: u64 } => RemoteOrphan,
         by_hand!("Make sure that this copy of __remote_log_metadata is whole and current. Then delete the segment's objects."),
         "The metadata does not know this segment, or has it as deleted. Its {} cost money and are never served.", BinaryBytes(*bytes);
-    RemotePending { bytes: u64, why: &'static str } => RemotePending, Nothing,
+    RemotePending { bytes: u64, why: String } => RemotePending, Nothing,
         "This segment of {} is not served. {why}.", BinaryBytes(*bytes);
     RemoteBacklog { segments: usize, bytes: u64 } => RemoteUploadStalled,
         by_hand!("Unless remote.log.copy.disable is set on purpose, look for failed copies in the leader's server log."),

@@ -7,17 +7,19 @@ pub mod exceptions;
 mod fix;
 mod kinds;
 pub mod pasted;
+mod stored;
 
 use std::path::{Path, PathBuf};
 
 pub use codes::Code;
 pub use fix::{Fix, OldIds, shell_path, shell_word};
 pub use kinds::Kind;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::types::{NodeId, Offset, OffsetRange, Position, TopicPartition};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Severity {
     Note,
     Warning,
@@ -31,7 +33,7 @@ impl Severity {
 }
 
 /// What the broker's next start does about a problem, from harmless to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Consequence {
     None,
@@ -41,11 +43,12 @@ pub enum Consequence {
     RefusesToStart,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: Kind,
     pub severity: Severity,
     pub partition: Option<TopicPartition>,
+    #[serde(with = "crate::types::any_path")]
     pub file: PathBuf,
     pub position: Option<Position>,
     /// The offsets that the damaged bytes held. At the end of a log the last one may be unknown.
