@@ -10,13 +10,13 @@ use super::json::{merged, path};
 use super::problem::one_line;
 use super::screen::Screen;
 use super::words::{bytes, counted, joined, or_dash};
-use crate::diagnose::Verdict;
 use crate::format::meta::Mode;
 use crate::log::partition::Partition;
 use crate::problem::{Problem, Severity};
 use crate::render::words::partition_name;
 use crate::state::Broker;
 use crate::store::or_current;
+use crate::verdict::Verdict;
 
 /// The first line about a broker, for `verify` and `stats`.
 pub fn broker_title(broker: &Broker) -> String {

@@ -1,1 +1,3 @@
-//! From a node's facts to its problems and their consequences.
+//! What is wrong in a broker's directories, and what its next start does about it.
+
+pub use crate::facts::{Checked, Diagnosis, Verdict};

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::diagnose::indexes::{IndexCheck, Indexes, is_unfinished, wrong_shape};
 use crate::error::{Error, Result};
+use crate::facts::indexes::{IndexCheck, Indexes, is_unfinished, wrong_shape};
 use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
 use crate::format::names::{FileKind, FileName};
 use crate::format::producer_snapshot::{self, ProducerState};
