@@ -108,8 +108,12 @@ impl Whole<'_> {
         {
             let path = whole.log_dir.path.join(dir);
             let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
+                let is_block = names::REPAIR_GUARD_BLOCKS.iter().any(|block| dir == block);
+                if is_block && whole.dirs.iter().any(|dir| dir == names::REPAIR_GUARD) {
+                    continue;
+                }
                 let kind = match () {
-                    _ if dir == names::REPAIR_GUARD => Kind::RepairUnfinished,
+                    _ if is_block || dir == names::REPAIR_GUARD => Kind::RepairUnfinished,
                     _ if LogDir::exists_at(&path, store) => Kind::NestedLogDir,
                     _ => Kind::NotAPartitionName,
                 };

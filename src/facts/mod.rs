@@ -17,6 +17,7 @@ mod metadata;
 pub mod owners;
 mod partition;
 mod remote;
+pub mod replica;
 mod retention;
 mod segment;
 mod start;

@@ -9,6 +9,13 @@ pub const BOOTSTRAP_SNAPSHOT: &str = "bootstrap.checkpoint";
 pub const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 /// A directory of ours that keeps a broker from starting while a repair is unfinished.
 pub const REPAIR_GUARD: &str = "kdump.repair.unfinished";
+/// Directories that stand beside the guard on a ZooKeeper broker. They take the scratch names through
+/// which it writes these files, so that a start that fails cannot empty them.
+pub const REPAIR_GUARD_BLOCKS: [&str; 3] = [
+    "meta.properties.tmp",
+    "recovery-point-offset-checkpoint.tmp",
+    "log-start-offset-checkpoint.tmp",
+];
 pub const PARTITION_METADATA: &str = "partition.metadata";
 pub const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
 pub const QUORUM_STATE: &str = "quorum-state";

@@ -8,20 +8,23 @@ use crate::types::{Position, ProducerId, Timestamp};
 /// Beyond this a batch's checksum is nearly all that it costs.
 const LARGEST_BYTES: u64 = 4096;
 
-/// An intact batch of magic 2, in no transaction, that continues the offsets and the leader epoch of the one before.
+/// An intact batch of magic 2, in no transaction and with a record for each offset, that continues
+/// the offsets and the leader epoch of the one before.
 #[derive(Clone, Copy)]
 pub(super) struct Follower {
     length: i32,
+    crc: u32,
     last_offset_delta: i32,
     max_timestamp: Timestamp,
     producer_id: ProducerId,
 }
 
 impl Follower {
-    /// The header has its place, its offsets, its epoch, its largest time and its producer. The rest is blank.
+    /// The header has its place, offsets, count, CRC, epoch, largest time and producer. The rest is blank.
     #[inline(always)]
     pub fn after(self, before: &Batch) -> Batch {
         let Self {
+            crc,
             length,
             last_offset_delta,
             max_timestamp,
@@ -30,6 +33,8 @@ impl Follower {
         let (base_offset, leader_epoch) = (before.header.next_offset(), before.header.leader_epoch);
         let header = Header {
             base_offset,
+            crc,
+            count: last_offset_delta + 1,
             length,
             leader_epoch,
             last_offset_delta,
@@ -63,12 +68,14 @@ impl Scanner<'_, '_> {
             && (header.has_possible_length()
                 && header.size() <= LARGEST_BYTES
                 && header.impossibility().is_none())
+            && (i64::from(header.count) == header.span() && !header.is_thinned())
             && log.bounds.judge(&header, None).is_none()
             && rest
                 .split_off(..header.size() as usize)
                 .is_some_and(|bytes| header.crc_matches(bytes))
         {
             let Header {
+                crc,
                 length,
                 last_offset_delta,
                 max_timestamp,
@@ -76,6 +83,7 @@ impl Scanner<'_, '_> {
                 ..
             } = header;
             followers.push(Follower {
+                crc,
                 length,
                 last_offset_delta,
                 max_timestamp,

@@ -28,9 +28,12 @@ impl Partition {
         })
     }
 
-    /// Reads headers until the first thinned batch, which in a compacted log is near the start.
+    /// Reads headers until the answer is certain, which in a compacted log is near the start.
     fn traces_of_cleaner(&self, reading: &Reading) -> Traces {
-        let (mut gaps, mut is_thinned, mut next) = (0, false, None);
+        let mut gaps = 0;
+        let mut is_thinned = false;
+        let mut is_certain = false;
+        let mut next = None;
         for (number, segment) in self.segments.iter().enumerate() {
             let Ok(log) = self.open_bare(number, reading) else {
                 continue;
@@ -59,22 +62,30 @@ impl Partition {
                 } else {
                     header.span()
                 };
-                is_thinned = header.is_thinned() && seen.has_valid_crc(&log);
+                if header.is_thinned() && seen.has_valid_crc(&log) {
+                    is_thinned = true;
+                    is_certain = header.delete_horizon().is_some();
+                }
                 gaps += usize::from(
                     next.replace(header.next_offset())
                         .is_some_and(|next| header.next_offset() - count > next),
                 );
-                Ok(if is_thinned {
+                is_certain |= is_thinned && gaps >= GAPS_OF_A_CLEANER;
+                Ok(if is_certain {
                     ControlFlow::Break(())
                 } else {
                     ControlFlow::Continue(())
                 })
             });
-            if is_thinned || self.is_being_swapped(number) {
-                return Traces::ThinnedBatch;
+            if is_certain || self.is_being_swapped(number) {
+                return Traces::Certain;
             }
         }
-        if gaps >= GAPS_OF_A_CLEANER {
+        if is_thinned && gaps >= GAPS_OF_A_CLEANER {
+            Traces::Certain
+        } else if is_thinned {
+            Traces::ThinnedBatch
+        } else if gaps >= GAPS_OF_A_CLEANER {
             Traces::ManyGaps
         } else {
             Traces::None

@@ -383,4 +383,52 @@ SALVAGE;
     RemoteUnchecked "remote-unchecked" Note
     "What this run could not check in tiered storage: the batches without --deep, and the states without __remote_log_metadata."
     "Add --deep, and give the log directories together with the bucket.";
+
+    ReplicaShort "replica-short" Error
+    "A replica that may be elected ends before another one. If it becomes the leader, the others \
+     cut their logs to match, and acknowledged records are lost."
+    "Do not start the nodes yet. Run `kdump repair` with the directories of all nodes.";
+
+    ReplicaLacksRecords "replica-lacks-records" Error
+    "A replica lacks records inside its log that another replica has. Kafka never fetches them \
+     again, and consumers miss them while this replica leads."
+    "Stop the nodes, and run `kdump repair` with the directories of all of them.";
+
+    ReplicasDiffer "replicas-differ" Error
+    "Replicas hold different records at the same offsets, and no election explains it. Kafka \
+     never compares content, so consumers get what the leader of the moment has."
+    "Compare the records with `kdump diff`. Then run `kdump repair` with the directories of all \
+     nodes.";
+
+    TailRuledOut "tail-ruled-out" Note
+    "A replica ends with records that a later leader did not have. The replica cuts them when it \
+     follows that leader, as Kafka intends."
+    "Nothing has to be done. To keep the records, save them with `kdump cat` before the node \
+     starts.";
+
+    PartitionWithoutLeader "partition-without-leader" Error
+    "No replica that may be elected is on a node that runs or will start. The partition takes no \
+     writes and serves no reads."
+    "Start a node that was in sync. If those are gone for good, elect the replica that loses \
+     least, with the commands that `kdump verify` prints.";
+
+    LeaderDamaged "leader-damaged" Warning
+    "The running leader of a partition has a damaged copy, and a replica in sync has those \
+     records intact."
+    "Move the leadership with the commands that `kdump verify` prints. Then repair the damaged \
+     node.";
+
+    ErasureUnfinished "erasure-unfinished" Warning
+    "Records were erased from some replicas of a partition, and another replica still holds them."
+    "Run the same `kdump erase` on the other nodes.";
+
+    QuorumLosesMetadata "quorum-loses-metadata" Error
+    "Voters whose metadata log is empty or short are a majority. They can elect one of their own, \
+     and the other voters then cut their logs to match."
+    "Do not start the nodes yet. Run `kdump repair` with the directories of all nodes.";
+
+    QuorumCannotForm "quorum-cannot-form" Error
+    "Fewer than a majority of the voters can start, so no controller is elected and no broker \
+     serves."
+    "Run `kdump repair` with the directories of all nodes.";
 }

@@ -20,12 +20,14 @@ pub enum Traces {
     None,
     /// At least [`GAPS_OF_A_CLEANER`] gaps, which is all that it leaves of batches of one record.
     ManyGaps,
-    /// A batch with fewer records than offsets, or with a delete horizon.
+    /// A batch with fewer records than offsets, and few gaps. `kdump erase` leaves that too.
     ThinnedBatch,
+    /// What only the cleaner leaves: a delete horizon, a `.swap` file, or thinned batches and many gaps.
+    Certain,
 }
 
 /// `is_checkpointed` says whether `cleaner-offset-checkpoint` lists the topic, if that file could be
-/// read. `traces` reads the log, so it is asked last. A thinned batch outweighs the settings, because
+/// read. `traces` reads the log, so it is asked last. Certain traces outweigh the settings, because
 /// the metadata log forgets a policy that was changed long ago.
 pub fn compaction(
     settings: &TopicSettings,
@@ -37,7 +39,10 @@ pub fn compaction(
         return Compaction::Compacted;
     }
     match (traces(), compacts) {
-        (Traces::ThinnedBatch, _) | (Traces::ManyGaps, None) => Compaction::Compacted,
+        (Traces::Certain, _) | (Traces::ThinnedBatch | Traces::ManyGaps, None) => {
+            Compaction::Compacted
+        }
+        (Traces::ThinnedBatch, Some(_)) => Compaction::Unknown,
         (Traces::None, None) if is_checkpointed.is_none() => Compaction::Unknown,
         _ => Compaction::Never,
     }
@@ -90,6 +95,10 @@ mod tests {
         assert_eq!(
             compaction(&deleting, Some(true), || unreachable!()),
             Compaction::Compacted
+        );
+        assert_eq!(
+            compaction(&deleting, Some(false), || Traces::ThinnedBatch),
+            Compaction::Unknown
         );
         assert_eq!(
             compaction(&unknown, Some(false), || Traces::None),
