@@ -7,7 +7,7 @@ use crate::append::input::json;
 use crate::codec::{Codec, HeaderChecksum};
 use crate::decode::registry::{Registry, Replay};
 use crate::decode::{Decoding, Encoding, Lens, Side};
-use crate::diagnose::lone_index::{Checkable, LoneIndex};
+use crate::facts::lone_index::{Checkable, LoneIndex};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
 use crate::format::builder::BatchBuilder;
 use crate::format::crc::Crc;

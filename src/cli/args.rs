@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
@@ -10,8 +11,11 @@ use super::values;
 use crate::log::Reading;
 use crate::log::discover::{Selection, Shard};
 use crate::pipeline::Threads;
+use crate::problem::shell_path;
+use crate::rules::release::Release;
 use crate::state::Brokers;
 use crate::state::config::ServerConfig;
+use crate::state::setup::Setup;
 use crate::store::{Access, Keys, Store};
 use crate::types::{Offset, OffsetRange};
 
@@ -123,7 +127,7 @@ impl Global {
     }
 }
 
-#[derive(Args, Debug)]
+#[derive(Args, Clone, Debug)]
 pub struct Select {
     /// Only this topic; may be repeated
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
@@ -166,32 +170,74 @@ pub struct Input {
     pub select: Select,
 }
 
-/// The input of a command that can take a whole broker from its configuration.
-#[derive(Args, Debug)]
+/// The flags that tell what a broker's data files do not hold.
+#[derive(Args, Clone, Debug)]
+pub struct SetupArgs {
+    /// The broker's server.properties, for its directories and settings; repeat it for each node
+    #[arg(id = "config", long = "config", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]
+    #[arg(long, value_name = "X.Y")]
+    pub kafka_version: Option<Release>,
+    /// ZooKeeper's dataDir, for topics, replicas and settings; repeat it for its dataLogDir
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub zookeeper_data: Vec<PathBuf>,
+}
+
+impl SetupArgs {
+    /// Reads the files that the flags name.
+    pub fn read(&self, reading: &Reading) -> crate::error::Result<Setup> {
+        let mut configs = Vec::new();
+        for path in &self.files {
+            configs.push(Arc::new(ServerConfig::read(path, &reading.store)?));
+        }
+        Ok(Setup {
+            configs,
+            release: self.kafka_version,
+            zookeeper_data: self.zookeeper_data.clone(),
+        })
+    }
+
+    /// Each flag with its value, quoted, for a command that we suggest.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for path in &self.files {
+            words.push(format!("--config {}", shell_path(path)));
+        }
+        if let Some(release) = self.kafka_version {
+            words.push(format!("--kafka-version {release}"));
+        }
+        for dir in &self.zookeeper_data {
+            words.push(format!("--zookeeper-data {}", shell_path(dir)));
+        }
+        words
+    }
+
+    /// The first `--config`.
+    pub fn as_deref(&self) -> Option<&std::path::Path> {
+        self.files.first().map(PathBuf::as_path)
+    }
+}
+
+/// The input of a command that can take whole brokers from their configurations.
+#[derive(Args, Clone, Debug)]
 pub struct BrokerInput {
-    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in a tar file or at s3:// [default: the log directories of --config]
+    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in
+    /// a tar file or at s3:// [default: the log directories of --config]
     #[arg(value_name = "PATH", required_unless_present = "config", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
-    /// The broker's server.properties, for its directories and the settings that no data file holds
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub config: SetupArgs,
     #[command(flatten)]
     pub select: Select,
 }
 
 impl BrokerInput {
+    /// The brokers in the paths, with the partitions that were selected.
     pub fn brokers(&self, reading: &Reading) -> crate::error::Result<Brokers> {
-        let config = self
-            .config
-            .as_deref()
-            .map(|path| ServerConfig::read(path, &reading.store))
-            .transpose()?;
-        Ok(Brokers::find(
-            &self.paths,
-            &self.select.selection(),
-            config,
-            reading,
-        ))
+        let setup = self.config.read(reading)?;
+        let selection = self.select.selection();
+        Ok(Brokers::load(&self.paths, &selection, &setup, reading))
     }
 }
 

@@ -19,7 +19,6 @@ use crate::render::coordinators::shortfall;
 use crate::render::groups::answer::Answer;
 use crate::render::groups::{Group, GroupOffset, RemovedOffset};
 use crate::state::Brokers;
-use crate::state::config::ServerConfig;
 use crate::state::settings::offsets_retention_ms;
 use crate::types::Timestamp;
 
@@ -58,17 +57,10 @@ impl Run for Groups {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
-        let config = self
-            .input
-            .config
-            .as_deref()
-            .map(|path| ServerConfig::read(path, &reading.store))
-            .transpose()?;
-        let retention_ms = config
-            .as_ref()
-            .and_then(|config| offsets_retention_ms(&config.properties));
+        let setup = self.input.config.read(reading)?;
+        let retention_ms = offsets_retention_ms(&setup.configs);
         // --topic and --partition choose among the commits, not among the logs that hold them.
-        let mut brokers = Brokers::find(&self.input.paths, &Selection::default(), config, reading);
+        let mut brokers = Brokers::load(&self.input.paths, &Selection::default(), &setup, reading);
         session.report_errors(&mut brokers)?;
         let partitions = brokers.take_best_copies(reading);
         ensure!(

@@ -16,8 +16,9 @@ use crate::query::remains;
 use crate::render::cluster::answer::Answer;
 use crate::render::cluster::{Deleted, Item};
 use crate::render::words::second;
-use crate::state::cluster::{self, Cluster};
+use crate::state::cluster::Cluster;
 use crate::state::history::{History, Moment};
+use crate::state::metadata_log;
 use crate::types::TopicPartition;
 
 /// Say what happened to a KRaft cluster, and print its state without secrets
@@ -66,13 +67,14 @@ impl Run for Metadata {
                 self.path.display()
             )
         })?;
-        let (past, history, mut problems) = cluster::load_until(log, self.at, &session.reading);
+        let (past, history, mut problems) =
+            metadata_log::load_until(log, self.at, &session.reading);
         self.check_reach(&past, &history)?;
         // The present state is the one that a node would load, from the newest snapshot.
         let present = self
             .at
             .is_none()
-            .then(|| cluster::load(log, &session.reading));
+            .then(|| metadata_log::load(log, &session.reading));
         let present =
             present.map(|(present, more)| {
                 let told: Vec<_> = problems

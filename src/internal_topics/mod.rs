@@ -8,6 +8,7 @@
 mod read;
 mod table;
 mod value;
+pub mod view;
 pub mod write;
 
 use std::sync::LazyLock;
@@ -269,8 +270,13 @@ pub fn decode_control(
     control: ControlType,
     value: Option<&[u8]>,
 ) -> Option<Result<Struct<'_>, Malformed>> {
-    let kind = table!("control").get(Role::Value, control.0)?;
+    let kind = control_type(control)?;
     Some(read::read(kind, 0, &mut Reader(value.unwrap_or_default())))
+}
+
+/// The fields of a KRaft control record. `None` for other types.
+fn control_type(control: ControlType) -> Option<&'static RecordType> {
+    table!("control").get(Role::Value, control.0)
 }
 
 #[cfg(test)]

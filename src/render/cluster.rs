@@ -16,7 +16,7 @@ use crate::format::meta::Properties;
 use crate::query::remains::Remains;
 use crate::state::cluster::{Assignment, Cluster, DeletedTopic, Registration, Topic, Voter};
 use crate::state::history::History;
-use crate::state::settings::is_public;
+use crate::state::secrets::is_public;
 use crate::types::{NodeId, TopicPartition, Uuid};
 
 pub enum Item<'a> {

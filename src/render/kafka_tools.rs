@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::words::joined;
 use crate::problem::shell_word;
-use crate::types::{Offset, TopicPartition};
+use crate::types::{NodeId, Offset, TopicPartition};
+
+/// The disks do not tell by which address and listener the reader reaches the cluster.
+pub const BOOTSTRAP_HINT: &str = "Set BOOTSTRAP to the HOST:PORT of a broker that runs.";
 
 const SERVER: &str = "--bootstrap-server \"$BOOTSTRAP\"";
 
@@ -45,6 +48,7 @@ pub fn terminate_transaction(transactional_id: &str) -> String {
     )
 }
 
+/// Asks the running cluster for the hanging transactions of a partition.
 pub fn find_hanging(name: &TopicPartition) -> String {
     format!(
         "kafka-transactions.sh {SERVER} find-hanging {} --partition {}",
@@ -55,19 +59,90 @@ pub fn find_hanging(name: &TopicPartition) -> String {
 
 /// Sets a topic's setting, or with `None` makes it follow the broker's again.
 pub fn alter_topic(topic: &str, key: &str, value: Option<&str>) -> String {
-    let change = match value {
-        Some(list) if list.contains(',') => {
-            format!("--add-config {}", shell_word(format!("{key}=[{list}]")))
+    if let Some(value) = value {
+        return alter_settings(topic, &[(key, value)]);
+    }
+    let topic = flag("topic", topic);
+    let change = flag("delete-config", key);
+    format!("kafka-configs.sh {SERVER} {topic} --alter {change}")
+}
+
+/// Sets several settings of a topic at once.
+pub fn alter_settings(topic: &str, settings: &[(&str, &str)]) -> String {
+    let mut pairs = Vec::new();
+    for (key, value) in settings {
+        // Commas part the settings, so a value that has one goes in brackets.
+        if value.contains(',') {
+            pairs.push(shell_word(format!("{key}=[{value}]")));
+        } else {
+            pairs.push(format!("{}={}", shell_word(key), shell_word(value)));
         }
-        Some(value) => format!("--add-config {}={}", shell_word(key), shell_word(value)),
-        None => flag("delete-config", key),
-    };
+    }
+    let topic = flag("topic", topic);
+    let pairs = pairs.join(",");
+    format!("kafka-configs.sh {SERVER} {topic} --alter --add-config {pairs}")
+}
+
+/// Raises a topic's number of partitions to `count`.
+pub fn add_partitions(topic: &str, count: usize) -> String {
+    let topic = flag("topic", topic);
+    format!("kafka-topics.sh {SERVER} --alter {topic} --partitions {count}")
+}
+
+/// Gives each partition these replicas. The first of them is the one that an election prefers.
+pub fn reassign(moves: &[(TopicPartition, Vec<NodeId>)]) -> String {
+    let mut partitions = Vec::new();
+    for (name, replicas) in moves {
+        partitions.push(json!({
+            "topic": name.topic,
+            "partition": name.partition,
+            "replicas": replicas,
+        }));
+    }
+    let file = shell_word(json!({ "version": 1, "partitions": partitions }).to_string());
     format!(
-        "kafka-configs.sh {SERVER} {} --alter {change}",
-        flag("topic", topic)
+        "echo {file} | kafka-reassign-partitions.sh {SERVER} --execute \
+         --reassignment-json-file /dev/stdin"
     )
 }
 
+/// Which replica an election makes the leader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Election {
+    /// The first, if it is in sync. Nothing is lost.
+    Preferred,
+    /// The first that runs, if none in sync does. What it lacks is lost.
+    Unclean,
+}
+
+/// Elects new leaders for these partitions.
+pub fn elect(election: Election, partitions: &[TopicPartition]) -> String {
+    let kind = match election {
+        Election::Preferred => "preferred",
+        Election::Unclean => "unclean",
+    };
+    let start = format!("kafka-leader-election.sh {SERVER} --election-type {kind}");
+    if let [only] = partitions {
+        let topic = flag("topic", &only.topic);
+        return format!("{start} {topic} --partition {}", only.partition);
+    }
+    let file = shell_word(json!({ "partitions": partitions }).to_string());
+    format!("echo {file} | {start} --path-to-json-file /dev/stdin")
+}
+
+/// Shows who leads the KRaft quorum, and how far behind the other voters are.
+pub fn describe_quorum() -> String {
+    format!("kafka-metadata-quorum.sh {SERVER} describe --replication")
+}
+
+/// Puts back the offsets that `kdump groups --format csv` saved in a file.
+pub fn reset_offsets_from_file(group: &str, file: &str) -> String {
+    let group = flag("group", group);
+    let file = flag("from-file", file);
+    format!("kafka-consumer-groups.sh {SERVER} {group} --reset-offsets {file} --execute")
+}
+
+/// Creates a topic with this many partitions, replicas of each, and these settings.
 pub fn create_topic<'a>(
     topic: &str,
     partitions: usize,
@@ -84,6 +159,7 @@ pub fn create_topic<'a>(
     )
 }
 
+/// Lists every setting that applies to a topic.
 pub fn describe_settings(topic: &str) -> String {
     format!(
         "kafka-configs.sh {SERVER} {} --describe --all",
@@ -91,6 +167,7 @@ pub fn describe_settings(topic: &str) -> String {
     )
 }
 
+/// Lists a topic's leaders, replicas and ISRs.
 pub fn describe_replicas(topic: &str) -> String {
     format!(
         "kafka-topics.sh {SERVER} {} --describe",

@@ -1,74 +1,45 @@
-//! The cluster's state, replayed from the newest sound KRaft snapshot and the metadata log after it.
+//! The cluster's state: topics, replicas, settings and nodes. It is a plain value, and the same
+//! whether it was read from the metadata log or from ZooKeeper's files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::history::{History, Moment};
-use super::replay::{Event, replay, replay_file};
-use crate::error::Result;
+pub use super::metadata_log::{load, load_until, load_with_history};
+use super::secrets;
 use crate::format::meta::Properties;
-use crate::format::names::{FileKind, FileName};
-use crate::internal_topics::{DecodedRecord, InternalTopic, Message, Struct, Undecoded, Value};
-use crate::log::partition::{Partition, Scope};
-use crate::log::scan::Cursor;
-use crate::log::{Reading, kraft_snapshot};
-use crate::problem::{Kind, Problem};
-use crate::types::{LeaderEpoch, NodeId, Offset, ProducerId, Timestamp, TopicPartition, Uuid};
+pub use crate::internal_topics::view::metadata::{Assignment, Registration, Voter};
+use crate::internal_topics::view::metadata::{BrokerChange, PartitionChange, Record, Setting};
+use crate::problem::Kind;
+use crate::types::{NodeId, Offset, ProducerId, Timestamp, TopicPartition, Uuid};
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Assignment {
-    /// `None` while it has none.
-    pub leader: Option<NodeId>,
-    pub leader_epoch: LeaderEpoch,
-    pub replicas: Vec<NodeId>,
-    pub isr: Vec<NodeId>,
-    /// The eligible leader replicas: out of the ISR, but known to have every acknowledged record.
-    pub elr: Vec<NodeId>,
-    /// The id of the log directory in which each replica lies, in the order of `replicas`.
-    #[serde(skip)]
-    pub directories: Vec<Uuid>,
-}
-
-/// A member of the KRaft quorum. It is known by its node id and the id of its metadata directory together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Voter {
-    pub node_id: NodeId,
-    pub directory_id: Uuid,
-}
-
-#[derive(Clone, Debug)]
-pub struct DeletedTopic {
-    pub topic: Topic,
-    pub settings: Properties,
-    pub deleted_at: Timestamp,
-}
-
-#[derive(Clone, Debug)]
+/// A topic, with its partitions by their numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Topic {
     pub name: String,
     pub partitions: BTreeMap<i32, Assignment>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Registration {
-    pub endpoints: Vec<String>,
-    pub rack: Option<String>,
-    pub fenced: bool,
-    #[serde(skip)]
-    pub epoch: i64,
-    /// The ids of a broker's log directories that were online when it last reported.
-    #[serde(skip)]
-    pub directories: Vec<Uuid>,
+/// A topic as it was when it was deleted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeletedTopic {
+    pub topic: Topic,
+    #[serde(serialize_with = "secrets::of_one_topic")]
+    pub settings: Properties,
+    pub deleted_at: Timestamp,
 }
 
-#[derive(Clone, Debug, Default)]
+/// The state. Settings that may be secrets are left out when it is serialized.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cluster {
+    /// Whether it was read from ZooKeeper's files, and not from a metadata log.
+    pub from_zookeeper: bool,
     pub topics: BTreeMap<Uuid, Topic>,
     pub topic_ids: BTreeMap<String, Uuid>,
+    #[serde(serialize_with = "secrets::of_topics")]
     pub topic_settings: BTreeMap<String, Properties>,
     /// By node id as text; the empty name holds the defaults for all brokers.
+    #[serde(serialize_with = "secrets::of_brokers")]
     pub broker_settings: BTreeMap<String, Properties>,
     pub brokers: BTreeMap<NodeId, Registration>,
     pub controllers: BTreeMap<NodeId, Registration>,
@@ -85,103 +56,104 @@ pub struct Cluster {
     pub refused: Option<Kind>,
     /// The first record of a type that Kafka 4.4.0 does not have, with that type.
     pub first_unknown: Option<(Offset, i16)>,
+    /// The end of the snapshot from which the replay began.
     pub snapshot_offset: Option<Offset>,
     /// Of the last record that counts.
     pub last_offset: Option<Offset>,
 }
 
-pub(super) const TOPIC_RESOURCE: i64 = 2;
-pub(super) const BROKER_RESOURCE: i64 = 4;
-const LEADER_UNCHANGED: i64 = -2;
-
-fn node_id(value: &Value) -> NodeId {
-    NodeId(value.int() as i32)
-}
-
-fn ids(list: &Value) -> Vec<Uuid> {
-    list.list().iter().map(Value::uuid).collect()
-}
-
-fn node(data: &Struct) -> Registration {
-    let endpoint = |item: &Value| {
-        format!(
-            "{}://{}:{}",
-            item.get("name").text(),
-            item.get("host").text(),
-            item.get("port").int()
-        )
-    };
-    Registration {
-        endpoints: data.get("endPoints").list().iter().map(endpoint).collect(),
-        rack: Some(data.get("rack"))
-            .filter(|rack| !rack.is_null())
-            .map(|rack| rack.text().into()),
-        fenced: *data.get("fenced") == Value::Bool(true),
-        epoch: data.get("brokerEpoch").int(),
-        directories: ids(data.get("logDirs")),
-    }
-}
-
-fn voters_of(record: &Struct) -> Vec<Voter> {
-    let voter = |it: &Value| Voter {
-        node_id: node_id(it.get("voterId")),
-        directory_id: it.get("voterDirectoryId").uuid(),
-    };
-    record.get("voters").list().iter().map(voter).collect()
-}
-
 impl Assignment {
     /// The log directory in which a broker's replica lies, if the controller has been told.
     pub fn directory_on(&self, node: NodeId) -> Option<Uuid> {
-        self.directories
-            .get(self.replicas.iter().position(|replica| *replica == node)?)
-            .copied()
-            .filter(|id| !id.is_reserved())
+        let place = self.replicas.iter().position(|replica| *replica == node)?;
+        let id = *self.directories.get(place)?;
+        if id.is_reserved() {
+            return None;
+        }
+        Some(id)
     }
 
-    /// A change leaves null what stays. A new leader, even the same again, starts an epoch.
-    fn update(&mut self, data: &Struct) {
-        for (name, nodes) in [
-            ("replicas", &mut self.replicas),
-            ("isr", &mut self.isr),
-            ("eligibleLeaderReplicas", &mut self.elr),
-        ] {
-            if let Value::List(items) = data.get(name) {
-                *nodes = items.iter().map(node_id).collect();
+    fn apply(&mut self, change: PartitionChange) {
+        let lists = [
+            (&mut self.replicas, change.replicas),
+            (&mut self.isr, change.isr),
+            (&mut self.elr, change.elr),
+            (&mut self.last_known_elr, change.last_known_elr),
+            (&mut self.adding_replicas, change.adding_replicas),
+            (&mut self.removing_replicas, change.removing_replicas),
+        ];
+        for (list, changed) in lists {
+            if let Some(changed) = changed {
+                *list = changed;
             }
         }
-        if !data.get("directories").is_null() {
-            self.directories = ids(data.get("directories"));
+        if let Some(directories) = change.directories {
+            self.directories = directories;
         }
-        if data.get("leader").int() != LEADER_UNCHANGED {
-            self.leader = Some(node_id(data.get("leader"))).filter(|leader| leader.0 >= 0);
-            self.leader_epoch.0 = if let Value::Int(epoch) = data.get("leaderEpoch") {
-                *epoch as i32
-            } else {
-                self.leader_epoch.0.wrapping_add(1)
-            };
+        // A new leader starts an epoch, even if it is the same node again.
+        if let Some(leader) = change.leader {
+            self.leader = leader;
+            self.leader_epoch.0 = self.leader_epoch.0.wrapping_add(1);
         }
+        self.partition_epoch = self.partition_epoch.wrapping_add(1);
+    }
+
+    fn clear_elr(&mut self) {
+        if !self.elr.is_empty() || !self.last_known_elr.is_empty() {
+            self.elr.clear();
+            self.last_known_elr.clear();
+            self.partition_epoch = self.partition_epoch.wrapping_add(1);
+        }
+    }
+}
+
+impl Registration {
+    fn apply(&mut self, change: BrokerChange) {
+        if let Some(fenced) = change.fenced {
+            self.fenced = fenced;
+        }
+        if change.starts_controlled_shutdown {
+            self.in_controlled_shutdown = true;
+        }
+        if let Some(directories) = change.directories {
+            self.directories = directories;
+        }
+    }
+}
+
+impl Topic {
+    /// How many replicas its partitions have, without those that a reassignment is taking away.
+    pub fn replication_factor(&self) -> usize {
+        let mut most = 1;
+        for assignment in self.partitions.values() {
+            let leaving = assignment.removing_replicas.len();
+            most = most.max(assignment.replicas.len().saturating_sub(leaving));
+        }
+        most
     }
 }
 
 impl Cluster {
+    /// The topic that has this name now.
     pub fn topic(&self, name: &str) -> Option<&Topic> {
         self.topics.get(self.topic_ids.get(name)?)
     }
 
+    /// `None` if the cluster has no such partition.
     pub fn assignment(&self, name: &TopicPartition) -> Option<&Assignment> {
         self.topic(&name.topic)?.partitions.get(&name.partition)
     }
 
-    /// Whether a broker keeps a directory with this topic id: the opposite of `LogManager.isStrayReplica`.
-    /// That goes by the id, and not by the directory's name.
+    /// Whether a broker keeps a directory with this topic id: the opposite of
+    /// `LogManager.isStrayReplica`. That goes by the id, and not by the directory's name.
     pub fn assigns(&self, topic_id: Uuid, partition: i32, node: Option<NodeId>) -> bool {
-        let assignment = self
-            .topics
-            .get(&topic_id)
-            .and_then(|topic| topic.partitions.get(&partition));
-        assignment
-            .is_some_and(|assignment| node.is_none_or(|node| assignment.replicas.contains(&node)))
+        let Some(topic) = self.topics.get(&topic_id) else {
+            return false;
+        };
+        let Some(assignment) = topic.partitions.get(&partition) else {
+            return false;
+        };
+        node.is_none_or(|node| assignment.replicas.contains(&node))
     }
 
     /// Whether it was written by a distribution with records and limits of its own.
@@ -191,331 +163,199 @@ impl Cluster {
             .any(|name| name.starts_with("confluent."))
     }
 
-    /// Why a node throws when it replays this record: it is about something that the node does not know.
-    fn refusal(&self, offset: Offset, Message { kind, data, .. }: &Message) -> Option<Kind> {
-        let (broker, stated) = match kind.name {
-            "FenceBrokerRecord" | "UnfenceBrokerRecord" => {
-                (node_id(data.get("id")), data.get("epoch").int())
-            }
-            "BrokerRegistrationChangeRecord" | "UnregisterBrokerRecord" => {
-                (node_id(data.get("brokerId")), data.get("brokerEpoch").int())
-            }
-            "PartitionRecord" | "PartitionChangeRecord" | "RemoveTopicRecord" => {
-                let (topic_id, partition) = (
-                    data.get("topicId").uuid(),
-                    data.get("partitionId").int() as i32,
-                );
-                let is_known = |topic: &Topic| {
-                    kind.name != "PartitionChangeRecord"
-                        || topic.partitions.contains_key(&partition)
+    /// Why a node with this state would throw at the record, if it would.
+    pub(super) fn refusal_of(&self, offset: Offset, record: &Record) -> Option<Kind> {
+        match *record {
+            Record::BrokerChange { id, epoch, .. } | Record::UnregisterBroker { id, epoch } => {
+                let Some(known) = self.brokers.get(&id) else {
+                    return Some(Kind::ReplayOfUnknownBroker { offset, broker: id });
                 };
-                return (!self.topics.get(&topic_id).is_some_and(is_known))
-                    .then_some(Kind::ReplayOfUnknownTopic { offset, topic_id });
-            }
-            _ => return None,
-        };
-        match self.brokers.get(&broker) {
-            None => Some(Kind::ReplayOfUnknownBroker { offset, broker }),
-            Some(known) => (known.epoch != stated).then_some(Kind::ReplayOfUnknownEpoch {
-                offset,
-                broker,
-                stated,
-                known: known.epoch,
-            }),
-        }
-    }
-
-    fn fence(&mut self, id: &Value, fenced: bool) {
-        self.brokers
-            .entry(node_id(id))
-            .and_modify(|broker| broker.fenced = fenced);
-    }
-
-    fn configure(&mut self, data: &Struct) {
-        let (resource, name, value) = (
-            data.get("resourceName").text(),
-            data.get("name").text(),
-            data.get("value"),
-        );
-        let settings = match data.get("resourceType").int() {
-            TOPIC_RESOURCE => &mut self.topic_settings,
-            BROKER_RESOURCE => &mut self.broker_settings,
-            _ => return,
-        };
-        if name.ends_with("cleanup.policy") && value.text().contains("compact") {
-            self.once_compacted.insert(resource.to_string());
-        }
-        let settings = settings.entry(resource.into()).or_default();
-        if value.is_null() {
-            settings.remove(&*name)
-        } else {
-            settings.insert(name.into(), value.text().into())
-        };
-    }
-
-    fn apply(&mut self, Message { kind, data, .. }: &Message, time: Timestamp) {
-        let (topic_id, name) = (data.get("topicId").uuid(), data.get("name").text());
-        match kind.name {
-            "TopicRecord" => {
-                self.topic_ids.insert(name.to_string(), topic_id);
-                self.topics.insert(
-                    topic_id,
-                    Topic {
-                        name: name.into(),
-                        partitions: BTreeMap::new(),
-                    },
-                );
-            }
-            "RemoveTopicRecord" => {
-                if let Some(topic) = self.topics.remove(&topic_id) {
-                    self.topic_ids.remove(&topic.name);
-                    let settings = self.topic_settings.remove(&topic.name).unwrap_or_default();
-                    self.deleted.insert(
-                        topic_id,
-                        DeletedTopic {
-                            topic,
-                            settings,
-                            deleted_at: time,
-                        },
-                    );
+                if known.epoch == epoch {
+                    return None;
                 }
-            }
-            "PartitionRecord" | "PartitionChangeRecord" => {
-                if let Some(topic) = self.topics.get_mut(&topic_id) {
-                    topic
-                        .partitions
-                        .entry(data.get("partitionId").int() as i32)
-                        .or_default()
-                        .update(data);
-                }
-            }
-            "ConfigRecord" => self.configure(data),
-            "FeatureLevelRecord" if data.get("featureLevel").int() == 0 => {
-                drop(self.features.remove(&*name))
-            }
-            "FeatureLevelRecord" => drop(
-                self.features
-                    .insert(name.into(), data.get("featureLevel").int()),
-            ),
-            "RegisterBrokerRecord" => drop(
-                self.brokers
-                    .insert(node_id(data.get("brokerId")), node(data)),
-            ),
-            "UnregisterBrokerRecord" => drop(self.brokers.remove(&node_id(data.get("brokerId")))),
-            "RegisterControllerRecord" => drop(
-                self.controllers
-                    .insert(node_id(data.get("controllerId")), node(data)),
-            ),
-            "UnregisterControllerRecord" => {
-                drop(self.controllers.remove(&node_id(data.get("controllerId"))))
-            }
-            "FenceBrokerRecord" => self.fence(data.get("id"), true),
-            "UnfenceBrokerRecord" => self.fence(data.get("id"), false),
-            "BrokerRegistrationChangeRecord" => {
-                if data.get("fenced").int() != 0 {
-                    self.fence(data.get("brokerId"), data.get("fenced").int() > 0);
-                }
-                let online = Some(ids(data.get("logDirs"))).filter(|online| !online.is_empty());
-                if let Some((broker, online)) = self
-                    .brokers
-                    .get_mut(&node_id(data.get("brokerId")))
-                    .zip(online)
-                {
-                    broker.directories = online;
-                }
-            }
-            "ProducerIdsRecord" => {
-                self.next_producer_id = ProducerId(data.get("nextProducerId").int())
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The state, and a copy of it from before a metadata transaction that has not ended.
-#[derive(Default)]
-struct Replay {
-    cluster: Cluster,
-    before_transaction: Option<Cluster>,
-}
-
-impl Replay {
-    fn event(&mut self, event: Event, is_log: bool) {
-        let (batch, offset, message) = match event {
-            Event::Record {
-                batch,
-                offset,
-                record:
-                    DecodedRecord {
-                        value: Some(Ok(message)),
-                        ..
-                    },
-            } => (batch, offset, message),
-            Event::Record {
-                offset,
-                record:
-                    DecodedRecord {
-                        value:
-                            Some(Err(
-                                Undecoded::UnknownType(number)
-                                | Undecoded::UnknownVersion { number, .. },
-                            )),
-                        ..
-                    },
-                ..
-            } => {
-                self.cluster.first_unknown.get_or_insert((offset, number));
-                return;
-            }
-            Event::Voters { record, .. } => {
-                self.cluster.voters = voters_of(&record);
-                return;
-            }
-            _ => return,
-        };
-        // After a record that could not be read, what seems unknown may only have been in that one.
-        if self.cluster.refused.is_none() && self.cluster.first_unknown.is_none() {
-            self.cluster.refused = self.cluster.refusal(offset, &message);
-        }
-        match message.kind.name {
-            "BeginTransactionRecord" => drop(
-                self.before_transaction
-                    .get_or_insert_with(|| self.cluster.clone()),
-            ),
-            "EndTransactionRecord" => self.before_transaction = None,
-            "AbortTransactionRecord" => self.roll_back(),
-            _ => self.cluster.apply(&message, batch.max_timestamp),
-        }
-        self.cluster.last_offset = is_log.then_some(offset);
-    }
-
-    fn roll_back(&mut self) {
-        if let Some(before) = self.before_transaction.take() {
-            self.cluster = before;
-        }
-    }
-
-    fn of_snapshot(file: &Partition, reading: &Reading) -> (Self, Vec<Result<Problem>>) {
-        let (mut replay, mut problems) = (Self::default(), Vec::new());
-        let replayed = file.open(0, reading).and_then(|log| {
-            let start = (Cursor::default(), Offset::MIN);
-            replay_file(
-                &log,
-                start,
-                InternalTopic::ClusterMetadata,
-                &mut problems,
-                &mut |event| replay.event(event, false),
-            )?;
-            if problems.is_empty() {
-                problems.extend(kraft_snapshot::check(&log)?.map(Ok));
-            }
-            Ok(())
-        });
-        problems.extend(replayed.err().map(Err));
-        let name = file.segments[0].file_name(FileKind::Log);
-        replay.cluster.snapshot_offset = FileName::parse(&name.to_string_lossy())
-            .snapshot_id()
-            .map(|(offset, _)| offset);
-        (replay, problems)
-    }
-}
-
-/// `log` is `__cluster_metadata-0`, or one of its files. With any problem the state may be partial.
-pub fn load(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
-    load_from(log, log.kraft_snapshots().into_iter().rev(), None, reading)
-}
-
-/// The same state, by the longest way, so that it has every deleted topic that the log still remembers.
-pub fn load_with_history(log: &Partition, reading: &Reading) -> (Cluster, Vec<Result<Problem>>) {
-    let (cluster, _, problems) = load_until(log, None, reading);
-    (cluster, problems)
-}
-
-/// The state at a moment, or with `None` at the end, and the changes that led to it. If the log does
-/// not reach back to that moment, this is the oldest state that it has.
-pub fn load_until(
-    log: &Partition,
-    until: Option<Moment>,
-    reading: &Reading,
-) -> (Cluster, History, Vec<Result<Problem>>) {
-    let (start, mut history) = (log.log_start(), History::until(until));
-    // A log that still has its first record needs no later snapshot, which would hide what came before it.
-    let is_whole = start.0 == 0 && !log.segments.is_empty();
-    let snapshots = log
-        .kraft_snapshots()
-        .into_iter()
-        .filter(|(end, _)| *end == start || *end > start && !is_whole);
-    let (cluster, problems) = load_from(log, snapshots, Some(&mut history), reading);
-    history.roll_back();
-    (cluster, history, problems)
-}
-
-/// Starts from the first of these snapshots that is whole.
-fn load_from<'a>(
-    log: &Partition,
-    snapshots: impl Iterator<Item = (Offset, &'a OsStr)>,
-    mut history: Option<&mut History>,
-    reading: &Reading,
-) -> (Cluster, Vec<Result<Problem>>) {
-    if log.is_kraft_snapshot() {
-        let (replay, problems) = Replay::of_snapshot(log, reading);
-        return (replay.cluster, problems);
-    }
-    let (mut state, mut problems) = (Replay::default(), Vec::new());
-    for (_, file) in snapshots.filter(|_| log.scope == Scope::Whole) {
-        match log
-            .detached(file, reading)
-            .map(|snapshot| Replay::of_snapshot(&snapshot, reading))
-        {
-            Ok((replay, none)) if none.is_empty() => {
-                state = replay;
-                break;
-            }
-            Ok((_, some)) => problems.extend(some),
-            Err(error) => problems.push(Err(error)),
-        }
-    }
-    let from = state.cluster.snapshot_offset.unwrap_or_default();
-    if log.scope == Scope::Whole && log.log_start() > from {
-        problems.push(Ok(Problem::new(
-            Kind::SnapshotMissing {
-                start: log.log_start(),
-            },
-            &log.dir,
-        )));
-    }
-
-    problems.extend(replay(
-        log,
-        from,
-        InternalTopic::ClusterMetadata,
-        reading,
-        |event| match (&mut history, &event) {
-            (Some(history), Event::Voters { batch, offset, .. }) => {
-                if history.admits(batch, *offset) {
-                    state.event(event, true);
-                }
-            }
-            (
-                Some(history),
-                Event::Record {
-                    batch,
+                Some(Kind::ReplayOfUnknownEpoch {
                     offset,
-                    record,
-                },
-            ) => {
-                if history.admits(batch, *offset) {
-                    record.value.iter().flatten().for_each(|message| {
-                        history.record(&state.cluster, batch, *offset, message)
-                    });
+                    broker: id,
+                    stated: epoch,
+                    known: known.epoch,
+                })
+            }
+            Record::Partition { topic_id, .. } | Record::RemoveTopic { id: topic_id }
+                if !self.topics.contains_key(&topic_id) =>
+            {
+                Some(Kind::ReplayOfUnknownTopic { offset, topic_id })
+            }
+            Record::PartitionChange {
+                topic_id, number, ..
+            } if !self.assigns(topic_id, number, None) => {
+                Some(Kind::ReplayOfUnknownTopic { offset, topic_id })
+            }
+            _ => None,
+        }
+    }
 
-                    state.event(event, true);
+    /// Applies one record, which was written at `time`.
+    pub(super) fn apply(&mut self, record: Record, time: Timestamp) {
+        match record {
+            Record::Topic { name, id } => {
+                self.topic_ids.insert(name.clone(), id);
+                let partitions = BTreeMap::new();
+                self.topics.insert(id, Topic { name, partitions });
+            }
+            Record::RemoveTopic { id } => self.remove_topic(id, time),
+            Record::Partition {
+                topic_id,
+                number,
+                assignment,
+            } => {
+                if let Some(topic) = self.topics.get_mut(&topic_id) {
+                    topic.partitions.insert(number, assignment);
                 }
             }
-            _ => state.event(event, true),
-        },
-    ));
+            Record::PartitionChange {
+                topic_id,
+                number,
+                change,
+            } => {
+                if let Some(topic) = self.topics.get_mut(&topic_id) {
+                    topic.partitions.entry(number).or_default().apply(change);
+                }
+            }
+            Record::ClearElr { topic } => self.clear_elr(topic.as_deref()),
+            Record::Setting(setting) => self.configure(setting),
+            Record::Feature { name, level: 0 } => {
+                self.features.remove(&name);
+            }
+            Record::Feature { name, level } => {
+                self.features.insert(name, level.into());
+            }
+            Record::RegisterBroker { id, registration } => {
+                self.brokers.insert(id, registration);
+            }
+            Record::BrokerChange { id, change, .. } => {
+                if let Some(broker) = self.brokers.get_mut(&id) {
+                    broker.apply(change);
+                }
+            }
+            Record::UnregisterBroker { id, .. } => {
+                self.brokers.remove(&id);
+            }
+            Record::RegisterController { id, registration } => {
+                self.controllers.insert(id, registration);
+            }
+            Record::UnregisterController { id } => {
+                self.controllers.remove(&id);
+            }
+            Record::ProducerIds { next } => self.next_producer_id = next,
+            Record::BeginTransaction
+            | Record::EndTransaction
+            | Record::AbortTransaction
+            | Record::Other => {}
+        }
+    }
 
-    state.roll_back();
-    (state.cluster, problems)
+    fn remove_topic(&mut self, id: Uuid, deleted_at: Timestamp) {
+        let Some(topic) = self.topics.remove(&id) else {
+            return;
+        };
+        self.topic_ids.remove(&topic.name);
+        let settings = self.topic_settings.remove(&topic.name).unwrap_or_default();
+        let deleted = DeletedTopic {
+            topic,
+            settings,
+            deleted_at,
+        };
+        self.deleted.insert(id, deleted);
+    }
+
+    /// Of one topic, or with `None` of all.
+    fn clear_elr(&mut self, name: Option<&str>) {
+        let topics: Vec<&mut Topic> = match name {
+            None => self.topics.values_mut().collect(),
+            Some(name) => {
+                let id = self.topic_ids.get(name);
+                Vec::from_iter(id.and_then(|id| self.topics.get_mut(id)))
+            }
+        };
+        for topic in topics {
+            for assignment in topic.partitions.values_mut() {
+                assignment.clear_elr();
+            }
+        }
+    }
+
+    fn configure(&mut self, setting: Setting) {
+        let all = if setting.is_topic {
+            &mut self.topic_settings
+        } else {
+            &mut self.broker_settings
+        };
+        let settings = all.entry(setting.resource.clone()).or_default();
+        let Some(value) = setting.value else {
+            settings.remove(&setting.key);
+            return;
+        };
+        if setting.key.ends_with("cleanup.policy") && value.contains("compact") {
+            self.once_compacted.insert(setting.resource);
+        }
+        settings.insert(setting.key, value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: Uuid = Uuid([7; 16]);
+
+    fn with_one_partition() -> Cluster {
+        let mut cluster = Cluster::default();
+        let topic = Record::Topic {
+            name: "orders".into(),
+            id: ID,
+        };
+        let partition = Record::Partition {
+            topic_id: ID,
+            number: 0,
+            assignment: Assignment {
+                replicas: vec![NodeId(1), NodeId(2)],
+                elr: vec![NodeId(2)],
+                last_known_elr: vec![NodeId(1)],
+                ..Assignment::default()
+            },
+        };
+        cluster.apply(topic, Timestamp(0));
+        cluster.apply(partition, Timestamp(0));
+        cluster
+    }
+
+    #[test]
+    fn the_state_reads_back_without_its_secrets() {
+        let mut cluster = with_one_partition();
+        cluster.brokers.insert(NodeId(1), Registration::default());
+        for (key, value) in [("ssl.key.password", "hunter2"), ("log.retention.ms", "5")] {
+            cluster.configure(Setting {
+                is_topic: false,
+                resource: "1".into(),
+                key: key.into(),
+                value: Some(value.into()),
+            });
+        }
+        let text = serde_json::to_string(&cluster).unwrap();
+        assert!(!text.contains("hunter2"));
+        let read: Cluster = serde_json::from_str(&text).unwrap();
+        assert_eq!(read.topics, cluster.topics);
+        assert_eq!(read.brokers, cluster.brokers);
+        assert_eq!(read.broker_settings["1"]["log.retention.ms"], "5");
+    }
+
+    #[test]
+    fn the_elr_is_cleared_only_for_the_topic_that_is_named() {
+        let mut cluster = with_one_partition();
+        cluster.clear_elr(Some("other"));
+        assert_eq!(cluster.topics[&ID].partitions[&0].elr, [NodeId(2)]);
+        cluster.clear_elr(None);
+        let assignment = &cluster.topics[&ID].partitions[&0];
+        assert!(assignment.elr.is_empty() && assignment.last_known_elr.is_empty());
+    }
 }

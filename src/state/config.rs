@@ -19,14 +19,18 @@ pub struct ServerConfig {
 
 impl ServerConfig {
     pub fn read(path: &Path, store: &Store) -> Result<Self> {
-        let bytes = store.read_whole(path)?;
+        Self::parse(path, &store.read_whole(path)?)
+    }
+
+    /// `bytes` are the content of the file at `path`.
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         if bytes.contains(&0) {
             return Err(Error::refused(
                 path,
                 "Kafka cannot read this file: it holds zero bytes, as UTF-16 does",
             ));
         }
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let mut properties =
             parse_properties(text).map_err(|malformed| Error::refused(path, malformed.cause))?;
         properties
@@ -51,6 +55,11 @@ impl ServerConfig {
     pub fn is_kraft(&self) -> bool {
         self.get(&["process.roles"])
             .is_some_and(|roles| !roles.is_empty())
+    }
+
+    /// Whether it is for a broker under ZooKeeper, which may be in a migration to KRaft.
+    pub fn is_zookeeper(&self) -> bool {
+        !self.is_kraft() && self.get(&["zookeeper.connect"]).is_some()
     }
 
     /// Whether `process.roles` has this role. `None` if it is not set, or comes from elsewhere.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::cluster::{BROKER_RESOURCE, Cluster, TOPIC_RESOURCE};
+use super::cluster::Cluster;
 use crate::format::batch::Header;
-use crate::internal_topics::{Message, Value};
+use crate::internal_topics::view::metadata::{PartitionChange, Record, Setting};
 use crate::types::{NodeId, Offset, Timestamp, TopicPartition, Uuid};
 
 /// A place in the metadata log. What was written at it counts.
@@ -14,6 +14,7 @@ pub enum Moment {
     Time(Timestamp),
 }
 
+/// A change that is of note to an operator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum What {
     TopicCreated {
@@ -35,7 +36,8 @@ pub enum What {
         partition: TopicPartition,
         leader: NodeId,
     },
-    /// `resource` is a topic, a broker's id, or empty for all brokers. A value is `None` where it is not set.
+    /// `resource` is a topic, a broker's id, or empty for all brokers. A value that is not set is
+    /// `None`.
     Setting {
         is_topic: bool,
         resource: String,
@@ -52,6 +54,7 @@ pub enum What {
     BrokerFenced(NodeId),
 }
 
+/// A change, with its place in the log and its time.
 #[derive(Clone, Debug)]
 pub struct Change {
     pub offset: Offset,
@@ -66,30 +69,35 @@ pub struct History {
     until: Option<Moment>,
     /// Whether the log goes on after that.
     pub is_cut: bool,
-    /// The offsets and times of the first record of the log that was met, and of the last that counts.
+    /// The offset and time of the first record that was met.
     pub first: Option<(Offset, Timestamp)>,
+    /// The offset and time of the last record that counts.
     pub last: Option<(Offset, Timestamp)>,
     /// Oldest first.
     pub changes: Vec<Change>,
-    /// The topics that the current batch has created. Their first settings and partitions are no changes.
-    created: (Offset, BTreeSet<String>),
+    /// The base offset of the batch that is being replayed.
+    batch: Offset,
+    /// The topics that this batch has created. Their first settings and partitions are no changes.
+    created: BTreeSet<String>,
     /// How many changes there were before the metadata transaction that has not ended.
     before_transaction: Option<usize>,
 }
 
-const LEADER_RECOVERING: i64 = 1;
-
 impl What {
+    /// The topic that it is about, if any.
     pub fn topic(&self) -> Option<&str> {
         match self {
             Self::TopicCreated { topic, .. } | Self::TopicDeleted { topic, .. } => Some(topic),
             Self::Setting {
-                is_topic, resource, ..
-            } => is_topic.then_some(resource),
+                is_topic: true,
+                resource,
+                ..
+            } => Some(resource),
             _ => self.partition().map(|partition| partition.topic.as_str()),
         }
     }
 
+    /// The partition that it is about, if any.
     pub fn partition(&self) -> Option<&TopicPartition> {
         match self {
             Self::PartitionAdded(partition)
@@ -99,101 +107,102 @@ impl What {
         }
     }
 
-    /// What a record does to the state before it, if that is of note. The settings and levels that a cluster
-    /// is formatted with come before any broker, and are no changes.
-    fn of(before: &Cluster, Message { kind, data, .. }: &Message) -> Option<Self> {
-        let (id, node) = (data.get("topicId").uuid(), |name| {
-            NodeId(data.get(name).int() as i32)
-        });
-        let topic = || before.topics.get(&id).map(|topic| topic.name.clone());
-        let partition = || {
+    /// What a record does to the state before it, if that is of note.
+    fn of(before: &Cluster, record: &Record) -> Option<Self> {
+        let name_of = |topic_id: &Uuid, number: &i32| {
             Some(TopicPartition {
-                topic: topic()?,
-                partition: data.get("partitionId").int() as i32,
+                topic: before.topics.get(topic_id)?.name.clone(),
+                partition: *number,
             })
         };
-        Some(match kind.name {
-            "TopicRecord" => Self::TopicCreated {
-                topic: data.get("name").text().into(),
-                id,
-            },
-            "RemoveTopicRecord" => Self::TopicDeleted {
-                topic: topic()?,
-                id,
-            },
-            "PartitionRecord" => Self::PartitionAdded(partition()?),
-            "PartitionChangeRecord"
-                if data.get("leaderRecoveryState").int() == LEADER_RECOVERING =>
-            {
-                Self::UncleanElection {
-                    partition: partition()?,
-                    leader: node("leader"),
-                }
-            }
-            "PartitionChangeRecord" => {
-                let Value::List(replicas) = data.get("replicas") else {
+        match record {
+            Record::Topic { name, id } => Some(Self::TopicCreated {
+                topic: name.clone(),
+                id: *id,
+            }),
+            Record::RemoveTopic { id } => Some(Self::TopicDeleted {
+                topic: before.topics.get(id)?.name.clone(),
+                id: *id,
+            }),
+            Record::Partition {
+                topic_id, number, ..
+            } => Some(Self::PartitionAdded(name_of(topic_id, number)?)),
+            Record::PartitionChange {
+                topic_id,
+                number,
+                change,
+            } => Self::of_partition(before, name_of(topic_id, number)?, change),
+            Record::Setting(setting) => Self::of_setting(before, setting),
+            Record::Feature { name, level } => {
+                let level = i64::from(*level);
+                if is_formatting(before) || before.features.get(name) == Some(&level) {
                     return None;
-                };
-                let (partition, to) = (
-                    partition()?,
-                    Vec::from_iter(replicas.iter().map(|it| NodeId(it.int() as i32))),
-                );
-                let from = Some(before.assignment(&partition)?.replicas.clone())
-                    .filter(|from| *from != to)?;
-                Self::Reassigned {
-                    partition,
-                    from,
-                    to,
                 }
+                let name = name.clone();
+                Some(Self::Feature { name, level })
             }
-            "ConfigRecord" => {
-                let (is_topic, all) = match data.get("resourceType").int() {
-                    TOPIC_RESOURCE => (true, &before.topic_settings),
-                    BROKER_RESOURCE => (false, &before.broker_settings),
-                    _ => return None,
-                };
-                let (resource, key): (String, String) = (
-                    data.get("resourceName").text().into(),
-                    data.get("name").text().into(),
-                );
-                let old = all
-                    .get(&resource)
-                    .and_then(|settings| settings.get(&key))
-                    .cloned();
-                let new = Some(data.get("value"))
-                    .filter(|value| !value.is_null())
-                    .map(|value| value.text().into());
-                let is_change = old != new && (is_topic || !before.brokers.is_empty());
-                is_change.then_some(Self::Setting {
-                    is_topic,
-                    resource,
-                    key,
-                    old,
-                    new,
-                })?
+            Record::RegisterBroker { id, .. } => Some(Self::BrokerRegistered(*id)),
+            Record::UnregisterBroker { id, .. } => Some(Self::BrokerUnregistered(*id)),
+            Record::BrokerChange { id, change, .. } if change.fenced == Some(true) => {
+                Some(Self::BrokerFenced(*id))
             }
-            "FeatureLevelRecord" => {
-                let (name, level): (String, _) = (
-                    data.get("name").text().into(),
-                    data.get("featureLevel").int(),
-                );
+            _ => None,
+        }
+    }
 
-                let is_change =
-                    !before.brokers.is_empty() && before.features.get(&name) != Some(&level);
-                is_change.then_some(Self::Feature { name, level })?
-            }
-            "RegisterBrokerRecord" => Self::BrokerRegistered(node("brokerId")),
-            "UnregisterBrokerRecord" => Self::BrokerUnregistered(node("brokerId")),
-            "FenceBrokerRecord" => Self::BrokerFenced(node("id")),
-            "BrokerRegistrationChangeRecord" if data.get("fenced").int() > 0 => {
-                Self::BrokerFenced(node("brokerId"))
-            }
-            _ => return None,
+    fn of_partition(
+        before: &Cluster,
+        partition: TopicPartition,
+        change: &PartitionChange,
+    ) -> Option<Self> {
+        if change.is_unclean
+            && let Some(Some(leader)) = change.leader
+        {
+            return Some(Self::UncleanElection { partition, leader });
+        }
+        let to = change.replicas.clone()?;
+        let from = before.assignment(&partition)?.replicas.clone();
+        if from == to {
+            return None;
+        }
+        Some(Self::Reassigned {
+            partition,
+            from,
+            to,
+        })
+    }
+
+    fn of_setting(before: &Cluster, setting: &Setting) -> Option<Self> {
+        let all = if setting.is_topic {
+            &before.topic_settings
+        } else if is_formatting(before) {
+            return None;
+        } else {
+            &before.broker_settings
+        };
+        let old = all.get(&setting.resource);
+        let old = old.and_then(|settings| settings.get(&setting.key));
+        if old == setting.value.as_ref() {
+            return None;
+        }
+        Some(Self::Setting {
+            is_topic: setting.is_topic,
+            resource: setting.resource.clone(),
+            key: setting.key.clone(),
+            old: old.cloned(),
+            new: setting.value.clone(),
         })
     }
 }
 
+/// The settings and levels that a cluster is formatted with come before any broker. They are no
+/// changes.
+fn is_formatting(cluster: &Cluster) -> bool {
+    cluster.brokers.is_empty()
+}
+
 impl History {
+    /// One that follows the replay up to a moment, or with `None` to the end.
     pub fn until(until: Option<Moment>) -> Self {
         Self {
             until,
@@ -201,19 +210,17 @@ impl History {
         }
     }
 
-    /// Whether the record at `offset` still counts.
-    pub(super) fn admits(&mut self, batch: &Header, offset: Offset) -> bool {
-        self.first.get_or_insert((offset, batch.max_timestamp));
+    /// Whether the record at `offset`, written at `time`, still counts.
+    pub(super) fn admits(&mut self, time: Timestamp, offset: Offset) -> bool {
+        self.first.get_or_insert((offset, time));
         self.is_cut |= match self.until {
             Some(Moment::Offset(last)) => offset > last,
-            Some(Moment::Time(last)) => batch.max_timestamp > last,
+            Some(Moment::Time(last)) => time > last,
             None => false,
         };
-        self.last = if self.is_cut {
-            self.last
-        } else {
-            Some((offset, batch.max_timestamp))
-        };
+        if !self.is_cut {
+            self.last = Some((offset, time));
+        }
         !self.is_cut
     }
 
@@ -223,32 +230,35 @@ impl History {
         before: &Cluster,
         batch: &Header,
         offset: Offset,
-        message: &Message,
+        record: &Record,
     ) {
-        match message.kind.name {
-            "BeginTransactionRecord" => {
-                drop(self.before_transaction.get_or_insert(self.changes.len()))
+        match record {
+            Record::BeginTransaction if self.before_transaction.is_none() => {
+                self.before_transaction = Some(self.changes.len());
             }
-            "EndTransactionRecord" => self.before_transaction = None,
-            "AbortTransactionRecord" => self.roll_back(),
+            Record::EndTransaction => self.before_transaction = None,
+            Record::AbortTransaction => self.roll_back(),
             _ => {}
         }
-        let Some(what) = What::of(before, message) else {
+        let Some(what) = What::of(before, record) else {
             return;
         };
-        if self.created.0 != batch.base_offset {
-            self.created = (batch.base_offset, BTreeSet::new());
+        if self.batch != batch.base_offset {
+            self.batch = batch.base_offset;
+            self.created.clear();
         }
         match &what {
-            What::TopicCreated { topic, .. } => drop(self.created.1.insert(topic.clone())),
-            What::TopicDeleted { .. } => {}
-            _ if what
-                .topic()
-                .is_some_and(|topic| self.created.1.contains(topic)) =>
-            {
-                return;
+            What::TopicCreated { topic, .. } => {
+                self.created.insert(topic.clone());
             }
-            _ => {}
+            What::TopicDeleted { .. } => {}
+            _ => {
+                if let Some(topic) = what.topic()
+                    && self.created.contains(topic)
+                {
+                    return;
+                }
+            }
         }
         self.changes.push(Change {
             offset,
@@ -257,6 +267,7 @@ impl History {
         });
     }
 
+    /// Forgets the changes of a metadata transaction that has not ended.
     pub(super) fn roll_back(&mut self) {
         if let Some(count) = self.before_transaction.take() {
             self.changes.truncate(count);

@@ -1,7 +1,10 @@
 //! A topic's settings, from the places where a broker looks for them, in its order.
 
-use super::Node;
+use std::sync::Arc;
+
 use super::cluster::Cluster;
+use super::config::ServerConfig;
+use super::node::Node;
 use crate::format::meta::Properties;
 use crate::format::names;
 use crate::log::partition::{Partition, SettingsSource};
@@ -246,8 +249,19 @@ impl SettingsSource for Node {
     }
 }
 
-/// `offsets.retention.minutes` in milliseconds. Only server.properties can set it.
-pub fn offsets_retention_ms(config: &Properties) -> Option<i64> {
+/// `offsets.retention.minutes` in milliseconds. Only server.properties can set it, so it is unknown
+/// without one, and where several disagree.
+pub fn offsets_retention_ms(configs: &[Arc<ServerConfig>]) -> Option<i64> {
+    let first = offsets_retention_in(&configs.first()?.properties)?;
+    for config in configs {
+        if offsets_retention_in(&config.properties) != Some(first) {
+            return None;
+        }
+    }
+    Some(first)
+}
+
+fn offsets_retention_in(config: &Properties) -> Option<i64> {
     let places = Places {
         topic: None,
         broker: vec![(config, Origin::Config)],
@@ -260,27 +274,6 @@ pub fn offsets_retention_ms(config: &Properties) -> Option<i64> {
             DEFAULT_OFFSETS_RETENTION_MS,
         )
         .map(|(ms, _)| ms)
-}
-
-/// Whether a setting's value may be shown. Kafka's topic settings hold no secret. Plugins extend a
-/// broker's, so of those only numbers, flags and the ones about logs are taken to be safe.
-pub fn is_public(key: &str, value: &str, is_topic: bool) -> bool {
-    const SECRET_WORDS: [&str; 8] = [
-        "password",
-        "secret",
-        "jaas",
-        "credential",
-        "token",
-        "key",
-        "certificate",
-        "auth",
-    ];
-    let key = key.to_lowercase();
-    let is_plain = value.parse::<f64>().is_ok()
-        || value.parse::<bool>().is_ok()
-        || key.starts_with("log.")
-        || key == "compression.type";
-    (is_topic || is_plain) && !SECRET_WORDS.iter().any(|word| key.contains(word))
 }
 
 #[cfg(test)]
@@ -325,14 +318,5 @@ mod tests {
         ] {
             assert_eq!(retention(&Cluster::default(), config), None);
         }
-    }
-
-    #[test]
-    fn secrets_and_what_may_be_one_are_not_public() {
-        assert!(
-            is_public("cleanup.policy", "compact", true) && is_public("num.io.threads", "8", false)
-        );
-        assert!(!is_public("ssl.keystore.password", "1234", false));
-        assert!(!is_public("my.plugin.url", "http://u:p@h", false));
     }
 }

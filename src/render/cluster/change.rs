@@ -7,7 +7,7 @@ use crate::render::buffer::harmless;
 use crate::render::json::merged;
 use crate::render::words::{duration, joined, second};
 use crate::state::history::{Change, What};
-use crate::state::settings::is_public;
+use crate::state::secrets::is_public;
 
 impl Change {
     /// A setting's values before and after. They are `None` if either may be a secret.
