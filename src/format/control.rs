@@ -1,6 +1,8 @@
 //! Control records. The key is a version and a type, each an i16. A transaction marker's value is
 //! a version, i16, and the coordinator's epoch, i32; KRaft's values are in the schema tables.
 
+use serde::{Deserialize, Serialize};
+
 use super::record::Record;
 use crate::wire::{Malformed, Reader};
 
@@ -43,7 +45,7 @@ fn versioned(bytes: Option<&[u8]>) -> Result<Reader<'_>, Malformed> {
 }
 
 /// The end of a transaction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marker {
     pub aborts: bool,
     pub coordinator_epoch: i32,

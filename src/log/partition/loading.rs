@@ -24,6 +24,11 @@ impl Partition {
         ))
     }
 
+    /// A partition whose directory is gone.
+    pub fn absent(dir: &Path, log_dir: Option<Arc<LogDir>>, reading: &Reading) -> Self {
+        Self::from_listing(dir, Listing::default(), log_dir, reading)
+    }
+
     pub(in crate::log) fn from_listing(
         dir: &Path,
         listing: Listing,
