@@ -1,0 +1,1 @@
+//! kdump through a real OpenSSH server.
