@@ -2,23 +2,32 @@
 //! replaced or removed moves into the undo directory.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::journal::{self, Change, Journal, Line, Name, Old};
-use super::moves::{fingerprint, is_taken, listing_digest, move_file, scratch_name, set_owner};
-use super::steps::step;
-use super::{Destination, OutDir, Ownership, WriteFile, resolve, sync_dir};
-use crate::error::{At, Error, Result};
-use crate::format::names::{self, DirName};
+use super::check::{check_changes, check_nodes};
+use super::file::{self, Destination, Ownership, WriteFile};
+use super::journal::{self, Journal};
+use super::lines::{Change, Line, Name, Old};
+use super::lock::resolve;
+use super::look::{self, Fingerprint, SegmentsDigest};
+use super::moves::{copy_into, move_file, scratch_name};
+use super::out_dir::OutDir;
+use super::undo::take_back_to;
+use super::{attributes, calls, guard};
+use crate::error::{Error, Result};
 use crate::store::{Owner, parent_of};
 
-/// One run's changes. Those between two commits belong together: if a run is cut off, the next one
-/// takes them back before it does anything else.
+/// One run's changes, on one node or on several.
+///
+/// A run calls [`Self::guard`], takes its steps, and ends with [`Self::release`] or
+/// [`Self::lift_guards`]. The changes between two commits are one step: if a run is cut off, the
+/// next one takes its last step back before it does anything else.
 pub struct Changes {
-    pub(super) journal: Journal,
-    /// The files that wait under their scratch names.
+    journal: Journal,
+    /// The files of this step that wait under their scratch names, in the order of their coming.
     staged: Vec<PathBuf>,
+    /// The directories in which this step has changed something.
     touched: BTreeSet<PathBuf>,
 }
 
@@ -33,79 +42,74 @@ impl Destination for InDirectory<'_> {
 
 /// The absolute path of the name itself, which may be a link.
 fn absolute(path: &Path) -> Result<PathBuf> {
-    path.file_name().map_or_else(
-        || resolve(path),
-        |name| Ok(resolve(&parent_of(path))?.join(name)),
-    )
+    match path.file_name() {
+        Some(name) => Ok(resolve(&parent_of(path))?.join(name)),
+        None => resolve(path),
+    }
+}
+
+fn resolve_all(dirs: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
+    dirs.iter().map(|dir| resolve(dir)).collect()
 }
 
 impl Changes {
-    /// Fails unless `undo_dir` is new, empty, or that of an earlier run, and lies outside all these directories.
+    /// Fails unless `undo_dir` is new, empty, or that of an earlier run, and lies outside all these
+    /// directories.
     pub fn check_place<'a>(
         undo_dir: &Path,
         dirs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<()> {
-        if undo_dir.join(journal::NAME).exists() {
-            Ok(())
-        } else {
-            OutDir::check(undo_dir, dirs).map(drop)
+        if !look::is_taken(&undo_dir.join(journal::NAME))? {
+            OutDir::check(undo_dir, dirs)?;
         }
+        Ok(())
     }
 
-    /// Goes on with the journal in `undo_dir`, if there is one. The caller holds the locks.
+    /// Goes on with the journal in `undo_dir`, if there is one, and takes back a step that was cut
+    /// off. It fails if another journal's run is unfinished in one of the log directories, since
+    /// only that journal can put it in order. The caller holds the locks.
     pub fn resume(undo_dir: &Path, log_dirs: &[PathBuf]) -> Result<Option<Self>> {
-        let Some(journal) = Journal::open(&resolve(undo_dir)?)? else {
+        let log_dirs = resolve_all(log_dirs)?;
+        let journal = Journal::open(&resolve(undo_dir)?)?;
+        if let Some(journal) = &journal
+            && let Some(other) = journal.history.log_dirs.difference(&log_dirs).next()
+        {
+            let other = other.display();
+            let reason = if journal.history.is_unfinished() {
+                format!("its run is unfinished, and covers {other} too; give the same paths again")
+            } else {
+                format!("it has the journal of {other}; choose a new directory")
+            };
+            return Err(Error::refused(undo_dir, reason));
+        }
+        for log_dir in &log_dirs {
+            guard::whose(log_dir, journal.as_ref())?;
+        }
+        let Some(mut journal) = journal else {
             return Ok(None);
         };
-        let ours = log_dirs
-            .iter()
-            .map(|dir| resolve(dir))
-            .collect::<Result<Vec<_>>>()?;
-        if let Some(other) = journal
-            .log_dirs
-            .iter()
-            .map(Name::path)
-            .find(|dir| !ours.contains(dir))
-        {
-            return Err(Error::refused(
-                undo_dir,
-                format!(
-                    "it has the journal of {}; choose a new directory",
-                    other.display()
-                ),
-            ));
-        }
-        if journal.is_undoing && !journal.changes.is_empty() {
-            return Err(Error::refused(
-                undo_dir,
-                "an undo from it is unfinished; run `kdump repair --undo` again first",
-            ));
-        }
-        let mut changes = Self::with(journal);
-        changes
-            .take_back_to(changes.journal.committed)
-            .map(|()| Some(changes))
-    }
-
-    /// Fails if another journal's run is unfinished here, since only that journal can put it in order.
-    pub fn create(undo_dir: &Path, log_dirs: &[PathBuf]) -> Result<Self> {
-        let notes = log_dirs.iter().filter_map(|dir| {
-            fs::read_to_string(dir.join(names::REPAIR_GUARD).join(GUARD_NOTE)).ok()
-        });
-        for other in notes.map(PathBuf::from) {
-            if Journal::open(&other)?.is_some_and(|journal| {
-                journal.is_undoing || journal.committed < journal.changes.len()
-            }) {
-                return Err(Error::refused(
-                    &other,
-                    "a run with this undo directory was cut off; give it as --undo-dir again",
-                ));
+        if !journal.history.changes.is_empty() {
+            if journal.history.is_undoing {
+                let reason = "an undo from it is unfinished; run `kdump repair --undo` again first";
+                return Err(Error::refused(undo_dir, reason));
             }
+            let committed = journal.history.committed;
+            check_nodes(&journal)?;
+            check_changes(&journal, committed)?;
+            take_back_to(&mut journal, committed)?;
         }
-        Journal::create(&resolve(undo_dir)?).map(Self::with)
+        Ok(Some(Self::with(journal)))
     }
 
-    pub(super) fn with(journal: Journal) -> Self {
+    /// Starts a journal. It fails as [`Self::resume`] does if another one's run is unfinished.
+    pub fn create(undo_dir: &Path, log_dirs: &[PathBuf]) -> Result<Self> {
+        for log_dir in resolve_all(log_dirs)? {
+            guard::whose(&log_dir, None)?;
+        }
+        Ok(Self::with(Journal::create(&resolve(undo_dir)?)?))
+    }
+
+    fn with(journal: Journal) -> Self {
         Self {
             journal,
             staged: Vec::new(),
@@ -113,172 +117,232 @@ impl Changes {
         }
     }
 
-    /// Whether a change that stands has put a file in this directory.
+    /// Whether a step that stands has changed the files of this directory.
     pub fn has_filled(&self, dir: &Path) -> bool {
-        resolve(dir).is_ok_and(|dir| self.journal.listings.contains_key(&Name::of(&dir)))
+        resolve(dir).is_ok_and(|dir| self.journal.history.listings.contains_key(&dir))
     }
 
-    /// Keeps brokers from starting on these log directories until [`Self::release`].
+    /// Begins a run. Once this returns, no broker can start on any of these log directories.
     pub fn guard(&mut self, log_dirs: &[PathBuf]) -> Result<()> {
-        let names = log_dirs
-            .iter()
-            .map(|dir| Ok(Name::of(&resolve(dir)?)))
-            .collect::<Result<_>>()?;
-        self.journal.write([Line::Begin { log_dirs: names }])?;
-        self.raise_guards()
-    }
-
-    pub(super) fn raise_guards(&self) -> Result<()> {
-        for log_dir in self.journal.log_dirs.iter().map(Name::path) {
-            let (guard, note) = (
-                log_dir.join(names::REPAIR_GUARD),
-                self.journal.dir.as_os_str().as_encoded_bytes(),
-            );
-            step(&guard, || fs::create_dir_all(&guard))?;
-            sync_dir(&log_dir)?;
-            step(&guard, || fs::write(guard.join(GUARD_NOTE), note))?;
+        let log_dirs = resolve_all(log_dirs)?;
+        let mut found = Vec::new();
+        for log_dir in &log_dirs {
+            found.push(guard::find(log_dir, &self.journal)?);
+        }
+        self.journal.write(vec![Line::Begin {
+            log_dirs: log_dirs.iter().map(|dir| Name::of(dir)).collect(),
+            found,
+        }])?;
+        for log_dir in &log_dirs {
+            guard::raise(log_dir, &self.journal.dir)?;
         }
         Ok(())
     }
 
-    pub fn release(&self) -> Result<()> {
-        for log_dir in self
-            .journal
-            .log_dirs
-            .iter()
-            .map(Name::path)
-            .filter(|dir| is_taken(&dir.join(names::REPAIR_GUARD)))
-        {
-            let guard = log_dir.join(names::REPAIR_GUARD);
-            super::remove(&guard.join(GUARD_NOTE))?;
-            step(&guard, || fs::remove_dir(&guard)).and_then(|()| sync_dir(&log_dir))?;
+    /// Keeps the guards up beyond this run and any narrower one, until [`Self::lift_guards`].
+    pub fn hold_guards(&mut self) -> Result<()> {
+        self.journal.write(vec![Line::Hold])
+    }
+
+    /// Ends a run that has not judged the whole broker. A guard stays if it is held, or if another
+    /// run had left it. Gives the log directories that are still guarded.
+    pub fn release(&mut self) -> Result<Vec<PathBuf>> {
+        self.lift_guards(&[])
+    }
+
+    /// Ends a run that has judged whole brokers, and found that they can start on the `safe` log
+    /// directories. Gives the log directories that are still guarded.
+    pub fn lift_guards(&mut self, safe: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let history = &self.journal.history;
+        assert_eq!(history.committed, history.changes.len(), "a step is open");
+        let lifted = resolve_all(safe)?.iter().map(|dir| Name::of(dir)).collect();
+        self.journal.write(vec![Line::End { lifted }])?;
+
+        let mut guarded = Vec::new();
+        for log_dir in &self.journal.history.log_dirs {
+            if self.journal.history.held.contains(log_dir) {
+                guarded.push(log_dir.clone());
+            } else {
+                guard::lower(log_dir)?;
+            }
         }
-        Ok(())
+        Ok(guarded)
     }
 
-    fn announce(&mut self, path: &Path, change: impl FnOnce(Name) -> Change) -> Result<usize> {
-        self.touched.insert(parent_of(path));
-        self.journal.write([Line::Change(change(Name::of(path)))])?;
-        Ok(self.journal.changes.last().expect("one was just added").0)
+    /// Writes a change into the journal before it is made, and gives the number of its line.
+    fn announce(&mut self, change: Change) -> Result<usize> {
+        let dir = parent_of(change.path());
+        let changes_names = !matches!(change, Change::SetOwner { .. });
+        let mut lines = Vec::new();
+        if changes_names && !self.touched.contains(&dir) && self.may_hold_segments(&dir) {
+            lines.push(Line::Change(Change::Visit {
+                path: Name::of(&dir),
+                listing: SegmentsDigest::of(&dir)?.0,
+            }));
+        }
+        lines.push(Line::Change(change));
+        self.journal.write(lines)?;
+        if changes_names {
+            self.touched.insert(dir);
+        }
+        Ok(self.journal.history.lines)
     }
 
-    /// Starts the file that replaces `path` at the next commit. Until then the old one can still be read.
+    fn may_hold_segments(&self, dir: &Path) -> bool {
+        !self.journal.history.log_dirs.contains(dir)
+    }
+
+    /// Starts the file that replaces `path` at the next commit. Until then the old one can still be
+    /// read. The caller syncs the new one. If a step stages a path twice, the later file counts.
     pub fn stage(&mut self, path: &Path, owner: Ownership) -> Result<WriteFile> {
         let path = absolute(path)?;
         let scratch = scratch_name(&path);
-        if is_taken(&scratch) {
+        if look::is_taken(&scratch)? {
+            if self.staged.contains(&path) {
+                calls::remove(&scratch)?;
+                return file::create(&scratch, owner);
+            }
             self.move_aside(&scratch)?;
         }
-        self.announce(&scratch, |path| Change::Stage { path })?;
+        self.announce(Change::Stage {
+            path: Name::of(&scratch),
+        })?;
         self.staged.push(path);
-        super::create(&scratch, owner)
+        file::create(&scratch, owner)
     }
 
     /// Replaces or makes a small file at the next commit. It keeps the owner and mode of the old one.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let mut file = self.stage(
-            path,
-            Ownership::of(path).or_else(|_| Ownership::within(&parent_of(path)))?,
-        )?;
-        file.write(bytes).and_then(|()| file.sync())
+        let owner = match Ownership::of(path) {
+            Err(error) if error.is_not_found() => Ownership::within(&parent_of(path))?,
+            owner => owner?,
+        };
+        let mut file = self.stage(path, owner)?;
+        file.write(bytes)?;
+        file.sync()
     }
 
     /// Moves a file, or a directory with all that is in it, into the undo directory.
     pub fn move_aside(&mut self, path: &Path) -> Result<()> {
         let path = &absolute(path)?;
-        if !is_taken(path) {
+        let Some(metadata) = look::metadata(path)? else {
             return Ok(());
-        }
+        };
         let old = Old::of(path)?;
-        if path.is_dir() && !path.is_symlink() {
-            let entries = fs::read_dir(path)
-                .at(path)?
-                .map(|entry| Ok(entry.at(path)?.path()))
-                .collect::<Result<BTreeSet<_>>>()?;
-            entries
-                .iter()
-                .try_for_each(|entry| self.move_aside(entry))?;
-            self.announce(path, |path| Change::RemoveDir { path, old })?;
-            return step(path, || fs::remove_dir(path));
+        if metadata.is_dir() {
+            for entry in look::entries(path)? {
+                self.move_aside(&entry)?;
+            }
+            self.announce(Change::RemoveDir {
+                path: Name::of(path),
+                old,
+            })?;
+            return calls::remove_dir(path);
         }
-        let line = self.announce(path, |path| Change::Save { path, old })?;
-        let (saved, top) = (self.journal.saved(line, path), self.journal.dir.clone());
-        if !is_taken(&parent_of(&saved)) {
-            step(&saved, || fs::create_dir_all(parent_of(&saved)))?;
-            saved
-                .ancestors()
-                .skip(2)
-                .take_while(|dir| dir.starts_with(&top))
-                .try_for_each(sync_dir)?;
-        }
-        move_file(path, &saved, old)
+        let line = self.announce(Change::Save {
+            path: Name::of(path),
+            old: old.clone(),
+            bytes: Some(metadata.len()),
+            // A bad sector may be the very reason why the file has to go.
+            crc32c: Fingerprint::of(path).ok().map(|found| found.crc32c),
+        })?;
+        let saved = self.journal.saved(line, path);
+        self.make_folder_for(&saved)?;
+        move_file(path, &saved, &old)
     }
 
+    /// Makes the two directories above a saved file, so that they last.
+    fn make_folder_for(&mut self, saved: &Path) -> Result<()> {
+        let folder = parent_of(saved);
+        // A run that was killed may have made them and not synced them.
+        if look::entries(&folder)?.is_empty() {
+            file::make_dirs(&folder)?;
+            calls::sync_dir(&parent_of(&folder))?;
+            calls::sync_dir(&self.journal.dir)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a directory, whose name must be free.
     pub fn make_dir(&mut self, path: &Path, owner: Ownership) -> Result<()> {
         let path = &absolute(path)?;
-        self.announce(path, |path| Change::MakeDir { path })?;
-        step(path, || fs::create_dir(path)).and_then(|()| owner.apply_to_dir(path))
+        if look::is_taken(path)? {
+            return Err(Error::refused(path, "it exists already"));
+        }
+        self.announce(Change::MakeDir {
+            path: Name::of(path),
+        })?;
+        calls::make_dir(path)?;
+        self.touched.insert(path.clone());
+        owner.apply_to_dir(path)
     }
 
+    /// Gives a file or a directory another owner and mode.
     pub fn set_owner(&mut self, path: &Path, owner: Owner) -> Result<()> {
         let path = &resolve(path)?;
+        let metadata = calls::read(path, || path.symlink_metadata())?;
         let old = Old::of(path)?;
-        self.announce(path, |path| Change::SetOwner { path, old })
-            .and_then(|_| set_owner(path, owner))
+        // A hard link, as in a backup by `cp -al`, shares the owner. So such a file is replaced by
+        // a copy. The lock file cannot be, since it is held.
+        let is_lock = path.ends_with(crate::format::names::LOCK);
+        if metadata.is_file() && metadata.nlink() > 1 && !is_lock {
+            let copy = self.stage(path, Ownership::private())?;
+            copy_into(path, &copy)?;
+            Old { owner, ..old }.apply(&copy.path)?;
+            return attributes::set_owner(&copy.path, owner);
+        }
+        self.announce(Change::SetOwner {
+            path: Name::of(path),
+            old,
+        })?;
+        attributes::set_owner(path, owner)
     }
 
     /// Puts the staged files in their places, and notes that everything so far is complete.
     pub fn commit(&mut self) -> Result<()> {
         for path in std::mem::take(&mut self.staged) {
+            let scratch = scratch_name(&path);
+            let Fingerprint { bytes, crc32c } = Fingerprint::of(&scratch)?;
             self.move_aside(&path)?;
-            let (bytes, crc32c) = fingerprint(&scratch_name(&path))?;
-            self.announce(&path, |path| Change::Install {
-                path,
+            self.announce(Change::Install {
+                path: Name::of(&path),
                 bytes,
                 crc32c,
             })?;
-            step(&path, || fs::rename(scratch_name(&path), &path))?;
+            calls::rename(&scratch, &path)?;
         }
-        let dirs: Vec<_> = std::mem::take(&mut self.touched)
-            .into_iter()
-            .filter(|dir| dir.is_dir())
-            .collect();
-        dirs.iter().try_for_each(|dir| sync_dir(dir))?;
-        let is_partition = |dir: &&PathBuf| {
-            dir.file_name()
-                .and_then(|name| DirName::parse(name.to_str()?))
-                .is_some()
-        };
-        let listings = dirs
-            .iter()
-            .filter(is_partition)
-            .map(|dir| (Name::of(dir), listing_digest(dir)))
-            .collect();
-        self.journal.write([Line::Commit { listings }])
+        let mut listings = Vec::new();
+        for dir in std::mem::take(&mut self.touched) {
+            if look::is_dir(&dir)? {
+                calls::sync_dir(&dir)?;
+                if self.may_hold_segments(&dir) {
+                    listings.push((Name::of(&dir), SegmentsDigest::of(&dir)?.0));
+                }
+            }
+        }
+        self.journal.write(vec![Line::Commit { listings }])
     }
 
     /// Takes back what has been done since the last commit.
     pub fn abandon(&mut self) -> Result<()> {
         self.staged.clear();
-        self.take_back_to(self.journal.committed)
+        self.touched.clear();
+        let committed = self.journal.history.committed;
+        take_back_to(&mut self.journal, committed)
     }
 
     /// Starts a file of our own beside the journal, under a name that no earlier run has used.
     pub fn create_beside(&self, stem: &str, extension: &str) -> Result<WriteFile> {
-        let names = (1..).map(|n: u64| {
-            if n == 1 {
-                format!("{stem}.{extension}")
-            } else {
-                format!("{stem}.{n}.{extension}")
-            }
-        });
-        let path = names
-            .map(|name| self.journal.dir.join(name))
-            .find(|path| !is_taken(path))
-            .expect("the names never end");
-        super::create(&path, Ownership::of_this_process())
+        // A topic's name alone can take 249 bytes.
+        let stem: String = stem.chars().take(200).collect();
+        let mut path = self.journal.dir.join(format!("{stem}.{extension}"));
+        let mut number = 1;
+        while look::is_taken(&path)? {
+            number += 1;
+            path.set_file_name(format!("{stem}.{number}.{extension}"));
+        }
+        let file = file::create(&path, Ownership::of_this_process())?;
+        calls::sync_dir(&self.journal.dir)?;
+        Ok(file)
     }
 }
-
-/// The file in a guard that names the undo directory.
-const GUARD_NOTE: &str = "undo-dir";

@@ -1,238 +1,215 @@
-//! The undo journal: `journal.jsonl` in the undo directory. `docs/undo.md` describes the format.
+//! The file `journal.jsonl` in an undo directory. `docs/undo.md` describes its format.
 //!
-//! Each line is synced before the change that it announces. The changes form a stack, and a line
-//! says when the top one has been taken back, so that any run can go on from wherever one was cut off.
+//! Each line is synced before the change that it announces.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
 
-use super::{Ownership, WriteFile};
+use super::history::{self, History, VERSION};
+use super::lines::Line;
+use super::moves::MOST_NAME_BYTES;
+use super::{calls, file, look};
 use crate::error::{At, Error, Result};
-use crate::store::Owner;
-use crate::types::Position;
 
 pub(super) const NAME: &str = "journal.jsonl";
-const VERSION: u32 = 1;
+const SAVED: &str = "saved";
+/// The first line is padded to this length, so that it can be rewritten in place.
+const FIRST_LINE_BYTES: usize = 64;
 
-/// An absolute path. JSON has no way to write one that is not UTF-8 except as its bytes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(super) enum Name {
-    Text(String),
-    Bytes(Vec<u8>),
-}
-
-impl Name {
-    pub fn of(path: &Path) -> Self {
-        path.to_str().map_or_else(
-            || Self::Bytes(path.as_os_str().as_encoded_bytes().into()),
-            |text| Self::Text(text.into()),
-        )
-    }
-
-    pub fn path(&self) -> PathBuf {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => OsString::from_vec(bytes.clone()).into(),
-        }
-    }
-}
-
-/// What a file was like, for a move between disks that may not keep it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Old {
-    #[serde(flatten)]
-    pub owner: Owner,
-    pub modified_ns: u64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "change", rename_all = "snake_case")]
-pub(super) enum Change {
-    /// A new file is being written under this scratch name.
-    Stage {
-        path: Name,
-    },
-    /// The file moves into the undo directory.
-    Save {
-        path: Name,
-        old: Old,
-    },
-    /// The staged file gets this name, which is free.
-    Install {
-        path: Name,
-        bytes: u64,
-        crc32c: u32,
-    },
-    MakeDir {
-        path: Name,
-    },
-    RemoveDir {
-        path: Name,
-        old: Old,
-    },
-    SetOwner {
-        path: Name,
-        old: Old,
-    },
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Line {
-    Journal {
-        version: u32,
-    },
-    /// A run has begun in these log directories.
-    Begin {
-        log_dirs: Vec<Name>,
-    },
-    Change(Change),
-    /// All changes so far are complete. For each partition that they touched, a digest of its listing.
-    Commit {
-        listings: Vec<(Name, u32)>,
-    },
-    /// An undo has passed its checks, and has begun.
-    Undo,
-    /// The newest change that stood has been taken back.
-    Undone,
-}
-
+/// A journal that is open for writing. No other kdump can open it meanwhile.
 pub(super) struct Journal {
+    /// The undo directory, with its links resolved.
     pub dir: PathBuf,
-    file: WriteFile,
-    /// The changes that stand, each with the number of its line, which names its saved file.
-    pub changes: Vec<(usize, Change)>,
-    /// How many of them are complete.
-    pub committed: usize,
-    pub listings: BTreeMap<Name, u32>,
-    pub log_dirs: Vec<Name>,
-    pub is_undoing: bool,
-    lines: usize,
+    pub history: History,
+    file: File,
+    /// Where the last whole line ends.
+    end: u64,
+    /// Whether half a line may follow there.
+    is_torn: bool,
+    /// Whether the first line has room for the count of lines. In version 1 it has none.
+    counts_lines: bool,
+}
+
+/// Reads the journal of an undo directory, with no lock. `None` if there is none.
+pub(super) fn read(dir: &Path) -> Result<Option<History>> {
+    let path = dir.join(NAME);
+    if !exists(&path)? {
+        return Ok(None);
+    }
+    let bytes = calls::read(&path, || std::fs::read(&path))?;
+    History::parse(&path, whole_lines(&bytes)).map(Some)
+}
+
+fn exists(path: &Path) -> Result<bool> {
+    match look::metadata(path)? {
+        None => Ok(false),
+        Some(metadata) if metadata.is_file() => Ok(true),
+        Some(_) => Err(Error::refused(path, "the journal is not a regular file")),
+    }
+}
+
+/// A line that was cut off has announced nothing yet.
+fn whole_lines(bytes: &[u8]) -> &[u8] {
+    match memchr::memrchr(b'\n', bytes) {
+        Some(last) => &bytes[..=last],
+        None => &[],
+    }
+}
+
+fn encode(line: &Line) -> String {
+    serde_json::to_string(line).expect("a line is plain data")
+}
+
+fn first_line(lines: usize) -> String {
+    let version = VERSION;
+    let text = encode(&Line::Journal { version, lines });
+    format!("{text:<0$}\n", FIRST_LINE_BYTES - 1)
 }
 
 impl Journal {
-    /// `None` if the directory has no journal.
+    /// `None` if the directory has no journal. It writes nothing.
     pub fn open(dir: &Path) -> Result<Option<Self>> {
         let path = dir.join(NAME);
-        let bytes = match std::fs::read(&path).at(&path) {
-            Err(error) if error.is_not_found() => return Ok(None),
-            bytes => bytes?,
-        };
-        // A line that was cut off announced nothing yet.
-        let whole = &bytes[..bytes
-            .iter()
-            .rposition(|byte| *byte == b'\n')
-            .map_or(0, |last| last + 1)];
-        let parse = |(number, line): (usize, &[u8])| match serde_json::from_slice(line) {
-            Ok(Line::Journal { version }) if version != VERSION => Err(Error::refused(
-                &path,
-                format!("the journal has version {version}; undo it with the kdump that wrote it"),
-            )),
-            Ok(line) => Ok(line),
-            Err(cause) => Err(Error::refused(
-                &path,
-                format!("line {} of the journal is damaged: {cause}", number + 1),
-            )),
-        };
-        let lines = whole
-            .split_inclusive(|byte| *byte == b'\n')
-            .enumerate()
-            .map(parse)
-            .collect::<Result<Vec<_>>>()?;
-        let mut journal = Self::new(dir, WriteFile::resume(&path, Position(whole.len() as u64))?);
-        if lines.is_empty() {
-            journal.write([Line::Journal { version: VERSION }])?;
+        if !exists(&path)? {
+            return Ok(None);
         }
-        lines.into_iter().for_each(|line| journal.take_in(line));
+        let file = calls::read(&path, || File::options().read(true).write(true).open(&path))?;
+        let journal = Self::lock_and_read(dir, file)?;
+        journal.check_saved_names()?;
         Ok(Some(journal))
     }
 
     pub fn create(dir: &Path) -> Result<Self> {
-        super::make_dirs(dir)?;
-        let mut journal = Self::new(
-            dir,
-            super::create(&dir.join(NAME), Ownership::of_this_process())?,
-        );
-        journal.write([Line::Journal { version: VERSION }])?;
-        dir.ancestors()
-            .take(2)
-            .try_for_each(super::sync_dir)
-            .map(|()| journal)
+        file::make_dirs(dir)?;
+        let path = dir.join(NAME);
+        let file = match calls::add(&path, || File::create_new(&path)) {
+            Err(_) if look::is_taken(&path)? => return Err(in_use(dir)),
+            file => file?,
+        };
+        let journal = Self::lock_and_read(dir, file)?;
+        if journal.history.lines > 0 {
+            return Err(in_use(dir));
+        }
+        Ok(journal)
     }
 
-    fn new(dir: &Path, file: WriteFile) -> Self {
-        let (changes, listings, log_dirs) = Default::default();
-        Self {
+    fn lock_and_read(dir: &Path, mut file: File) -> Result<Self> {
+        let path = dir.join(NAME);
+        match flock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Err(Errno::WOULDBLOCK) => return Err(in_use(dir)),
+            result => result.at(&path)?,
+        }
+        let mut bytes = Vec::new();
+        calls::read(&path, || file.read_to_end(&mut bytes))?;
+        let whole = whole_lines(&bytes);
+        Ok(Self {
             dir: dir.into(),
+            history: History::parse(&path, whole)?,
             file,
-            changes,
-            committed: 0,
-            listings,
-            log_dirs,
-            is_undoing: false,
-            lines: 0,
-        }
+            end: whole.len() as u64,
+            is_torn: whole.len() < bytes.len(),
+            counts_lines: memchr::memchr(b'\n', whole) == Some(FIRST_LINE_BYTES - 1),
+        })
     }
 
-    fn take_in(&mut self, line: Line) {
-        self.lines += 1;
-        match line {
-            Line::Journal { .. } => {}
-            Line::Begin { log_dirs } => {
-                self.is_undoing = false;
-                self.log_dirs.extend(log_dirs);
-                self.log_dirs.sort();
-                self.log_dirs.dedup();
+    /// A saved file carries the number of its line. That shows a cut journal of any version.
+    fn check_saved_names(&self) -> Result<()> {
+        for folder in look::entries(&self.dir.join(SAVED))? {
+            if !look::is_dir(&folder)? {
+                continue;
             }
-            Line::Change(change) => self.changes.push((self.lines, change)),
-            Line::Commit { listings } => {
-                self.committed = self.changes.len();
-                self.listings.extend(listings);
-            }
-            Line::Undo => {
-                self.is_undoing = true;
-                self.listings.clear();
-            }
-            Line::Undone => {
-                self.changes.pop();
-                self.committed = self.committed.min(self.changes.len());
+            for saved in look::entries(&folder)? {
+                let name = saved.file_name().unwrap_or_default().to_string_lossy();
+                if let Some((number, _)) = name.split_once('-')
+                    && let Ok(line) = number.parse()
+                    && line > self.history.lines
+                {
+                    let path = self.dir.join(NAME);
+                    return Err(history::cut_short(&path, self.history.lines, line));
+                }
             }
         }
-    }
-
-    /// Appends lines, and makes them last.
-    pub fn write(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
-        let lines: Vec<_> = lines.into_iter().collect();
-        let text: String = lines
-            .iter()
-            .map(|line| serde_json::to_string(line).expect("a line is plain data") + "\n")
-            .collect();
-        let end = self.file.position()?;
-        if let Err(error) = self
-            .file
-            .write(text.as_bytes())
-            .and_then(|()| self.file.sync())
-        {
-            // Half a line must not stand before the next one.
-            self.file = WriteFile::resume(&self.dir.join(NAME), end)?;
-            return Err(error);
-        }
-        lines.into_iter().for_each(|line| self.take_in(line));
         Ok(())
     }
 
-    /// Where the file that the change on this line saved is kept. Its last two names stay, for people who look for it.
+    /// Whether the user of this process started the journal.
+    pub fn is_of_this_user(&self) -> Result<bool> {
+        let metadata = calls::read(&self.dir, || self.file.metadata())?;
+        Ok(metadata.uid() == rustix::process::geteuid().as_raw())
+    }
+
+    /// Appends lines, and makes them last.
+    pub fn write(&mut self, lines: Vec<Line>) -> Result<()> {
+        if self.history.lines == 0 {
+            self.start()?;
+        }
+        // Nothing is forgotten with a last line that only says that all went well.
+        let is_needed = !matches!(lines[..], [Line::Commit { .. } | Line::End { .. }]);
+        let text: String = lines.iter().map(|line| encode(line) + "\n").collect();
+        self.append(&text)?;
+        for line in lines {
+            self.history.take_in(line);
+        }
+        // The count follows the sync, so that it never promises a line that a power cut may take.
+        if is_needed && self.counts_lines {
+            let first = first_line(self.history.lines);
+            calls::write(&self.dir.join(NAME), &self.file, |file| {
+                file.write_all_at(first.as_bytes(), 0)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Makes the journal itself last, and writes its first line.
+    fn start(&mut self) -> Result<()> {
+        calls::sync_dir(&self.dir)?;
+        calls::sync_dir(&crate::store::parent_of(&self.dir))?;
+        self.append(&first_line(1))?;
+        self.history.take_in(Line::Journal {
+            version: VERSION,
+            lines: 1,
+        });
+        self.counts_lines = true;
+        Ok(())
+    }
+
+    fn append(&mut self, text: &str) -> Result<()> {
+        let path = self.dir.join(NAME);
+        if self.is_torn {
+            calls::write(&path, &self.file, |file| file.set_len(self.end))?;
+        }
+        self.is_torn = true;
+        calls::write(&path, &self.file, |file| {
+            file.write_all_at(text.as_bytes(), self.end)
+        })?;
+        calls::sync(&path, &self.file)?;
+        self.is_torn = false;
+        self.end += text.len() as u64;
+        Ok(())
+    }
+
+    /// Where the file is kept that the change on this line saved. Its last two names stay, for
+    /// people who look for it.
     pub fn saved(&self, line: usize, path: &Path) -> PathBuf {
         let mut name = OsString::from(format!("{line}-"));
-        name.push(path.file_name().unwrap_or_default());
-        self.dir
-            .join("saved")
-            .join(path.parent().and_then(Path::file_name).unwrap_or_default())
-            .join(name)
+        let own_name = path.file_name().unwrap_or_default();
+        if name.len() + own_name.len() <= MOST_NAME_BYTES {
+            name.push(own_name);
+        } else {
+            name.push("long-name");
+        }
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+        self.dir.join(SAVED).join(folder).join(name)
     }
+}
+
+fn in_use(dir: &Path) -> Error {
+    let reason = "another kdump is using this undo directory; wait for it, or choose another one";
+    Error::refused(dir, reason)
 }

@@ -6,22 +6,27 @@
     reason = "this is the module that changes disks"
 )]
 
+mod attributes;
+mod calls;
 mod changes;
+mod check;
 mod file;
+mod guard;
+mod history;
 mod journal;
+mod lines;
 mod lock;
+mod look;
 mod moves;
 mod out_dir;
-mod steps;
+#[cfg(debug_assertions)]
+mod rehearsal;
 mod undo;
 
+pub use calls::{remove, sync_dir};
 pub use changes::{Changes, InDirectory};
-pub use file::{Ownership, WriteFile, create, make_dirs, remove, replace, sync_dir, write_new};
+pub use file::{Destination, Ownership, WriteFile, create, make_dirs, replace, write_new};
+pub use guard::Guard;
 pub use lock::{Locks, PartitionLock, enclosing_log_dir, resolve};
 pub use out_dir::{OutDir, Room, Staged};
 pub use undo::undo;
-
-/// A directory into which the files of a partition are written. They appear there only later, together.
-pub trait Destination {
-    fn create(&mut self, name: &str, owner: Ownership) -> crate::error::Result<WriteFile>;
-}

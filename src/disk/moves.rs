@@ -1,122 +1,68 @@
 //! Moving a file, also to another disk, so that it is whole in one of its two places at every moment.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
-use super::file::owner_of;
-use super::journal::Old;
-use super::steps::step;
-use super::{Ownership, remove, sync_dir};
-use crate::error::{At, Error, Result};
-use crate::format::names;
+use super::calls;
+use super::file::{self, Ownership, WriteFile};
+use super::lines::Old;
+use crate::error::{Error, Result};
 use crate::store::parent_of;
 
+/// The longest name that the common file systems allow.
+pub(super) const MOST_NAME_BYTES: usize = 255;
 /// A broker ignores a name with this ending.
 const SCRATCH_SUFFIX: &str = ".kdump.tmp";
 
+/// The name under which a file is written before it takes the place of `path`.
 pub(super) fn scratch_name(path: &Path) -> PathBuf {
-    let mut scratch = PathBuf::from(path);
-    scratch.as_mut_os_string().push(SCRATCH_SUFFIX);
-    scratch
-}
-
-/// Whether anything has this name, even a link that leads nowhere.
-pub(super) fn is_taken(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-impl Old {
-    pub fn of(path: &Path) -> Result<Self> {
-        let metadata = path.symlink_metadata().at(path)?;
-        let modified = metadata
-            .modified()
-            .at(path)?
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        Ok(Self {
-            owner: owner_of(&metadata),
-            modified_ns: modified.as_nanos() as u64,
-        })
+    let mut name = path.file_name().unwrap_or_default().to_owned();
+    if name.len() + SCRATCH_SUFFIX.len() > MOST_NAME_BYTES {
+        name = format!("{:08x}", crc32c::crc32c(name.as_encoded_bytes())).into();
     }
+    name.push(SCRATCH_SUFFIX);
+    path.with_file_name(name)
 }
 
-/// Changes a file's or a directory's owner and mode without opening it, which its old mode may forbid.
-pub(super) fn set_owner(path: &Path, owner: crate::store::Owner) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let now = owner_of(&path.metadata().at(path)?);
-    if (now.user, now.group) != (owner.user, owner.group) {
-        step(path, || {
-            std::os::unix::fs::chown(path, Some(owner.user), Some(owner.group))
-        })?;
-    }
-    step(path, || {
-        fs::set_permissions(path, fs::Permissions::from_mode(owner.mode))
-    })
+pub(super) fn is_scratch_name(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    bytes.ends_with(SCRATCH_SUFFIX.as_bytes())
 }
 
 /// `to` appears only when it is whole and synced, and `from` goes only after that.
-pub(super) fn move_file(from: &Path, to: &Path, old: Old) -> Result<()> {
-    match step(from, || fs::rename(from, to)) {
+pub(super) fn move_file(from: &Path, to: &Path, old: &Old) -> Result<()> {
+    match calls::rename(from, to) {
+        Ok(()) => return calls::sync_dir(&parent_of(to)),
         Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::CrossesDevices => {}
-        result => return result.and_then(|()| sync_dir(&parent_of(to))),
+        Err(error) => return Err(error),
     }
     let scratch = scratch_name(to);
-    remove(&scratch)?;
-    if from.is_symlink() {
-        step(&scratch, || {
-            std::os::unix::fs::symlink(fs::read_link(from)?, &scratch)
-        })?;
-    } else if from.is_file() {
-        let copy = super::create(&scratch, Ownership::from(old.owner))?;
-        step(&scratch, || {
-            io::copy(&mut File::open(from)?, &mut &copy.file)
-        })?;
-        copy.set_modified(UNIX_EPOCH + Duration::from_nanos(old.modified_ns))
-            .and_then(|()| copy.sync())?;
+    calls::remove(&scratch)?;
+    let metadata = calls::read(from, || from.symlink_metadata())?;
+    if metadata.is_symlink() {
+        let target = calls::read(from, || fs::read_link(from))?;
+        calls::add(&scratch, || std::os::unix::fs::symlink(target, &scratch))?;
+    } else if metadata.is_file() {
+        let copy = file::create(&scratch, Ownership::private())?;
+        copy_into(from, &copy)?;
     } else {
-        return Err(Error::refused(
-            from,
-            "only a file or a link can be moved to another disk; choose an --undo-dir on this one",
-        ));
+        let reason = "only a file or a link can be moved to another disk; \
+                      choose an --undo-dir on this one";
+        return Err(Error::refused(from, reason));
     }
-    step(to, || fs::rename(&scratch, to))?;
-    sync_dir(&parent_of(to)).and_then(|()| remove(from))
+    old.apply(&scratch)?;
+    calls::rename(&scratch, to)?;
+    calls::sync_dir(&parent_of(to))?;
+    calls::remove(from)?;
+    calls::sync_dir(&parent_of(from))
 }
 
-/// The length and CRC-32C of a file.
-pub(super) fn fingerprint(path: &Path) -> Result<(u64, u32)> {
-    let (mut file, mut buffer, mut found) =
-        (File::open(path).at(path)?, vec![0; 256 << 10], (0, 0));
-    loop {
-        match file.read(&mut buffer).at(path)? {
-            0 => return Ok(found),
-            len => {
-                found = (
-                    found.0 + len as u64,
-                    crc32c::crc32c_append(found.1, &buffer[..len]),
-                )
-            }
-        }
-    }
-}
-
-/// A digest of the names and lengths of a partition's segments. It changes when a broker appends, rolls or deletes.
-pub(super) fn listing_digest(dir: &Path) -> u32 {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let logs = entries.filter(|entry| {
-        entry
-            .file_name()
-            .as_encoded_bytes()
-            .ends_with(names::FileKind::Log.suffix().as_bytes())
-    });
-    let digests = logs.map(|entry| {
-        let len = entry.metadata().map_or(0, |metadata| metadata.len());
-        crc32c::crc32c_append(
-            crc32c::crc32c(entry.file_name().as_encoded_bytes()),
-            &len.to_be_bytes(),
-        )
-    });
-    digests.fold(0, u32::wrapping_add)
+/// Fills a new file with the bytes of `from`, and syncs it.
+pub(super) fn copy_into(from: &Path, copy: &WriteFile) -> Result<()> {
+    let mut source = calls::read(from, || File::open(from))?;
+    calls::write(&copy.path, &copy.file, |mut file| {
+        io::copy(&mut source, &mut file)
+    })?;
+    copy.sync()
 }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::calls::sync_dir;
+use super::file::{self, Destination, Ownership, WriteFile};
 use super::lock::{enclosing_log_dir, resolve};
-use crate::disk::Ownership;
 use crate::error::{At, Error, Result};
 use crate::store::parent_of;
 
@@ -135,9 +136,9 @@ pub struct Staged {
     dirs: BTreeSet<PathBuf>,
 }
 
-impl super::Destination for Staged {
-    fn create(&mut self, name: &str, owner: Ownership) -> Result<super::WriteFile> {
-        super::create(&self.place(name)?, owner)
+impl Destination for Staged {
+    fn create(&mut self, name: &str, owner: Ownership) -> Result<WriteFile> {
+        file::create(&self.place(name)?, owner)
     }
 }
 
@@ -158,7 +159,9 @@ impl Staged {
 
     /// The directory gets the owner and mode of `model`, or keeps those that it had.
     pub fn commit(mut self, model: Option<&Path>) -> Result<()> {
-        self.dirs.iter().try_for_each(|dir| super::sync_dir(dir))?;
+        for dir in &self.dirs {
+            sync_dir(dir)?;
+        }
         let owner = Ownership::of(model.unwrap_or(&self.real)).ok();
         let scratch = self.scratch.path();
         if scratch.starts_with(&self.real) {
@@ -166,11 +169,13 @@ impl Staged {
                 let entry = entry.at(scratch)?;
                 fs::rename(entry.path(), self.real.join(entry.file_name())).at(&self.real)?;
             }
-            return super::sync_dir(&self.real);
+            return sync_dir(&self.real);
         }
-        owner.map(|owner| owner.apply_to_dir(scratch)).transpose()?;
+        if let Some(owner) = owner {
+            owner.apply_to_dir(scratch)?;
+        }
         fs::rename(scratch, &self.real).at(&self.real)?;
         self.scratch.disable_cleanup(true);
-        super::sync_dir(&parent_of(&self.real))
+        sync_dir(&parent_of(&self.real))
     }
 }

@@ -1,135 +1,161 @@
-//! Taking changes back. Each is undone by looking at the disk, so it does not matter how far it had got.
+//! Taking changes back. Each is undone by looking at the disk, so it does not matter how far it
+//! had come.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::journal::{Change, Journal, Line, Name};
-use super::moves::{fingerprint, is_taken, listing_digest, move_file, scratch_name, set_owner};
-use super::steps::step;
-use super::{Changes, Locks, remove, resolve, sync_dir};
+use super::check::{check_changes, check_nodes};
+use super::history::Standing;
+use super::journal::Journal;
+use super::lines::{Change, Line, Old};
+use super::lock::{Locks, resolve};
+use super::moves::{move_file, scratch_name};
+use super::{attributes, calls, guard, look};
 use crate::error::{Error, Result};
 use crate::store::parent_of;
 
-/// Takes back everything in the journal of `undo_dir`, and gives the files that it puts back or removes.
+/// Takes back everything in the journal of `undo_dir`, and gives the files that it puts back or
+/// removes. It changes nothing unless it can take back all of it.
 pub fn undo(undo_dir: &Path) -> Result<Vec<PathBuf>> {
-    let none = || {
-        Error::refused(
-            undo_dir,
-            "there is no journal.jsonl here; give the directory that --undo-dir named",
-        )
+    let Some(mut journal) = Journal::open(&resolve(undo_dir)?)? else {
+        let reason = "there is no journal.jsonl here; give the directory that --undo-dir named";
+        return Err(Error::refused(undo_dir, reason));
     };
-    let mut changes = Changes::with(Journal::open(&resolve(undo_dir)?)?.ok_or_else(none)?);
+    let _locks = lock_all(&journal)?;
+    let files = files_before(&journal);
+    if !journal.history.changes.is_empty() {
+        check_nodes(&journal)?;
+        let mut found = Vec::new();
+        for log_dir in &journal.history.log_dirs {
+            found.push(guard::find(log_dir, &journal)?);
+        }
+        check_changes(&journal, 0)?;
+
+        // Once the undo has begun, the journal must not be taken for that of a finished run. So
+        // its line comes first, and all guards are up before the first change.
+        journal.write(vec![Line::Undo { found }])?;
+        for log_dir in &journal.history.log_dirs {
+            guard::raise(log_dir, &journal.dir)?;
+        }
+        take_back_to(&mut journal, 0)?;
+    }
+    put_guards_back(&journal)?;
+    check_owners(&files)?;
+    Ok(files.into_keys().collect())
+}
+
+/// Locks the log directories, and each partition that lies in none.
+fn lock_all(journal: &Journal) -> Result<Locks> {
     let mut locks = Locks::default();
-    changes
-        .journal
-        .log_dirs
-        .iter()
-        .try_for_each(|dir| locks.take_around(&dir.path()))?;
-    let is_visible = |(_, change): &&(usize, Change)| !matches!(change, Change::Stage { .. });
-    let mut files: Vec<_> = changes
-        .journal
-        .changes
-        .iter()
-        .filter(is_visible)
-        .map(|(_, change)| change.path())
-        .collect();
-    files.sort();
-    files.dedup();
-    if !changes.journal.changes.is_empty() {
-        if !changes.journal.is_undoing {
-            changes.take_back_to(changes.journal.committed)?;
-            check_untouched(&changes.journal)?;
-            changes.journal.write([Line::Undo])?;
+    for log_dir in &journal.history.log_dirs {
+        if look::is_dir(log_dir)? {
+            locks.take(log_dir)?;
         }
-        changes.raise_guards()?;
-        changes.take_back_to(0)?;
     }
-    changes.release().map(|()| files)
+    let mut dirs: Vec<_> = Vec::new();
+    for standing in &journal.history.changes {
+        if let Change::Save { path, .. } | Change::Install { path, .. } = &standing.change {
+            dirs.push(parent_of(path.path()));
+        }
+    }
+    dirs.dedup();
+    for dir in dirs {
+        let log_dirs = &journal.history.log_dirs;
+        if !log_dirs.iter().any(|it| dir.starts_with(it)) && look::is_dir(&dir)? {
+            locks.take(&dir)?;
+        }
+    }
+    Ok(locks)
 }
 
-impl Change {
-    fn path(&self) -> PathBuf {
-        let (Self::Stage { path }
-        | Self::Save { path, .. }
-        | Self::Install { path, .. }
-        | Self::MakeDir { path }
-        | Self::RemoveDir { path, .. }
-        | Self::SetOwner { path, .. }) = self;
-        path.path()
+/// Each file that was changed, with what it was like before the first change, if it existed.
+fn files_before(journal: &Journal) -> BTreeMap<PathBuf, Option<Old>> {
+    let mut files = BTreeMap::new();
+    for Standing { change, .. } in &journal.history.changes {
+        if !matches!(change, Change::Stage { .. } | Change::Visit { .. }) {
+            let entry = files.entry(change.path().into());
+            entry.or_insert_with(|| change.old().cloned());
+        }
     }
+    files
 }
 
-/// Fails if a broker has written to what the undo would replace, or if a saved file is gone.
-fn check_untouched(journal: &Journal) -> Result<()> {
-    let written = |path: &Path| {
-        Error::refused(
-            path,
-            "it has changed since the repair, as when a broker has run. An undo would lose what was written, so nothing was changed",
-        )
+/// Takes this journal's guards down. One that another run had left before is that run's again.
+fn put_guards_back(journal: &Journal) -> Result<()> {
+    for log_dir in &journal.history.log_dirs {
+        if guard::is_up(log_dir)? && guard::is_of(log_dir, &journal.dir, &journal.history)? {
+            match journal.history.earlier_guards.get(log_dir) {
+                Some(undo_dir) => guard::raise(log_dir, undo_dir)?,
+                None => guard::lower(log_dir)?,
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a file is back without its owner, its mode or an extended attribute.
+fn check_owners(files: &BTreeMap<PathBuf, Option<Old>>) -> Result<()> {
+    let mut differing = Vec::new();
+    for (path, old) in files {
+        if let Some(old) = old
+            && !old.is_kept_by(&Old::of(path)?)
+        {
+            differing.push((path, old.owner));
+        }
+    }
+    let Some((path, owner)) = differing.first() else {
+        return Ok(());
     };
-    let (mut last, listings) = (
-        BTreeMap::<PathBuf, &Change>::new(),
-        journal
-            .listings
-            .iter()
-            .map(|(dir, digest)| (Name::path(dir), digest)),
+    let reason = format!(
+        "every byte is back, but this user could not give back the owner, the mode or an extended \
+         attribute of this file and of {} more. It had user {}, group {} and mode {:o}. \
+         `kdump verify` tells whether the broker can use the files",
+        differing.len() - 1,
+        owner.user,
+        owner.group,
+        owner.mode,
     );
-    for (line, change) in journal
-        .changes
-        .iter()
-        .filter(|(_, it)| !matches!(it, Change::Stage { .. } | Change::SetOwner { .. }))
-    {
-        let saved = journal.saved(*line, &change.path());
-        if matches!(change, Change::Save { .. }) && !is_taken(&saved) {
-            return Err(Error::refused(
-                &saved,
-                "this saved file is gone, so the repair cannot be taken back whole; nothing was changed",
-            ));
-        }
-        last.insert(change.path(), change);
-    }
-    for (path, change) in last {
-        let is_as_left = match change {
-            Change::Install { bytes, crc32c, .. } => {
-                fingerprint(&path).is_ok_and(|found| found == (*bytes, *crc32c))
-            }
-            Change::Save { .. } => !is_taken(&path),
-            _ => true,
-        };
-        is_as_left.then_some(()).ok_or_else(|| written(&path))?;
-    }
-    listings
-        .into_iter()
-        .find(|(dir, digest)| dir.is_dir() && listing_digest(dir) != **digest)
-        .map_or(Ok(()), |(dir, _)| Err(written(&dir)))
+    Err(Error::refused(path, reason))
 }
 
-impl Changes {
-    /// Takes back the newest changes until only `count` stand.
-    pub(super) fn take_back_to(&mut self, count: usize) -> Result<()> {
-        while let Some((line, change)) = self.journal.changes[count..].last() {
-            let path = &change.path();
-            match change {
-                Change::Stage { .. } | Change::Install { .. } => remove(path)?,
-                Change::Save { old, .. } => {
-                    let saved = self.journal.saved(*line, path);
-                    if is_taken(&saved) {
-                        move_file(&saved, path, *old)?;
-                    }
-                    remove(&scratch_name(&saved))?;
-                }
-                Change::MakeDir { .. } if is_taken(path) => step(path, || fs::remove_dir(path))?,
-                Change::MakeDir { .. } => {}
-                Change::RemoveDir { old, .. } => {
-                    step(path, || fs::create_dir_all(path))?;
-                    super::Ownership::from(old.owner).apply_to_dir(path)?;
-                }
-                Change::SetOwner { old, .. } => set_owner(path, old.owner)?,
+/// Takes back the newest changes until only `count` stand.
+pub(super) fn take_back_to(journal: &mut Journal, count: usize) -> Result<()> {
+    while let Some(standing) = journal.history.changes[count..].last() {
+        take_back(journal, standing)?;
+        journal.write(vec![Line::Undone])?;
+    }
+    Ok(())
+}
+
+/// Takes back one change, so that it lasts.
+fn take_back(journal: &Journal, standing: &Standing) -> Result<()> {
+    let path = standing.change.path();
+    match &standing.change {
+        Change::Visit { .. } => return Ok(()),
+        Change::SetOwner { old, .. } => return attributes::set_owner(path, old.owner),
+        Change::Stage { .. } | Change::Install { .. } => calls::remove(path)?,
+        Change::Save { old, .. } => {
+            let saved = journal.saved(standing.line, path);
+            if look::is_taken(&saved)? {
+                // A copy of the undo directory may not have kept the owners.
+                old.apply(&saved)?;
+                move_file(&saved, path, old)?;
             }
-            sync_dir(&parent_of(path))?;
-            self.journal.write([Line::Undone])?;
+            if look::is_taken(&scratch_name(&saved))? {
+                calls::remove(&scratch_name(&saved))?;
+            }
         }
-        Ok(())
+        Change::MakeDir { .. } => calls::remove_dir(path)?,
+        Change::RemoveDir { old, .. } => {
+            if !look::is_taken(path)? {
+                calls::make_dir(path)?;
+            }
+            old.apply(path)?;
+        }
+    }
+    match calls::sync_dir(&parent_of(path)) {
+        // A power cut can take a new directory away, with the files that were staged in it.
+        Err(error) if error.is_not_found() => Ok(()),
+        result => result,
     }
 }

@@ -34,15 +34,28 @@ static SLOTS: [Slot; 1024] = [const {
 }; 1024];
 static PAGE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
+/// Whether a SIGBUS with this code comes from an access of this thread, which is made again when
+/// the handler returns. One that another process sent does not, nor does the kernel's early warning
+/// of bad memory.
+fn is_fault(code: c_int) -> bool {
+    // The access met memory that the hardware has found corrupt.
+    #[cfg(target_os = "linux")]
+    if code == libc::BUS_MCEERR_AR {
+        return true;
+    }
+    [libc::BUS_ADRALN, libc::BUS_ADRERR, libc::BUS_OBJERR].contains(&code)
+}
+
 extern "C" fn on_sigbus(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the kernel passes a valid `siginfo_t` to a handler installed with `SA_SIGINFO`.
     let (code, address) = unsafe { ((*info).si_code, (*info).si_addr().addr()) };
-    // A signal that another process sent is no fault, and must not switch the guard off.
-    if ![libc::BUS_ADRALN, libc::BUS_ADRERR, libc::BUS_OBJERR].contains(&code) {
+    // Any other signal must not switch the guard off.
+    if !is_fault(code) {
         return;
     }
     for slot in &SLOTS {
-        let (start, end) = (slot.start.load(SeqCst), slot.end.load(SeqCst));
+        let start = slot.start.load(SeqCst);
+        let end = slot.end.load(SeqCst);
         if start != 0 && (start..end).contains(&address) && start == slot.start.load(SeqCst) {
             slot.fault.fetch_min(address, SeqCst);
             let page = address & !(PAGE_BYTES.load(SeqCst) - 1);
@@ -116,13 +129,22 @@ impl GuardedMap {
     /// The first byte that could not be read. From its page on, the map shows zeros.
     pub fn fault(&self) -> Option<u64> {
         let address = self.slot.fault.load(SeqCst);
-        (address != usize::MAX).then(|| (address - self.map.as_ptr().addr()) as u64)
+        if address == usize::MAX {
+            return None;
+        }
+        Some((address - self.map.as_ptr().addr()) as u64)
     }
 
     /// Unmaps the pages of a stretch that has been read. That keeps the resident size flat, and
     /// shares among threads what would be one long `munmap` at the end.
     pub fn release(&self, start: usize, len: usize) {
-        // SAFETY: the mapping is read-only and shared, so a later read finds the same bytes again.
+        // Beyond the map, this advice would wipe out other memory of the process.
+        let len = len.min(self.map.len().saturating_sub(start));
+        if len == 0 {
+            return;
+        }
+        // SAFETY: the range lies within the mapping. That is read-only and shared, so a later read
+        // finds the same bytes again.
         let _ = unsafe {
             self.map
                 .unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, len)
@@ -171,15 +193,14 @@ pub fn note_interruptions() {
         // SAFETY: all zeros is a valid `sigaction`, and the handler only stores to an atomic.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) = (
-                note as *const () as usize,
-                libc::SA_RESETHAND | libc::SA_RESTART,
-            );
+            action.sa_sigaction = note as *const () as usize;
+            action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
 }
 
+/// Whether such a signal has come.
 pub fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(SeqCst)
 }
@@ -188,4 +209,31 @@ pub fn is_interrupted() -> bool {
 pub fn survive_file_size_limit() {
     // SAFETY: ignoring a signal installs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn corrupt_memory_under_an_access_is_a_fault_and_a_sent_signal_is_none() {
+        assert!(is_fault(libc::BUS_MCEERR_AR) && is_fault(libc::BUS_ADRERR));
+        assert!(!is_fault(libc::BUS_MCEERR_AO) && !is_fault(libc::SI_USER));
+    }
+
+    #[test]
+    fn a_release_beyond_the_map_touches_nothing_else() {
+        const LEN: usize = 1 << 20;
+        // The kernel usually puts a new map right below the one before it.
+        let mut neighbour = memmap2::MmapMut::map_anon(LEN).unwrap();
+        neighbour.fill(7);
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(LEN as u64).unwrap();
+        let map = GuardedMap::new(&file, 0, LEN as u64).unwrap();
+        map.release(0, 2 * LEN);
+        map.release(LEN + 4096, 4096);
+        map.release(usize::MAX, usize::MAX);
+        assert!(neighbour.iter().all(|byte| *byte == 7));
+    }
 }

@@ -12,7 +12,7 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 use super::guard::GuardedMap;
 use super::source::Bytes;
 use super::{
-    Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, or_current,
+    Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, Store, or_current,
 };
 use crate::error::{At, Error, Result};
 use crate::types::Position;
@@ -49,15 +49,17 @@ impl Backend for Local {
         let mut listing = Listing::default();
         for entry in fs::read_dir(or_current(dir)).at(dir)? {
             let entry = entry.at(dir)?;
-            let is_dir = entry
-                .file_type()
-                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
+            let is_dir = match entry.file_type() {
+                Ok(kind) => kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()),
+                // A running broker has just deleted it.
+                Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
+                Err(cause) => return Err(cause).at(&entry.path()),
+            };
             if is_dir {
-                &mut listing.dirs
+                listing.dirs.push(entry.file_name());
             } else {
-                &mut listing.files
+                listing.files.push(entry.file_name());
             }
-            .push(entry.file_name());
         }
         Ok(listing)
     }
@@ -81,17 +83,25 @@ impl Backend for Local {
     }
 
     fn is_locked(&self, path: &Path) -> bool {
-        let may_ask = self
-            .stat(path)
-            .is_ok_and(|stat| !own_locks().contains(&stat.identity))
-            && path.is_file();
-        let file = may_ask.then(|| File::open(path).ok()).flatten();
-        file.is_some_and(|file| {
-            matches!(
-                fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)),
-                Ok(Some(_))
-            )
-        })
+        lock_on(path).is_some()
+    }
+}
+
+/// The fcntl lock that another process holds on this file.
+fn lock_on(path: &Path) -> Option<Flock> {
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || own_locks().contains(&Stat::from(&metadata).identity) {
+        return None;
+    }
+    let file = File::open(path).ok()?;
+    fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)).ok()?
+}
+
+impl Store {
+    /// The process that holds the lock on this local file. `None` also if it runs in another
+    /// container or on another host.
+    pub fn lock_holder(path: &Path) -> Option<u32> {
+        u32::try_from(lock_on(path)?.pid?.as_raw_nonzero().get()).ok()
     }
 }
 

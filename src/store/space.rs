@@ -2,12 +2,19 @@
 
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use rustix::fs::StatVfsMountFlags;
+use serde::{Deserialize, Serialize};
+
+/// The room on a file system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Space {
     pub total_bytes: u64,
     pub used_bytes: u64,
     /// What a user other than root can still write.
     pub free_bytes: u64,
+    /// How many more files such a user can make. `None` if the file system sets no limit.
+    pub free_files: Option<u64>,
+    pub is_read_only: bool,
 }
 
 impl Space {
@@ -19,10 +26,16 @@ impl Space {
             .filter(|found| found.f_blocks > 0)?;
         let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
         let used_bytes = bytes(found.f_blocks.saturating_sub(found.f_bfree));
+        let free_files = match found.f_files {
+            0 => None,
+            _ => Some(found.f_favail),
+        };
         Some(Self {
             total_bytes: bytes(found.f_blocks),
             used_bytes,
             free_bytes: bytes(found.f_bavail),
+            free_files,
+            is_read_only: found.f_flag.contains(StatVfsMountFlags::RDONLY),
         })
     }
 

@@ -208,13 +208,13 @@ fn a_journal_of_a_later_version_is_refused() {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(
         scratch.path().join("journal.jsonl"),
-        "{\"type\":\"journal\",\"version\":2}\n",
+        "{\"type\":\"journal\",\"version\":3}\n",
     )
     .unwrap();
     assert!(
         kdump!("repair", "--undo", scratch.path())
             .exits(2)
             .stderr
-            .contains("version 2")
+            .contains("version 3")
     );
 }

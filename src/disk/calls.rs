@@ -1,0 +1,110 @@
+//! The system calls through which a journal's run reads and changes a disk. They all pass here, so
+//! that a test can stop a run at any one of them, and forget what had not been synced by then.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+#[cfg(debug_assertions)]
+use super::rehearsal;
+use crate::error::{At, Result};
+use crate::store::or_current;
+
+/// Makes one call that changes a disk.
+fn change<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    #[cfg(debug_assertions)]
+    rehearsal::before_change().at(path)?;
+    if crate::store::is_interrupted() {
+        return Err(io::Error::other("kdump was interrupted")).at(path);
+    }
+    act().at(path)
+}
+
+/// Makes one call that reads from a disk.
+pub(super) fn read<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    #[cfg(debug_assertions)]
+    rehearsal::before_read().at(path)?;
+    act().at(path)
+}
+
+/// Makes a new name in a directory: a file, a link or a directory.
+pub(super) fn add<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    let made = change(path, act)?;
+    #[cfg(debug_assertions)]
+    rehearsal::note_added(path);
+    Ok(made)
+}
+
+/// Changes the bytes or the length of an open file.
+pub(super) fn write<T>(
+    path: &Path,
+    file: &File,
+    act: impl FnOnce(&File) -> io::Result<T>,
+) -> Result<T> {
+    #[cfg(debug_assertions)]
+    rehearsal::note_writing(path, file);
+    change(path, || act(file))
+}
+
+/// Changes a file's owner, times or extended attributes.
+pub(super) fn set_attribute(path: &Path, act: impl FnOnce() -> io::Result<()>) -> Result<()> {
+    #[cfg(debug_assertions)]
+    rehearsal::note_owning(path);
+    change(path, act)
+}
+
+pub(super) fn set_mode(path: &Path, mode: u32) -> Result<()> {
+    set_attribute(path, || {
+        fs::set_permissions(path, Permissions::from_mode(mode))
+    })
+}
+
+pub(super) fn make_dir(path: &Path) -> Result<()> {
+    add(path, || fs::create_dir(path))
+}
+
+pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
+    #[cfg(debug_assertions)]
+    let replaced = rehearsal::Former::of(to);
+    change(from, || fs::rename(from, to))?;
+    #[cfg(debug_assertions)]
+    rehearsal::note_renamed(from, to, replaced);
+    Ok(())
+}
+
+/// Does nothing if there is no such file.
+pub fn remove(path: &Path) -> Result<()> {
+    remove_with(path, || fs::remove_file(path))
+}
+
+/// Does nothing if there is no such directory, and fails if it is not empty.
+pub(super) fn remove_dir(path: &Path) -> Result<()> {
+    remove_with(path, || fs::remove_dir(path))
+}
+
+fn remove_with(path: &Path, act: impl FnOnce() -> io::Result<()>) -> Result<()> {
+    #[cfg(debug_assertions)]
+    let removed = rehearsal::Former::of(path);
+    match change(path, act) {
+        Err(error) if error.is_not_found() => return Ok(()),
+        result => result?,
+    }
+    #[cfg(debug_assertions)]
+    rehearsal::note_removed(path, removed);
+    Ok(())
+}
+
+/// Makes a file's bytes, owner and mode last. Its name lasts only once its directory is synced.
+pub(super) fn sync(path: &Path, file: &File) -> Result<()> {
+    change(path, || file.sync_all())?;
+    #[cfg(debug_assertions)]
+    rehearsal::note_synced(path, file);
+    Ok(())
+}
+
+/// Makes the names in a directory last.
+pub fn sync_dir(dir: &Path) -> Result<()> {
+    let file = read(dir, || File::open(or_current(dir)))?;
+    sync(dir, &file)
+}
