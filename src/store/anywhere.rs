@@ -1,14 +1,16 @@
-//! Sends each path to its back end: the local disk, a bucket, or an archive on either.
+//! Sends each path to its back end: the local disk, a bucket, or an archive on either of
+//! them or on standard input.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::archive::{Archive, is_archive_name};
+use super::archive::{self, Archive, is_archive_name};
 use super::local::Local;
 use super::s3::Buckets;
-use super::{Access, Backend, Listing, Source, Stat, locked};
+use super::{Access, Backend, Listing, Source, Stat, locked, stdin};
 use crate::error::{Error, Result};
+use crate::types::Position;
 
 /// Whether a path is a URL, such as `s3://bucket/prefix`. Taking one apart can leave just `s3:`.
 pub fn is_url(path: &Path) -> bool {
@@ -46,7 +48,7 @@ pub fn require_local(path: &Path) -> Result<()> {
             format!("kdump only reads from a URL and never writes to one; {advice}"),
         ));
     }
-    if archive_names(path).into_iter().any(|path| !path.is_dir()) {
+    if path.starts_with(stdin::PATH) || archive_names(path).into_iter().any(|path| !path.is_dir()) {
         return Err(Error::refused(
             path,
             format!("kdump only reads an archive and never writes to one; {advice}"),
@@ -69,24 +71,13 @@ impl Anywhere {
 
     /// The archive that a path is or lies in. It is read when first asked for.
     pub fn archive(&self, path: &Path) -> Result<Option<Arc<Archive>>> {
+        if path.starts_with(stdin::PATH) {
+            return stdin::archive().map(Some);
+        }
         for named in archive_names(path) {
             let mut archives = locked(&self.archives);
             if !archives.contains_key(named) {
-                let stat = self.outside(named).stat(named)?;
-                let read = || {
-                    Archive::read(
-                        self.outside(named).open(named, Access::Read)?,
-                        stat.identity,
-                    )
-                };
-                archives.insert(
-                    named.into(),
-                    if stat.is_dir {
-                        None
-                    } else {
-                        Some(Arc::new(read()?))
-                    },
-                );
+                archives.insert(named.into(), self.read_archive(named)?);
             }
             if let Some(archive) = &archives[named] {
                 return Ok(Some(archive.clone()));
@@ -95,11 +86,38 @@ impl Anywhere {
         Ok(None)
     }
 
-    fn with<T>(&self, path: &Path, work: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
-        match self.archive(path)? {
-            Some(archive) => work(&*archive),
-            None => work(self.outside(path)),
+    fn read_archive(&self, path: &Path) -> Result<Option<Arc<Archive>>> {
+        let backend = self.outside(path);
+        let stat = backend.stat(path)?;
+        if stat.is_dir {
+            return Ok(None);
         }
+        let source = backend.open(path, Access::Read)?;
+        Ok(Some(Arc::new(Archive::read(source, stat.identity)?)))
+    }
+
+    /// Fails if the path is, or leads into, an archive of a format that kdump does not read.
+    fn refuse_foreign_archive(&self, path: &Path) -> Result<()> {
+        for file in path.ancestors() {
+            if file.file_name().is_some_and(archive::foreign::is_name)
+                && let Ok(source) = self.outside(file).open(file, Access::Read)
+            {
+                let mut head = [0; archive::HEAD_BYTES];
+                archive::foreign::refuse(file, source.peek(Position::START, &mut head)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn with<T>(&self, path: &Path, work: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
+        if let Some(archive) = self.archive(path)? {
+            return work(&*archive);
+        }
+        let result = work(self.outside(path));
+        if result.is_err() {
+            self.refuse_foreign_archive(path)?;
+        }
+        result
     }
 }
 
@@ -113,6 +131,9 @@ impl Backend for Anywhere {
     }
 
     fn open(&self, path: &Path, access: Access) -> Result<Source> {
+        if path.file_name().is_some_and(archive::foreign::is_name) {
+            self.refuse_foreign_archive(path)?;
+        }
         self.with(path, |backend| backend.open(path, access))
     }
 

@@ -21,6 +21,7 @@ mod pace;
 mod s3;
 mod source;
 pub mod space;
+mod stdin;
 mod stream;
 #[cfg(not(feature = "remote"))]
 mod without_remote;
@@ -280,16 +281,20 @@ impl Store {
     }
 
     fn open_for(&self, path: &Path, access: Access) -> Result<Source> {
-        let cold = self
-            .pace
-            .is_sparing_cache()
-            .then(|| cache::ColdPages::of(path))
-            .flatten();
+        let mut cold = None;
+        if self.pace.is_sparing_cache() {
+            cold = cache::ColdPages::of(path);
+        }
         Ok(self.backend.open(path, access)?.evicting(cold))
     }
 
+    /// Opens what can be read only once, from start to end. `-` names standard input.
     pub fn open_stream<R: Read>(&self, name: &Path, reader: R) -> Stream<R> {
-        Stream::new(name, reader, self.access)
+        let mut head = Vec::new();
+        if name == Path::new(stdin::PATH) {
+            head = stdin::hand_over();
+        }
+        Stream::new(name, head, reader, self.access)
     }
 
     /// All of a file that is parsed in one piece.

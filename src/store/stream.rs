@@ -19,7 +19,7 @@ pub struct Stream<R> {
 }
 
 /// The bytes from `start` on. What has been let go reads as zeros.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Held {
     start: Position,
     bytes: Arc<Vec<u8>>,
@@ -47,12 +47,16 @@ pub enum Reach {
 }
 
 impl<R: Read> Stream<R> {
-    pub(super) fn new(name: &Path, reader: R, access: Access) -> Self {
+    /// `head` is what was taken from the reader already.
+    pub(super) fn new(name: &Path, head: Vec<u8>, reader: R, access: Access) -> Self {
         Self {
             name: name.into(),
             reader,
             access,
-            held: Held::default(),
+            held: Held {
+                start: Position::START,
+                bytes: Arc::new(head),
+            },
         }
     }
 

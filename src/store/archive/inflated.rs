@@ -57,6 +57,9 @@ struct Reader {
     marks: BTreeSet<u64>,
     /// The number of the last block, which is a short one.
     end: Option<(u64, End)>,
+    /// The CRC of each block when it was first decoded. The stream's own checksum vouches only for
+    /// that pass, so a block that is decoded again is compared with this.
+    checksums: Vec<u32>,
     is_first_pass: bool,
 }
 
@@ -66,6 +69,7 @@ struct Cache {
     order: VecDeque<u64>,
 }
 
+/// A compressed stream, as the bytes that it stands for.
 pub struct Inflated {
     source: Arc<Source>,
     reader: Mutex<Reader>,
@@ -73,6 +77,7 @@ pub struct Inflated {
 }
 
 impl Inflated {
+    /// Starts the first pass.
     pub fn new(source: Arc<Source>, mut decoder: Decoder) -> Self {
         let start = Bookmark {
             progress: Progress::default(),
@@ -88,6 +93,7 @@ impl Inflated {
             bookmarks: [(0, start)].into(),
             marks: BTreeSet::new(),
             end: None,
+            checksums: Vec::new(),
             is_first_pass: true,
         };
         Self {
@@ -97,7 +103,8 @@ impl Inflated {
         }
     }
 
-    /// Says in the first pass that a file starts just after what was last read, and will be wanted again.
+    /// Says in the first pass that a file starts just after what was last read, and that it will
+    /// be wanted again.
     pub fn mark(&self) {
         let mut reader = locked(&self.reader);
         if let Some(block) = reader
@@ -105,7 +112,7 @@ impl Inflated {
             .and_then(|progress| progress.next_block.checked_sub(1))
         {
             reader.marks.insert(block);
-            reader.leave_bookmark(self.cached(block), false);
+            reader.bookmark_file(self.cached(block));
         }
     }
 
@@ -128,14 +135,14 @@ impl Inflated {
     /// A buffer for the next block: that of the oldest one, once the cache is full.
     fn spare_buffer(&self) -> Vec<u8> {
         let mut cache = locked(&self.cache);
-        let oldest = if cache.order.len() >= CACHED_BLOCKS {
-            cache.order.pop_front()
-        } else {
-            None
-        };
-        oldest
-            .and_then(|oldest| Arc::into_inner(cache.blocks.remove(&oldest)?))
-            .unwrap_or_default()
+        if cache.order.len() >= CACHED_BLOCKS
+            && let Some(oldest) = cache.order.pop_front()
+            && let Some(block) = cache.blocks.remove(&oldest)
+        {
+            // A reader or a bookmark may still hold it.
+            return Arc::into_inner(block).unwrap_or_default();
+        }
+        Vec::new()
     }
 
     fn block(&self, number: u64) -> Result<Block, Stop> {
@@ -147,20 +154,22 @@ impl Inflated {
         if let Some(block) = self.cached(number).or_else(kept) {
             return Ok(block);
         }
-        let (mut wanted, last) = (None, number + reader.go_before(number));
-        while let Some(next) = reader
-            .progress
-            .map(|progress| progress.next_block)
-            .filter(|next| *next <= last)
+        let last = number + reader.go_before(number);
+        let mut wanted = None;
+        while let Some(progress) = reader.progress
+            && progress.next_block <= last
         {
+            let next = progress.next_block;
             if reader.end.as_ref().is_some_and(|(end, _)| next > *end) {
                 break;
             }
             let block = Arc::new(reader.next_block(&self.source, self.spare_buffer())?);
             if reader.marks.contains(&next) && next != number {
-                reader.leave_bookmark(Some(block.clone()), false);
+                reader.bookmark_file(Some(block.clone()));
             }
-            wanted = wanted.or((next == number).then(|| block.clone()));
+            if next == number {
+                wanted = Some(block.clone());
+            }
             let mut cache = locked(&self.cache);
             if cache.blocks.insert(next, block).is_none() {
                 cache.order.push_back(next);
@@ -180,7 +189,8 @@ impl Tape for Inflated {
             }
             let (now, later) = buffer.split_at_mut(bytes.len().min(buffer.len()));
             now.copy_from_slice(&bytes[..now.len()]);
-            (at, buffer) = (at + now.len() as u64, later);
+            at += now.len() as u64;
+            buffer = later;
         }
         Ok(())
     }
@@ -199,25 +209,23 @@ impl Reader {
         3 * self.decoder.state_bytes() as u64 / BLOCK_BYTES
     }
 
+    /// The last bookmark at or before a block.
+    fn bookmark_before(&self, number: u64) -> u64 {
+        let nearest = self.bookmarks.range(..=number).next_back();
+        *nearest.expect("the start has a bookmark").0
+    }
+
     /// Puts the decoder as close before a block as it can. Gives the number of further blocks that
-    /// make the jump worth its cost, so that readers who take turns do not spend their time jumping.
+    /// make the jump worth its cost, so that readers who take turns do not jump all the time.
     fn go_before(&mut self, number: u64) -> u64 {
-        let nearest = |reader: &Self| {
-            *reader
-                .bookmarks
-                .range(..=number)
-                .next_back()
-                .expect("the start has one")
-                .0
-        };
-        if self
-            .progress
-            .is_some_and(|progress| (nearest(self)..=number).contains(&progress.next_block))
+        if let Some(progress) = self.progress
+            && (self.bookmark_before(number)..=number).contains(&progress.next_block)
         {
             return 0;
         }
-        self.leave_bookmark(None, true);
-        let place = nearest(self);
+        // The reader who is interrupted may come back at once, so a short distance counts too.
+        self.leave_bookmark(None, self.blocks_worth_a_bookmark() / 3);
+        let place = self.bookmark_before(number);
         let bookmark = self.bookmarks.get_mut(&place).expect("it was just found");
         self.decoder.restore(&mut bookmark.state);
         self.progress = Some(bookmark.progress);
@@ -226,81 +234,99 @@ impl Reader {
             .min(CACHED_BLOCKS as u64 / 16)
     }
 
-    /// A reader who `is_interrupted` may come back at once, so a short distance is worth a bookmark too.
-    fn leave_bookmark(&mut self, previous: Option<Block>, is_interrupted: bool) {
+    /// Leaves a bookmark for a large file that starts in the block that was just decoded.
+    fn bookmark_file(&mut self, block: Option<Block>) {
+        self.leave_bookmark(block, self.blocks_worth_a_bookmark());
+    }
+
+    /// Saves the state here, if the last bookmark is more than `least_distance` blocks back.
+    fn leave_bookmark(&mut self, previous: Option<Block>, least_distance: u64) {
         let Some(progress) = self.progress else {
             return;
         };
-        let (here, is_of_first_pass) = (progress.next_block, self.is_first_pass);
-        let distance = self
-            .bookmarks
-            .range(..=here)
-            .next_back()
-            .map_or(0, |(before, _)| here - before);
-        if distance <= self.blocks_worth_a_bookmark() / if is_interrupted { 3 } else { 1 } {
+        let here = progress.next_block;
+        let distance = here - self.bookmark_before(here);
+        if distance <= least_distance || !self.make_room(here, distance) {
             return;
         }
-        let room =
-            (BOOKMARK_BUDGET_BYTES / (self.decoder.state_bytes() + BLOCK_BYTES as usize)).max(2);
-        let worth = |distance: u64, place: u64| {
-            distance as f64
-                / if is_of_first_pass {
-                    1.0
-                } else {
-                    (1 + place.abs_diff(here)) as f64
-                }
+        let bookmark = Bookmark {
+            progress,
+            state: self.decoder.save(),
+            previous,
+            is_of_first_pass: self.is_first_pass,
         };
-        let rivals = self.bookmarks.keys().zip(self.bookmarks.iter().skip(1));
-        let rivals =
-            rivals.filter(|(_, (_, bookmark))| bookmark.is_of_first_pass == is_of_first_pass);
-        let rivals: Vec<_> = rivals
-            .map(|(before, (place, _))| (worth(place - before, *place), *place))
-            .collect();
-        if let Some((least, place)) = rivals
-            .iter()
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .filter(|_| rivals.len() >= room)
-        {
-            if *least >= worth(distance, here) {
-                return;
-            }
-            self.bookmarks.remove(place);
-        }
-        self.bookmarks.insert(
-            here,
-            Bookmark {
-                progress,
-                state: self.decoder.save(),
-                previous,
-                is_of_first_pass,
-            },
-        );
+        self.bookmarks.insert(here, bookmark);
     }
 
+    /// Gives whether there is room for a bookmark `here` that saves decoding `distance` blocks.
+    /// When the budget is spent, it takes the room of one that is worth less.
+    fn make_room(&mut self, here: u64, distance: u64) -> bool {
+        // After the first pass, a bookmark is worth less the further it is from the reader.
+        let worth = |distance: u64, place: u64| {
+            if self.is_first_pass {
+                distance as f64
+            } else {
+                distance as f64 / (1 + place.abs_diff(here)) as f64
+            }
+        };
+        let mut rivals = 0;
+        let mut least_worth = worth(distance, here);
+        let mut weakest = None;
+        let mut before = 0;
+        for (&place, bookmark) in self.bookmarks.iter().skip(1) {
+            if bookmark.is_of_first_pass == self.is_first_pass {
+                rivals += 1;
+                if worth(place - before, place) < least_worth {
+                    least_worth = worth(place - before, place);
+                    weakest = Some(place);
+                }
+            }
+            before = place;
+        }
+        let bookmark_bytes = self.decoder.state_bytes() + BLOCK_BYTES as usize;
+        if rivals < (BOOKMARK_BUDGET_BYTES / bookmark_bytes).max(2) {
+            return true;
+        }
+        let Some(weakest) = weakest else {
+            return false;
+        };
+        self.bookmarks.remove(&weakest);
+        true
+    }
+
+    /// Makes sure that the input buffer holds the byte at `position`, unless the source ends there.
+    fn load_input(&mut self, source: &Source, position: Position) -> Result<(), Stop> {
+        if position >= self.input_start && position - self.input_start < self.input.len() as u64 {
+            return Ok(());
+        }
+        let len = (source.end() - position).min(INPUT_BYTES as u64);
+        self.input_start = position;
+        self.input.resize(len as usize, 0);
+        if let Err(error) = source.peek(position, &mut self.input) {
+            self.input.clear();
+            return Err(Stop::Failed(error));
+        }
+        Ok(())
+    }
+
+    /// Decodes the next block into a buffer. The last block is a short one.
     fn next_block(&mut self, source: &Source, mut block: Vec<u8>) -> Result<Vec<u8>, Stop> {
         let mut progress = self.progress.take().expect("the caller has looked");
         block.resize(BLOCK_BYTES as usize, 0);
-        let (mut filled, mut end) = (0, None);
+        let mut filled = 0;
+        let mut end = None;
         while filled < block.len() && end.is_none() {
-            if progress.input < self.input_start
-                || progress.input - self.input_start >= self.input.len() as u64
-            {
-                self.input_start = progress.input;
-                self.input.resize(
-                    (source.end() - progress.input).min(INPUT_BYTES as u64) as usize,
-                    0,
-                );
-                source
-                    .peek(progress.input, &mut self.input)
-                    .map(drop)
-                    .inspect_err(|_| self.input.clear())
-                    .map_err(Stop::Failed)?;
-            }
+            self.load_input(source, progress.input)?;
             let input = &self.input[(progress.input - self.input_start) as usize..];
-            // A tape drive, or tar writing to a pipe, pads the stream with zeros.
-            if progress.is_at_boundary && input.first().is_none_or(|byte| *byte == 0) {
+            if progress.is_at_boundary && input.is_empty() {
                 end = Some(End::Proper);
                 break;
+            }
+            // A tape drive, or tar writing to a pipe, pads a stream with zeros. Another may follow.
+            if progress.is_at_boundary && input[0] == 0 {
+                let zeros = input.iter().take_while(|byte| **byte == 0).count();
+                progress.input = progress.input + zeros as u64;
+                continue;
             }
             match self.decoder.step(input, &mut block[filled..]) {
                 Err(cause) => end = Some(End::Damaged(format!("it does not decompress ({cause})"))),
@@ -309,21 +335,34 @@ impl Reader {
                 }
                 Ok(step) => {
                     filled += step.written;
-                    (progress.input, progress.is_at_boundary) =
-                        (progress.input + step.read as u64, step.is_at_boundary);
+                    progress.input = progress.input + step.read as u64;
+                    progress.is_at_boundary = step.is_at_boundary;
                 }
             }
         }
         block.truncate(filled);
-        match end {
-            Some(end) => self.end = Some((progress.next_block, end)),
-            None => {
-                self.progress = Some(Progress {
-                    next_block: progress.next_block + 1,
-                    ..progress
-                })
+        if let Some(end) = end {
+            // How much of a damaged block comes out depends on where the input was cut in pieces.
+            if matches!(end, End::Proper) {
+                self.check(progress.next_block, &block)?;
             }
+            self.end = Some((progress.next_block, end));
+        } else {
+            self.check(progress.next_block, &block)?;
+            progress.next_block += 1;
+            self.progress = Some(progress);
         }
         Ok(block)
+    }
+
+    /// Notes a block's checksum the first time, and compares with it every later time.
+    fn check(&mut self, number: u64, block: &[u8]) -> Result<(), Stop> {
+        let checksum = crc32fast::hash(block);
+        match self.checksums.get(number as usize) {
+            None => self.checksums.push(checksum),
+            Some(first) if *first == checksum => {}
+            Some(_) => return Err(Stop::Damaged("it changed while it was read".into())),
+        }
+        Ok(())
     }
 }

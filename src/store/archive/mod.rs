@@ -1,6 +1,7 @@
 //! A tar file as a directory. One pass over its headers finds its files, and nothing is unpacked.
 
 mod decoder;
+pub(super) mod foreign;
 mod inflated;
 mod tar;
 
@@ -30,6 +31,15 @@ const MOST_LINKS: usize = 40;
 const MOST_NAME_BYTES: usize = 4096;
 const ROOT: usize = 0;
 
+/// How much of a stream's start tells whether it is an archive.
+pub const HEAD_BYTES: usize = tar::BLOCK_BYTES as usize;
+
+/// Whether a stream that starts with these bytes is a tar file, or compressed as one may be.
+pub fn is_archive_head(head: &[u8]) -> bool {
+    is_tar_header(head) || Decoder::can_read(head)
+}
+
+/// Whether a file of this name is taken for an archive.
 pub fn is_archive_name(name: &OsStr) -> bool {
     SUFFIXES
         .iter()
@@ -79,14 +89,19 @@ struct Node {
     what: What,
     parent: usize,
     modified_seconds: u64,
+    /// The number of the tar that it came from, where several are joined end to end.
+    tar_number: usize,
 }
 
+/// The files of one archive.
 pub(super) struct Archive {
     path: PathBuf,
     identity: Identity,
     medium: Arc<Medium>,
     /// In the archive's order.
     nodes: Vec<Node>,
+    /// The number of the tar that is being read.
+    tar_number: usize,
     /// What is wrong with the archive itself.
     flaw: Option<String>,
     /// The directories that may go on beyond the flaw. `None` for all, where their files are mixed.
@@ -102,10 +117,18 @@ impl std::fmt::Debug for Archive {
 impl Archive {
     /// The content, and not the name, tells how it is compressed.
     pub fn read(source: Source, identity: Identity) -> Result<Self> {
-        let (source, mut head) = (Arc::new(source), [0; tar::BLOCK_BYTES as usize]);
+        let source = Arc::new(source);
+        let mut head = [0; HEAD_BYTES];
         let head = source.peek(Position::START, &mut head)?;
-        let decoder = Decoder::for_stream(head).filter(|_| !is_tar_header(head));
-        let inflated = decoder.map(|decoder| Inflated::new(source.clone(), decoder));
+        let mut inflated = None;
+        if !is_tar_header(head) {
+            foreign::refuse(source.path(), head)?;
+            if Decoder::can_read(head) {
+                let decoder = Decoder::for_stream(head)
+                    .map_err(|reason| Error::refused(source.path(), reason))?;
+                inflated = Some(Inflated::new(source.clone(), decoder));
+            }
+        }
         let mut archive = Self {
             path: source.path().into(),
             identity,
@@ -114,7 +137,9 @@ impl Archive {
                 what: What::Directory(BTreeMap::new()),
                 parent: ROOT,
                 modified_seconds: 0,
+                tar_number: 0,
             }],
+            tar_number: 0,
             flaw: None,
             unfinished: Some(Vec::new()),
         };
@@ -143,19 +168,32 @@ impl Archive {
                 return Err(Error::refused(&archive.path, reason));
             }
             (Some(what), _) if has_all_entries => Some(format!(
-                "{what}. All its files were found, but its checksum does not vouch for them"
+                "{what}. All its files were found, but their content may be wrong"
             )),
             (Some(what), Some(last)) => Some(format!(
-                "{what}. Nothing after {} can be read, and only what comes before is used. Copy the archive again",
+                "{what}. Nothing after {} can be read, and only what comes before is used. \
+                 Copy the archive again",
                 last.display()
             )),
         };
         Ok(archive)
     }
 
+    /// Reads every header. `last` gets the name of the last entry that was found.
     fn take_entries(&mut self, last: &mut Option<PathBuf>) -> Result<(), Stop> {
-        let (medium, mut at, mut kept_bytes) = (self.medium.clone(), 0, 0);
-        while let Some(entry) = tar::entry_at(&*medium, at)? {
+        let medium = self.medium.clone();
+        let mut at = 0;
+        let mut kept_bytes = 0;
+        loop {
+            let Some(entry) = tar::entry_at(&*medium, at)? else {
+                // `cat a.tar b.tar` gives an archive that goes on after its end.
+                match tar::next_tar_after(&*medium, at)? {
+                    Some(start) => at = start,
+                    None => return Ok(()),
+                }
+                self.tar_number += 1;
+                continue;
+            };
             if entry.name.as_os_str().len() > MOST_NAME_BYTES {
                 return Err(Stop::Damaged(format!(
                     "the name at byte {at} is longer than any path"
@@ -166,16 +204,7 @@ impl Archive {
                 None => None,
                 Some(Content::Directory) => Some(What::Directory(BTreeMap::new())),
                 Some(Content::SymbolicLink(target)) => Some(What::Link(target)),
-                Some(Content::HardLink(target)) => {
-                    let within = target.strip_prefix("/").unwrap_or(&target);
-                    match self
-                        .walk(ROOT, within, &mut 0)
-                        .map(|node| &self.nodes[node].what)
-                    {
-                        Some(What::File(file)) => Some(What::File(file.clone())),
-                        _ => Some(What::Link(Path::new("/").join(target))),
-                    }
-                }
+                Some(Content::HardLink(target)) => Some(self.hard_link(&target)),
                 Some(Content::File { len, runs }) => {
                     let mut file = File {
                         len,
@@ -187,62 +216,86 @@ impl Archive {
                     Some(What::File(Arc::new(file)))
                 }
             };
-            what.into_iter()
-                .for_each(|what| self.insert(&entry.name, what, entry.modified_seconds));
-            (*last, at) = (Some(entry.name), entry.end);
+            if let Some(what) = what {
+                self.insert(&entry.name, what, entry.modified_seconds)
+                    .map_err(Stop::Failed)?;
+            }
+            *last = Some(entry.name);
+            at = entry.end;
             reached?;
-        }
-        // The end is marked by two blocks of zeros. With data after the first, a header was wiped.
-        match tar::entry_at(&*medium, at + tar::BLOCK_BYTES) {
-            Ok(None) | Err(Stop::CutShort) => Ok(()),
-            Err(Stop::Failed(error)) => Err(Stop::Failed(error)),
-            _ => Err(Stop::Damaged(format!(
-                "the tar header at byte {at} is all zeros"
-            ))),
         }
     }
 
+    /// The earlier file that a hard link stands for, or else a link that leads nowhere.
+    fn hard_link(&self, target: &Path) -> What {
+        let within = target.strip_prefix("/").unwrap_or(target);
+        if let Some(node) = self.walk(ROOT, within, &mut 0)
+            && let What::File(file) = &self.nodes[node].what
+        {
+            return What::File(file.clone());
+        }
+        What::Link(Path::new("/").join(target))
+    }
+
     /// As in unpacking, a later file replaces an earlier one, and a leading `/` or `../` is dropped.
-    fn insert(&mut self, name: &Path, what: What, modified_seconds: u64) {
-        let (mut node, mut way) = (ROOT, vec![ROOT]);
-        for part in name
-            .components()
-            .filter(|part| matches!(part, Component::Normal(_)))
-        {
-            if !matches!(self.nodes[node].what, What::Directory(_)) {
-                self.nodes[node].what = What::Directory(BTreeMap::new());
+    fn insert(&mut self, name: &Path, what: What, modified_seconds: u64) -> Result<()> {
+        let mut node = ROOT;
+        let mut way = vec![ROOT];
+        for part in name.components() {
+            if let Component::Normal(part) = part {
+                node = self.child(node, part, modified_seconds);
+                way.push(node);
             }
-            let (new, parent) = (self.nodes.len(), node);
-            let What::Directory(children) = &mut self.nodes[parent].what else {
-                unreachable!("it was just made one")
-            };
-            node = *children.entry(part.as_os_str().into()).or_insert(new);
-            if node == new {
-                self.nodes.push(Node {
-                    what: What::Directory(BTreeMap::new()),
-                    parent,
-                    modified_seconds,
-                });
-            } else if self
-                .unfinished
-                .as_ref()
-                .is_some_and(|open| !open.contains(&node))
-            {
-                self.unfinished = None;
-            }
-            way.push(node);
         }
-        self.unfinished
-            .iter_mut()
-            .for_each(|open| open.clone_from(&way));
-        if node != ROOT
-            && !matches!(
-                (&self.nodes[node].what, &what),
-                (What::Directory(_), What::Directory(_))
-            )
+        if let Some(unfinished) = &mut self.unfinished {
+            *unfinished = way;
+        }
+        let known = &mut self.nodes[node];
+        let are_directories = matches!(
+            (&known.what, &what),
+            (What::Directory(_), What::Directory(_))
+        );
+        if node == ROOT || are_directories {
+            return Ok(());
+        }
+        // Two brokers' files, mixed in one directory, would look like one damaged broker.
+        if known.tar_number != self.tar_number {
+            let reason = format!(
+                "several tar files are joined here, and more than one has {}. \
+                 Give each as a file of its own",
+                name.display()
+            );
+            return Err(Error::refused(&self.path, reason));
+        }
+        known.what = what;
+        known.modified_seconds = modified_seconds;
+        Ok(())
+    }
+
+    /// The node of this name in `parent`. One that is not there yet starts as a directory.
+    fn child(&mut self, parent: usize, name: &OsStr, modified_seconds: u64) -> usize {
+        if !matches!(self.nodes[parent].what, What::Directory(_)) {
+            self.nodes[parent].what = What::Directory(BTreeMap::new());
+        }
+        let new = self.nodes.len();
+        let What::Directory(children) = &mut self.nodes[parent].what else {
+            unreachable!("it was just made one")
+        };
+        let node = *children.entry(name.into()).or_insert(new);
+        if node == new {
+            self.nodes.push(Node {
+                what: What::Directory(BTreeMap::new()),
+                parent,
+                modified_seconds,
+                tar_number: self.tar_number,
+            });
+        } else if let Some(unfinished) = &self.unfinished
+            && !unfinished.contains(&node)
         {
-            (self.nodes[node].what, self.nodes[node].modified_seconds) = (what, modified_seconds);
+            // The archive comes back to a directory that it had left, so it may do so for any.
+            self.unfinished = None;
         }
+        node
     }
 
     /// Follows links as far as they stay within the archive.
@@ -265,9 +318,11 @@ impl Archive {
             return Some(node);
         };
         *links += 1;
-        let reached =
-            (*links <= MOST_LINKS).then(|| self.walk(self.nodes[node].parent, target, links));
-        reached.flatten().or(Some(node))
+        if *links > MOST_LINKS {
+            return Some(node);
+        }
+        self.walk(self.nodes[node].parent, target, links)
+            .or(Some(node))
     }
 
     fn find(&self, path: &Path) -> Result<usize> {
@@ -286,6 +341,7 @@ impl Archive {
         Error::refused(path, reason)
     }
 
+    /// What is wrong with the archive, though some of it can be read.
     pub fn flaw(&self) -> Option<Error> {
         self.flaw
             .as_ref()
@@ -311,10 +367,8 @@ impl Archive {
 impl Medium {
     /// Finds out whether all of a file is there, and prepares for reading it later.
     fn pass_over(&self, file: &mut File, kept_bytes: &mut u64) -> Result<(), Stop> {
-        let (start, stored) = (
-            file.runs.first().map_or(0, |run| run.in_archive),
-            file.stored_bytes(),
-        );
+        let start = file.runs.first().map_or(0, |run| run.in_archive);
+        let stored = file.stored_bytes();
         let fits = stored <= TINY_FILE_BYTES
             || (stored <= SMALL_FILE_BYTES && *kept_bytes < KEPT_BUDGET_BYTES);
         match &self.inflated {
@@ -349,7 +403,8 @@ impl Backend for Archive {
         };
         let mut listing = Listing::default();
         for (name, child) in children {
-            // What a link out of the archive stood for is unknown. As a directory, it is not passed over.
+            // What a link out of the archive stood for is unknown. If it is listed as a
+            // directory, a reader tries it and gets an error.
             let is_dir = match self
                 .follow(*child, &mut 0)
                 .map(|node| &self.nodes[node].what)
@@ -358,11 +413,10 @@ impl Backend for Archive {
                 what => matches!(what, Some(What::Directory(_))),
             };
             if is_dir {
-                &mut listing.dirs
+                listing.dirs.push(name.clone());
             } else {
-                &mut listing.files
+                listing.files.push(name.clone());
             }
-            .push(name.clone());
         }
         Ok(listing)
     }
@@ -399,13 +453,11 @@ impl Backend for Archive {
             What::Link(target) => return Err(Self::leads_outside(path, target)),
             What::Directory(_) => return Err(ErrorKind::IsADirectory).at(path),
         };
-        let (len, member) = (
-            file.len,
-            Member {
-                medium: self.medium.clone(),
-                file,
-            },
-        );
+        let len = file.len;
+        let member = Member {
+            medium: self.medium.clone(),
+            file,
+        };
         if len <= SMALL_FILE_BYTES {
             let mut bytes = vec![0; len as usize];
             return member
@@ -430,19 +482,17 @@ struct Member {
 
 impl Bytes for Member {
     fn read_at(&self, path: &Path, Position(start): Position, buffer: &mut [u8]) -> Result<()> {
-        let (runs, end) = (&self.file.runs, start + buffer.len() as u64);
-        let (first, mut filled) = (
-            runs.partition_point(|run| run.in_file + run.len <= start),
-            0,
-        );
+        let runs = &self.file.runs;
+        let end = start + buffer.len() as u64;
+        let first = runs.partition_point(|run| run.in_file + run.len <= start);
+        let mut filled = 0;
         for run in runs[first..].iter().take_while(|run| run.in_file < end) {
-            let (from, to) = (run.in_file.max(start), (run.in_file + run.len).min(end));
+            let from = run.in_file.max(start);
+            let to = (run.in_file + run.len).min(end);
             buffer[filled..(from - start) as usize].fill(0);
             filled = (to - start) as usize;
-            let (part, at) = (
-                &mut buffer[(from - start) as usize..filled],
-                run.in_archive + (from - run.in_file),
-            );
+            let part = &mut buffer[(from - start) as usize..filled];
+            let at = run.in_archive + (from - run.in_file);
             match &self.file.kept {
                 Some(kept) => {
                     part.copy_from_slice(&kept[(at - runs[0].in_archive) as usize..][..part.len()])

@@ -28,6 +28,7 @@ pub struct Run {
     pub in_archive: u64,
 }
 
+/// What an entry is.
 #[derive(Debug)]
 pub enum Content {
     File { len: u64, runs: Vec<Run> },
@@ -36,6 +37,7 @@ pub enum Content {
     SymbolicLink(PathBuf),
 }
 
+/// A header, with all that its extensions say.
 #[derive(Debug)]
 pub struct Entry {
     pub name: PathBuf,
@@ -100,16 +102,14 @@ fn decimal(text: &[u8]) -> Option<u64> {
     std::str::from_utf8(text).ok()?.parse().ok()
 }
 
+/// Whether the block matches its checksum, which counts its own field as spaces.
 pub fn is_header(block: &[u8]) -> bool {
-    let byte = |(at, byte): (usize, &u8)| {
-        u64::from(if (148..156).contains(&at) {
-            b' '
-        } else {
-            *byte
-        })
-    };
-    block.len() == BLOCK_BYTES as usize
-        && number(&block[148..156]) == Some(block.iter().enumerate().map(byte).sum())
+    if block.len() != BLOCK_BYTES as usize {
+        return false;
+    }
+    let others = block[..148].iter().chain(&block[156..]);
+    let sum: u64 = others.map(|byte| u64::from(*byte)).sum();
+    number(&block[148..156]) == Some(sum + 8 * u64::from(b' '))
 }
 
 fn block_at(tape: &impl Tape, at: u64) -> Result<Block, Stop> {
@@ -147,14 +147,19 @@ impl Extensions {
             }
             records = rest;
         }
-        (self.map.len() <= 2 * MOST_RUNS).then_some(())
+        if self.map.len() > 2 * MOST_RUNS {
+            return None;
+        }
+        Some(())
     }
 
     /// Takes the map in a GNU header and in the blocks after it. Gives the place of the data.
     fn take_gnu_map(&mut self, tape: &impl Tape, header: &Block, at: u64) -> Result<u64, Stop> {
         let bad = || damaged(at, "has a malformed map of a sparse file");
         self.real_size = Some(number(&header[483..495]).ok_or_else(bad)?);
-        let (mut block, mut fields, mut next) = (*header, 386..482, at + BLOCK_BYTES);
+        let mut block = *header;
+        let mut fields = 386..482;
+        let mut next = at + BLOCK_BYTES;
         loop {
             for field in block[fields.clone()]
                 .chunks(12)
@@ -167,13 +172,17 @@ impl Extensions {
             } else if self.map.len() > 2 * MOST_RUNS {
                 return Err(bad());
             }
-            (block, fields, next) = (block_at(tape, next)?, 0..504, next + BLOCK_BYTES);
+            block = block_at(tape, next)?;
+            fields = 0..504;
+            next += BLOCK_BYTES;
         }
     }
 
     /// Takes the map that stands before a file's data as lines of text. Gives the place after it.
     fn take_text_map(&mut self, tape: &impl Tape, at: u64, end: u64) -> Result<u64, Stop> {
-        let (mut count, mut line, mut next) = (None, Vec::new(), at);
+        let mut count = None;
+        let mut line = Vec::new();
+        let mut next = at;
         while next < end && line.len() <= 20 && count.is_none_or(|count| count <= MOST_RUNS as u64)
         {
             for byte in block_at(tape, next)? {
@@ -201,18 +210,23 @@ impl Extensions {
 
     /// The file whose stored bytes lie from `data` to `end`.
     fn file(&self, data: u64, end: u64) -> Option<Content> {
-        let Some(len) = self.real_size.filter(|len| i64::try_from(*len).is_ok()) else {
+        let Some(len) = self.real_size else {
             let run = Run {
                 in_file: 0,
                 len: end - data,
                 in_archive: data,
             };
-            return self.real_size.is_none().then(|| Content::File {
+            return Some(Content::File {
                 len: run.len,
                 runs: vec![run],
             });
         };
-        let (mut runs, mut in_archive, mut reached) = (Vec::new(), data, 0);
+        if i64::try_from(len).is_err() {
+            return None;
+        }
+        let mut runs = Vec::new();
+        let mut in_archive = data;
+        let mut reached = 0;
         for pair in self.map.chunks(2) {
             let run = Run {
                 in_file: pair[0],
@@ -224,10 +238,31 @@ impl Extensions {
                 .checked_add(run.len)
                 .filter(|to| run.in_file >= reached && *to <= len)?;
             in_archive = in_archive.checked_add(run.len).filter(|to| *to <= end)?;
-            runs.extend((run.len > 0).then_some(run));
+            if run.len > 0 {
+                runs.push(run);
+            }
         }
         Some(Content::File { len, runs })
     }
+}
+
+/// Where another tar starts, after the mark at `end` that ends one and the zeros that pad it.
+pub fn next_tar_after(tape: &impl Tape, end: u64) -> Result<Option<u64>, Stop> {
+    let mut at = end + BLOCK_BYTES;
+    let block = loop {
+        match block_at(tape, at) {
+            Ok(block) if block == [0; BLOCK_BYTES as usize] => at += BLOCK_BYTES,
+            Ok(block) => break block,
+            Err(Stop::Failed(error)) => return Err(Stop::Failed(error)),
+            // A compressed stream that ends badly is reported when it is finished.
+            Err(Stop::CutShort | Stop::Damaged(_)) => return Ok(None),
+        }
+    };
+    // The mark is at least two blocks of zeros. With anything but a tar after it, it is no mark.
+    if at < end + 2 * BLOCK_BYTES || !is_header(&block) {
+        return Err(damaged(end, "is all zeros"));
+    }
+    Ok(Some(at))
 }
 
 /// The entry at `at`, or `None` at the mark that ends an archive.
@@ -240,12 +275,13 @@ pub fn entry_at(tape: &impl Tape, mut at: u64) -> Result<Option<Entry>, Stop> {
         } else if !is_header(&header) {
             return Err(damaged(at, "does not match its checksum"));
         }
-        let (kind, mut data) = (header[156], at + BLOCK_BYTES);
+        let kind = header[156];
+        let mut data = at + BLOCK_BYTES;
         let is_extension = b"LKxXg".contains(&kind);
-        let size = more
-            .size
-            .filter(|_| !is_extension)
-            .or_else(|| number(&header[124..136]));
+        let size = match more.size {
+            Some(size) if !is_extension => Some(size),
+            _ => number(&header[124..136]),
+        };
         let most = if is_extension {
             MOST_EXTENSION_BYTES
         } else {
@@ -272,7 +308,8 @@ pub fn entry_at(tape: &impl Tape, mut at: u64) -> Result<Option<Entry>, Stop> {
             data = more.take_gnu_map(tape, &header, at)?;
         }
         let size = if kind == b'5' { 0 } else { size };
-        let (data_end, end) = (data + size, data + size.next_multiple_of(BLOCK_BYTES));
+        let data_end = data + size;
+        let end = data + size.next_multiple_of(BLOCK_BYTES);
         if more.is_map_in_data {
             data = more.take_text_map(tape, data, data_end)?.min(data_end);
         }

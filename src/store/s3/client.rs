@@ -6,6 +6,8 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{BackoffConfig, Certificate, ClientOptions, RetryConfig};
 
+use super::listing::{self, Doubt};
+
 const DEFAULT_ATTEMPTS: usize = 8;
 const SECRETS: [&str; 4] = [
     "AWS_SECRET_ACCESS_KEY",
@@ -29,21 +31,17 @@ fn is_on(name: &str) -> bool {
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub kind: ErrorKind,
-    /// Whether an answer was begun and not finished.
-    pub is_unanswered: bool,
     words: String,
 }
 
 impl Failure {
+    /// Any secret from the environment is taken out of the words.
     pub fn new(kind: ErrorKind, words: impl Into<String>) -> Self {
-        let secrets = SECRETS.into_iter().filter_map(variable);
-        Self {
-            kind,
-            is_unanswered: false,
-            words: secrets.fold(words.into(), |words, secret| {
-                words.replace(&secret, "(secret)")
-            }),
+        let mut words = words.into();
+        for secret in SECRETS.into_iter().filter_map(variable) {
+            words = words.replace(&secret, "(secret)");
         }
+        Self { kind, words }
     }
 }
 
@@ -53,71 +51,118 @@ impl From<Failure> for io::Error {
     }
 }
 
-/// A server's answer may repeat the request with its token, so only its status and code are passed on.
+/// A server's answer may repeat the request with its token, so only its status and its code are
+/// passed on.
 impl From<object_store::Error> for Failure {
     fn from(error: object_store::Error) -> Self {
+        let mut root: &dyn std::error::Error = &error;
+        while let Some(source) = root.source() {
+            root = source;
+        }
+        match root.downcast_ref::<Doubt>() {
+            Some(Doubt::Error(code)) => return answered("200", code),
+            Some(doubt) => return Self::new(ErrorKind::Other, doubt.to_string()),
+            None => {}
+        }
+        // The client keeps the type that has the status to itself.
         let text = error.to_string();
-        let word_after = |start: &str| {
-            let rest = text.split_once(start)?.1;
-            Some(
-                rest.chars()
-                    .take_while(char::is_ascii_alphanumeric)
-                    .take(40)
-                    .collect::<String>(),
-            )
-        };
-        let Some(status) = word_after("status code: ") else {
-            let root = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-                error.source()
-            })
-            .last();
-            let cause = root.map(ToString::to_string).unwrap_or_default();
-            let cause = cause.split(['<', '\n']).next().unwrap_or_default();
-            let failure = Self::new(
-                ErrorKind::Other,
-                format!("the request to S3 failed: {cause}"),
-            );
-            return Self {
-                is_unanswered: text.contains("response body"),
-                ..failure
-            };
-        };
-        let code = word_after("<Code>").unwrap_or_default();
-        let (kind, advice) = match status.as_str() {
-            "404" if code == "NoSuchBucket" => (ErrorKind::Other, "there is no such bucket"),
-            "404" => (ErrorKind::NotFound, "there is no such object"),
-            "401" | "403" => (
-                ErrorKind::PermissionDenied,
-                "check the keys, and that they may list the bucket and get its objects",
-            ),
-            "412" => (
-                ErrorKind::Other,
-                "the object was replaced while it was being read",
-            ),
-            "408" | "429" | "500" | "502" | "503" | "504" => (
-                ErrorKind::Other,
-                "it still did so after retries; AWS_MAX_ATTEMPTS allows more",
-            ),
-            _ => (ErrorKind::Other, "check AWS_REGION and AWS_ENDPOINT_URL"),
-        };
+        if let Some((_, rest)) = text.split_once("status code: ") {
+            let status: String = rest.chars().take_while(char::is_ascii_digit).collect();
+            return answered(&status, &listing::error_code(rest));
+        }
+        if text.contains("redirect without LOCATION") {
+            return answered("301", "");
+        }
+        let cause = root.to_string();
+        let cause = cause.split(['<', '\n']).next().unwrap_or_default();
         Self::new(
-            kind,
-            format!(
-                "S3 answered {}; {advice}",
-                format!("{status} {code}").trim_end()
-            ),
+            ErrorKind::Other,
+            format!("the request to S3 failed: {cause}"),
         )
     }
 }
 
+/// What an answer means, and what to do. S3 has one status for many causes, so the code goes first.
+fn answered(status: &str, code: &str) -> Failure {
+    use ErrorKind::{InvalidData, NotFound, Other, PermissionDenied};
+    let (kind, advice) = match (code, status) {
+        ("NoSuchBucket", _) => (Other, "There is no such bucket"),
+        // The other objects can still be read, so this is not a bucket that keeps failing.
+        ("InvalidObjectState", _) => (
+            InvalidData,
+            "The object is in an archive storage class, such as Glacier. Restore it with \
+             `aws s3api restore-object`, and try again when that is done",
+        ),
+        ("RequestTimeTooSkewed" | "RequestExpired", _) => (
+            Other,
+            "This machine's clock differs too much from the server's. Set the clock",
+        ),
+        ("ExpiredToken" | "TokenRefreshRequired", _) => (
+            Other,
+            "The session token has expired. Log in again, and set the new keys and \
+             AWS_SESSION_TOKEN",
+        ),
+        ("InvalidToken" | "InvalidTokenId", _) => (
+            Other,
+            "AWS_SESSION_TOKEN does not belong to these keys. Set it again, or unset it",
+        ),
+        ("InvalidAccessKeyId", _) => (
+            PermissionDenied,
+            "The server does not know AWS_ACCESS_KEY_ID. Check it and AWS_ENDPOINT_URL. \
+             Temporary keys also need AWS_SESSION_TOKEN",
+        ),
+        ("SignatureDoesNotMatch", _) => (
+            PermissionDenied,
+            "AWS_SECRET_ACCESS_KEY does not belong to AWS_ACCESS_KEY_ID. Set both again",
+        ),
+        ("AuthorizationHeaderMalformed" | "IllegalLocationConstraintException", _) | (_, "301") => {
+            (
+                Other,
+                "The bucket is in another region. Set AWS_REGION to it",
+            )
+        }
+        ("KMS", _) => (
+            InvalidData,
+            "The KMS key that encrypts the object cannot be used. Check that it is enabled",
+        ),
+        (_, "404") => (NotFound, "There is no such object"),
+        ("AccessDenied", _) | (_, "401" | "403") => (
+            PermissionDenied,
+            "Check the keys, and that they may list the bucket and get its objects",
+        ),
+        (_, "412") => (Other, "The object was replaced while it was being read"),
+        (_, "200" | "408" | "429" | "500" | "502" | "503" | "504") => (
+            Other,
+            "It gave the same answer to each retry. Try later, or raise AWS_MAX_ATTEMPTS",
+        ),
+        _ => (Other, "Check AWS_REGION and AWS_ENDPOINT_URL"),
+    };
+    let answer = format!("{status} {code}");
+    Failure::new(kind, format!("S3 answered {}. {advice}", answer.trim_end()))
+}
+
+fn refused(words: impl Into<String>) -> Failure {
+    Failure::new(ErrorKind::InvalidInput, words)
+}
+
+/// A client for one bucket. It sends no request yet.
 pub fn connect(bucket: &str) -> Result<AmazonS3, Failure> {
-    let refused = |words: String| Failure::new(ErrorKind::InvalidInput, words);
     // This fails only if it has been done before.
     #[allow(
         deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in seconds with a C compiler alone"
+        reason = "ring lacks post-quantum key exchange, but builds in seconds with a C compiler"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = AmazonS3Builder::new()
+        .with_client_options(client_options()?)
+        .with_http_connector(listing::Connector);
+    let builder = with_variables(builder)?;
+    check_keys(&builder)?;
+    let builder = builder.with_bucket_name(bucket).with_retry(retries()?);
+    Ok(builder.build()?)
+}
+
+fn client_options() -> Result<ClientOptions, Failure> {
     // A slow line may take any time over a block, as long as bytes keep coming.
     let mut options = ClientOptions::new()
         .with_timeout_disabled()
@@ -125,74 +170,93 @@ pub fn connect(bucket: &str) -> Result<AmazonS3, Failure> {
     if let Some(file) = variable("AWS_CA_BUNDLE") {
         let pem = std::fs::read(&file)
             .map_err(|cause| refused(format!("AWS_CA_BUNDLE: {file}: {cause}")))?;
-        options = Certificate::from_pem_bundle(&pem)?
-            .into_iter()
-            .fold(options, ClientOptions::with_root_certificate);
+        for certificate in Certificate::from_pem_bundle(&pem)? {
+            options = options.with_root_certificate(certificate);
+        }
     }
     // Plain HTTP is used only where the endpoint itself says `http://`.
-    let mut builder = AmazonS3Builder::new().with_client_options(options.with_allow_http(true));
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        let key = name
-            .starts_with("AWS_")
-            .then(|| name.to_ascii_lowercase().parse::<Key>().ok())
-            .flatten();
-        if let Some((key, value)) = key.zip(variable(&name)) {
-            let is_endpoint = matches!(key, Key::Endpoint | Key::S3Endpoint);
-            let is_url = reqwest::Url::parse(&value).is_ok_and(|url| {
-                ["http", "https"].contains(&url.scheme())
-                    && url.username().is_empty()
-                    && url.password().is_none()
-            });
-            if is_endpoint && (!is_url || value.contains(' ')) {
-                return Err(refused(format!(
-                    "{name} must be a URL such as https://host:9000, with no password in it"
-                )));
-            } else if value.contains(|letter: char| letter.is_control() || !letter.is_ascii()) {
-                return Err(refused(format!(
-                    "{name} holds a character that cannot be sent; set it again"
-                )));
-            }
-            builder = builder.with_config(key, value);
+    Ok(options.with_allow_http(true))
+}
+
+/// Sets what the `AWS_*` variables say. A value that the client would panic on is refused.
+fn with_variables(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, Failure> {
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if !name.starts_with("AWS_") {
+            continue;
         }
+        let Ok(key) = name.to_ascii_lowercase().parse::<Key>() else {
+            continue;
+        };
+        let Some(value) = variable(&name) else {
+            continue;
+        };
+        if matches!(key, Key::Endpoint | Key::S3Endpoint) && !is_plain_url(&value) {
+            return Err(refused(format!(
+                "{name} must be a URL such as https://host:9000, with no password in it"
+            )));
+        }
+        if value.contains(|letter: char| letter.is_control() || !letter.is_ascii()) {
+            return Err(refused(format!(
+                "{name} holds a character that cannot be sent; set it again"
+            )));
+        }
+        builder = builder.with_config(key, value);
     }
     if let Some(endpoint) = variable("AWS_EC2_METADATA_SERVICE_ENDPOINT") {
         builder = builder.with_metadata_endpoint(endpoint.trim_end_matches('/'));
     }
-    let has = |keys: &[Key]| {
-        keys.iter()
-            .all(|key| builder.get_config_value(key).is_some())
+    Ok(builder)
+}
+
+fn is_plain_url(text: &str) -> bool {
+    let Ok(url) = reqwest::Url::parse(text) else {
+        return false;
     };
-    let needs_no_instance = has(&[Key::AccessKeyId])
-        || has(&[Key::SecretAccessKey])
-        || has(&[Key::WebIdentityTokenFile, Key::RoleArn])
-        || has(&[Key::ContainerCredentialsRelativeUri])
-        || has(&[
-            Key::ContainerCredentialsFullUri,
-            Key::ContainerAuthorizationTokenFile,
-        ])
+    ["http", "https"].contains(&url.scheme())
+        && url.username().is_empty()
+        && url.password().is_none()
+        && !text.contains(' ')
+}
+
+/// Fails where the client would ask for the machine's role, and the user does not want that.
+fn check_keys(builder: &AmazonS3Builder) -> Result<(), Failure> {
+    let has = |key: Key| builder.get_config_value(&key).is_some();
+    let needs_no_instance = has(Key::AccessKeyId)
+        || has(Key::SecretAccessKey)
+        || (has(Key::WebIdentityTokenFile) && has(Key::RoleArn))
+        || has(Key::ContainerCredentialsRelativeUri)
+        || (has(Key::ContainerCredentialsFullUri) && has(Key::ContainerAuthorizationTokenFile))
         || is_on("AWS_SKIP_SIGNATURE");
-    // The machine's role may be another account's than the profile's, so it is no substitute.
-    let reason = match () {
-        () if is_on("AWS_EC2_METADATA_DISABLED") => {
-            Some("AWS_EC2_METADATA_DISABLED forbids asking this machine's role")
-        }
-        () => variable("AWS_PROFILE").map(|_| "AWS_PROFILE is not read"),
-    };
-    if let Some(reason) = reason.filter(|_| !needs_no_instance) {
-        return Err(refused(format!(
-            "there are no S3 keys, and {reason}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-        )));
+    if needs_no_instance {
+        return Ok(());
     }
-    let attempts =
-        variable("AWS_MAX_ATTEMPTS").map_or(Ok(DEFAULT_ATTEMPTS), |attempts| attempts.parse());
-    let attempts = attempts.map_err(|_| refused("AWS_MAX_ATTEMPTS must be a number".into()))?;
-    let retry = RetryConfig {
+    let reason = if is_on("AWS_EC2_METADATA_DISABLED") {
+        "AWS_EC2_METADATA_DISABLED forbids asking this machine's role"
+    } else if variable("AWS_PROFILE").is_some() {
+        // The machine's role may be another account's than the profile's, so it is no substitute.
+        "AWS_PROFILE is not read"
+    } else {
+        return Ok(());
+    };
+    Err(refused(format!(
+        "there are no S3 keys, and {reason}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+    )))
+}
+
+fn retries() -> Result<RetryConfig, Failure> {
+    let attempts = match variable("AWS_MAX_ATTEMPTS") {
+        None => DEFAULT_ATTEMPTS,
+        Some(text) => text
+            .parse()
+            .map_err(|_| refused("AWS_MAX_ATTEMPTS must be a number"))?,
+    };
+    Ok(RetryConfig {
         backoff: BackoffConfig {
             max_backoff: Duration::from_secs(5),
             ..BackoffConfig::default()
         },
         max_retries: attempts.saturating_sub(1),
         retry_timeout: Duration::from_secs(120),
-    };
-    Ok(builder.with_bucket_name(bucket).with_retry(retry).build()?)
+    })
 }

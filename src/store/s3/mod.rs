@@ -5,8 +5,9 @@
 
 mod blocks;
 mod client;
+mod listing;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -16,7 +17,7 @@ use std::time::SystemTime;
 
 use client::Failure;
 use object_store::aws::AmazonS3;
-use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
+use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use tokio::runtime::{Handle, Runtime};
@@ -26,13 +27,33 @@ use crate::error::{At, Error, Result};
 
 /// After this many requests in a row have used up their retries, the rest fail at once.
 const MOST_FAILURES_IN_A_ROW: usize = 8;
-const PAGE_RETRIES: usize = 3;
 const NETWORK_THREADS: usize = 2;
 
 #[derive(Default)]
 struct Directory {
     objects: BTreeMap<String, ObjectMeta>,
     dirs: BTreeSet<String>,
+}
+
+impl Directory {
+    /// Adds a page of the listing of `own`.
+    fn add(&mut self, own: &Key, page: object_store::ListResult) {
+        for dir in page.common_prefixes {
+            if dir != *own
+                && let Some(name) = dir.filename()
+            {
+                self.dirs.insert(name.into());
+            }
+        }
+        for object in page.objects {
+            // Some tools mark a folder with an empty object under the folder's own name.
+            if object.location != *own
+                && let Some(name) = object.location.filename()
+            {
+                self.objects.insert(name.into(), object);
+            }
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -68,10 +89,9 @@ impl std::fmt::Debug for Buckets {
 impl Drop for Buckets {
     /// Blocks that were fetched ahead are not waited for.
     fn drop(&mut self) {
-        locked(&self.runtime)
-            .take()
-            .into_iter()
-            .for_each(Runtime::shutdown_background);
+        if let Some(runtime) = locked(&self.runtime).take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -106,7 +126,8 @@ fn split(url: &Path) -> Result<(&str, Key)> {
 
 impl Buckets {
     fn locate(&self, url: &Path) -> Result<(Arc<Bucket>, Key)> {
-        let ((name, key), mut by_name) = (split(url)?, locked(&self.by_name));
+        let (name, key) = split(url)?;
+        let mut by_name = locked(&self.by_name);
         if !by_name.contains_key(name) {
             let mut runtime = locked(&self.runtime);
             let start = || {
@@ -163,59 +184,52 @@ impl Bucket {
         }
     }
 
-    /// The client retries all but a listing whose answer breaks off.
-    fn page(&self, key: &Key, page_token: Option<String>) -> Result<PaginatedListResult, Failure> {
-        let prefix = key.filename().map(|_| format!("{key}/"));
-        let options = PaginatedListOptions {
-            delimiter: Some("/".into()),
-            page_token,
-            ..Default::default()
-        };
-        let get = || {
-            self.runtime
-                .block_on(
-                    self.client
-                        .list_paginated(prefix.as_deref(), options.clone()),
-                )
-                .map_err(Failure::from)
-        };
-        let is_broken = |failure: &Failure| failure.is_unanswered;
-        (0..PAGE_RETRIES).fold(get(), |last, _| {
-            if last.as_ref().is_err_and(is_broken) {
-                get()
-            } else {
-                last
-            }
-        })
-    }
-
-    fn directory(&self, key: &Key) -> Result<Arc<Directory>, Failure> {
+    /// Lists a directory, page by page, unless that was done before.
+    fn directory(&self, url: &Path, key: &Key) -> Result<Arc<Directory>, Failure> {
         if let Some(known) = locked(&self.listed).get(key) {
             return Ok(known.clone());
         }
-        let mut listed = self.page(key, None)?;
-        while let Some(token) = listed.page_token.take() {
-            let next = self.page(key, Some(token))?;
-            listed.result.objects.extend(next.result.objects);
-            listed
-                .result
-                .common_prefixes
-                .extend(next.result.common_prefixes);
-            listed.page_token = next.page_token;
+        let prefix = key.filename().map(|_| format!("{key}/"));
+        let mut options = PaginatedListOptions {
+            delimiter: Some("/".into()),
+            ..Default::default()
+        };
+        let mut directory = Directory::default();
+        let mut tokens = HashSet::new();
+        loop {
+            let request = self
+                .client
+                .list_paginated(prefix.as_deref(), options.clone());
+            let page = self.runtime.block_on(request)?;
+            if let Some(listing::OddKeys(keys)) = page.result.extensions.get()
+                && let Some(odd) = keys.first()
+            {
+                self.note_odd_key(url, odd);
+            }
+            directory.add(key, page.result);
+            let token = page.page_token.unwrap_or_default();
+            if token.is_empty() {
+                break;
+            }
+            if !tokens.insert(token.clone()) {
+                let words = "the server sends the same page of the listing again and again";
+                return Err(Failure::new(ErrorKind::Other, words));
+            }
+            options.page_token = Some(token);
         }
-        let listed = listed.result;
-        // Some tools mark a folder with an empty object under the folder's own name.
-        let name = |entry: &Key| entry.filename().filter(|_| entry != key).map(str::to_owned);
-        let directory = Arc::new(Directory {
-            dirs: listed.common_prefixes.iter().filter_map(name).collect(),
-            objects: listed
-                .objects
-                .into_iter()
-                .filter_map(|meta| Some((name(&meta.location)?, meta)))
-                .collect(),
-        });
+        let directory = Arc::new(directory);
         locked(&self.listed).insert(key.clone(), directory.clone());
         Ok(directory)
+    }
+
+    /// The rest of the directory is read, but the run is not complete.
+    fn note_odd_key(&self, url: &Path, key: &str) {
+        let words = format!(
+            "what is stored under {key:?} was not read. A name with two slashes in a row, a part \
+             that is only dots, or a control character cannot be asked for. Rename or remove it"
+        );
+        let failure = Failure::new(ErrorKind::InvalidData, words);
+        self.first_failure.get_or_init(|| (url.into(), failure));
     }
 
     fn find(&self, url: &Path, key: &Key) -> Result<Found> {
@@ -239,7 +253,7 @@ impl Bucket {
             return Ok(found.clone());
         }
         self.check_alive(url)?;
-        let found = match (self.directory(key), key.filename()) {
+        let found = match (self.directory(url, key), key.filename()) {
             (Ok(it), name) if name.is_none() || !it.objects.is_empty() || !it.dirs.is_empty() => {
                 Ok(Found::Directory)
             }
@@ -262,7 +276,8 @@ impl Bucket {
             },
         };
         let found = match found {
-            // A policy may keep us from looking around the prefix that we were given, as a local directory may.
+            // A policy may keep us from looking around the prefix that we were given, as the
+            // permissions of a local directory may.
             Err(failure) if failure.kind == ErrorKind::PermissionDenied => Err(failure).at(url),
             found => self.noting(url, found),
         }?;
@@ -283,7 +298,7 @@ impl Backend for Buckets {
     fn list(&self, dir: &Path) -> Result<Listing> {
         let (bucket, key) = self.locate(dir)?;
         bucket.check_alive(dir)?;
-        let directory = bucket.noting(dir, bucket.directory(&key))?;
+        let directory = bucket.noting(dir, bucket.directory(dir, &key))?;
         let files: Vec<_> = directory
             .objects
             .keys()

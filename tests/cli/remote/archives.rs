@@ -87,11 +87,19 @@ fn files_in_any_order_give_the_findings_and_records_of_the_directory() {
 #[test]
 fn a_reader_finds_its_way_back_in_a_large_compressed_archive() {
     let scratch = TempDir::new().unwrap();
-    let (dir, line) = (
-        scratch.path().join("t-0"),
-        format!("{{\"value\":\"{}\"}}\n", "x".repeat(100_000)),
-    );
-    kdump_with!(line.repeat(700); "write", dir, "--segment-bytes", "8M").exits(0);
+    let dir = scratch.path().join("t-0");
+    // Each value is another stretch of a real broker's records, so a decoder needs its window.
+    let real = kdump!("dump", fixture("kraft/orders-0"), "--print-data-log")
+        .exits(0)
+        .text();
+    let real = real.replace(|letter: char| !letter.is_ascii_alphanumeric(), " ");
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut lines = String::new();
+    for _ in 0..700 {
+        let start = random.usize(..real.len() - 100_000);
+        lines += &format!("{{\"value\":\"{}\"}}\n", &real[start..][..100_000]);
+    }
+    kdump_with!(lines; "write", dir, "--segment-bytes", "8M").exits(0);
     let all: Vec<_> = contents(&dir).into_iter().rev().collect();
     for (name, bytes) in forms(tar(scratch.path(), &all)) {
         fs::write(scratch.path().join(name), bytes).unwrap();
@@ -166,5 +174,84 @@ fn what_is_no_tar_file_is_refused() {
                 .stderr
                 .contains("not a tar file")
         );
+    }
+}
+
+/// The forms of an archive of one partition of the fixtures.
+fn forms_of_partition(name: &str) -> [(&'static str, Vec<u8>); 3] {
+    let files = Vec::from_iter(contents(&fixture("kraft").join(name)));
+    forms(tar(&fixture("kraft"), &files))
+}
+
+#[test]
+fn an_archive_can_come_on_standard_input() {
+    let everything = ["--isolation", "none"];
+    let records = kdump!(
+        "cat",
+        fixture("kraft/orders-0"),
+        everything[0],
+        everything[1]
+    )
+    .stdout;
+    for (name, bytes) in forms_of_partition("orders-0") {
+        for path in ["-", "-/orders-0"] {
+            let run = kdump_with!(bytes; "cat", everything[0], everything[1], "--", path).exits(0);
+            assert!(run.stdout == records, "{name} {path}");
+        }
+        kdump_with!(bytes; "verify", "-").exits(0);
+        let cut = kdump_with!(bytes[..bytes.len() / 2]; "verify", "-").exits(2);
+        assert!(cut.stderr.contains("cut short"), "{cut:?}");
+    }
+    let other = kdump_with!("hello"; "verify", "-").exits(2);
+    assert!(other.stderr.contains("holds no tar file"), "{other:?}");
+}
+
+#[test]
+fn joined_archives_are_all_read_unless_they_share_a_file() {
+    let count = |bytes: &[u8]| -> u64 {
+        let run = kdump_with!(bytes; "cat", "-", "--count").exits(0);
+        run.text().trim().parse().unwrap()
+    };
+    let seconds = forms_of_partition("accounts-0");
+    for ((name, first), (_, second)) in forms_of_partition("orders-0").iter().zip(seconds) {
+        let joined = [first, &vec![0; 4096], &second].map(Vec::as_slice).concat();
+        assert_eq!(count(&joined), count(first) + count(&second), "{name}");
+        let twice = kdump_with!(first.repeat(2); "verify", "-").exits(2);
+        assert!(twice.stderr.contains("are joined here"), "{twice:?}");
+    }
+}
+
+#[test]
+fn a_page_of_zeros_over_a_header_is_not_the_end() {
+    let files = [
+        (PathBuf::from("t-0/partition.metadata"), Vec::new()),
+        (PathBuf::from("t-0/00000000000000000000.log"), vec![7; 9000]),
+    ];
+    let mut bytes = tar(Path::new(""), &files);
+    bytes[512..4608].fill(0);
+    let run = kdump_with!(bytes; "verify", "-").exits(2);
+    assert!(run.stderr.contains("at byte 512 is all zeros"), "{run:?}");
+}
+
+#[test]
+fn other_packings_are_named_with_the_way_round() {
+    let scratch = TempDir::new().unwrap();
+    for (name, head, advice) in [
+        ("b.tar.xz", &b"\xfd7zXZ\0"[..], "xz -dc"),
+        ("b.tar.lz4", b"\x04\x22\x4d\x18", "lz4 -dc"),
+        ("b.zip", b"PK\x03\x04", "unzip"),
+        ("misnamed.tgz", b"BZh9", "bzip2 -dc"),
+    ] {
+        let file = scratch.path().join(name);
+        let bytes = [head, &[7; 2000]].concat();
+        fs::write(&file, &bytes).unwrap();
+        for run in [
+            kdump!("verify", file),
+            kdump!("cat", file.join("data")),
+            kdump_with!(bytes; "verify", "-"),
+        ] {
+            assert!(run.stderr.contains(advice), "{run:?}");
+            run.exits(2);
+        }
     }
 }

@@ -145,3 +145,75 @@ fn a_scan_gets_ranges_of_8_mib_and_a_glance_gets_one_small_range() {
         .exits(0);
     assert!(gets_of_log() <= 2);
 }
+
+#[test]
+fn a_doubtful_listing_is_never_taken_for_a_whole_one() {
+    let truncated = "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>";
+    let endless = "<ListBucketResult><NextContinuationToken>1</NextContinuationToken>\
+        </ListBucketResult>";
+    for (body, words) in [
+        ("<!DOCTYPE html><html><p>Log in</p></html>", "not a listing"),
+        ("", "not a listing"),
+        ("<Error><Code>InternalError</Code></Error>", "InternalError"),
+        ("<?xml version=\"1.0\"?><ListBucketResult>", "breaks off"),
+        (truncated, "only a part of the listing"),
+        (endless, "the same page"),
+    ] {
+        let mock = Mock::serve(&fixture("tiered/plain"), move |line, _| {
+            let is_hit = line.contains("prefix=broker%2Ftrimmed-0%2F");
+            is_hit.then_some(Fault::Answer(200, body))
+        });
+        let run = mock.run(&["verify", "s3://b/broker", "--json"]).exits(2);
+        assert!(run.stderr.contains(words), "{body}: {}", run.stderr);
+        assert_eq!(run.lines("summary")[0]["complete"], false);
+    }
+}
+
+#[test]
+fn the_advice_names_the_cause() {
+    for (status, body, words) in [
+        (
+            403,
+            "<Error><Code>InvalidObjectState</Code></Error>",
+            "Glacier",
+        ),
+        (
+            403,
+            "<Error><Code>RequestTimeTooSkewed</Code></Error>",
+            "clock",
+        ),
+        (
+            400,
+            "<Error><Code>ExpiredToken</Code></Error>",
+            "has expired",
+        ),
+        (
+            301,
+            "<Error><Code>PermanentRedirect</Code></Error>",
+            "another region",
+        ),
+    ] {
+        let mock = Mock::serve(&fixture("tiered/plain"), move |line, _| {
+            line.contains(".log ")
+                .then_some(Fault::Answer(status, body))
+        });
+        let run = mock.run(&["cat", WHOLE[0]]).exits(2);
+        assert!(run.stderr.contains(words), "{body}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn a_key_that_cannot_be_asked_for_is_named_and_the_rest_is_read() {
+    let dir = tempfile::tempdir().unwrap();
+    kdump!("write", dir.path().join("data/t-0"), "--generate", "5").exits(0);
+    let listing = "<ListBucketResult>\
+        <CommonPrefixes><Prefix>data//</Prefix></CommonPrefixes>\
+        <CommonPrefixes><Prefix>data/t-0/</Prefix></CommonPrefixes></ListBucketResult>";
+    let mock = Mock::serve(dir.path(), move |line, _| {
+        let is_hit = line.contains("prefix=data%2F ") || line.contains("prefix=data%2F&");
+        is_hit.then_some(Fault::Answer(200, listing))
+    });
+    let run = mock.run(&["cat", "s3://b/data", "--count"]).exits(2);
+    assert_eq!(run.text(), "5\n");
+    assert!(run.stderr.contains("\"data//\" was not read"), "{run:?}");
+}

@@ -17,6 +17,8 @@ pub enum Fault {
     Status(u16),
     DropBeforeAnswer,
     DropInBody,
+    /// This status and this body.
+    Answer(u16, &'static str),
 }
 
 pub struct Mock {
@@ -73,6 +75,7 @@ fn answer(mut stream: TcpStream, head: &[String], objects: &Objects, fault: Opti
         .find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
     let (status, more, body) = match (fault, target.split_once('?'), object, range) {
         (Some(Fault::DropBeforeAnswer), ..) => return,
+        (Some(Fault::Answer(status, body)), ..) => (status, String::new(), body.into()),
         // Real servers repeat the request in some of their errors.
         (Some(Fault::Status(status)), ..) => (
             status,
