@@ -11,6 +11,7 @@ mod anywhere;
 mod archive;
 mod cache;
 mod chunks;
+pub mod far;
 mod guard;
 #[cfg(feature = "remote")]
 mod keys;

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use libz_rs_sys as zlib;
-use zstd::zstd_safe::zstd_sys as zstd_c;
+use zstd_sys as zstd_c;
 
 /// The largest window that the zstd program accepts unless it is told otherwise.
 const ZSTD_WINDOW_BYTES: usize = 1 << 27;

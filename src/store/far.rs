@@ -1,0 +1,1 @@
+//! Files on another host.
