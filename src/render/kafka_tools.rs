@@ -135,6 +135,16 @@ pub fn describe_quorum() -> String {
     format!("kafka-metadata-quorum.sh {SERVER} describe --replication")
 }
 
+/// Lists the cluster's features, each with the level that is in force.
+pub fn describe_features() -> String {
+    format!("kafka-features.sh {SERVER} describe")
+}
+
+/// Raises every feature to the level of the release that `KAFKA_RELEASE` names.
+pub fn upgrade_features() -> String {
+    format!("kafka-features.sh {SERVER} upgrade --release-version \"$KAFKA_RELEASE\"")
+}
+
 /// Puts back the offsets that `kdump groups --format csv` saved in a file.
 pub fn reset_offsets_from_file(group: &str, file: &str) -> String {
     let group = flag("group", group);

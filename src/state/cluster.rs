@@ -195,7 +195,7 @@ impl Cluster {
     }
 
     /// Applies one record, which was written at `time`.
-    pub(super) fn apply(&mut self, record: Record, time: Timestamp) {
+    pub fn apply(&mut self, record: Record, time: Timestamp) {
         match record {
             Record::Topic { name, id } => {
                 self.topic_ids.insert(name.clone(), id);

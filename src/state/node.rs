@@ -146,10 +146,10 @@ impl Node {
         None
     }
 
-    /// The cluster's state, unless the metadata log is so new that no broker has registered in it.
+    /// The cluster's state, unless the metadata log is so new that it has no broker and no topic.
     pub fn cluster(&self) -> Option<&Cluster> {
         let cluster = &self.metadata()?.cluster;
-        if cluster.brokers.is_empty() {
+        if cluster.brokers.is_empty() && cluster.topics.is_empty() {
             return None;
         }
         Some(cluster)

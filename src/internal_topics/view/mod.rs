@@ -6,3 +6,4 @@
 
 mod fields;
 pub mod metadata;
+pub mod quorum;
