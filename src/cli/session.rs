@@ -46,7 +46,7 @@ pub struct Session {
     pub reading: Reading,
     pub format: Format,
     pub is_terminal: bool,
-    has_colour: bool,
+    pub has_colour: bool,
     pub status: Status,
     /// Whether problems are results, and go to stdout among the JSON lines.
     pub problems_are_results: bool,
@@ -96,20 +96,32 @@ impl Session {
     }
 
     /// Reports a failure and goes on, unless it is the output that failed.
+    pub fn fail(&mut self, error: Error) -> Result<()> {
+        if matches!(error, Error::Output(_)) {
+            return Err(error);
+        }
+        let failure = error.to_string();
+        if failure != self.last_failure || !matches!(error, Error::Refused { .. }) {
+            self.remark(&failure);
+        }
+        self.last_failure = failure;
+        self.raise(Status::Failed);
+        Ok(())
+    }
+
+    /// The value, or `None` after [`Self::fail`].
     pub fn carry_on<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(error @ Error::Output(_)) => Err(error),
-            Err(error) => {
-                let failure = error.to_string();
-                if failure != self.last_failure || !matches!(error, Error::Refused { .. }) {
-                    self.remark(&failure);
-                }
-                self.last_failure = failure;
-                self.raise(Status::Failed);
-                Ok(None)
-            }
             Ok(value) => Ok(Some(value)),
+            Err(error) => self.fail(error).map(|()| None),
         }
+    }
+
+    /// One JSON line.
+    pub fn json(&mut self, line: &impl serde::Serialize) -> Result<()> {
+        let mut bytes = serde_json::to_vec(line).map_err(|cause| Error::Output(cause.into()))?;
+        bytes.push(b'\n');
+        self.laid_out(&bytes)
     }
 
     /// Finds what is physically in the paths, and reports those that hold nothing.

@@ -12,6 +12,7 @@ pub mod outcomes;
 pub mod parallel;
 pub mod partition;
 pub mod piped;
+mod plain_run;
 pub mod remote;
 mod resync;
 pub mod scan;

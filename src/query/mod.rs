@@ -19,3 +19,4 @@ pub mod schemas;
 pub mod stats;
 pub mod transactions;
 pub mod undecoded;
+pub mod visibility;

@@ -2,10 +2,10 @@
 
 use super::screen::Screen;
 use super::words::{counted, partition_name};
-use crate::diagnose::Checked;
 use crate::log::partition::Partition;
 use crate::problem::{Code, Fix, Problem, Severity};
 use crate::types::OffsetRange;
+use crate::verdict::Checked;
 
 const CELLS: usize = 40;
 const MOST_MAPS: usize = 10;

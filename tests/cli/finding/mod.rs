@@ -1,1 +1,3 @@
-//! ls, grep and explain.
+//! `grep`, `ls`, `explain`, and the help that a newcomer gets.
+
+mod grep;

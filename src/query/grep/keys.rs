@@ -1,0 +1,173 @@
+//! A search for thousands of literal strings at once, such as a file of customers' keys.
+//!
+//! An automaton for so many strings does not fit the processor's cache, and waits for memory at
+//! each byte. Here each string is known by one short piece of it, and a small table of bits tells
+//! at each place of the text whether such a piece may start there.
+
+use std::collections::HashMap;
+use std::ops::{ControlFlow, Range};
+
+/// With fewer strings, the `regex` crate has faster ways.
+const FEWEST_KEYS: usize = 100;
+/// Shorter pieces occur everywhere.
+const SHORTEST_PIECE_BYTES: usize = 4;
+/// A piece is one 64-bit word.
+const LONGEST_PIECE_BYTES: usize = 8;
+/// With so many bits for each key, about one place in as many is looked at in vain.
+const BITS_PER_KEY: usize = 256;
+const MOST_BITS: usize = 1 << 26;
+/// An odd number whose bits are well mixed: 2^64 divided by the golden ratio.
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A key, and where in it the piece starts that it is known by.
+#[derive(Debug)]
+struct Key {
+    bytes: Box<[u8]>,
+    piece_at: usize,
+}
+
+/// Many literal strings.
+#[derive(Debug)]
+pub struct KeySet {
+    piece_bytes: usize,
+    /// A bit is set for the hash of each piece. The length is a power of two.
+    bits: Vec<u64>,
+    by_piece: HashMap<u64, Vec<Key>>,
+}
+
+/// Up to eight bytes as a number.
+fn word(piece: &[u8]) -> u64 {
+    let mut bytes = [0; LONGEST_PIECE_BYTES];
+    bytes[..piece.len()].copy_from_slice(piece);
+    u64::from_le_bytes(bytes)
+}
+
+/// Which of `words` words has the bit for a piece, and that bit.
+#[inline(always)]
+fn bit_of(piece: u64, words: usize) -> (usize, u64) {
+    let hash = piece.wrapping_mul(MULTIPLIER);
+    ((hash >> 38) as usize & (words - 1), 1 << (hash >> 58))
+}
+
+impl KeySet {
+    /// `None` if the keys are too few or too short for this way to pay.
+    pub fn new(keys: &[Vec<u8>]) -> Option<Self> {
+        let shortest = keys.iter().map(Vec::len).min()?;
+        if keys.len() < FEWEST_KEYS || shortest < SHORTEST_PIECE_BYTES {
+            return None;
+        }
+        let piece_bytes = shortest.min(LONGEST_PIECE_BYTES);
+        let bits = (keys.len() * BITS_PER_KEY).min(MOST_BITS);
+        let words = bits.next_power_of_two() / 64;
+
+        // What many keys share, such as `customer-`, is also in many records that do not match. So
+        // each key is known by its rarest piece. Counting by hash is close enough for that.
+        let mut counts = vec![0u8; words * 8];
+        let slot = |piece: &[u8]| bit_of(word(piece), words * 8).0;
+        for key in keys {
+            for piece in key.windows(piece_bytes) {
+                counts[slot(piece)] = counts[slot(piece)].saturating_add(1);
+            }
+        }
+        let mut set = Self {
+            piece_bytes,
+            bits: vec![0; words],
+            by_piece: HashMap::new(),
+        };
+        for key in keys {
+            let pieces = key.windows(piece_bytes).enumerate();
+            let (piece_at, piece) = pieces.min_by_key(|(_, piece)| counts[slot(piece)])?;
+            let (at, bit) = bit_of(word(piece), words);
+            set.bits[at] |= bit;
+            set.by_piece.entry(word(piece)).or_default().push(Key {
+                bytes: key.as_slice().into(),
+                piece_at,
+            });
+        }
+        Some(set)
+    }
+
+    /// Gives `found` each place where a key occurs, in no certain order, until it breaks.
+    pub fn find_each(
+        &self,
+        text: &[u8],
+        mut found: impl FnMut(Range<usize>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mask = u64::MAX >> (8 * (LONGEST_PIECE_BYTES - self.piece_bytes));
+        let bits = self.bits.as_slice();
+        let may_start = |piece: u64| {
+            let (at, bit) = bit_of(piece, bits.len());
+            bits[at] & bit != 0
+        };
+        for (at, bytes) in text.windows(LONGEST_PIECE_BYTES).enumerate() {
+            let piece = word(bytes) & mask;
+            if may_start(piece) {
+                self.compare(text, at, piece, &mut found)?;
+            }
+        }
+        // The last places have no whole word after them.
+        let tail_at = text.len().saturating_sub(LONGEST_PIECE_BYTES - 1);
+        for (at, bytes) in text[tail_at..].windows(self.piece_bytes).enumerate() {
+            if may_start(word(bytes)) {
+                self.compare(text, tail_at + at, word(bytes), &mut found)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Tries the keys that are known by the piece which starts at `at`.
+    #[cold]
+    fn compare(
+        &self,
+        text: &[u8],
+        at: usize,
+        piece: u64,
+        found: &mut impl FnMut(Range<usize>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        for key in self.by_piece.get(&piece).into_iter().flatten() {
+            if let Some(start) = at.checked_sub(key.piece_at)
+                && text[start..].starts_with(&key.bytes)
+            {
+                found(start..start + key.bytes.len())?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_what_a_plain_search_finds() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for shortest in 4..11 {
+            let mut text_of = |len: Range<usize>| -> Vec<u8> {
+                let len = random.usize(len);
+                (0..len).map(|_| b"ab\0"[random.usize(..3)]).collect()
+            };
+            let mut keys: Vec<_> = (0..400).map(|_| text_of(shortest..shortest + 6)).collect();
+            keys.sort();
+            keys.dedup();
+            let set = KeySet::new(&keys).unwrap();
+            for key in &keys[..60] {
+                let text = [text_of(0..9), key.clone(), text_of(0..9)].concat();
+                let mut found = Vec::new();
+                let _ = set.find_each(&text, |range| {
+                    found.push((range.start, range.end));
+                    ControlFlow::Continue(())
+                });
+                let mut expected = Vec::new();
+                for start in 0..text.len() {
+                    for key in keys.iter().filter(|key| text[start..].starts_with(key)) {
+                        expected.push((start, start + key.len()));
+                    }
+                }
+                found.sort();
+                expected.sort();
+                assert_eq!(found, expected);
+            }
+        }
+    }
+}
