@@ -15,7 +15,8 @@ use super::decoding::DecodingFlags;
 use super::session::{Session, Status};
 use crate::decode::{Decoding, Lens};
 use crate::error::{At, Result};
-use crate::log::partition::{Partition, Scope};
+use crate::format::names::DirName;
+use crate::log::partition::Partition;
 use crate::query::grep::{
     self, Boundary, Copies, Found, Hit, Matcher, Note, Search, Syntax, TopicGlobs,
 };
@@ -138,7 +139,7 @@ impl Run for Grep {
                 })?;
             }
         }
-        summary.complete = session.status != Status::Failed
+        summary.complete = !session.has_failed()
             && summary.damaged == 0
             && summary.undecoded == 0
             && partitions
@@ -334,7 +335,7 @@ impl Grep {
             ));
         }
         // Scripts take 1 for "no match", so damage must not give that status beside a match.
-        if session.status != Status::Failed {
+        if !session.has_failed() {
             session.status = if summary.matches > 0 {
                 Status::Done
             } else {
@@ -345,27 +346,28 @@ impl Grep {
     }
 }
 
-/// What each directory's lines start with: `topic-partition`, or its path if another has that name.
+/// What each directory's lines start with: `topic-partition`, or its path if that could mean
+/// another directory. One that a broker serves keeps the name before one that was set aside.
 fn labels(partitions: &[Partition]) -> Vec<String> {
-    let mut copies = HashMap::<_, usize>::new();
-    let is_served = |partition: &Partition| {
-        partition.scope == Scope::Whole && partition.name.as_ref().is_some_and(|it| it.is_current())
-    };
-    for partition in partitions.iter().filter(|partition| is_served(partition)) {
-        *copies.entry(partition.topic_partition()).or_default() += 1;
+    let is_served =
+        |partition: &Partition| partition.name.as_ref().is_some_and(DirName::is_current);
+    let mut namesakes = HashMap::<_, Vec<&Partition>>::new();
+    for partition in partitions {
+        namesakes
+            .entry(partition.topic_partition())
+            .or_default()
+            .push(partition);
     }
     let mut labels = Vec::new();
     for partition in partitions {
-        let count = copies.get(&partition.topic_partition()).copied();
-        let is_unique = match count {
-            Some(count) => count == 1 && is_served(partition),
-            None => partitions.len() == 1,
+        let is_rival = |other: &&Partition| {
+            other.dir != partition.dir && (is_served(other) || !is_served(partition))
         };
-        labels.push(if is_unique {
-            partition_name(partition)
+        if namesakes[&partition.topic_partition()].iter().any(is_rival) {
+            labels.push(partition.label().display().to_string());
         } else {
-            partition.label().display().to_string()
-        });
+            labels.push(partition_name(partition));
+        }
     }
     labels
 }

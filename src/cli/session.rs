@@ -89,6 +89,11 @@ impl Session {
         self.status = self.status.max(status);
     }
 
+    /// Whether some of the work could not be done.
+    pub fn has_failed(&self) -> bool {
+        self.status == Status::Failed
+    }
+
     /// A remark on stderr, after the results so far.
     pub fn remark(&mut self, message: &str) {
         let _ = self.out.flush();

@@ -294,7 +294,7 @@ pub fn excerpt(bytes: &[u8], first_match: Option<&Range<usize>>) -> Range<usize>
 pub struct MatchCount<'a> {
     pub topic: Option<&'a str>,
     pub partition: Option<i32>,
-    #[serde(serialize_with = "super::path_as_text")]
+    #[serde(serialize_with = "crate::query::path_as_text")]
     pub dir: &'a Path,
     /// `None` if the search ended at the first.
     pub matches: Option<u64>,
@@ -331,7 +331,7 @@ impl Report for MatchCount<'_> {
 pub struct DamagedMatch<'a> {
     pub topic: Option<&'a str>,
     pub partition: Option<i32>,
-    #[serde(serialize_with = "super::path_as_text")]
+    #[serde(serialize_with = "crate::query::path_as_text")]
     pub file: &'a Path,
     pub position: Position,
 }

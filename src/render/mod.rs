@@ -49,11 +49,3 @@ pub trait Report {
     fn cells(&self) -> Vec<(&'static str, String)>;
     fn text(&self) -> String;
 }
-
-/// For `#[serde(serialize_with)]`: a path as every JSON line spells it.
-pub fn path_as_text<S: serde::Serializer>(
-    path: &std::path::Path,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&crate::store::or_current(path).to_string_lossy())
-}

@@ -14,6 +14,8 @@ const UNITS: [&str; 5] = ["KiB", "MiB", "GiB", "TiB", "UTC"];
 const FIRST_SCREEN_LINES: usize = 24;
 /// The least that is left of the last column beside the others. With less it goes below them.
 const NARROWEST_LAST_COLUMN: usize = 16;
+/// A name up to this long always stands beside the other columns.
+const NARROWEST_FIRST_COLUMN: usize = 24;
 
 /// Whatever is put on it is made harmless first, so a name cannot start a line or move the cursor.
 pub struct Screen {
@@ -109,39 +111,60 @@ impl Screen {
         }
     }
 
-    /// Columns without borders. The last one is text, and wraps.
+    /// Columns without borders. The last one is text, and wraps. Nothing else is ever broken: a
+    /// name in the first column that leaves the others no room gets a line of its own.
     pub fn columns<const N: usize>(
         &mut self,
         titles: [(&str, Align); N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) {
-        let header = titles.map(|(title, _)| title.to_string());
-        let rows: Vec<_> = [header]
-            .into_iter()
-            .chain(rows)
-            .map(|row| row.map(|cell| harmless(&cell)))
-            .collect();
-        let widths: [usize; N] =
-            std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
-        let before_last: usize = widths[..N - 1].iter().map(|width| width + GAP.len()).sum();
-        let fits = self
-            .width
-            .is_none_or(|width| before_last + widths[N - 1].min(NARROWEST_LAST_COLUMN) <= width);
-        for row in &rows {
-            let cell = |at: usize| match (" ".repeat(widths[at] - row[at].width()), titles[at].1) {
-                (padding, Align::Left) => [&row[at], &padding, GAP].concat(),
-                (padding, Align::Right) => [&padding, &row[at], GAP].concat(),
-            };
-            let start: String = (0..N - 1).map(cell).collect();
-            if fits && !row[N - 1].is_empty() {
-                self.wrapped(&start, before_last, &row[N - 1]);
-            } else {
-                self.lines.push(start.trim_end().into());
-                if !row[N - 1].is_empty() {
-                    self.say(2, &row[N - 1]);
-                }
+        let mut table = vec![titles.map(|(title, _)| title.to_string())];
+        for row in rows {
+            table.push(row.map(|cell| harmless(&cell)));
+        }
+        let mut widths = [0; N];
+        for row in &table {
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = cell.width().max(*width);
             }
         }
+        widths[N - 1] = widths[N - 1].min(NARROWEST_LAST_COLUMN);
+        let room = self.width.unwrap_or(usize::MAX);
+        let needed = |widths: &[usize]| widths.iter().sum::<usize>() + (N - 1) * GAP.len();
+        if needed(&widths) > room && N > 1 {
+            let left = room.saturating_sub(needed(&widths[1..]));
+            let most = left.max(NARROWEST_FIRST_COLUMN);
+            let firsts = table.iter().map(|row| row[0].width());
+            widths[0] = firsts.filter(|width| *width <= most).max().unwrap_or(0);
+        }
+        let is_last_beside = needed(&widths) <= room;
+        for mut row in table {
+            if N > 1 && row[0].width() > widths[0] {
+                self.lines.push(std::mem::take(&mut row[0]));
+            }
+            let mut start = String::new();
+            for at in 0..N - 1 {
+                let padding = " ".repeat(widths[at] - row[at].width());
+                start += &match titles[at].1 {
+                    Align::Left => [&row[at], &padding, GAP].concat(),
+                    Align::Right => [&padding, &row[at], GAP].concat(),
+                };
+            }
+            let last = &row[N - 1];
+            if last.is_empty() {
+                self.lines.push(start.trim_end().into());
+            } else if is_last_beside || start.width() + last.width() <= room {
+                self.wrapped(&start, start.width(), last);
+            } else {
+                self.lines.push(start.trim_end().into());
+                self.say(2, last);
+            }
+        }
+    }
+
+    /// How many columns it has. `None` if nothing wraps.
+    pub fn width(&self) -> Option<usize> {
+        self.width
     }
 
     pub fn is_empty(&self) -> bool {

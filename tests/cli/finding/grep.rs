@@ -139,7 +139,7 @@ fn it_searches_what_awaits_deletion() {
     let run = kdump!("grep", "S3CRET", log_dir, "--topic", "t").exits(0);
     assert!(
         run.text()
-            .ends_with("-delete:25:[deleted partition] key=k25 value=my S3CRET.\n")
+            .ends_with("t-0:25:[deleted partition] key=k25 value=my S3CRET.\n")
     );
     let run = kdump!("grep", "-l", "S3CRET", log_dir, "-g", "![tu]").exits(0);
     assert_eq!(run.text(), "orders-0\n");
