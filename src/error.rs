@@ -94,3 +94,25 @@ impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
         })
     }
 }
+
+/// ` Did you mean orders?` if one of the names is close to what was typed, and else nothing.
+pub fn did_you_mean<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    /// On a scale where 1 is the same. One wrong letter in five still passes.
+    const LEAST_LIKENESS: f64 = 0.75;
+    let lower = typed.to_lowercase();
+    let mut best = None;
+    for name in names {
+        let mut likeness = strsim::normalized_damerau_levenshtein(&lower, &name.to_lowercase());
+        if lower.len() >= 3 && name.to_lowercase().contains(&lower) {
+            likeness = likeness.max(LEAST_LIKENESS);
+        }
+        let is_better = best.is_none_or(|(most, _)| likeness > most);
+        if name != typed && likeness >= LEAST_LIKENESS && is_better {
+            best = Some((likeness, name));
+        }
+    }
+    match best {
+        Some((_, name)) => format!(" Did you mean {name}?"),
+        None => String::new(),
+    }
+}
