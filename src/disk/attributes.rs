@@ -78,7 +78,7 @@ fn if_allowed(result: Result<()>) -> Result<()> {
 }
 
 fn read_xattrs(path: &Path) -> io::Result<Vec<(Name, Name)>> {
-    match rustix::fs::llistxattr(path, &mut [0u8; 0][..]) {
+    match rustix::fs::llistxattr_query(path) {
         Ok(0) | Err(Errno::NOTSUP) => return Ok(Vec::new()),
         result => result?,
     };

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::check::{check_changes, check_nodes};
 use super::file::{self, Destination, Ownership, WriteFile};
 use super::journal::{self, Journal};
-use super::lines::{Change, Line, Name, Old};
+use super::lines::{Change, FoundGuard, Line, Name, Old};
 use super::lock::resolve;
 use super::look::{self, Fingerprint, SegmentsDigest};
 use super::moves::{copy_into, move_file, scratch_name};
@@ -82,8 +82,11 @@ impl Changes {
             };
             return Err(Error::refused(undo_dir, reason));
         }
+        let mut guarded = Vec::new();
         for log_dir in &log_dirs {
-            guard::whose(log_dir, journal.as_ref())?;
+            if let FoundGuard::Own = guard::whose(log_dir, journal.as_ref())? {
+                guarded.push(log_dir);
+            }
         }
         let Some(mut journal) = journal else {
             return Ok(None);
@@ -96,6 +99,10 @@ impl Changes {
             let committed = journal.history.committed;
             check_nodes(&journal)?;
             check_changes(&journal, committed)?;
+            // The undo directory may have moved since the guards were raised.
+            for log_dir in guarded {
+                guard::raise(log_dir, &journal.dir)?;
+            }
             take_back_to(&mut journal, committed)?;
         }
         Ok(Some(Self::with(journal)))

@@ -15,6 +15,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::os::unix::fs::{FileExt, MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -249,7 +250,7 @@ impl Unsynced {
             };
             match reversed {
                 // Its directory was removed, and that has been synced.
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => {}
                 result => result?,
             }
         }
