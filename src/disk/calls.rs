@@ -8,7 +8,7 @@ use std::path::Path;
 
 #[cfg(debug_assertions)]
 use super::rehearsal;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::store::or_current;
 
 /// Makes one call that changes a disk.
@@ -19,6 +19,12 @@ fn change<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
         return Err(io::Error::other("kdump was interrupted")).at(path);
     }
     act().at(path)
+}
+
+/// Whether a call failed because the disk, or the user's quota, is full.
+pub fn is_out_of_room(error: &Error) -> bool {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    matches!(error, Error::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
 }
 
 /// Makes one call that reads from a disk.

@@ -29,6 +29,8 @@ pub struct Changes {
     staged: Vec<PathBuf>,
     /// The directories in which this step has changed something.
     touched: BTreeSet<PathBuf>,
+    /// The log directories that had no room for a guard yet.
+    unguarded: Vec<PathBuf>,
 }
 
 /// The new files of one directory.
@@ -101,7 +103,7 @@ impl Changes {
             check_changes(&journal, committed)?;
             // The undo directory may have moved since the guards were raised.
             for log_dir in guarded {
-                guard::raise(log_dir, &journal.dir)?;
+                guard::rename_in_note(log_dir, &journal.dir)?;
             }
             take_back_to(&mut journal, committed)?;
         }
@@ -121,6 +123,7 @@ impl Changes {
             journal,
             staged: Vec::new(),
             touched: BTreeSet::new(),
+            unguarded: Vec::new(),
         }
     }
 
@@ -131,6 +134,24 @@ impl Changes {
 
     /// Begins a run. Once this returns, no broker can start on any of these log directories.
     pub fn guard(&mut self, log_dirs: &[PathBuf]) -> Result<()> {
+        self.begin(log_dirs)?;
+        self.raise_guards()
+    }
+
+    /// Begins a run that makes room. A guard for which there is none yet is raised before the first
+    /// change that is not a [`Self::free`].
+    pub fn guard_once_there_is_room(&mut self, log_dirs: &[PathBuf]) -> Result<()> {
+        self.begin(log_dirs)?;
+        for log_dir in std::mem::take(&mut self.unguarded) {
+            match guard::raise(&log_dir, &self.journal.dir) {
+                Err(error) if calls::is_out_of_room(&error) => self.unguarded.push(log_dir),
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, log_dirs: &[PathBuf]) -> Result<()> {
         let log_dirs = resolve_all(log_dirs)?;
         let mut found = Vec::new();
         for log_dir in &log_dirs {
@@ -140,8 +161,24 @@ impl Changes {
             log_dirs: log_dirs.iter().map(|dir| Name::of(dir)).collect(),
             found,
         }])?;
-        for log_dir in &log_dirs {
+        self.unguarded = log_dirs.into_iter().collect();
+        Ok(())
+    }
+
+    /// Raises the guards that are not up yet.
+    fn raise_guards(&mut self) -> Result<()> {
+        while let Some(log_dir) = self.unguarded.last() {
             guard::raise(log_dir, &self.journal.dir)?;
+            self.unguarded.pop();
+        }
+        Ok(())
+    }
+
+    /// The same for the one log directory that `path` lies in. Another disk may still be full.
+    fn raise_guard_above(&mut self, path: &Path) -> Result<()> {
+        if let Some(at) = self.unguarded.iter().position(|dir| path.starts_with(dir)) {
+            guard::raise(&self.unguarded[at], &self.journal.dir)?;
+            self.unguarded.remove(at);
         }
         Ok(())
     }
@@ -173,6 +210,8 @@ impl Changes {
                 guard::lower(log_dir)?;
             }
         }
+        self.unguarded.retain(|log_dir| guarded.contains(log_dir));
+        self.raise_guards()?;
         Ok(guarded)
     }
 
@@ -203,6 +242,7 @@ impl Changes {
     /// read. The caller syncs the new one. If a step stages a path twice, the later file counts.
     pub fn stage(&mut self, path: &Path, owner: Ownership) -> Result<WriteFile> {
         let path = absolute(path)?;
+        self.raise_guard_above(&path)?;
         let scratch = scratch_name(&path);
         if look::is_taken(&scratch)? {
             if self.staged.contains(&path) {
@@ -231,6 +271,13 @@ impl Changes {
 
     /// Moves a file, or a directory with all that is in it, into the undo directory.
     pub fn move_aside(&mut self, path: &Path) -> Result<()> {
+        self.raise_guard_above(&absolute(path)?)?;
+        self.free(path)
+    }
+
+    /// The same for a file without which a broker starts safely, such as a log's oldest segment.
+    /// It needs no guard, and so no free byte on that disk.
+    pub fn free(&mut self, path: &Path) -> Result<()> {
         let path = &absolute(path)?;
         let Some(metadata) = look::metadata(path)? else {
             return Ok(());
@@ -238,7 +285,7 @@ impl Changes {
         let old = Old::of(path)?;
         if metadata.is_dir() {
             for entry in look::entries(path)? {
-                self.move_aside(&entry)?;
+                self.free(&entry)?;
             }
             self.announce(Change::RemoveDir {
                 path: Name::of(path),
@@ -276,6 +323,7 @@ impl Changes {
         if look::is_taken(path)? {
             return Err(Error::refused(path, "it exists already"));
         }
+        self.raise_guard_above(path)?;
         self.announce(Change::MakeDir {
             path: Name::of(path),
         })?;
@@ -287,6 +335,7 @@ impl Changes {
     /// Gives a file or a directory another owner and mode.
     pub fn set_owner(&mut self, path: &Path, owner: Owner) -> Result<()> {
         let path = &resolve(path)?;
+        self.raise_guard_above(path)?;
         let metadata = calls::read(path, || path.symlink_metadata())?;
         let old = Old::of(path)?;
         // A hard link, as in a backup by `cp -al`, shares the owner. So such a file is replaced by

@@ -10,6 +10,7 @@ use super::history::Standing;
 use super::journal::Journal;
 use super::lines::{Change, Old};
 use super::look::{self, Fingerprint, SegmentsDigest};
+use super::room::Room;
 use super::{calls, guard};
 use crate::error::{Error, Result};
 use crate::store::parent_of;
@@ -46,12 +47,13 @@ pub(super) fn check_changes(journal: &Journal, count: usize) -> Result<()> {
     let mut paper = Paper {
         journal,
         changed: BTreeMap::new(),
+        growth: BTreeMap::new(),
     };
     for index in (history.committed.max(count)..history.changes.len()).rev() {
         paper.take_back(&history.changes[index], Progress::Unknown)?;
     }
     if count >= history.committed {
-        return Ok(());
+        return paper.check_room();
     }
     for (dir, digest) in &history.listings {
         paper.check_segments(dir, *digest)?;
@@ -64,7 +66,7 @@ pub(super) fn check_changes(journal: &Journal, count: usize) -> Result<()> {
         };
         paper.take_back(&history.changes[index], progress)?;
     }
-    Ok(())
+    paper.check_room()
 }
 
 /// How far a change has come.
@@ -89,6 +91,16 @@ struct Paper<'a> {
     journal: &'a Journal,
     /// For each directory, the paths in it that would differ from the real disk.
     changed: BTreeMap<PathBuf, BTreeMap<PathBuf, Entry>>,
+    /// For each device.
+    growth: BTreeMap<u64, Growth>,
+}
+
+/// How many more bytes a disk would hold than it does now.
+struct Growth {
+    /// A path on that disk.
+    place: PathBuf,
+    bytes: i128,
+    most_bytes: i128,
 }
 
 impl Paper<'_> {
@@ -107,6 +119,36 @@ impl Paper<'_> {
     fn set(&mut self, path: &Path, entry: Entry) {
         let in_dir = self.changed.entry(parent_of(path)).or_default();
         in_dir.insert(path.into(), entry);
+    }
+
+    /// Notes that the disk of `path` would get this many bytes more, or fewer.
+    fn grow(&mut self, path: &Path, bytes: i128) -> Result<()> {
+        let growth = self.growth.entry(device_of(path)?).or_insert(Growth {
+            place: parent_of(path),
+            bytes: 0,
+            most_bytes: 0,
+        });
+        growth.bytes += bytes;
+        growth.most_bytes = growth.most_bytes.max(growth.bytes);
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &Path, now: &Entry) -> Result<()> {
+        if let Entry::File(real) = now {
+            let len = calls::read(real, || real.symlink_metadata())?.len();
+            self.grow(path, -i128::from(len))?;
+        }
+        self.set(path, Entry::Absent);
+        Ok(())
+    }
+
+    fn check_room(&self) -> Result<()> {
+        for growth in self.growth.values() {
+            let hint = ", to put the saved files back. Nothing was changed. Make room first";
+            let needed_bytes = growth.most_bytes as u64;
+            Room::at(&growth.place)?.check(&growth.place, needed_bytes, hint)?;
+        }
+        Ok(())
     }
 
     fn list(&self, dir: &Path) -> Result<Vec<(PathBuf, Entry)>> {
@@ -153,7 +195,7 @@ impl Paper<'_> {
         match &standing.change {
             Change::Visit { listing, .. } => self.check_segments(path, *listing)?,
             Change::Stage { .. } if now == Entry::Dir => return Err(written(path)),
-            Change::Stage { .. } => self.set(path, Entry::Absent),
+            Change::Stage { .. } => self.remove(path, &now)?,
             Change::Install { bytes, crc32c, .. } => {
                 let is_as_left = match &now {
                     Entry::File(real) => has_content(real, Some(*bytes), Some(*crc32c))?,
@@ -164,7 +206,7 @@ impl Paper<'_> {
                     self.check_parent(path)?;
                     return Err(written(path));
                 }
-                self.set(path, Entry::Absent);
+                self.remove(path, &now)?;
             }
             Change::Save { .. } => self.put_back(standing, &now, progress)?,
             Change::MakeDir { .. } => {
@@ -237,7 +279,11 @@ impl Paper<'_> {
         if !is_free {
             return Err(written(path));
         }
-        if metadata.uid() != old.owner.user || metadata.dev() != device_of(path)? {
+        let is_copied = metadata.dev() != device_of(path)?;
+        if is_copied {
+            self.grow(path, metadata.len().into())?;
+        }
+        if is_copied || metadata.uid() != old.owner.user {
             self.check_may_own(path, old)?;
         }
         self.set(path, Entry::File(saved));

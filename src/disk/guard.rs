@@ -213,8 +213,20 @@ pub(super) fn raise(log_dir: &Path, undo_dir: &Path) -> Result<()> {
         raise_blocks(log_dir, &guard)?;
     }
     calls::sync_dir(log_dir)?;
+    if read_note(log_dir)?.is_some_and(|named| named == undo_dir) {
+        // A run that was killed may not have synced it.
+        return calls::sync_dir(&guard);
+    }
     let note = undo_dir.as_os_str().as_encoded_bytes();
     file::replace(&guard.join(NOTE), note, Ownership::within(log_dir)?)?;
+    Ok(())
+}
+
+/// Makes a guard that names an undo directory name this one.
+pub(super) fn rename_in_note(log_dir: &Path, undo_dir: &Path) -> Result<()> {
+    if read_note(log_dir)?.is_some() {
+        raise(log_dir, undo_dir)?;
+    }
     Ok(())
 }
 

@@ -21,12 +21,14 @@ mod moves;
 mod out_dir;
 #[cfg(debug_assertions)]
 mod rehearsal;
+mod room;
 mod undo;
 
-pub use calls::{remove, sync_dir};
+pub use calls::{is_out_of_room, remove, sync_dir};
 pub use changes::{Changes, InDirectory};
 pub use file::{Destination, Ownership, WriteFile, create, make_dirs, replace, write_new};
 pub use guard::Guard;
 pub use lock::{Locks, PartitionLock, enclosing_log_dir, resolve};
-pub use out_dir::{OutDir, Room, Staged};
+pub use out_dir::{OutDir, Staged};
+pub use room::{Room, bytes_freed_by, delete_for_good};
 pub use undo::undo;

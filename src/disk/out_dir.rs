@@ -11,42 +11,9 @@ use tempfile::TempDir;
 use super::calls::sync_dir;
 use super::file::{self, Destination, Ownership, WriteFile};
 use super::lock::{enclosing_log_dir, resolve};
+use super::room::Room;
 use crate::error::{At, Error, Result};
 use crate::store::parent_of;
-
-/// The free space of a file system, for an ordinary user.
-pub struct Room {
-    pub device: u64,
-    /// `None` on a file system that does not count its blocks.
-    free_bytes: Option<u64>,
-}
-
-impl Room {
-    /// That of the file system on which `path` lies, or would lie.
-    pub fn at(path: &Path) -> Result<Self> {
-        let real = resolve(path)?;
-        let known = real.ancestors().find(|dir| dir.exists()).unwrap_or(&real);
-        let disk = rustix::fs::statvfs(known).at(known)?;
-        let free_bytes = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
-        Ok(Self {
-            device: known.metadata().at(known)?.dev(),
-            free_bytes,
-        })
-    }
-
-    pub fn check(&self, path: &Path, needed_bytes: u64, hint: &str) -> Result<()> {
-        match self
-            .free_bytes
-            .filter(|free_bytes| *free_bytes < needed_bytes)
-        {
-            Some(free_bytes) => Err(Error::refused(
-                path,
-                format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}"),
-            )),
-            None => Ok(()),
-        }
-    }
-}
 
 /// A place that is fit to write to. Nothing has been made there yet.
 pub struct OutDir {
