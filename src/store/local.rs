@@ -98,6 +98,12 @@ fn lock_on(path: &Path) -> Option<Flock> {
 }
 
 impl Store {
+    /// How many memory maps this machine allows one process. `None` where it does not tell.
+    pub fn max_map_count() -> Option<u64> {
+        let text = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
+        text.trim().parse().ok()
+    }
+
     /// The process that holds the lock on this local file. `None` also if it runs in another
     /// container or on another host.
     pub fn lock_holder(path: &Path) -> Option<u32> {
