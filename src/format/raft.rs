@@ -17,8 +17,10 @@ use super::control::ControlType;
 use super::meta::check_quorum_state;
 use super::names::FileKind;
 use super::record::Content;
-use crate::types::{LeaderEpoch, NodeId, Offset, Position, Timestamp};
+use crate::types::{LeaderEpoch, NodeId, Offset, Position, Timestamp, Uuid};
 
+/// The topic id of `__cluster_metadata`, in every cluster.
+pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
 /// The control record with which a new leader starts its epoch.
 pub const LEADER_CHANGE: ControlType = ControlType(2);
 /// The control record that says whether the quorum is dynamic.
