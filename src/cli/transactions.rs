@@ -3,27 +3,31 @@
 use anyhow::ensure;
 use clap::Args;
 
-use super::args::{Format, Input, Output};
+use super::args::{BrokerInput, Format, Output};
 use super::session::{Session, Status};
 use super::{Run, terminal, values};
+use crate::error::Result;
 use crate::format::names::TRANSACTION_TOPIC;
 use crate::log::discover::Selection;
+use crate::log::partition::Partition;
 use crate::query::transactions::{Judge, State, aborted_in};
 use crate::render::coordinators::{AbortedIn, OpenIn, shortfall};
+use crate::state::Brokers;
+use crate::state::copies::Copies;
 use crate::types::Timestamp;
 
 /// Print the open transactions, and say which ones hang
 #[derive(Args)]
 #[command(after_help = "\
-A transaction is called hanging only when every partition of __transaction_state is among the paths, none of them \
-knows it, and it has outlived the timeout. The exit status is then 1.
+A transaction hangs if no coordinator is going to end it. The exit status is then 1. Give the \
+directories of all brokers if you can: each holds only some of the coordinators.
 
 Examples:
   kdump transactions broker-1 broker-2 broker-3
   kdump transactions /var/lib/kafka/data --topic payments --aborted --json")]
 pub struct Transactions {
     #[command(flatten)]
-    input: Input,
+    input: BrokerInput,
     /// Also print the aborted transactions
     #[arg(long)]
     aborted: bool,
@@ -46,66 +50,48 @@ impl Run for Transactions {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (reading, selection) = (&session.reading.clone(), self.input.select.selection());
-        let mut brokers = session.brokers(&self.input.paths, &Selection::default())?;
-        let partitions = brokers.take_best_copies(reading);
-        let selected: Vec<_> = partitions
-            .iter()
-            .filter(|partition| selection.takes(partition.topic_partition()))
-            .collect();
+        let reading = &session.reading.clone();
+        let selection = self.input.select.selection();
+        let setup = self.input.config.read(reading)?;
+        // The coordinators are needed whichever partitions are asked about.
+        let mut brokers = Brokers::load(&self.input.paths, &Selection::default(), &setup, reading);
+        session.report_errors(&mut brokers)?;
+        let partitions = Copies::take(&mut brokers, reading).best;
+        let mut selected: Vec<_> = partitions.iter().collect();
+        selected.retain(|partition| selection.takes(partition.topic_partition()));
         ensure!(
             !selected.is_empty() || !selection.names_some() || selection.shard.is_some(),
             "no partition matches --topic and --partition"
         );
 
-        let (mut judge, problems) = Judge::new(
-            &partitions,
-            brokers.cluster(),
-            self.now.unwrap_or_else(values::now),
-            reading,
-        );
-        problems.into_iter().try_for_each(|met| {
-            session
-                .carry_on(met)?
-                .map_or(Ok(()), |problem| session.problem(problem))
-        })?;
+        let now = self.now.unwrap_or_else(values::now);
+        let (mut judge, problems) = Judge::new(&partitions, brokers.cluster(), now, reading);
+        for met in problems {
+            if let Some(problem) = session.carry_on(met)? {
+                session.problem(problem)?;
+            }
+        }
         judge.coverage.total = self.state_partitions.or(judge.coverage.total);
         judge.timeout_ms = self.timeout;
 
-        let mut states = Vec::new();
-        for (partition, found) in
-            selected
-                .iter()
-                .zip(reading.threads.map(selected.iter(), |partition| {
-                    judge.open_in(partition, reading)
-                }))
-        {
-            let (open, problems) = session.carry_on(found)?.unwrap_or_default();
-            problems
-                .into_iter()
-                .try_for_each(|met| session.met(met, partition.topic_partition()))?;
-            for open in open.iter().map(|open| OpenIn(partition, open)) {
-                match session.format {
-                    Format::Text => terminal::show(session, |screen| open.explain(screen))?,
-                    _ => session.report(&open)?,
-                }
+        let states = show_open(&selected, &judge, session)?;
+        if self.aborted {
+            for partition in &selected {
+                let show = |abort| session.report(&AbortedIn(partition, abort));
+                let listed = aborted_in(partition, reading, show);
+                session.carry_on(listed)?;
             }
-            states.extend(open.iter().map(|open| open.state));
-        }
-        for partition in selected.iter().filter(|_| self.aborted) {
-            let listed = aborted_in(partition, reading, |abort| {
-                session.report(&AbortedIn(partition, abort))
-            });
-            session.carry_on(listed)?;
         }
         session.flush()?;
         if states.is_empty() && !selected.is_empty() {
             session.remark("no transaction is open");
-        } else if let Some(shortfall) = shortfall(TRANSACTION_TOPIC, judge.coverage)
-            .filter(|_| states.contains(&State::Unknown))
+        }
+        if states.contains(&State::Unknown)
+            && let Some(shortfall) = shortfall(TRANSACTION_TOPIC, judge.coverage)
         {
             session.remark(&format!(
-                "note: {shortfall}; add the other brokers' directories to tell whether a transaction hangs"
+                "note: {shortfall}; add the other brokers' directories to tell whether a \
+                 transaction hangs"
             ));
         }
         if states.contains(&State::Hanging) {
@@ -113,4 +99,34 @@ impl Run for Transactions {
         }
         Ok(())
     }
+}
+
+/// Prints each open transaction, and gives their states.
+fn show_open(
+    partitions: &[&Partition],
+    judge: &Judge,
+    session: &mut Session,
+) -> Result<Vec<State>> {
+    let reading = &session.reading.clone();
+    let results = reading.threads.map(partitions.iter(), |partition| {
+        judge.open_in(partition, reading)
+    });
+    let mut states = Vec::new();
+    for (partition, result) in partitions.iter().zip(results) {
+        let Some((all, damage)) = session.carry_on(result)? else {
+            continue;
+        };
+        if let Some(problem) = damage {
+            session.met(Ok(problem), partition.topic_partition())?;
+        }
+        for open in &all {
+            let report = OpenIn(partition, open);
+            match session.format {
+                Format::Text => terminal::show(session, |screen| report.explain(screen))?,
+                _ => session.report(&report)?,
+            }
+            states.push(open.state);
+        }
+    }
+    Ok(states)
 }

@@ -90,7 +90,19 @@ impl DecodedRecord<'_> {
     }
 }
 
+/// Which subscriptions and assignments of a classic group's members are decoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Members {
+    /// Some clients state a version that Kafka does not have. The known fields come first in it.
+    AnyVersion,
+    /// Kafka checks the version only once it meets a nested struct.
+    AsDumpLog,
+}
+
 const GROUP_METADATA: i16 = 2;
+/// Our numbers for the two types in the table of the consumer protocol.
+const SUBSCRIPTION: i16 = 0;
+const ASSIGNMENT: i16 = 1;
 const TRANSACTION_STATES: [&str; 8] = [
     "Empty",
     "Ongoing",
@@ -128,7 +140,26 @@ impl InternalTopic {
         matches!(self, Self::ClusterMetadata | Self::RemoteLogMetadata)
     }
 
+    /// Decodes a record's key and value.
     pub fn decode<'a>(self, key: Option<&'a [u8]>, value: Option<&'a [u8]>) -> DecodedRecord<'a> {
+        self.decode_with(key, value, Members::AnyVersion)
+    }
+
+    /// As `decode`, but a member's bytes stay bytes wherever kafka-dump-log fails to read them.
+    pub fn decode_as_dump_log<'a>(
+        self,
+        key: Option<&'a [u8]>,
+        value: Option<&'a [u8]>,
+    ) -> DecodedRecord<'a> {
+        self.decode_with(key, value, Members::AsDumpLog)
+    }
+
+    fn decode_with<'a>(
+        self,
+        key: Option<&'a [u8]>,
+        value: Option<&'a [u8]>,
+        members: Members,
+    ) -> DecodedRecord<'a> {
         if self.is_metadata() {
             return DecodedRecord {
                 key: None,
@@ -136,11 +167,10 @@ impl InternalTopic {
             };
         }
         let key = self.key(key);
-        let value = key
-            .as_ref()
-            .ok()
-            .zip(value)
-            .map(|(key, value)| self.value(key.kind.number, value));
+        let value = match (&key, value) {
+            (Ok(key), Some(value)) => Some(self.value(key.kind.number, value, members)),
+            _ => None,
+        };
         DecodedRecord {
             key: Some(key),
             value,
@@ -173,11 +203,13 @@ impl InternalTopic {
         self.message(Role::Key, input.i16()?, 0, &mut input)
     }
 
-    fn value(self, number: i16, value: &[u8]) -> Decoded<'_> {
+    fn value(self, number: i16, value: &[u8], members: Members) -> Decoded<'_> {
         let mut input = Reader(value);
         let mut message = self.message(Role::Value, number, input.i16()?, &mut input)?;
         match self {
-            Self::ConsumerOffsets if number == GROUP_METADATA => expand_members(&mut message.data),
+            Self::ConsumerOffsets if number == GROUP_METADATA => {
+                expand_members(&mut message.data, members)
+            }
             Self::TransactionState => name_status(&mut message.data),
             _ => {}
         }
@@ -202,10 +234,10 @@ impl InternalTopic {
         let (number, version) = frame(&mut input).ok()?;
         let kind = self.table().get(Role::Value, number)?;
         let data = read::read(kind, version, &mut input).ok()?;
-        let nests =
-            |value: &Value| matches!(value.list().first().unwrap_or(value), Value::Struct(_));
-        let is_read = input.is_empty() && !data.fields.iter().any(|(_, value)| nests(value));
-        is_read.then_some(Message {
+        if !input.is_empty() || has_nested_struct(&data) {
+            return None;
+        }
+        Some(Message {
             kind,
             version,
             data,
@@ -225,8 +257,23 @@ fn frame(input: &mut Reader) -> Result<(i16, i16), Malformed> {
     Ok((number()?, number()?))
 }
 
-/// A classic consumer group keeps its members' subscriptions and assignments as bytes of their own format.
-fn expand_members(group: &mut Struct) {
+fn has_nested_struct(data: &Struct) -> bool {
+    data.fields.iter().any(|(_, value)| match value {
+        Value::Struct(_) => true,
+        Value::List(items) => matches!(items.first(), Some(Value::Struct(_))),
+        _ => false,
+    })
+}
+
+/// `number` is `SUBSCRIPTION` or `ASSIGNMENT`.
+fn consumer_protocol(number: i16) -> &'static RecordType {
+    let kind = table!("consumer_protocol").get(Role::Value, number);
+    kind.expect("the table has both types")
+}
+
+/// A classic consumer group keeps its members' subscriptions and assignments as bytes of their own
+/// format. This puts the decoded structs in their place.
+fn expand_members(group: &mut Struct, which: Members) {
     if *group.get("protocolType") != Value::Text(b"consumer") {
         return;
     }
@@ -237,19 +284,10 @@ fn expand_members(group: &mut Struct) {
         let Value::Struct(member) = member else {
             continue;
         };
-        for (number, name) in [(0, "subscription"), (1, "assignment")] {
-            let Some(slot) = member.get_mut(name) else {
-                continue;
-            };
-            let (Value::Bytes(bytes), Some(kind)) =
-                (&*slot, table!("consumer_protocol").get(Role::Value, number))
-            else {
-                continue;
-            };
-            let mut input = Reader(bytes);
-            if let Ok(data) = input
-                .i16()
-                .and_then(|version| read::read(kind, version.max(0), &mut input))
+        for (number, name) in [(SUBSCRIPTION, "subscription"), (ASSIGNMENT, "assignment")] {
+            if let Some(slot) = member.get_mut(name)
+                && let Value::Bytes(bytes) = *slot
+                && let Some(data) = member_struct(consumer_protocol(number), bytes, which)
             {
                 *slot = Value::Struct(data);
             }
@@ -257,9 +295,25 @@ fn expand_members(group: &mut Struct) {
     }
 }
 
+fn member_struct<'a>(
+    kind: &'static RecordType,
+    bytes: &'a [u8],
+    which: Members,
+) -> Option<Struct<'a>> {
+    let mut input = Reader(bytes);
+    let version = input.i16().ok()?;
+    let data = read::read(kind, version.max(0), &mut input).ok()?;
+    if which == Members::AsDumpLog && !kind.versions.contains(&version) && has_nested_struct(&data)
+    {
+        return None;
+    }
+    Some(data)
+}
+
 fn name_status(transaction: &mut Struct) {
     if let Some(status) = transaction.get_mut("transactionStatus")
-        && let Some(name) = TRANSACTION_STATES.get(status.int() as usize)
+        && let Value::Int(number) = *status
+        && let Some(name) = TRANSACTION_STATES.get(number as usize)
     {
         *status = Value::Text(name.as_bytes());
     }

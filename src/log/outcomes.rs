@@ -10,6 +10,7 @@ use super::scan::Entry;
 use crate::error::Result;
 use crate::format::batch::Header;
 use crate::format::index::AbortedTransaction;
+use crate::format::producer_snapshot::ProducerState;
 use crate::rules::transactions::{OpenTransaction, Tracker};
 use crate::types::{Offset, OffsetRange, ProducerId};
 
@@ -49,18 +50,23 @@ impl Outcomes {
 }
 
 impl Partition {
-    /// The transactions that are open before `end`, from the last producer snapshot and the log after it.
-    pub fn open_transactions(&self, end: Offset, reading: &Reading) -> Result<Tracker> {
+    /// The newest intact producer snapshot that the log can go on from up to `end`, with its offset.
+    /// Without one, the state is empty at the first segment.
+    pub fn producers_up_to(&self, end: Offset) -> (Offset, Vec<ProducerState>) {
         let first_base = self.segments.first().map_or(end, |segment| segment.base);
-        let usable = self
-            .snapshots
-            .iter()
-            .rev()
-            .filter(|offset| (first_base..=end).contains(offset));
-        let snapshot = usable
-            .into_iter()
-            .find_map(|offset| Some((*offset, self.producers_at(*offset)?)));
-        let (from, producers) = snapshot.unwrap_or((first_base, Vec::new()));
+        for offset in self.snapshots.iter().rev() {
+            if (first_base..=end).contains(offset)
+                && let Some(producers) = self.producers_at(*offset)
+            {
+                return (*offset, producers);
+            }
+        }
+        (first_base, Vec::new())
+    }
+
+    /// The transactions that are open before `end`, from a producer snapshot and the log after it.
+    pub fn open_transactions(&self, end: Offset, reading: &Reading) -> Result<Tracker> {
+        let (from, producers) = self.producers_up_to(end);
         let mut tracker = Tracker::from_snapshot(&producers);
         if from < end {
             self.survey_from(from, reading, |_, seen| match &seen.entry {

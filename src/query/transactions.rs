@@ -1,119 +1,39 @@
 //! The open transactions of partitions, held against what the coordinators wrote.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
 
-use super::groups::Coverage;
 use crate::error::Result;
 use crate::format::index::AbortedTransaction;
 use crate::format::names::TRANSACTION_TOPIC;
-use crate::internal_topics::{DecodedRecord, InternalTopic, Struct};
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::log::seek::Extent;
 use crate::problem::Problem;
 use crate::rules::transactions::{OpenTransaction, Tracker};
 use crate::state::cluster::Cluster;
-use crate::state::coordinators::Running;
-use crate::state::replay::{Event, replay};
+use crate::state::coordinators::{Coverage, Fate, TransactionLog};
+use crate::state::copies::{assignment_of, is_behind};
 use crate::types::{Offset, ProducerId, Timestamp};
 
-/// The last word of a coordinator on one transactional id.
-struct Coordinated {
-    /// The id changes when its epoch runs out, and the one before or after may be at work.
-    producers: [ProducerId; 3],
-    running: Option<Running>,
-}
+/// `transaction.max.timeout.ms`, unless it is set.
+pub const USUAL_TIMEOUT_MS: i64 = 15 * 60_000;
 
-impl Coordinated {
-    fn of(data: &Struct) -> Self {
-        let producer = |name| {
-            Some(data.get(name))
-                .filter(|id| !id.is_null())
-                .map_or(ProducerId::NONE, |id| ProducerId(id.int()))
-        };
-        Self {
-            producers: ["producerId", "previousProducerId", "nextProducerId"].map(producer),
-            running: Running::of(data),
-        }
-    }
-}
-
-/// The partitions of `__transaction_state` that are at hand.
-#[derive(Default)]
-pub struct Coordinators {
-    by_id: BTreeMap<String, Coordinated>,
-    /// The transactional id that each producer id belongs to.
-    ids: HashMap<ProducerId, String>,
-    /// Whether some record could not be read, so that silence proves nothing.
-    has_gaps: bool,
-}
-
-impl Coordinators {
-    /// Replays those of `partitions` that are of `__transaction_state`.
-    pub fn read(partitions: &[Partition], reading: &Reading) -> (Self, Vec<Result<Problem>>) {
-        let mut all = Self::default();
-        let sources = partitions
-            .iter()
-            .filter(|partition| partition.topic() == Some(TRANSACTION_TOPIC));
-        let problems = sources
-            .flat_map(|source| all.load(source, reading))
-            .collect();
-        for (id, coordinated) in &all.by_id {
-            let producers = coordinated
-                .producers
-                .into_iter()
-                .filter(|producer| *producer != ProducerId::NONE);
-            all.ids
-                .extend(producers.map(|producer| (producer, id.clone())));
-        }
-        (all, problems)
-    }
-
-    pub fn transactional_id(&self, producer: ProducerId) -> Option<&String> {
-        self.ids.get(&producer)
-    }
-
-    fn load(&mut self, source: &Partition, reading: &Reading) -> Vec<Result<Problem>> {
-        let problems = replay(
-            source,
-            source.log_start(),
-            InternalTopic::TransactionState,
-            reading,
-            |event| match event {
-                Event::Record {
-                    record:
-                        DecodedRecord {
-                            key: Some(Ok(key)),
-                            value: value @ (None | Some(Ok(_))),
-                        },
-                    ..
-                } => {
-                    let id = key.data.get("transactionalId").text();
-                    match value.and_then(Result::ok) {
-                        Some(value) => self.by_id.insert(id.into(), Coordinated::of(&value.data)),
-                        None => self.by_id.remove(&*id),
-                    };
-                }
-                Event::Record { .. } => self.has_gaps = true,
-                _ => {}
-            },
-        );
-        self.has_gaps |= !problems.is_empty();
-        problems
-    }
-}
-
+/// Whether an open transaction will end by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    /// Its coordinator will end it.
     Known,
+    /// No coordinator will.
     Hanging,
+    /// The paths do not tell.
     Unknown,
 }
 
+/// An open transaction, and all that is known of it.
 #[derive(Clone, Debug)]
 pub struct Open {
     pub transaction: OpenTransaction,
@@ -124,16 +44,31 @@ pub struct Open {
     pub extent: Extent,
     pub transactional_id: Option<String>,
     pub state: State,
-    /// When its coordinator aborts it, if one knows it.
-    pub times_out_at: Option<Timestamp>,
+    /// What its coordinator wrote.
+    pub fate: Fate,
 }
 
-/// `transaction.max.timeout.ms`, unless it is set.
-pub const USUAL_TIMEOUT_MS: i64 = 15 * 60_000;
+impl Open {
+    /// When its coordinator aborts it, if one is going to end it.
+    pub fn times_out_at(&self) -> Option<Timestamp> {
+        match self.fate {
+            Fate::Running { times_out_at } => times_out_at,
+            Fate::Ended(_) | Fate::NotRecorded => None,
+        }
+    }
+
+    /// Whether its coordinator has aborted it, or else committed it. `None` if that is not known.
+    pub fn was_aborted(&self) -> Option<bool> {
+        match &self.fate {
+            Fate::Ended(ending) => ending.aborts,
+            Fate::Running { .. } | Fate::NotRecorded => None,
+        }
+    }
+}
 
 /// What a verdict on a transaction rests on.
 pub struct Judge<'a> {
-    pub coordinators: Coordinators,
+    pub coordinators: TransactionLog,
     pub coverage: Coverage,
     pub cluster: Option<&'a Cluster>,
     pub now: Timestamp,
@@ -148,121 +83,109 @@ impl<'a> Judge<'a> {
         now: Timestamp,
         reading: &Reading,
     ) -> (Self, Vec<Result<Problem>>) {
-        let (coordinators, problems) = Coordinators::read(partitions, reading);
-        let coverage = Coverage::of(TRANSACTION_TOPIC, partitions, cluster);
-        (
-            Self {
-                coordinators,
-                coverage,
-                cluster,
-                now,
-                timeout_ms: USUAL_TIMEOUT_MS,
-            },
-            problems,
-        )
+        let (coordinators, problems) = TransactionLog::read(partitions, reading);
+        let judge = Self {
+            coordinators,
+            coverage: Coverage::of(TRANSACTION_TOPIC, partitions, cluster),
+            cluster,
+            now,
+            timeout_ms: USUAL_TIMEOUT_MS,
+        };
+        (judge, problems)
     }
 
     /// Whether a transaction should have ended by now.
     pub fn is_overdue(&self, open: &Open) -> bool {
-        open.times_out_at
-            .map_or(open.age_ms > self.timeout_ms, |time| time < self.now)
+        match open.times_out_at() {
+            Some(time) => time < self.now,
+            None => open.state == State::Hanging || open.age_ms > self.timeout_ms,
+        }
     }
 
-    /// A replica that has fallen behind may simply lack the marker.
-    pub fn is_behind(&self, partition: &Partition) -> bool {
-        let node = partition
-            .context()
-            .and_then(|log_dir| log_dir.meta.parsed()?.node_id);
-        let assignment = self
-            .cluster
-            .zip(partition.topic_partition())
-            .and_then(|(cluster, name)| cluster.assignment(name));
-        node.zip(assignment).is_some_and(|(node, assignment)| {
-            !assignment.isr.is_empty() && !assignment.isr.contains(&node)
-        })
-    }
-
-    /// Also gives the damage that may have hidden a marker.
+    /// The open transactions, oldest first. Also gives the damage that may have hidden a marker.
     pub fn open_in(
         &self,
         partition: &Partition,
         reading: &Reading,
-    ) -> Result<(Vec<Open>, Vec<Result<Problem>>)> {
+    ) -> Result<(Vec<Open>, Option<Problem>)> {
         let extent = partition.extent(reading)?;
         let tracker = partition.open_transactions(extent.end, reading)?;
         let Some(oldest) = tracker.first_unstable_offset() else {
-            return Ok(Default::default());
+            return Ok((Vec::new(), None));
         };
-        let (epochs, damage) = coordinator_epochs(partition, reading)?;
-        let problems = Vec::from_iter(damage.map(Ok));
-        let is_certain = self.coverage.is_whole()
-            && !self.coordinators.has_gaps
-            && problems.is_empty()
-            && !self.is_behind(partition);
-        let judge = |transaction: &OpenTransaction| {
-            let id = self.coordinators.transactional_id(transaction.producer_id);
-            let running = id.and_then(|id| self.coordinators.by_id[id].running.as_ref());
-            let owner = running.filter(|it| {
-                partition
-                    .topic_partition()
-                    .is_none_or(|name| it.will_mark(name))
-            });
+        let (epochs, damage) = coordinator_epochs(partition, extent.end, reading)?;
+        // The marker may lie in the damage, or not have reached a replica that has fallen behind.
+        let may_have_marker = damage.is_some() || is_behind(partition, self.cluster);
+        let mut all = Vec::new();
+        for transaction in tracker.open() {
+            let producer = transaction.producer_id;
+            let fate = self
+                .coordinators
+                .fate(transaction, partition.topic_partition());
             let age_ms = self.now - transaction.last_timestamp;
-            Open {
+            let state = match fate {
+                Fate::Running { .. } => State::Known,
+                _ if may_have_marker => State::Unknown,
+                Fate::Ended(_) if self.is_last_word(partition) => State::Hanging,
+                _ if self.knows_all() && age_ms > self.timeout_ms => State::Hanging,
+                _ => State::Unknown,
+            };
+            all.push(Open {
                 transaction: *transaction,
-                coordinator_epoch: epochs
-                    .get(&transaction.producer_id)
-                    .copied()
-                    .filter(|epoch| *epoch >= 0),
+                coordinator_epoch: epochs.get(&producer).copied().filter(|epoch| *epoch >= 0),
                 age_ms,
                 last_stable_offset: oldest.clamp(extent.start, extent.high_watermark),
                 extent,
-                transactional_id: id.cloned(),
-                times_out_at: owner.and_then(|owner| owner.times_out_at),
-                state: match owner {
-                    Some(_) => State::Known,
-                    _ if is_certain && age_ms > self.timeout_ms => State::Hanging,
-                    _ => State::Unknown,
-                },
-            }
-        };
-        Ok((tracker.open().map(judge).collect(), problems))
+                transactional_id: self.coordinators.transactional_id(producer).map(Into::into),
+                state,
+                fate,
+            });
+        }
+        Ok((all, damage))
+    }
+
+    /// Whether this is the partition's only copy, and no broker is writing to it.
+    fn is_last_word(&self, partition: &Partition) -> bool {
+        let assignment = assignment_of(partition, self.cluster);
+        !partition.is_live() && assignment.is_some_and(|it| it.replicas.len() == 1)
+    }
+
+    /// Whether every record of every coordinator was read.
+    fn knows_all(&self) -> bool {
+        self.coverage.is_whole() && !self.coordinators.has_gaps
     }
 }
 
-/// The epoch of the coordinator that wrote each producer's last marker.
+/// The epoch of the coordinator that wrote each producer's last marker, and the first damage after
+/// the newest producer snapshot.
 fn coordinator_epochs(
     partition: &Partition,
+    end: Offset,
     reading: &Reading,
 ) -> Result<(HashMap<ProducerId, i32>, Option<Problem>)> {
-    let snapshot = partition
-        .snapshots
-        .iter()
-        .rev()
-        .find_map(|offset| Some((*offset, partition.producers_at(*offset)?)));
-    let (from, producers) = snapshot.unwrap_or((Offset::MIN, Vec::new()));
-    let mut epochs: HashMap<_, _> = producers
-        .iter()
-        .map(|producer| (producer.producer_id, producer.coordinator_epoch))
-        .collect();
-    let mut damaged = None;
+    let (from, producers) = partition.producers_up_to(end);
+    let mut epochs = HashMap::new();
+    for producer in producers {
+        epochs.insert(producer.producer_id, producer.coordinator_epoch);
+    }
+    let mut damage = None;
     partition.survey_from(from, reading, |number, seen| {
-        let marker = seen.entry.batch().zip(seen.marker);
-        epochs.extend(
-            marker.map(|(batch, marker)| (batch.header.producer_id, marker.coordinator_epoch)),
-        );
-        let found = seen.entry.skipped().filter(|skipped| !skipped.is_routine);
-        damaged = damaged
-            .take()
-            .or(found.map(|skipped| (number, skipped.clone())));
+        if let (Some(batch), Some(marker)) = (seen.entry.batch(), seen.marker) {
+            epochs.insert(batch.header.producer_id, marker.coordinator_epoch);
+        }
+        if let Some(skipped) = seen.entry.skipped()
+            && !skipped.is_routine
+            && damage.is_none()
+        {
+            damage = Some((number, skipped.clone()));
+        }
         ControlFlow::Continue(())
     })?;
-    let problem = damaged.map(|(number, skipped)| {
-        partition
-            .open(number, reading)
-            .map(|log| skipped.problem(&log))
-    });
-    Ok((epochs, problem.transpose()?))
+    let Some((number, skipped)) = damage else {
+        return Ok((epochs, None));
+    };
+    let log = partition.open(number, reading)?;
+    Ok((epochs, Some(skipped.problem(&log))))
 }
 
 /// Each aborted transaction, by the markers in the log.
@@ -271,26 +194,23 @@ pub fn aborted_in(
     reading: &Reading,
     mut each: impl FnMut(AbortedTransaction) -> Result<()>,
 ) -> Result<()> {
-    let Some(first) = partition.segments.get(partition.selected().start) else {
+    let selected = partition.selected();
+    let Some(first) = partition.segments.get(selected.start) else {
         return Ok(());
     };
-    let (mut tracker, mut result) = (
-        Tracker::from_snapshot(&partition.producers_at(first.base).unwrap_or_default()),
-        Ok(()),
-    );
+    let producers = partition.producers_at(first.base).unwrap_or_default();
+    let mut tracker = Tracker::from_snapshot(&producers);
+    let mut result = Ok(());
     partition.survey_from(first.base, reading, |number, seen| {
-        let is_selected = partition.selected().contains(&number);
-        if let Some(abort) = seen
-            .track(&mut tracker)
-            .and_then(|ended| ended.aborted)
-            .filter(|_| is_selected)
-        {
+        if !selected.contains(&number) {
+            return ControlFlow::Break(());
+        }
+        if let Some(abort) = seen.track(&mut tracker).and_then(|ended| ended.aborted) {
             result = each(abort);
         }
-        if result.is_ok() && is_selected {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
+        match result {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
         }
     })?;
     result

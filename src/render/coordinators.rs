@@ -8,37 +8,47 @@ use super::words::{counted, duration, name_of, or_dash, partition_name, second};
 use super::{Report, kafka_tools};
 use crate::format::index::AbortedTransaction;
 use crate::log::partition::Partition;
-use crate::query::groups::Coverage;
+use crate::problem::shell_path;
 use crate::query::transactions::{Open, State};
+use crate::state::coordinators::{Coverage, Fate};
 
 /// `None` if all of the topic is there.
 pub fn shortfall(topic: &str, coverage: Coverage) -> Option<String> {
-    (!coverage.is_whole()).then(|| match coverage.total {
-        Some(total) => format!(
-            "the paths hold {} of {total} partitions of {topic}",
-            coverage.present
-        ),
+    if coverage.is_whole() {
+        return None;
+    }
+    let present = coverage.present;
+    Some(match coverage.total {
+        Some(total) => format!("the paths hold {present} of {total} partitions of {topic}"),
         None => {
-            format!(
-                "the paths hold only {} of {topic}, which usually has 50",
-                counted(coverage.present, "partition")
-            )
+            let partitions = counted(present, "partition");
+            format!("the paths hold only {partitions} of {topic}, which usually has 50")
         }
     })
 }
 
+/// An open transaction, with the copy in which it was found.
 pub struct OpenIn<'a>(pub &'a Partition, pub &'a Open);
 
 impl OpenIn<'_> {
+    /// `None` unless it hangs, and an abort is not known to be wrong.
     fn abort_command(&self) -> Option<String> {
-        let name = self
+        let Self(partition, open) = self;
+        if open.state != State::Hanging || open.was_aborted() == Some(false) {
+            return None;
+        }
+        let name = partition.topic_partition()?;
+        let first_offset = open.transaction.first_offset;
+        Some(kafka_tools::abort_transaction(name, first_offset))
+    }
+
+    /// It only prints a plan.
+    fn repair_command(&self) -> String {
+        let dir = self
             .0
-            .topic_partition()
-            .filter(|_| self.1.state == State::Hanging)?;
-        Some(kafka_tools::abort_transaction(
-            name,
-            self.1.transaction.first_offset,
-        ))
+            .context()
+            .map_or(&self.0.dir, |log_dir| &log_dir.path);
+        format!("kdump repair {}", shell_path(crate::store::or_current(dir)))
     }
 
     /// Whose it is, as in `transaction "ledger-1" (producer 7)`.
@@ -50,34 +60,71 @@ impl OpenIn<'_> {
         }
     }
 
-    /// How it ends, and the command that the words lead up to.
-    pub fn outlook(&self) -> (String, Option<String>) {
-        let Self(partition, open) = self;
+    fn timeout(&self) -> String {
+        let open = self.1;
         let now = open.transaction.last_timestamp + open.age_ms;
-        match (open.state, open.times_out_at) {
-            (State::Known, time) => {
-                let when = match time {
-                    Some(time) if time < now => {
-                        format!("It timed out at {}, so a running coordinator aborts it soon.", second(time))
-                    }
-                    Some(time) => format!("It times out at {}, in {}.", second(time), duration(time - now)),
-                    None => "Its coordinator will end it.".into(),
-                };
-                let command = open.transactional_id.as_deref().map(kafka_tools::terminate_transaction);
-                (format!("{when} To abort it now, which discards its records and fences its producer:"), command)
-            }
-            (State::Hanging, _) => (
-                "It is HANGING: no coordinator knows it, so it will never time out. Abort it, which discards its records:"
-                    .into(),
-                self.abort_command(),
-            ),
-            (State::Unknown, _) => (
-                "These paths do not show whether a coordinator will end it. Ask the running cluster:".into(),
-                partition.topic_partition().map(kafka_tools::find_hanging),
-            ),
+        let Some(time) = open.times_out_at() else {
+            return "Its coordinator will end it.".into();
+        };
+        let when = second(time);
+        if time < now {
+            format!("It timed out at {when}, so a running coordinator aborts it soon.")
+        } else {
+            format!("It times out at {when}, in {}.", duration(time - now))
         }
     }
 
+    /// How it ends, and the command that the words lead up to.
+    pub fn outlook(&self) -> (String, Option<String>) {
+        let Self(partition, open) = self;
+        let has_ended = matches!(open.fate, Fate::Ended(_));
+        let (words, command) = match (open.state, open.was_aborted()) {
+            (State::Known, _) => {
+                let words = format!(
+                    "{} To abort it now, which discards its records and fences its producer:",
+                    self.timeout()
+                );
+                let id = open.transactional_id.as_deref();
+                return (words, id.map(kafka_tools::terminate_transaction));
+            }
+            (State::Hanging, Some(false)) => (
+                "It is HANGING: its coordinator COMMITTED it, but the marker is lost. An abort \
+                 would discard committed records. Stop the broker, and see the plan that writes \
+                 the marker again:",
+                Some(self.repair_command()),
+            ),
+            (State::Unknown, Some(false)) => (
+                "Its coordinator COMMITTED it, and this copy does not show the marker. An abort \
+                 would discard committed records. If consumers still wait, stop the broker and \
+                 see what can be repaired:",
+                Some(self.repair_command()),
+            ),
+            (State::Hanging, Some(true)) => (
+                "It is HANGING: its coordinator aborted it, but the marker is lost. Abort it \
+                 again, which loses nothing:",
+                self.abort_command(),
+            ),
+            (State::Hanging, None) if has_ended => (
+                "It is HANGING: its coordinator has ended it, and no longer knows whether by a \
+                 commit. Ask the producer's owners if you can. To abort it, which discards its \
+                 records:",
+                self.abort_command(),
+            ),
+            (State::Hanging, None) => (
+                "It is HANGING: no coordinator knows it, so it will never time out. Abort it, \
+                 which discards its records:",
+                self.abort_command(),
+            ),
+            (State::Unknown, _) => (
+                "These paths do not show whether a coordinator will end it. Ask the running \
+                 cluster:",
+                partition.topic_partition().map(kafka_tools::find_hanging),
+            ),
+        };
+        (words.into(), command)
+    }
+
+    /// What it blocks, and what to do.
     pub fn explain(&self, screen: &mut Screen) {
         let Self(partition, open @ Open { transaction, .. }) = self;
         let (name, first) = (partition_name(partition), transaction.first_offset);
@@ -88,8 +135,8 @@ impl OpenIn<'_> {
         screen.say(
             1,
             format!(
-                "Consumers with read_committed stop at offset {}. The producer (epoch {}, coordinator epoch {}) last \
-                 wrote {} ago, at {}.",
+                "Consumers with read_committed stop at offset {}. The producer (epoch {}, \
+                 coordinator epoch {}) last wrote {} ago, at {}.",
                 open.last_stable_offset,
                 transaction.producer_epoch,
                 or_dash(open.coordinator_epoch),
@@ -99,7 +146,9 @@ impl OpenIn<'_> {
         );
         let (words, command) = self.outlook();
         screen.say(1, words);
-        command.inspect(|command| screen.command(2, command));
+        if let Some(command) = command {
+            screen.command(2, &command);
+        }
     }
 }
 
@@ -118,7 +167,8 @@ impl Report for OpenIn<'_> {
             "high_watermark_source": open.extent.high_watermark_source(),
             "transactional_id": open.transactional_id,
             "state": open.state,
-            "times_out_at": open.times_out_at,
+            "times_out_at": open.times_out_at(),
+            "outcome": open.was_aborted().map(|aborted| if aborted { "abort" } else { "commit" }),
             "abort_command": self.abort_command(),
         });
         line(
@@ -149,12 +199,17 @@ impl Report for OpenIn<'_> {
     }
 }
 
+/// An aborted transaction, with the copy in which it was found.
 pub struct AbortedIn<'a>(pub &'a Partition, pub AbortedTransaction);
 
 impl Report for AbortedIn<'_> {
     fn json(&self) -> Value {
         let Self(partition, abort) = self;
-        let fields = json!({ "producer_id": abort.producer_id, "first_offset": abort.first_offset, "last_offset": abort.last_offset });
+        let fields = json!({
+            "producer_id": abort.producer_id,
+            "first_offset": abort.first_offset,
+            "last_offset": abort.last_offset,
+        });
         line(
             "aborted_transaction",
             partition.topic_partition(),

@@ -1,45 +1,21 @@
 //! Committed offsets as lines and rows.
 
 pub mod answer;
+mod cases;
+mod copies;
 
 use serde_json::{Value, json};
 
 use super::json::{Place, line};
 use super::words::{counted, minute, or_dash, second};
 use super::{Report, kafka_tools};
-use crate::query::groups::activity::Activity;
-use crate::query::groups::standing::{Obstacle, Standing};
-use crate::query::groups::{Commit, GroupPartition, Removal, Removed};
+use crate::query::groups::standing::Obstacle;
+use crate::query::groups::{GroupOffset, RemovedOffset};
 use crate::render::buffer::harmless;
 use crate::rules::retention::OffsetAge;
-use crate::types::{ProducerId, Timestamp};
-
-pub struct GroupOffset<'a> {
-    pub key: &'a GroupPartition,
-    pub commit: &'a Commit<'a>,
-    /// In the partition that was consumed, if that is among the paths.
-    pub standing: Option<Standing<'a>>,
-    /// The producer and the time of a newer commit whose transaction is still open.
-    pub pending: Option<(ProducerId, Timestamp)>,
-    pub age: OffsetAge,
-    pub expires_at: Option<Timestamp>,
-    /// `None` without a metadata log.
-    pub is_for_deleted_topic: Option<bool>,
-}
+use crate::state::coordinators::{Activity, GroupPartition, Removal, Removed};
 
 impl GroupOffset<'_> {
-    fn lag(&self) -> Option<i64> {
-        let standing = self
-            .standing
-            .as_ref()
-            .filter(|_| self.commit.offset.0 >= 0)?;
-        Some(standing.extent.high_watermark - self.commit.offset)
-    }
-
-    pub fn obstacle(&self) -> Option<&Obstacle> {
-        self.standing.as_ref()?.obstacle.as_ref()
-    }
-
     /// The problem's name in JSON, and in a column.
     fn problem(&self) -> Option<(&'static str, &'static str)> {
         Some(match self.obstacle()? {
@@ -50,20 +26,31 @@ impl GroupOffset<'_> {
         })
     }
 
+    /// For the last column.
     fn note(&self) -> &'static str {
-        let deleted = (self.is_for_deleted_topic == Some(true)).then_some("topic deleted");
-        self.problem()
-            .map(|(_, words)| words)
-            .or(deleted)
-            .unwrap_or_default()
+        if self.is_stranded {
+            return "no coordinator";
+        }
+        if let Some((_, words)) = self.problem() {
+            return words;
+        }
+        if self.is_for_deleted_topic == Some(true) {
+            return "topic deleted";
+        }
+        match &self.standing {
+            Some(standing) if standing.undecodable.is_some() => "next record does not decode",
+            _ => "",
+        }
     }
 
     fn reset_command(&self) -> Option<String> {
-        let (GroupPartition { group, partition }, reset) =
-            (self.key, self.standing.as_ref()?.reset?);
-        // Retention may move the start again before the command is run.
-        let to =
-            Some(reset.to).filter(|_| !matches!(self.obstacle(), Some(Obstacle::BeforeLogStart)));
+        let GroupPartition { group, partition } = self.key;
+        let reset = self.standing.as_ref()?.reset?;
+        let to = match self.obstacle() {
+            // Retention may move the start again before the command is run.
+            Some(Obstacle::BeforeLogStart) => None,
+            _ => Some(reset.to),
+        };
         Some(kafka_tools::reset_offsets(
             group,
             &partition.topic,
@@ -76,15 +63,25 @@ impl GroupOffset<'_> {
 impl Report for GroupOffset<'_> {
     fn json(&self) -> Value {
         let standing = self.standing.as_ref();
-        let (extent, reset) = (
-            standing.map(|it| it.extent),
-            standing.and_then(|it| it.reset),
-        );
+        let extent = standing.map(|it| it.extent);
+        let reset = standing.and_then(|it| it.reset);
+        let undecodable = standing.and_then(|it| it.undecodable.as_ref());
+        let stuck = if self.is_stranded {
+            Some(true)
+        } else {
+            standing.map(|standing| standing.has_arrived)
+        };
+        let idle_since = match self.age {
+            OffsetAge::IdleSince(time) => Some(time),
+            OffsetAge::InUse | OffsetAge::ExpiresAt(_) => None,
+        };
+        let skipped = reset.map(|reset| reset.skipped.map_or(0, |skipped| skipped.count()));
         let (open, damage) = match self.obstacle() {
             Some(Obstacle::OpenTransaction(open)) => (Some(open), None),
             Some(Obstacle::Damage(damage)) => (None, Some(damage)),
             _ => (None, None),
         };
+        let stable_offset = open.map(|open| open.last_stable_offset);
         let fields = json!({
             "group": self.key.group,
             "offset": self.commit.offset,
@@ -94,19 +91,23 @@ impl Report for GroupOffset<'_> {
             "high_watermark": extent.map(|extent| extent.high_watermark),
             "high_watermark_source": extent.map(|extent| extent.high_watermark_source()),
             "problem": self.problem().map(|(name, _)| name),
-            "stuck": standing.map(|standing| standing.has_arrived),
-            "problem_offset": open.map(|open| open.last_stable_offset).or(damage.map(|damage| damage.offsets.first)),
+            "stuck": stuck,
+            "stranded": self.is_stranded,
+            "caught_up": standing.map(|standing| standing.is_caught_up),
+            "undecodable_offset": undecodable.map(|record| record.offset),
+            "undecodable_cause": undecodable.map(|record| &record.cause),
+            "problem_offset": stable_offset.or(damage.map(|damage| damage.offsets.first)),
             "producer_id": open.map(|open| open.transaction.producer_id),
             "transactional_id": open.and_then(|open| open.transactional_id.as_ref()),
-            "times_out_at": open.and_then(|open| open.times_out_at),
+            "times_out_at": open.and_then(|open| open.times_out_at()),
             "reset_offset": reset.map(|reset| reset.to),
             "reset_command": self.reset_command(),
-            "skipped_offsets": reset.map(|reset| reset.skipped.map_or(0, |skipped| skipped.count())),
+            "skipped_offsets": skipped,
             "skipped_from_timestamp": reset.and_then(|reset| reset.from_time),
             "skipped_to_timestamp": reset.and_then(|reset| reset.to_time),
             "unchecked_from_offset": standing.and_then(|standing| standing.unchecked_from),
             "pending_producer_id": self.pending.map(|(producer, _)| producer),
-            "idle_since": if let OffsetAge::IdleSince(time) = self.age { Some(time) } else { None },
+            "idle_since": idle_since,
             "expires_at": self.expires_at,
             "topic_deleted": self.is_for_deleted_topic,
         });
@@ -135,12 +136,6 @@ impl Report for GroupOffset<'_> {
             self.key.group, self.key.partition, self.commit.offset
         ))
     }
-}
-
-pub struct RemovedOffset<'a> {
-    pub key: &'a GroupPartition,
-    pub removed: &'a Removed<'a>,
-    pub cause: Removal,
 }
 
 impl RemovedOffset<'_> {
@@ -183,8 +178,8 @@ impl Report for RemovedOffset<'_> {
     }
 
     fn text(&self) -> String {
-        let (GroupPartition { group, partition }, Removed { commit, at }) =
-            (self.key, self.removed);
+        let GroupPartition { group, partition } = self.key;
+        let Removed { commit, at } = self.removed;
         harmless(&format!(
             "{group}: {partition} was at offset {} until {}",
             commit.offset,
@@ -193,6 +188,7 @@ impl Report for RemovedOffset<'_> {
     }
 }
 
+/// A group's name, and what it has been doing.
 pub struct Group<'a>(pub &'a str, pub &'a Activity);
 
 impl Report for Group<'_> {

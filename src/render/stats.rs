@@ -36,7 +36,7 @@ pub enum Item<'a> {
     Broker(&'a Broker, &'a Totals),
     Disk(&'a Disk<'a>),
     Topic(&'a Topic<'a>, u64),
-    Reason(&'a Topic<'a>, &'a Kept<'a>, Advice<'a>),
+    Reason(&'a Topic<'a>, &'a Kept<'a>, Advice),
     /// With its transactional id.
     Producer(&'a Topic<'a>, Producer, Option<&'a String>),
     /// With its own bytes.
@@ -393,7 +393,7 @@ impl Report for Item<'_> {
                 "remedy": advice.remedy,
                 "command": advice.command,
                 "frees_bytes": kept.remedy.as_ref().map(|remedy| remedy.frees_bytes),
-                "unread_by": advice.unread_by,
+                "unread_by": topic.clients.readers.as_ref().map(|readers| &readers.behind),
             }),
             Self::Producer(topic, producer, transactional_id) => json!({
                 "type": "top_producer",

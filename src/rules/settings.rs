@@ -12,6 +12,14 @@ pub struct Policy {
     pub deletes: bool,
 }
 
+impl Policy {
+    /// Kafka's default.
+    pub const DELETE: Self = Self {
+        compacts: false,
+        deletes: true,
+    };
+}
+
 /// A setting that Kafka turns off with -1, which is `None` here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit<T>(pub Option<T>);

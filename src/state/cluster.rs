@@ -73,6 +73,13 @@ impl Assignment {
         Some(id)
     }
 
+    /// The replicas with this node first, which makes it the one that an election prefers.
+    pub fn replicas_led_by(&self, node: NodeId) -> Vec<NodeId> {
+        let mut replicas = self.replicas.clone();
+        replicas.sort_by_key(|replica| *replica != node);
+        replicas
+    }
+
     fn apply(&mut self, change: PartitionChange) {
         let lists = [
             (&mut self.replicas, change.replicas),

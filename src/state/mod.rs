@@ -5,6 +5,7 @@ mod brokers;
 pub mod cluster;
 pub mod config;
 pub mod coordinators;
+pub mod copies;
 pub mod history;
 pub mod metadata_log;
 mod node;

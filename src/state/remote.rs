@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::replay::{Event, replay};
-use crate::format::checkpoint::EpochEntry;
 use crate::format::names::{self, DirName, DirState};
-use crate::internal_topics::{InternalTopic, Struct, Value};
+use crate::internal_topics::InternalTopic;
+use crate::internal_topics::view::remote::SegmentEvent;
 use crate::log::Reading;
 use crate::log::copies::best_copies;
 use crate::log::discover::{Discovery, Selection};
@@ -14,7 +14,7 @@ use crate::log::partition::{Partition, Scope};
 use crate::log::remote::folder::{Folder, Layout};
 use crate::log::remote::segment::{Record, RemoteSegment, State};
 use crate::log::remote::{Description, RemoteLog};
-use crate::types::{LeaderEpoch, Offset, OffsetRange, Timestamp, TopicPartition, Uuid};
+use crate::types::{Offset, TopicPartition, Uuid};
 
 type Place = (Uuid, i32);
 
@@ -22,117 +22,95 @@ type Place = (Uuid, i32);
 #[derive(Default)]
 struct Ledger(HashMap<Place, HashMap<Uuid, Record>>);
 
-impl Ledger {
-    /// One partition's events all go to one partition of the topic. If that one cannot be read whole, it tells nothing.
-    fn read(found: &Discovery, reading: &Reading) -> Self {
-        let log_dirs = found
-            .log_dirs
-            .iter()
-            .map(|it| &it.log_dir)
-            .chain(found.partitions.iter().flat_map(|it| &it.log_dir));
-        let (mut seen, mut sources) = (BTreeSet::new(), Vec::new());
-        for log_dir in log_dirs.filter(|log_dir| seen.insert(&log_dir.path)) {
-            let is_source = |name: DirName| {
-                name.state == DirState::Current && name.partition.topic == names::REMOTE_TOPIC
-            };
-            let dirs = reading.store.list(&log_dir.path).unwrap_or_default().dirs;
-            let dirs = dirs
-                .iter()
-                .filter(|dir| dir.to_str().and_then(DirName::parse).is_some_and(is_source));
-            sources.extend(dirs.flat_map(|dir| {
-                Partition::read(&log_dir.path.join(dir), Some(log_dir.clone()), reading)
-            }));
+/// One copy of each partition of `__remote_log_metadata` in or around what was found.
+fn sources(found: &Discovery, reading: &Reading) -> Vec<Partition> {
+    let mut log_dirs: Vec<_> = found.log_dirs.iter().map(|whole| &whole.log_dir).collect();
+    let mut copies = Vec::new();
+    for partition in &found.partitions {
+        match &partition.log_dir {
+            Some(log_dir) => log_dirs.push(log_dir),
+            None => {
+                if partition.scope == Scope::Whole && partition.topic() == Some(names::REMOTE_TOPIC)
+                {
+                    copies.push(partition.clone());
+                }
+            }
         }
-        let loose = found
-            .partitions
-            .iter()
-            .filter(|it| it.log_dir.is_none() && it.scope == Scope::Whole);
-        sources.extend(
-            loose
-                .filter(|it| it.topic() == Some(names::REMOTE_TOPIC))
-                .cloned(),
-        );
+    }
+    let mut seen = BTreeSet::new();
+    for log_dir in log_dirs {
+        if !seen.insert(&log_dir.path) {
+            continue;
+        }
+        for dir in reading.store.list(&log_dir.path).unwrap_or_default().dirs {
+            let Some(name) = dir.to_str().and_then(DirName::parse) else {
+                continue;
+            };
+            if name.state == DirState::Current && name.partition.topic == names::REMOTE_TOPIC {
+                let path = log_dir.path.join(&dir);
+                copies.extend(Partition::read(&path, Some(log_dir.clone()), reading));
+            }
+        }
+    }
+    best_copies(copies, reading)
+}
+
+impl Ledger {
+    /// One partition's events all go to one partition of the topic. If that one cannot be read
+    /// whole, it tells nothing.
+    fn read(found: &Discovery, reading: &Reading) -> Self {
         let mut all = Self::default();
-        for source in best_copies(sources, reading) {
+        for source in sources(found, reading) {
             let mut ledger = Self::default();
-            let troubles = replay(
-                &source,
-                source.log_start(),
-                InternalTopic::RemoteLogMetadata,
-                reading,
-                |event| {
-                    if let Event::Record { record, .. } = event
-                        && let Some(Ok(message)) = record.value
-                    {
-                        ledger.apply(&message.data);
-                    }
-                },
-            );
-            if troubles.is_empty() && !source.is_incomplete {
+            let topic = InternalTopic::RemoteLogMetadata;
+            let problems = replay(&source, source.log_start(), topic, reading, |event| {
+                if let Event::Record { record, .. } = event
+                    && let Some(Ok(message)) = record.value
+                    && let Some(event) = SegmentEvent::of(&message)
+                {
+                    ledger.apply(event);
+                }
+            });
+            if problems.is_empty() && !source.is_incomplete {
                 all.0.extend(ledger.0);
             }
         }
         all
     }
 
-    fn apply(&mut self, data: &Struct) {
-        let (id, states) = (
-            data.get("remoteLogSegmentId"),
-            [
-                State::CopyStarted,
-                State::CopyFinished,
-                State::DeleteStarted,
-                State::DeleteFinished,
-            ],
-        );
-        let Some(state) = states
-            .get(data.get("remoteLogSegmentState").int() as usize)
-            .copied()
-            .filter(|_| !id.is_null())
-        else {
-            return;
+    fn apply(&mut self, event: SegmentEvent) {
+        let state = match event.state {
+            0 => State::CopyStarted,
+            1 => State::CopyFinished,
+            2 => State::DeleteStarted,
+            3 => State::DeleteFinished,
+            _ => return,
         };
-        let place = (
-            id.get("topicIdPartition").get("id").uuid(),
-            id.get("topicIdPartition").get("partition").int() as i32,
-        );
-        let changed_at = Timestamp(data.get("eventTimestampMs").int());
-        let record = self.0.entry(place).or_default().entry(id.get("id").uuid());
-        let record = record.or_insert(Record {
+        let segments = self.0.entry((event.topic_id, event.partition)).or_default();
+        let record = segments.entry(event.segment_id).or_insert(Record {
             state,
-            changed_at,
+            changed_at: event.time,
             description: None,
         });
-        if state as u8 == record.state as u8 + 1
-            || (record.state, state) == (State::CopyStarted, State::DeleteStarted)
-        {
-            (record.state, record.changed_at) = (state, changed_at);
-        }
-        let offsets = OffsetRange::new(
-            Offset(data.get("startOffset").int()),
-            Offset(data.get("endOffset").int()),
+        // A broker ignores every other step.
+        let is_next_step = matches!(
+            (record.state, state),
+            (
+                State::CopyStarted,
+                State::CopyFinished | State::DeleteStarted
+            ) | (State::CopyFinished, State::DeleteStarted)
+                | (State::DeleteStarted, State::DeleteFinished)
         );
-        if let Some(offsets) = offsets.filter(|_| !data.get("startOffset").is_null()) {
-            let entry = |it: &Value| EpochEntry {
-                epoch: LeaderEpoch(it.get("leaderEpoch").int() as i32),
-                start_offset: Offset(it.get("offset").int()),
-            };
-            let mut epochs: Vec<_> = data
-                .get("segmentLeaderEpochs")
-                .list()
-                .iter()
-                .map(entry)
-                .collect();
-            epochs.sort_by_key(|entry| entry.epoch);
-            let (max_timestamp, bytes) = (
-                Some(Timestamp(data.get("maxTimestampMs").int())),
-                data.get("segmentSizeInBytes").int() as u64,
-            );
+        if is_next_step {
+            record.state = state;
+            record.changed_at = event.time;
+        }
+        if let Some(content) = event.content {
             record.description = Some(Description {
-                offsets,
-                max_timestamp,
-                epochs,
-                bytes,
+                offsets: content.offsets,
+                max_timestamp: Some(content.max_timestamp),
+                epochs: content.epochs,
+                bytes: content.bytes,
             });
         }
     }

@@ -69,7 +69,7 @@ pub struct HeaderField<'a> {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 pub struct RecordLine<'a> {
     #[serde(rename = "type", borrow)]
-    pub(super) kind: Option<Bytes<'a>>,
+    kind: Option<Bytes<'a>>,
     pub topic: Option<Bytes<'a>>,
     pub partition: Option<i32>,
     pub offset: Option<Offset>,
@@ -111,9 +111,6 @@ pub fn parse(line: &[u8]) -> Result<Line<'_>, String> {
             cause.valid_up_to() + 1
         )
     })?;
-    if let Some(record) = super::quick::record(text) {
-        return Ok(Line::Record(record));
-    }
     let text = text.trim_start_matches('\u{feff}');
     match text.trim_ascii_start().as_bytes().first() {
         None => return Ok(Line::Blank),

@@ -3,7 +3,6 @@
 pub mod generate;
 pub mod json;
 pub mod lines;
-mod quick;
 pub mod raw;
 
 use std::fmt;

@@ -17,7 +17,7 @@ use crate::rules::retention::Retention;
 use crate::rules::rolling::{
     DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_BYTES, DEFAULT_SEGMENT_MS, RollSettings,
 };
-use crate::rules::settings::Limit;
+use crate::rules::settings::{Limit, TopicSettings};
 use crate::types::{LeaderEpoch, Offset, ProducerId, Timestamp, Uuid};
 
 /// A size that Kafka's 32-bit fields can hold.
@@ -70,9 +70,9 @@ pub struct LogFlags {
     /// Roll when an index of this size is full
     #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INDEX_BYTES, value_parser = size_from::<12>)]
     segment_index_bytes: u64,
-    /// Add an index entry after this many bytes
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INTERVAL_BYTES, value_parser = values::size)]
-    index_interval_bytes: u64,
+    /// Add an index entry after this many bytes [default: the topic's, or else 4096]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    index_interval_bytes: Option<u64>,
     /// Delete the oldest segments while the rest holds this much [default: off]
     #[arg(long, value_name = "SIZE", allow_negative_numbers = true, value_parser = values::size_limit)]
     retention_bytes: Option<Limit<u64>>,
@@ -91,14 +91,16 @@ pub struct LogFlags {
 }
 
 impl LogFlags {
-    pub fn settings(&self) -> Settings {
+    /// `topic` is what the log directory around the partition tells.
+    pub fn settings(&self, topic: &TopicSettings) -> Settings {
+        let interval_bytes = self.index_interval_bytes.or(topic.index_interval_bytes);
         Settings {
             roll: RollSettings {
                 segment_bytes: self.segment_bytes,
                 segment_ms: self.segment_ms,
                 index_bytes: self.segment_index_bytes,
             },
-            interval_bytes: self.index_interval_bytes,
+            interval_bytes: interval_bytes.unwrap_or(DEFAULT_INTERVAL_BYTES),
             retention: Retention {
                 bytes: self.retention_bytes.and_then(|limit| limit.0),
                 ms: self.retention_ms.and_then(|limit| limit.0),

@@ -174,7 +174,8 @@ impl Run for Write {
                 };
             shown = std::mem::replace(&mut shown, Ok(())).and(result);
         };
-        let mut appender = Appender::open(&mut target, self.log.settings(), &reading, &mut tell)?;
+        let settings = self.log.settings(&partition.settings());
+        let mut appender = Appender::open(&mut target, settings, &reading, &mut tell)?;
         let mut lines = Lines::new(self.lines.policy(limit_bytes as usize));
         let fed = self.feed((&style, recipe), &mut lines, &mut appender, &reading);
         let mut closed = appender.close(&reading);

@@ -59,17 +59,13 @@ impl<'r, 'a> Fields<'r, 'a> {
     }
 
     pub fn text(&self, name: &str) -> String {
-        match self.nullable_text(name) {
-            Some(text) => text,
-            None => panic!("{name} can be null"),
-        }
+        text(&self.value(name), name)
     }
 
     pub fn nullable_text(&self, name: &str) -> Option<String> {
-        match *self.value(name) {
+        match &*self.value(name) {
             Value::Null => None,
-            Value::Text(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
-            _ => panic!("{name} is no text"),
+            value => Some(text(value, name)),
         }
     }
 
@@ -90,6 +86,28 @@ impl<'r, 'a> Fields<'r, 'a> {
     /// `None` if the list is null.
     pub fn ids(&self, name: &str) -> Option<Vec<Uuid>> {
         self.list(name, id)
+    }
+
+    /// `None` if the list is null.
+    pub fn texts(&self, name: &str) -> Option<Vec<String>> {
+        self.list(name, text)
+    }
+
+    /// A struct that is always there.
+    pub fn inner(&self, name: &str) -> Self {
+        match (&self.row(name).kind, self.stored(name)) {
+            (Type::Struct(table), Some(Value::Struct(data))) => Self { table, data },
+            _ => panic!("{name} is no struct"),
+        }
+    }
+
+    /// Bytes that hold a struct of another table. `None` if they could not be read as one.
+    pub fn embedded(&self, name: &str, kind: &'static RecordType) -> Option<Self> {
+        assert_eq!(self.row(name).kind, Type::Bytes);
+        match self.stored(name)? {
+            Value::Struct(data) => Some(Self::new(kind, data)),
+            _ => None,
+        }
     }
 
     /// The structs in a list. A null list has none.
@@ -119,6 +137,13 @@ fn number<N: TryFrom<i64>>(value: &Value, name: &str) -> N {
     match N::try_from(*number) {
         Ok(number) => number,
         Err(_) => panic!("{name} is wider than the view takes it to be"),
+    }
+}
+
+fn text(value: &Value, name: &str) -> String {
+    match value {
+        Value::Text(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        _ => panic!("{name} is no text"),
     }
 }
 

@@ -5,5 +5,8 @@
 //! table's default, as in Kafka.
 
 mod fields;
+pub mod groups;
 pub mod metadata;
 pub mod quorum;
+pub mod remote;
+pub mod transactions;

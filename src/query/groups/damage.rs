@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::error::Result;
+use crate::format::batch::Header;
 use crate::format::index::OffsetEntry;
 use crate::log::Reading;
 use crate::log::file::LogFile;
@@ -16,6 +17,7 @@ use crate::types::{Offset, OffsetRange};
 /// consumer lies within one fetch of it, and a fetch takes 1 MiB of a partition unless set otherwise.
 pub const LOOK_AHEAD_BYTES: u64 = 16 << 20;
 
+/// A stretch of the log that is corrupt or missing.
 #[derive(Clone, Debug)]
 pub struct Damage {
     pub problem: Problem,
@@ -48,9 +50,8 @@ fn resume(
         && log.peek_header(skipped.position)?.is_some_and(|header| {
             header.size() == skipped.bytes() && Some(header.last_offset()) == skipped.last_offset
         });
-    if let Some(offset) = skipped
-        .resume_offset
-        .filter(|_| is_framed || skipped.bytes() == 0)
+    if let Some(offset) = skipped.resume_offset
+        && (is_framed || skipped.bytes() == 0)
     {
         return Ok(offset);
     }
@@ -68,6 +69,89 @@ fn resume(
         .map_or(end, |next| next.base))
 }
 
+/// A pass over one copy of a partition, from each place to a little beyond it.
+struct Check<'a> {
+    partition: &'a Partition,
+    /// The places that the pass has not reached, rising.
+    places: &'a [Offset],
+    end: Offset,
+    deep: bool,
+    /// How much more is read, unless another place comes first.
+    bytes_left: u64,
+    found: Vec<Damage>,
+}
+
+impl Check<'_> {
+    /// Checks from a place on. Gives the offset at which it stopped, if that is short of the end.
+    fn run_from(&mut self, from: Offset, reading: &Reading) -> Result<Option<Offset>> {
+        self.bytes_left = LOOK_AHEAD_BYTES;
+        for number in self.partition.segment_of(from)..self.partition.segments.len() {
+            if let Some(stop) = self.segment(number, from, reading)? {
+                return Ok(Some(stop));
+            }
+        }
+        Ok(None)
+    }
+
+    fn segment(
+        &mut self,
+        number: usize,
+        from: Offset,
+        reading: &Reading,
+    ) -> Result<Option<Offset>> {
+        let partition = self.partition;
+        let log = partition.open(number, reading)?;
+        // A gap shows only from the batch before it, so this enters a little early.
+        let start = partition.enter_at_offset(number, &log, from - 1)?.cursor;
+        let wanted = OffsetRange {
+            first: from,
+            last: Offset::MAX,
+        };
+        let mut damaged = Vec::new();
+        let mut stop = None;
+        log.survey(start, Depth::Checksums, |seen| {
+            if let Some(problem) = seen.entry.problem(&log, wanted)
+                && problem.severity == Severity::Error
+                && let Some(skipped) = seen.entry.skipped()
+            {
+                damaged.push((problem, skipped.clone()));
+            }
+            if let Entry::Sound(batch) = &seen.entry {
+                self.pass(&batch.header);
+                let next = batch.header.next_offset();
+                if self.bytes_left == 0 && !self.deep && from < next && next < self.end {
+                    stop = Some(next);
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        for (problem, skipped) in damaged {
+            let resume = resume(partition, number, &log, &skipped, self.end)?;
+            let first = skipped.first_offset.or(skipped.resume_offset);
+            let first = first.unwrap_or(from);
+            let last = skipped.last_offset.unwrap_or(resume - 1).max(first);
+            self.found.push(Damage {
+                problem,
+                offsets: OffsetRange { first, last },
+                stops_consumers: skipped.bytes() > 0,
+                resume,
+            });
+        }
+        Ok(stop)
+    }
+
+    /// Counts an intact batch. Each place in it starts the look-ahead anew.
+    fn pass(&mut self, batch: &Header) {
+        let passed = self.places.partition_point(|at| *at <= batch.last_offset());
+        if passed > 0 {
+            self.places = &self.places[passed..];
+            self.bytes_left = LOOK_AHEAD_BYTES;
+        }
+        self.bytes_left = self.bytes_left.saturating_sub(batch.size());
+    }
+}
+
 impl Ahead {
     /// Checks the batches that follow each of `places`, which rise. No byte is checked twice.
     pub fn check(
@@ -77,77 +161,31 @@ impl Ahead {
         deep: bool,
         reading: &Reading,
     ) -> Result<Self> {
-        let (mut ahead, mut rest) = (Self::default(), places);
-        while let Some(&from) = rest.first().filter(|from| **from < end) {
-            let (mut unchecked_bytes, mut stop) = (LOOK_AHEAD_BYTES, None);
-            for number in partition.segment_of(from)..partition.segments.len() {
-                let log = partition.open(number, reading)?;
-                // A gap shows only from the batch before it, so this enters a little early.
-                let start = partition.enter_at_offset(number, &log, from - 1)?.cursor;
-                let mut damaged = Vec::new();
-                log.survey(start, Depth::Checksums, |seen| {
-                    let problem = seen.entry.problem(
-                        &log,
-                        OffsetRange {
-                            first: from,
-                            last: Offset::MAX,
-                        },
-                    );
-                    let problem = problem.filter(|problem| problem.severity == Severity::Error);
-                    damaged.extend(problem.zip(seen.entry.skipped().cloned()));
-                    let Entry::Sound(batch) = &seen.entry else {
-                        return Ok(ControlFlow::Continue(()));
-                    };
-                    let passed = rest.partition_point(|place| *place <= batch.header.last_offset());
-                    unchecked_bytes = if passed > 0 {
-                        LOOK_AHEAD_BYTES
-                    } else {
-                        unchecked_bytes
-                    };
-                    unchecked_bytes = unchecked_bytes.saturating_sub(batch.header.size());
-                    rest = &rest[passed..];
-                    let next = batch.header.next_offset();
-                    stop = Some(next)
-                        .filter(|_| unchecked_bytes == 0 && !deep && from < next && next < end);
-                    Ok(if stop.is_some() {
-                        ControlFlow::Break(())
-                    } else {
-                        ControlFlow::Continue(())
-                    })
-                })?;
-                for (problem, skipped) in damaged {
-                    let resume = resume(partition, number, &log, &skipped, end)?;
-                    let first = skipped
-                        .first_offset
-                        .or(skipped.resume_offset)
-                        .unwrap_or(from);
-                    let offsets = OffsetRange {
-                        first,
-                        last: skipped.last_offset.unwrap_or(resume - 1).max(first),
-                    };
-                    ahead.found.push(Damage {
-                        problem,
-                        offsets,
-                        stops_consumers: skipped.bytes() > 0,
-                        resume,
-                    });
-                }
-                if stop.is_some() {
-                    break;
-                }
-            }
-            let Some(stop) = stop else { break };
-            ahead.stops.push(stop);
+        let mut check = Check {
+            partition,
+            places,
+            end,
+            deep,
+            bytes_left: 0,
+            found: Vec::new(),
+        };
+        let mut stops = Vec::new();
+        while let Some(&from) = check.places.first()
+            && from < end
+            && let Some(stop) = check.run_from(from, reading)?
+        {
+            stops.push(stop);
         }
-        ahead.found.sort_by_key(|damage| damage.offsets.first);
+        let mut found = check.found;
+        found.sort_by_key(|damage| damage.offsets.first);
         // One jump has to clear all the damage that it would land in.
-        for at in (1..ahead.found.len()).rev() {
-            let next = &ahead.found[at];
-            if next.stops_consumers && next.offsets.first <= ahead.found[at - 1].resume {
-                ahead.found[at - 1].resume = next.resume.max(ahead.found[at - 1].resume);
+        for at in (1..found.len()).rev() {
+            let next = &found[at];
+            if next.stops_consumers && next.offsets.first <= found[at - 1].resume {
+                found[at - 1].resume = next.resume.max(found[at - 1].resume);
             }
         }
-        Ok(ahead)
+        Ok(Self { found, stops })
     }
 
     /// The first damage that stops a consumer at `place`, or else the first that it passes over.

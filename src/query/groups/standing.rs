@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::Commit;
 use super::damage::{Ahead, Damage};
+use super::next_record::{self, Schemas, Undecodable};
 use crate::error::Result;
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
@@ -13,8 +13,11 @@ use crate::log::seek::Extent;
 use crate::query::lookup::{Target, lookup};
 use crate::query::transactions::{Judge, Open};
 use crate::rules::transactions::Tracker;
+use crate::state::coordinators::Commit;
+use crate::state::copies::is_behind;
 use crate::types::{Offset, OffsetRange, Timestamp};
 
+/// What keeps a group from reading on, now or later.
 #[derive(Clone, Debug)]
 pub enum Obstacle {
     BeforeLogStart,
@@ -34,6 +37,7 @@ pub struct Reset {
     pub to_time: Option<Timestamp>,
 }
 
+/// Where one commit stands in one copy of its partition.
 #[derive(Clone, Debug)]
 pub struct Standing<'a> {
     pub partition: &'a Partition,
@@ -44,6 +48,19 @@ pub struct Standing<'a> {
     pub reset: Option<Reset>,
     /// From where on the log was not checked for damage.
     pub unchecked_from: Option<Offset>,
+    /// Whether it has read every record, so that its lag is only markers and aborted records.
+    pub is_caught_up: bool,
+    /// Its next record, if that does not decode.
+    pub undecodable: Option<Undecodable>,
+}
+
+/// What it takes to judge commits.
+pub struct Inquiry<'a> {
+    pub judge: &'a Judge<'a>,
+    pub schemas: &'a Schemas<'a>,
+    /// Whether all that lies ahead is checked for damage.
+    pub deep: bool,
+    pub reading: &'a Reading,
 }
 
 /// The first offset that the broker serves. With tiering that is below the first one on this disk.
@@ -56,42 +73,172 @@ fn served_start(partition: &Partition, extent: &Extent) -> Offset {
     }
 }
 
-struct Log<'a> {
+/// One copy of a partition, with what lies ahead of its groups.
+struct Log<'a, 'i> {
     partition: &'a Partition,
-    reading: &'a Reading,
+    inquiry: &'i Inquiry<'i>,
+    extent: Extent,
+    /// From `served_start`.
+    start: Offset,
+    ahead: Ahead,
+    /// The oldest open transaction, if it hides any confirmed offset.
+    blocking: Option<Open>,
 }
 
-impl Log<'_> {
-    /// The time of the first record in `offsets` that can be read.
-    fn time_in(&self, first: Offset, last: Offset) -> Option<Timestamp> {
-        let hit = lookup(self.partition, Target::Offset(first), true, self.reading)
-            .ok()?
-            .hit?;
-        Some(hit.timestamp).filter(|time| hit.offset <= last && time.0 >= 0)
+impl Inquiry<'_> {
+    /// The standing of each commit. It is `None` for one that was made for an earlier topic of the
+    /// same name, which says nothing of this one.
+    pub fn standings<'a>(
+        &self,
+        partition: &'a Partition,
+        commits: &[&Commit],
+    ) -> Result<Vec<Option<Standing<'a>>>> {
+        let extent = partition.extent(self.reading)?;
+        let start = served_start(partition, &extent);
+        let topic_id = partition.topic_id().parsed().copied();
+        let mut places = Vec::new();
+        for commit in commits {
+            if commit.is_for(topic_id) && commit.offset >= start {
+                places.push(commit.offset.max(extent.start));
+            }
+        }
+        places.sort_unstable();
+        let mut blocking = None;
+        if places.first().is_some_and(|at| *at < extent.high_watermark) {
+            let (open, _) = self.judge.open_in(partition, self.reading)?;
+            let oldest = open.into_iter().next();
+            blocking = oldest.filter(|open| open.last_stable_offset < extent.high_watermark);
+        }
+        let log = Log {
+            partition,
+            inquiry: self,
+            extent,
+            start,
+            ahead: Ahead::check(partition, &places, extent.end, self.deep, self.reading)?,
+            blocking,
+        };
+        let mut standings = Vec::new();
+        for commit in commits {
+            if commit.is_for(topic_id) {
+                standings.push(Some(log.standing(commit.offset)?));
+            } else {
+                standings.push(None);
+            }
+        }
+        Ok(standings)
+    }
+}
+
+impl<'a> Log<'a, '_> {
+    fn standing(&self, offset: Offset) -> Result<Standing<'a>> {
+        let mut standing = Standing {
+            partition: self.partition,
+            extent: self.extent,
+            obstacle: None,
+            has_arrived: false,
+            reset: None,
+            unchecked_from: self.ahead.unchecked_after(offset),
+            is_caught_up: false,
+            undecodable: None,
+        };
+        // A client commits -1 to say that it has no offset.
+        if offset.0 < 0 {
+            return Ok(standing);
+        }
+        if offset < self.start {
+            standing.obstacle = Some(Obstacle::BeforeLogStart);
+            standing.has_arrived = true;
+            standing.reset = Some(self.reset(offset, self.start));
+        } else if self.ends_before(offset) {
+            standing.obstacle = Some(Obstacle::BeyondLogEnd);
+            standing.has_arrived = true;
+            standing.reset = Some(self.reset(offset, self.extent.end));
+        } else {
+            self.look_ahead(offset, &mut standing)?;
+        }
+        Ok(standing)
     }
 
-    /// A running broker may have started a segment since the directory was listed.
-    fn has_grown_to(&self, offset: Offset) -> bool {
-        let extent = || {
-            self.partition
-                .read_again(self.reading)?
-                .extent(self.reading)
-        };
-        self.partition.is_live() && extent().is_ok_and(|extent| offset <= extent.end)
+    fn look_ahead(&self, offset: Offset, standing: &mut Standing) -> Result<()> {
+        let damage = self.ahead.first_after(offset);
+        // A group that is past the transaction's start reads uncommitted records, and does not wait.
+        if let Some(open) = &self.blocking
+            && offset <= open.last_stable_offset
+            && damage.is_none_or(|damage| open.last_stable_offset <= damage.offsets.first)
+        {
+            let has_arrived = self.has_nothing_between(offset, open.last_stable_offset)?;
+            // A busy topic always has a young transaction at its end. That is no news far behind it.
+            if has_arrived || self.inquiry.judge.is_overdue(open) {
+                standing.obstacle = Some(Obstacle::OpenTransaction(open.clone().into()));
+                standing.has_arrived = has_arrived;
+                return Ok(());
+            }
+        }
+        if let Some(damage) = damage {
+            standing.obstacle = Some(Obstacle::Damage(damage.clone().into()));
+            if damage.stops_consumers {
+                standing.has_arrived = self.has_nothing_between(offset, damage.offsets.first)?;
+                standing.reset = Some(self.reset(offset, damage.resume));
+            }
+            return Ok(());
+        }
+        // What lies below this disk's first offset is in tiered storage, and was not read.
+        if offset < self.extent.start {
+            return Ok(());
+        }
+        standing.is_caught_up = self.has_nothing_between(offset, self.extent.high_watermark)?;
+        if !standing.is_caught_up
+            && let Some(readable) =
+                OffsetRange::until(self.extent.start, self.extent.high_watermark)
+        {
+            let Inquiry {
+                schemas, reading, ..
+            } = self.inquiry;
+            standing.undecodable =
+                next_record::check(self.partition, offset, readable, schemas, reading)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the partition ends before this offset, and not only what was seen of it.
+    fn ends_before(&self, offset: Offset) -> bool {
+        if offset <= self.extent.end || is_behind(self.partition, self.inquiry.judge.cluster) {
+            return false;
+        }
+        if !self.partition.is_live() {
+            return true;
+        }
+        // A running broker may have started a segment since the directory was listed.
+        let reading = self.inquiry.reading;
+        let again = self.partition.read_again(reading);
+        let extent = again.and_then(|partition| partition.extent(reading));
+        !extent.is_ok_and(|extent| offset <= extent.end)
+    }
+
+    /// The time of the first record from `first` to `last` that can be read.
+    fn time_in(&self, first: Offset, last: Offset) -> Option<Timestamp> {
+        let target = Target::Offset(first);
+        let answer = lookup(self.partition, target, true, self.inquiry.reading);
+        let hit = answer.ok()?.hit?;
+        if hit.offset > last || hit.timestamp.0 < 0 {
+            return None;
+        }
+        Some(hit.timestamp)
     }
 
     fn reset(&self, from: Offset, to: Offset) -> Reset {
-        let skipped = OffsetRange::until(from, to);
-        let from_time = skipped.and_then(|_| {
-            self.time_in(from, to - 1)
-                .or_else(|| self.time_in(from - 1, from - 1))
-        });
-        Reset {
+        let mut reset = Reset {
             to,
-            skipped,
-            from_time,
-            to_time: skipped.and_then(|_| self.time_in(to, Offset::MAX)),
+            skipped: OffsetRange::until(from, to),
+            from_time: None,
+            to_time: None,
+        };
+        if reset.skipped.is_some() {
+            let just_before = || self.time_in(from - 1, from - 1);
+            reset.from_time = self.time_in(from, to - 1).or_else(just_before);
+            reset.to_time = self.time_in(to, Offset::MAX);
         }
+        reset
     }
 
     /// Whether a read_committed consumer gets no record from `from` up to `end`. It commits the
@@ -101,132 +248,33 @@ impl Log<'_> {
         let Some(range) = OffsetRange::until(from, end) else {
             return Ok(true);
         };
-        let mut data = Vec::new();
-        self.partition.survey_from(from, self.reading, |_, seen| {
+        let reading = self.inquiry.reading;
+        let mut in_transactions = Vec::new();
+        let mut has_records = false;
+        self.partition.survey_from(from, reading, |_, seen| {
             let Some(header) = seen.entry.batch().map(|batch| batch.header) else {
                 return ControlFlow::Continue(());
             };
-            let is_before = header.base_offset < end;
-            data.extend(
-                Some(header).filter(|header| is_before && !header.is_control() && header.count > 0),
-            );
-            let is_open = data.len() < MOST_BATCHES
-                && data.last().is_none_or(|header| header.is_transactional());
-            if is_before && is_open {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
+            if header.base_offset >= end {
+                return ControlFlow::Break(());
             }
+            if header.is_control() || header.count == 0 {
+                return ControlFlow::Continue(());
+            }
+            if !header.is_transactional() || in_transactions.len() == MOST_BATCHES {
+                has_records = true;
+                return ControlFlow::Break(());
+            }
+            in_transactions.push(header);
+            ControlFlow::Continue(())
         })?;
-        if data.len() == MOST_BATCHES || data.last().is_none_or(|header| !header.is_transactional())
-        {
-            return Ok(data.is_empty());
+        if has_records || in_transactions.is_empty() {
+            return Ok(!has_records);
         }
         let outcomes = self
             .partition
-            .outcomes(range, &Tracker::default(), self.reading)?;
-        Ok(data
-            .iter()
-            .all(|header| outcomes.of(header) == Outcome::Aborted))
+            .outcomes(range, &Tracker::default(), reading)?;
+        let is_aborted = |header| outcomes.of(header) == Outcome::Aborted;
+        Ok(in_transactions.iter().all(is_aborted))
     }
-}
-
-/// The standing of each commit. It is `None` for one that was made for an earlier topic of the same
-/// name, which says nothing of this one.
-pub fn standings<'a>(
-    partition: &'a Partition,
-    commits: &[&Commit],
-    judge: &Judge,
-    deep: bool,
-    reading: &Reading,
-) -> Result<Vec<Option<Standing<'a>>>> {
-    let (log, extent) = (Log { partition, reading }, partition.extent(reading)?);
-    let (start, topic_id) = (
-        served_start(partition, &extent),
-        partition.topic_id().parsed().copied(),
-    );
-
-    let offsets = commits
-        .iter()
-        .filter(|commit| commit.is_for(topic_id))
-        .map(|commit| commit.offset);
-    let mut places: Vec<_> = offsets
-        .filter(|offset| *offset >= start)
-        .map(|at| at.max(extent.start))
-        .collect();
-    places.sort_unstable();
-    let ahead = Ahead::check(partition, &places, extent.end, deep, reading)?;
-    let has_lag = places
-        .first()
-        .is_some_and(|place| *place < extent.high_watermark);
-    let oldest_open = if has_lag {
-        judge.open_in(partition, reading)?.0.into_iter().next()
-    } else {
-        None
-    };
-    let oldest_open = oldest_open.filter(|open| open.last_stable_offset < extent.high_watermark);
-
-    let standing = |offset: Offset| -> Result<Standing> {
-        let unchecked_from = ahead.unchecked_after(offset);
-        let free = Standing {
-            partition,
-            extent,
-            obstacle: None,
-            has_arrived: false,
-            reset: None,
-            unchecked_from,
-        };
-        let at = |obstacle, has_arrived, to: Option<Offset>| {
-            let reset = to.map(|to| log.reset(offset, to));
-            Standing {
-                obstacle: Some(obstacle),
-                has_arrived,
-                reset,
-                ..free.clone()
-            }
-        };
-        if offset.0 < 0 {
-            return Ok(free);
-        } else if offset < start {
-            return Ok(at(Obstacle::BeforeLogStart, true, Some(start)));
-        } else if offset > extent.end && !judge.is_behind(partition) && !log.has_grown_to(offset) {
-            return Ok(at(Obstacle::BeyondLogEnd, true, Some(extent.end)));
-        }
-        let damage = ahead.first_after(offset);
-        // A group that is past the transaction's start reads uncommitted records, and does not wait.
-        let waits = |open: &&Open| {
-            offset <= open.last_stable_offset
-                && damage.is_none_or(|damage| open.last_stable_offset <= damage.offsets.first)
-        };
-        if let Some(open) = oldest_open.as_ref().filter(waits) {
-            let has_arrived = log.has_nothing_between(offset, open.last_stable_offset)?;
-            // A busy topic always has a young transaction at its end. That is no news to a group far behind.
-            if has_arrived || judge.is_overdue(open) {
-                return Ok(at(
-                    Obstacle::OpenTransaction(open.clone().into()),
-                    has_arrived,
-                    None,
-                ));
-            }
-        }
-        let Some(damage) = damage else {
-            return Ok(free);
-        };
-        let has_arrived =
-            damage.stops_consumers && log.has_nothing_between(offset, damage.offsets.first)?;
-        Ok(at(
-            Obstacle::Damage(damage.clone().into()),
-            has_arrived,
-            damage.stops_consumers.then_some(damage.resume),
-        ))
-    };
-    commits
-        .iter()
-        .map(|commit| {
-            commit
-                .is_for(topic_id)
-                .then(|| standing(commit.offset))
-                .transpose()
-        })
-        .collect()
 }

@@ -33,7 +33,7 @@ const EAGER_RATIO: Ratio = Ratio(10_000);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// Without a metadata log, nothing tells the topic's policy.
+    /// Without a metadata log or ZooKeeper's files, nothing tells the topic's policy.
     SettingsUnknown,
     /// The topic follows the broker's retention, and server.properties was not given.
     RetentionUnknown,
@@ -74,6 +74,7 @@ pub enum Change {
     DeleteRecords,
 }
 
+/// A change, and what it frees.
 pub struct Remedy<'a> {
     pub change: Change,
     /// On this broker. Where compaction or uploads decide, it is the most that can be freed.
@@ -82,6 +83,7 @@ pub struct Remedy<'a> {
     pub cuts: Vec<(&'a Stats<'a>, Offset)>,
 }
 
+/// Why most of a topic is kept.
 pub struct Kept<'a> {
     pub reason: Reason,
     /// What this reason keeps.
@@ -92,8 +94,15 @@ pub struct Kept<'a> {
 }
 
 impl<'a> Stats<'a> {
+    /// Its hold with this cause, if it has one.
     pub fn hold(&self, cause: Cause) -> Option<&Hold> {
         self.holds.iter().find(|hold| hold.cause == cause)
+    }
+
+    /// How many of the oldest segments a broker would delete now.
+    fn expired_count(&self) -> usize {
+        self.segments
+            .partition_point(|segment| segment.expired.is_some())
     }
 
     /// The first segment that would stay under `retention`.
@@ -115,19 +124,16 @@ impl<'a> Stats<'a> {
             return 0;
         };
         let mut candidates = self.candidates();
-        for (at, candidate) in candidates
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, it)| it.time > now + CLOCK_SKEW_MS)
-        {
-            let next = self
-                .segments
-                .get(at + 1)
-                .and_then(|next| next.totals.oldest)
-                .map(|oldest| oldest.time);
-            candidate.time = next
-                .into_iter()
-                .fold(self.segments[at].modified, Timestamp::min);
+        for (at, candidate) in candidates.iter_mut().enumerate() {
+            if candidate.time <= now + CLOCK_SKEW_MS {
+                continue;
+            }
+            candidate.time = self.segments[at].modified;
+            if let Some(next) = self.segments.get(at + 1)
+                && let Some(oldest) = next.totals.oldest
+            {
+                candidate.time = candidate.time.min(oldest.time);
+            }
         }
         retention
             .expired(
@@ -146,7 +152,8 @@ impl<'a> Stats<'a> {
         let kept = |range: &std::ops::Range<usize>| {
             self.bytes_in(range.start.max(from)..range.end.max(from))
         };
-        let (clean, cleanable) = (kept(&reach.clean), kept(&reach.cleanable));
+        let clean = kept(&reach.clean);
+        let cleanable = kept(&reach.cleanable);
         let dirty = match settings.min_dirty_ratio {
             _ if settings.is_enabled == Some(false) => Reason::CleanerDisabled,
             _ if self.totals.is_corrupt => Reason::Damage,
@@ -175,9 +182,7 @@ impl<'a> Stats<'a> {
 
     /// Why each of its bytes is kept.
     fn shares(&self, now: Timestamp) -> Vec<(Reason, u64)> {
-        let expired = self
-            .segments
-            .partition_point(|segment| segment.expired.is_some());
+        let expired = self.expired_count();
         let mut shares = vec![(Reason::Expired, self.bytes_in(0..expired))];
         if self.reach.is_some() {
             shares.extend(self.cleaner_shares(expired));
@@ -204,17 +209,15 @@ fn by_settings(settings: &TopicSettings, topic: Option<&str>) -> Reason {
     let has_size_limit = settings
         .retention_bytes
         .is_some_and(|limit| limit.0.is_some());
+    let trimmed_by_kafka = [
+        names::METADATA_TOPIC,
+        names::SHARE_TOPIC,
+        names::REMOTE_TOPIC,
+    ];
+    if topic.is_some_and(|topic| trimmed_by_kafka.contains(&topic)) {
+        return Reason::Internal;
+    }
     match settings.policy {
-        _ if [
-            names::METADATA_TOPIC,
-            names::SHARE_TOPIC,
-            names::REMOTE_TOPIC,
-        ]
-        .map(Some)
-        .contains(&topic) =>
-        {
-            Reason::Internal
-        }
         None => Reason::SettingsUnknown,
         _ if settings.is_tiered == Some(true) => Reason::Tiered,
         Some(policy) if policy.deletes && settings.retention_ms.is_none() && !has_size_limit => {
@@ -231,18 +234,13 @@ fn cutting<'a>(
     partitions: &[&'a Stats<'a>],
     first_kept: impl Fn(&Stats) -> usize,
 ) -> Remedy<'a> {
-    let mut remedy = Remedy {
-        change,
-        frees_bytes: 0,
-        cuts: Vec::new(),
-    };
-    for (stats, kept) in partitions
-        .iter()
-        .map(|stats| (*stats, first_kept(stats)))
-        .filter(|(_, kept)| *kept > 0)
-    {
-        remedy.frees_bytes += stats.bytes_in(0..kept);
-        remedy.cuts.push((stats, stats.end_of(kept - 1)));
+    let mut remedy = Remedy::of_setting(change, 0);
+    for stats in partitions {
+        let kept = first_kept(stats);
+        if kept > 0 {
+            remedy.frees_bytes += stats.bytes_in(0..kept);
+            remedy.cuts.push((stats, stats.end_of(kept - 1)));
+        }
     }
     remedy
 }
@@ -252,147 +250,175 @@ fn cutting<'a>(
 fn lower_retention<'a>(partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Remedy<'a>> {
     let sizes = || partitions.iter().map(|stats| stats.totals.bytes);
     let total: u64 = sizes().sum();
-    let by_time = ROUND_RETENTIONS_MS.into_iter().map(|ms| {
+    let largest = sizes().max().unwrap_or(0);
+    let anyway = cutting(Change::DeleteRecords, partitions, |it| it.expired_count()).frees_bytes;
+    let gain = |remedy: &Remedy| remedy.frees_bytes.saturating_sub(anyway);
+    for ms in ROUND_RETENTIONS_MS {
         let retention = Retention {
             ms: Some(ms),
             bytes: None,
         };
-        cutting(Change::RetentionMs(ms), partitions, |stats| {
-            stats.first_kept(retention, now)
-        })
-    });
-    let by_size = [2, 4, 16].into_iter().map(|part| {
-        let limit = 1 << (sizes().max().unwrap_or(0) / part).max(1).ilog2();
+        let first_kept = |stats: &Stats| stats.first_kept(retention, now);
+        let remedy = cutting(Change::RetentionMs(ms), partitions, first_kept);
+        if remedy.frees_bytes > total / 10 * 9 {
+            break;
+        }
+        if gain(&remedy) > total / 4 {
+            return Some(remedy);
+        }
+    }
+    for part in [2, 4, 16] {
+        let limit = 1 << (largest / part).max(1).ilog2();
         let retention = Retention {
             ms: None,
             bytes: Some(limit),
         };
-        cutting(Change::RetentionBytes(limit), partitions, |stats| {
-            stats.first_kept(retention, now)
-        })
-    });
-    let expired = |stats: &Stats| {
-        stats
-            .segments
-            .partition_point(|segment| segment.expired.is_some())
+        let first_kept = |stats: &Stats| stats.first_kept(retention, now);
+        let remedy = cutting(Change::RetentionBytes(limit), partitions, first_kept);
+        if gain(&remedy) > 0 {
+            return Some(remedy);
+        }
+    }
+    None
+}
+
+/// `None` if the segments already roll as often as that.
+fn rolling<'a>(settings: &TopicSettings, ms: i64) -> Option<Remedy<'a>> {
+    if settings.segment_ms.is_some_and(|present| present <= ms) {
+        return None;
+    }
+    Some(Remedy::of_setting(Change::SegmentMs(ms), 0))
+}
+
+/// Deletes the segments that only a wrong time keeps.
+fn delete_overdue<'a>(partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Remedy<'a>> {
+    let first_kept = |stats: &Stats| match stats.hold(Cause::FutureTimestamp) {
+        // DeleteRecords leaves the segment that is being written.
+        Some(_) => stats.overdue(now).min(stats.segments.len() - 1),
+        None => 0,
     };
-    let anyway = cutting(Change::DeleteRecords, partitions, expired).frees_bytes;
-    let gain = |remedy: &Remedy| remedy.frees_bytes.saturating_sub(anyway);
-    let fair = by_time
-        .into_iter()
-        .find(|remedy| gain(remedy) > total / 4)
-        .filter(|it| it.frees_bytes <= total / 10 * 9);
-    fair.or_else(|| by_size.into_iter().find(|remedy| gain(remedy) > 0))
+    let remedy = cutting(Change::DeleteRecords, partitions, first_kept);
+    if remedy.cuts.is_empty() {
+        return None;
+    }
+    Some(remedy)
+}
+
+fn lower_local_retention<'a>(
+    settings: &TopicSettings,
+    partitions: &[&Stats],
+) -> Option<Remedy<'a>> {
+    let whole = settings.retention_ms.and_then(|(limit, _)| limit.0);
+    let limit = settings.local_retention_ms.or(whole);
+    if limit.is_some_and(|ms| ms <= HOUR_MS) {
+        return None;
+    }
+    let mut closed_bytes = 0;
+    for stats in partitions {
+        closed_bytes += stats.bytes_in(0..stats.segments.len().saturating_sub(1));
+    }
+    Some(Remedy::of_setting(
+        Change::LocalRetentionMs(HOUR_MS),
+        closed_bytes,
+    ))
+}
+
+/// `None` if the cleaner is not waiting for more dirt, so that something else holds it back.
+fn clean_sooner<'a>(kept: &Kept) -> Option<Remedy<'a>> {
+    let reach = kept.worst.reach.as_ref()?;
+    let clean = kept.worst.bytes_in(reach.clean.clone());
+    let dirty = kept.worst.bytes_in(reach.cleanable.clone());
+    let may_wait = match kept.worst.settings.cleaner.min_dirty_ratio {
+        Some(least) => !is_dirty_enough(clean, dirty, least),
+        None => clean > 0,
+    };
+    if !may_wait {
+        return None;
+    }
+    Some(Remedy::of_setting(
+        Change::DirtyRatio(EAGER_RATIO),
+        kept.bytes,
+    ))
+}
+
+impl Remedy<'_> {
+    /// One that deletes no record which a consumer would get.
+    fn of_setting(change: Change, frees_bytes: u64) -> Self {
+        Self {
+            change,
+            frees_bytes,
+            cuts: Vec::new(),
+        }
+    }
 }
 
 fn remedy<'a>(kept: &Kept<'a>, partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Remedy<'a>> {
     let settings = &kept.worst.settings;
-    let setting = |change| {
-        Some(Remedy {
-            change,
-            frees_bytes: kept.bytes,
-            cuts: Vec::new(),
-        })
-    };
-    let rolling = |ms| {
-        let remedy = Remedy {
-            change: Change::SegmentMs(ms),
-            frees_bytes: 0,
-            cuts: Vec::new(),
-        };
-        settings
-            .segment_ms
-            .is_none_or(|now| now > ms)
-            .then_some(remedy)
-    };
+    // An empty cleanup.policy deletes nothing, whatever the retention.
+    let deletes = settings.policy.is_some_and(|policy| policy.deletes);
     match kept.reason {
-        // An empty cleanup.policy deletes nothing, whatever the retention.
-        Reason::NoRetention | Reason::WithinRetention | Reason::RetentionUnknown
-            if settings.policy?.deletes =>
-        {
-            lower_retention(partitions, now).or_else(|| rolling(HOUR_MS))
+        // Without a retention, shorter segments would free nothing, now or later.
+        Reason::NoRetention if deletes => lower_retention(partitions, now),
+        Reason::WithinRetention | Reason::RetentionUnknown if deletes => {
+            lower_retention(partitions, now).or_else(|| rolling(settings, HOUR_MS))
         }
-        Reason::FutureTimestamp => Some(cutting(Change::DeleteRecords, partitions, |stats| {
-            // DeleteRecords leaves the segment that is being written.
-            stats
-                .hold(Cause::FutureTimestamp)
-                .map_or(0, |_| stats.overdue(now).min(stats.segments.len() - 1))
-        }))
-        .filter(|remedy| !remedy.cuts.is_empty()),
-        Reason::SegmentNotRolled => rolling(settings.retention()?.ms?.clamp(60_000, DAY_MS)),
-        Reason::Tiered => {
-            let limit = settings
-                .local_retention_ms
-                .or(settings.retention_ms.and_then(|(limit, _)| limit.0));
-            let sealed = partitions
-                .iter()
-                .map(|stats| stats.bytes_in(0..stats.segments.len().saturating_sub(1)))
-                .sum();
-            let remedy = Remedy {
-                change: Change::LocalRetentionMs(HOUR_MS),
-                frees_bytes: sealed,
-                cuts: Vec::new(),
-            };
-            limit.is_none_or(|ms| ms > HOUR_MS).then_some(remedy)
+        Reason::FutureTimestamp => delete_overdue(partitions, now),
+        Reason::SegmentNotRolled => {
+            rolling(settings, settings.retention()?.ms?.clamp(60_000, DAY_MS))
         }
-        Reason::MinCompactionLag => setting(Change::NoCompactionLag),
-        Reason::DirtyRatio | Reason::CleanerBacklog => {
-            let bytes = |range: &std::ops::Range<usize>| kept.worst.bytes_in(range.clone());
-            let (clean, dirty) = kept
-                .worst
-                .reach
-                .as_ref()
-                .map(|it| (bytes(&it.clean), bytes(&it.cleanable)))?;
-            let may_wait = settings
-                .cleaner
-                .min_dirty_ratio
-                .map_or(clean > 0, |it| !is_dirty_enough(clean, dirty, it));
-            setting(Change::DirtyRatio(EAGER_RATIO)).filter(|_| may_wait)
-        }
+        Reason::Tiered => lower_local_retention(settings, partitions),
+        Reason::MinCompactionLag => Some(Remedy::of_setting(Change::NoCompactionLag, kept.bytes)),
+        Reason::DirtyRatio | Reason::CleanerBacklog => clean_sooner(kept),
         Reason::ActiveSegment => {
             let ms = DAY_MS.max(settings.cleaner.min_lag_ms.unwrap_or(0));
-            setting(Change::MaxCompactionLagMs(ms))
-                .filter(|_| settings.cleaner.max_lag_ms.is_none_or(|now| now > ms))
+            if settings.cleaner.max_lag_ms.is_some_and(|lag| lag <= ms) {
+                return None;
+            }
+            Some(Remedy::of_setting(
+                Change::MaxCompactionLagMs(ms),
+                kept.bytes,
+            ))
         }
         _ => None,
     }
 }
 
-/// `None` for a topic that takes no room.
+/// What is kept on purpose yields to a reason that keeps a third as much, since that can be mended.
+fn weight(kept: &Kept) -> u64 {
+    match kept.reason {
+        Reason::Compacted | Reason::WithinRetention => kept.bytes / 3,
+        _ => kept.bytes,
+    }
+}
+
+/// Why most of these partitions of one topic is kept. `None` if they take no room.
 pub fn of<'a>(partitions: &[&'a Stats<'a>], now: Timestamp) -> Option<Kept<'a>> {
-    let mut sums = BTreeMap::<Reason, (u64, u64, &Stats)>::new();
+    // Each with the bytes that it keeps of its worst partition.
+    let mut reasons = BTreeMap::<Reason, (Kept, u64)>::new();
     for &stats in partitions {
-        for (reason, bytes) in stats
-            .shares(now)
-            .into_iter()
-            .filter(|(_, bytes)| *bytes > 0)
-        {
-            let (sum, most, worst) = sums.entry(reason).or_insert((0, 0, stats));
-            *sum += bytes;
+        for (reason, bytes) in stats.shares(now) {
+            if bytes == 0 {
+                continue;
+            }
+            let first = Kept {
+                reason,
+                bytes: 0,
+                worst: stats,
+                remedy: None,
+            };
+            let (kept, most) = reasons.entry(reason).or_insert((first, 0));
+            kept.bytes += bytes;
             if bytes > *most {
-                (*most, *worst) = (bytes, stats);
+                *most = bytes;
+                kept.worst = stats;
             }
         }
     }
-    // What is kept on purpose yields to a reason that keeps a third as much, since that one can be mended.
-    let weight = |reason, bytes: u64| {
-        if matches!(reason, Reason::Compacted | Reason::WithinRetention) {
-            bytes / 3
-        } else {
-            bytes
-        }
-    };
-    let (reason, (bytes, _, worst)) = sums
-        .into_iter()
-        .max_by_key(|(reason, (bytes, ..))| weight(*reason, *bytes))?;
-    let kept = Kept {
-        reason,
-        bytes,
-        worst,
-        remedy: None,
-    };
-    Some(Kept {
-        remedy: remedy(&kept, partitions, now).filter(|_| worst.partition.topic().is_some()),
-        ..kept
-    })
+    let all = reasons.into_values().map(|(kept, _)| kept);
+    let mut kept = all.max_by_key(weight)?;
+    // A command needs the topic's name.
+    if kept.worst.partition.topic().is_some() {
+        kept.remedy = remedy(&kept, partitions, now);
+    }
+    Some(kept)
 }

@@ -15,7 +15,7 @@ pub(super) fn contents(
     record: &Record,
     label: impl Fn(&mut Vec<u8>, &str),
 ) -> Result<(), Malformed> {
-    let mut decoded = topic.decode(record.key, record.value);
+    let mut decoded = topic.decode_as_dump_log(record.key, record.value);
     if topic.is_metadata()
         && let Some(Undecoded::UnknownVersion { .. }) = decoded.failure()
         && let Some(guess) = record.value.and_then(|value| topic.guess_metadata(value))

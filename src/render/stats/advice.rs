@@ -1,30 +1,32 @@
 //! The reason that a topic is kept, and its remedy, in words.
 
-use std::collections::BTreeSet;
-
 use super::hold_text;
+use crate::format::meta::Mode;
 use crate::problem::shell_path;
-use crate::query::stats::clients::Clients;
 use crate::query::stats::holds::Cause;
 use crate::query::stats::reason::{Change, Kept, Reason, Remedy};
-use crate::query::stats::topic::Topic;
+use crate::query::stats::topic::{Readers, Topic};
 use crate::render::coordinators::OpenIn;
 use crate::render::kafka_tools;
 use crate::render::words::{duration, listed, or_dash, partition_name, short_bytes};
 
-pub struct Advice<'a> {
+/// Why a topic is kept, and what to do.
+pub struct Advice {
     pub cause: String,
     /// It leads up to the command, if there is one.
     pub remedy: String,
     pub command: Option<String>,
-    /// `None` if the remedy deletes no record that a consumer would get.
-    pub unread_by: Option<BTreeSet<&'a str>>,
+}
+
+fn is_under_zookeeper(kept: &Kept) -> bool {
+    let log_dir = kept.worst.partition.context();
+    log_dir.and_then(|log_dir| log_dir.mode()) == Some(Mode::Zookeeper)
 }
 
 /// For a column.
 pub fn brief(reason: Reason) -> &'static str {
     match reason {
-        Reason::SettingsUnknown => "no metadata log",
+        Reason::SettingsUnknown => "settings unknown",
         Reason::RetentionUnknown => "broker's retention",
         Reason::Internal => "Kafka needs it",
         Reason::NoRetention => "no retention",
@@ -45,16 +47,18 @@ pub fn brief(reason: Reason) -> &'static str {
 }
 
 fn cause(kept: &Kept) -> String {
-    let (worst, size, cleaner) = (
-        kept.worst,
-        short_bytes(kept.bytes),
-        kept.worst.settings.cleaner,
-    );
-    let (name, held) = (partition_name(worst.partition), |cause| {
-        worst.hold(cause).map(|hold| hold_text(worst, hold))
-    });
-    let in_worst = |cause| held(cause).map(|text| format!("In {name}, {text}."));
+    let worst = kept.worst;
+    let size = short_bytes(kept.bytes);
+    let cleaner = worst.settings.cleaner;
+    let name = partition_name(worst.partition);
+    let in_worst = |cause| {
+        let hold = worst.hold(cause)?;
+        Some(format!("In {name}, {}.", hold_text(worst, hold)))
+    };
     match kept.reason {
+        Reason::SettingsUnknown if is_under_zookeeper(kept) => {
+            "Its settings are in ZooKeeper, and not on this disk.".into()
+        }
         Reason::SettingsUnknown => "No metadata log here tells its settings.".into(),
         Reason::RetentionUnknown => {
             "It follows the broker's retention, which --config server.properties would tell.".into()
@@ -76,7 +80,8 @@ fn cause(kept: &Kept) -> String {
                 .delete_retention_ms
                 .map(|ms| format!(", and tombstones for {}", duration(ms)));
             format!(
-                "The cleaner has been over {size} of it, and keeps the last record of each key{}.",
+                "The cleaner has been over {size} of it, and keeps the last record of each \
+                 key{}.",
                 tombstones.unwrap_or_default()
             )
         }
@@ -86,7 +91,8 @@ fn cause(kept: &Kept) -> String {
             )
         }
         Reason::DirtyRatio => format!(
-            "The cleaner leaves {size} of it until the dirty share passes min.cleanable.dirty.ratio, which is {}.",
+            "The cleaner leaves {size} of it until the dirty share passes \
+             min.cleanable.dirty.ratio, which is {}.",
             or_dash(cleaner.min_dirty_ratio.map(|ratio| ratio.share()))
         ),
         Reason::CleanerBacklog => {
@@ -97,7 +103,8 @@ fn cause(kept: &Kept) -> String {
         }
         Reason::Damage => {
             format!(
-                "{name} is corrupt, and the cleaner gives up on such a partition. {size} wait for it."
+                "{name} is corrupt, and the cleaner gives up on such a partition. {size} wait for \
+                 it."
             )
         }
         Reason::MinCompactionLag => in_worst(Cause::MinCompactionLag).unwrap_or_default(),
@@ -148,8 +155,8 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
         ),
         Change::SegmentMs(ms) => (
             format!(
-                "Kafka deletes only whole segments. Starting a new one every {} frees nothing now, but lets old \
-                 records go in time.",
+                "Kafka deletes only whole segments. Starting a new one every {} frees nothing \
+                 now, but lets old records go in time.",
                 duration(ms)
             ),
             "segment.ms",
@@ -165,7 +172,8 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
         ),
         Change::NoCompactionLag => (
             format!(
-                "Without the lag, compaction frees {compaction}. Slow consumers then miss older values of a key."
+                "Without the lag, compaction frees {compaction}. Slow consumers then miss older \
+                 values of a key."
             ),
             "min.compaction.lag.ms",
             "0".into(),
@@ -190,9 +198,18 @@ fn changing(topic: &Topic, name: &str, remedy: &Remedy) -> (String, String) {
 }
 
 /// What to do where no setting helps.
-fn otherwise(topic: &Topic, kept: &Kept, clients: &Clients) -> (String, Option<String>) {
+fn otherwise(topic: &Topic, kept: &Kept) -> (String, Option<String>) {
     let partition = kept.worst.partition;
     let (words, command) = match kept.reason {
+        Reason::SettingsUnknown if is_under_zookeeper(kept) => (
+            "Give ZooKeeper's dataDir with --zookeeper-data, or ask the running cluster:",
+            topic.name.map(kafka_tools::describe_settings),
+        ),
+        Reason::NoRetention if kept.worst.settings.policy.is_some_and(|it| it.deletes) => (
+            "Kafka deletes only whole segments, and each partition has little but its newest. So a \
+             retention would free either nothing now, or nearly all of it.",
+            None,
+        ),
         Reason::SettingsUnknown => (
             "Give all of the broker's directories, or ask the running cluster:",
             topic.name.map(kafka_tools::describe_settings),
@@ -209,8 +226,8 @@ fn otherwise(topic: &Topic, kept: &Kept, clients: &Clients) -> (String, Option<S
         ),
         Reason::ActiveSegment => ("They are compacted after they roll.", None),
         Reason::CleanerBacklog | Reason::DirtyRatio => (
-            "If that stays so while the broker runs, its cleaner has failed: log-cleaner.log says why. A corrupt batch is \
-             one cause:",
+            "If that stays so while the broker runs, its cleaner has failed: log-cleaner.log says \
+             why. A corrupt batch is one cause:",
             Some(format!(
                 "kdump verify {} --deep",
                 shell_path(&partition.dir)
@@ -229,55 +246,48 @@ fn otherwise(topic: &Topic, kept: &Kept, clients: &Clients) -> (String, Option<S
             topic.name.map(kafka_tools::describe_replicas),
         ),
         Reason::OpenTransaction => {
-            let open = clients
-                .judge()
-                .open_in(partition, clients.reading)
-                .ok()
-                .and_then(|(all, _)| all.into_iter().next());
-            return open
-                .map(|open| OpenIn(partition, &open).outlook())
-                .unwrap_or_default();
+            return match &topic.clients.oldest_open {
+                Some(open) => OpenIn(partition, open).outlook(),
+                None => (String::new(), None),
+            };
         }
         _ => ("No setting frees any of it now.", None),
     };
     (words.into(), command)
 }
 
-impl<'a> Advice<'a> {
-    pub fn on(topic: &Topic, kept: &Kept, clients: &'a Clients) -> Self {
-        let Some((name, remedy)) = topic.name.zip(kept.remedy.as_ref()) else {
-            let (remedy, command) = otherwise(topic, kept, clients);
-            return Self {
-                cause: cause(kept),
-                remedy,
-                command,
-                unread_by: None,
-            };
+fn readers_text(readers: &Readers) -> String {
+    const MOST_NAMES: usize = 5;
+    let groups = listed(&readers.behind, MOST_NAMES);
+    match (readers.behind.is_empty(), readers.are_all_known) {
+        (true, true) => "No group has yet to read them.".into(),
+        (true, false) => {
+            "These paths do not show every group, so some may have yet to read them.".into()
+        }
+        (false, true) => format!("Not yet read by {groups}."),
+        (false, false) => {
+            format!("Not yet read by {groups}, and perhaps by groups on other brokers.")
+        }
+    }
+}
+
+impl Advice {
+    /// `kept` is the topic's own.
+    pub fn on(topic: &Topic, kept: &Kept) -> Self {
+        let (mut remedy, command) = match (topic.name, &kept.remedy) {
+            (Some(name), Some(remedy)) => {
+                let (words, command) = changing(topic, name, remedy);
+                (words, Some(command))
+            }
+            _ => otherwise(topic, kept),
         };
-        let (words, command) = changing(topic, name, remedy);
-        let unread_by = (!remedy.cuts.is_empty()).then(|| topic.unread_by(clients.ledger()));
-        let readers =
-            unread_by.as_ref().map(
-                |groups| match (groups.is_empty(), clients.has_all_groups()) {
-                    (true, true) => " No group has yet to read them.".into(),
-                    (true, false) => {
-                        " These paths do not show every group, so some may have yet to read them."
-                            .into()
-                    }
-                    (false, true) => format!(" Not yet read by {}.", listed(groups, 5)),
-                    (false, false) => {
-                        format!(
-                            " Not yet read by {}, and perhaps by groups on other brokers.",
-                            listed(groups, 5)
-                        )
-                    }
-                },
-            );
+        if let Some(readers) = &topic.clients.readers {
+            remedy = format!("{remedy} {}", readers_text(readers));
+        }
         Self {
             cause: cause(kept),
-            remedy: words + &readers.unwrap_or_default(),
-            command: Some(command),
-            unread_by,
+            remedy,
+            command,
         }
     }
 }
