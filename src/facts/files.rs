@@ -1,272 +1,325 @@
 //! The files of a partition's directory that are not its segments.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
-use super::Checked;
+use serde::{Deserialize, Serialize};
+
 use super::lone_index::read_producers;
-use crate::error::Result;
+use super::segment::{Run, SegmentFacts};
+use super::small_file::SmallFile;
+use crate::error::{Error, Result};
+use crate::format::control::LeaderChange;
 use crate::format::meta;
 use crate::format::names::{self, FileKind, FileName, Stage};
+use crate::format::payload::Payload;
 use crate::log::file::LogFile;
 use crate::log::log_dir::Found;
 use crate::log::partition::{Partition, Scope, Segment};
 use crate::log::{Reading, kraft_snapshot};
-use crate::problem::{Consequence, Fix, Kind, Problem, Severity};
+use crate::problem::{Kind, Problem, Severity};
 use crate::rules::epochs::Epochs;
-use crate::state::cluster;
-use crate::types::{Offset, OffsetRange, Uuid};
+use crate::state::metadata_log;
+use crate::types::{LeaderEpoch, Offset, OffsetRange, Uuid};
 
-pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
+/// A batch that starts an epoch of the quorum lists its voters, and is never larger than this.
+const LARGEST_LEADER_CHANGE_BYTES: u64 = 1 << 16;
 
-impl Checked {
-    pub(super) fn stops_broker(&mut self, problem: Problem) {
-        self.problems.push(
-            problem
-                .rated(Severity::Error)
-                .causing(Consequence::RefusesToStart),
-        );
-    }
+/// What lies beside a partition's segments.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FileFacts {
+    /// What is wrong with their names, the producer snapshots and the list of leader epochs.
+    pub problems: Vec<Problem>,
+    pub topic_id: SmallFile<Uuid>,
+    pub snapshots: Vec<DamagedSnapshot>,
+    /// Only for a whole metadata log.
+    pub quorum: Option<QuorumFacts>,
+    /// The size of the KRaft snapshots that were read.
+    pub bytes: u64,
+}
 
-    /// What the file holds. If it does not parse, that stops the broker.
-    fn parsed<T>(
-        &mut self,
-        found: Found<T>,
-        path: &Path,
-        kind: impl FnOnce(String) -> Kind,
-    ) -> Option<T> {
-        match found {
-            Found::Parsed(value) => return Some(value),
-            Found::Absent => {}
-            Found::Unreadable(error) => self.errors.push(error),
-            Found::Malformed(malformed) => {
-                self.stops_broker(Problem::new(kind(malformed.cause), path).at(malformed.position))
+/// A KRaft snapshot that cannot be used.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DamagedSnapshot {
+    pub problem: Problem,
+    /// Whether the node reads it as it starts.
+    pub is_needed: bool,
+    /// Whether the state that it held can be had from the other files.
+    pub is_spare: bool,
+}
+
+/// What a metadata log's directory remembers of the quorum's elections.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct QuorumFacts {
+    pub state: SmallFile<()>,
+    /// The newest epoch in the log or its snapshots. It is looked for only if `state` is no use.
+    pub last_epoch: Option<LeaderEpoch>,
+    /// The election that began that epoch, if the log still has it.
+    pub last_election: Option<LeaderChange>,
+}
+
+impl FileFacts {
+    /// Also gives the leader epochs that the checkpoint lists.
+    pub(super) fn read(
+        partition: &Partition,
+        reading: &Reading,
+        errors: &mut Vec<Error>,
+    ) -> (Self, Epochs) {
+        let mut facts = Self::default();
+        if partition.is_kraft_snapshot() {
+            match check_snapshot(&partition.label(), reading, &mut facts.bytes) {
+                Ok(found) => facts.snapshots.extend(found.map(|problem| DamagedSnapshot {
+                    problem,
+                    is_needed: true,
+                    is_spare: false,
+                })),
+                Err(error) => errors.push(error),
             }
         }
-        None
+        if partition.scope != Scope::Whole {
+            return (facts, partition.epochs().parsed().cloned().unwrap_or_default());
+        }
+        facts.check_names(partition);
+        facts.check_swaps(partition);
+        facts.check_producer_snapshots(partition, errors);
+        facts.topic_id = SmallFile::new(partition.topic_id(), errors);
+        if partition.is_metadata_log() {
+            facts.check_kraft_snapshots(partition, reading, errors);
+            let path = partition.dir.join(names::QUORUM_STATE);
+            let state = Found::read(&partition.store, &path, meta::check_quorum_state);
+            facts.quorum = Some(QuorumFacts {
+                state: SmallFile::new(state, errors),
+                ..QuorumFacts::default()
+            });
+        }
+        let epochs = facts.check_epochs(partition, errors);
+        (facts, epochs)
     }
-}
 
-/// Gives the leader epochs that the checkpoint lists.
-pub(super) fn check(partition: &Partition, reading: &Reading, checked: &mut Checked) -> Epochs {
-    if partition.scope != Scope::Whole {
-        return partition.epochs().parsed().cloned().unwrap_or_default();
+    pub(super) fn found(&self) -> impl Iterator<Item = &Problem> {
+        let in_snapshots = self.snapshots.iter().map(|snapshot| &snapshot.problem);
+        self.problems.iter().chain(in_snapshots)
     }
-    names_of_files(partition, checked);
-    between_swaps(partition, checked);
-    producer_snapshots(partition, checked);
-    let (path, right) = (
-        partition.dir.join(names::PARTITION_METADATA),
-        partition.is_metadata_log().then_some(METADATA_TOPIC_ID),
-    );
-    checked.topic_id = checked.parsed(partition.topic_id(), &path, |cause| {
-        Kind::TopicIdMalformed { cause, right }
-    });
-    if partition.is_metadata_log() {
-        metadata_log(partition, reading, checked);
-    }
-    let path = partition.dir.join(names::EPOCH_CHECKPOINT);
-    let entries = checked
-        .parsed(partition.epoch_entries(), &path, |cause| {
-            Kind::EpochListMalformed { cause }
-        })
-        .unwrap_or_default();
-    // Brokers up to 2.0 could list two epochs at one offset.
-    let falls = entries
-        .windows(2)
-        .find(|pair| pair[0].epoch >= pair[1].epoch || pair[0].start_offset > pair[1].start_offset);
-    if let Some(pair) = falls {
-        checked.problems.push(
-            Problem::new(
-                Kind::EpochListFalls {
-                    epoch: pair[1].epoch,
-                },
-                &path,
-            )
-            .causing(Consequence::None),
-        );
-        return Epochs::default();
-    }
-    Epochs::load(entries)
-}
 
-fn names_of_files(partition: &Partition, checked: &mut Checked) {
-    let mut pending = Vec::new();
-    for file in &partition.others {
-        let text = file.to_string_lossy();
-        let name = FileName::parse(&text);
-        let (kind, consequence) = match name.stage {
-            // A folder that is not named like a partition is no broker's yet.
-            _ if name.stops_broker() && partition.name.is_none() => continue,
-            _ if name.stops_broker() => (Kind::NameWithoutOffset, Consequence::RefusesToStart),
-            // A `.log` with a broker's name is among the others only if a finished `.swap` replaces it.
-            stage
-                if stage != Stage::Live
-                    || (name.kind == Some(FileKind::Log) && name.exact_offset().is_some()) =>
-            {
-                pending.push(partition.dir.join(file));
-                continue;
+    /// Whether none of the small files is malformed.
+    pub(super) fn parse(&self) -> bool {
+        let state = self.quorum.as_ref().map(|quorum| &quorum.state);
+        !matches!(self.topic_id, SmallFile::Malformed(_))
+            && !matches!(state, Some(SmallFile::Malformed(_)))
+    }
+
+    fn check_epochs(&mut self, partition: &Partition, errors: &mut Vec<Error>) -> Epochs {
+        let path = || partition.dir.join(names::EPOCH_CHECKPOINT);
+        let entries = match SmallFile::new(partition.epoch_entries(), errors) {
+            SmallFile::Parsed(entries) => entries,
+            SmallFile::Absent | SmallFile::Unreadable => return Epochs::default(),
+            SmallFile::Malformed(malformed) => {
+                let kind = Kind::EpochListMalformed {
+                    cause: malformed.cause,
+                };
+                self.problems.push(Problem::new(kind, &path()).at(malformed.position));
+                return Epochs::default();
             }
-            _ if name.kind == Some(FileKind::Log) && partition.name.is_some() => {
-                match name.offset_to_kafka() {
-                    Some(base)
-                        if partition
-                            .segments
-                            .binary_search_by_key(&base, |segment| segment.base)
-                            .is_err() =>
-                    {
-                        (Kind::NameMakesSegment { base }, Consequence::FailsReads)
-                    }
-                    _ => (Kind::NameNotLoaded, Consequence::None),
+        };
+        for pair in entries.windows(2) {
+            // Brokers up to 2.0 could list two epochs at one offset.
+            if pair[0].epoch >= pair[1].epoch || pair[0].start_offset > pair[1].start_offset {
+                let epoch = pair[1].epoch;
+                self.problems.push(Problem::new(Kind::EpochListFalls { epoch }, &path()));
+                return Epochs::default();
+            }
+        }
+        Epochs::load(entries)
+    }
+
+    fn check_names(&mut self, partition: &Partition) {
+        let mut pending = Vec::new();
+        for file in &partition.others {
+            match other_file(file, partition) {
+                OtherFile::Harmless => {}
+                OtherFile::Pending => pending.push(partition.dir.join(file)),
+                OtherFile::Wrong(kind) => {
+                    self.problems.push(Problem::new(kind, &partition.dir.join(file)));
                 }
             }
-            _ if name
-                .kind
-                .is_some_and(|kind| FileKind::INDEXES.contains(&kind)) =>
-            {
-                (Kind::IndexOrphaned, Consequence::SelfHeals)
-            }
-            _ => continue,
-        };
-        checked
-            .problems
-            .push(Problem::new(kind, &partition.dir.join(file)).causing(consequence));
-    }
-    if let Some(first) = pending.first() {
-        let bytes = pending
-            .iter()
-            .map(|path| partition.store.disk_bytes(path))
-            .sum();
-        let kind = Kind::WorkInProgress {
-            files: pending.len(),
-            bytes,
-        };
-        checked
-            .problems
-            .push(Problem::new(kind, first).causing(Consequence::SelfHeals));
-    }
-}
-
-/// The loader takes all finished `.swap` files for one piece of work, and deletes whatever lies between them.
-fn between_swaps(partition: &Partition, checked: &mut Checked) {
-    let is_swap = |segment: &Segment| {
-        segment
-            .file_name(FileKind::Log)
-            .as_encoded_bytes()
-            .ends_with(Stage::Swap.suffix().as_bytes())
-    };
-    if partition.segments.iter().all(Segment::has_usual_name) {
-        return;
-    }
-    let Some((first, last)) = partition
-        .segments
-        .iter()
-        .position(is_swap)
-        .zip(partition.segments.iter().rposition(is_swap))
-    else {
-        return;
-    };
-    for number in (first..last).filter(|number| !is_swap(&partition.segments[*number])) {
-        let lost = OffsetRange::until(
-            partition.segments[number].base,
-            partition.segments[number + 1].base,
-        );
-        let problem = Problem::new(Kind::BetweenSwaps, &partition.path(number, FileKind::Log));
-        checked
-            .problems
-            .extend(lost.map(|lost| problem.losing(lost)));
-    }
-}
-
-fn producer_snapshots(partition: &Partition, checked: &mut Checked) {
-    for offset in &partition.snapshots {
-        match read_producers(&partition.snapshot_path(*offset), &partition.store) {
-            Ok(Ok(_)) => {}
-            Ok(Err(problem)) => {
-                // A snapshot is written in place, so a crash or a glance can find the newest one half done.
-                let is_newest = partition.snapshots.last() == Some(offset);
-                let is_routine = partition.is_live() || (is_newest && !partition.stopped_cleanly());
-                let severity = if is_routine {
-                    Severity::Note
-                } else {
-                    Severity::Warning
-                };
-                checked
-                    .problems
-                    .push(problem.rated(severity).causing(Consequence::SelfHeals));
-            }
-            Err(error) => checked.errors.push(error),
         }
-    }
-}
-
-/// Checks a KRaft snapshot. It `is_needed` if the node cannot start without it.
-pub(super) fn snapshot(path: &Path, is_needed: bool, reading: &Reading, checked: &mut Checked) {
-    let result = reading.store.open(path).and_then(|source| {
-        checked.bytes += source.end().0;
-        kraft_snapshot::check(&LogFile::new(source, reading))
-    });
-    match result {
-        Ok(Some(problem)) if is_needed => checked.stops_broker(problem),
-        Ok(Some(problem)) => checked
-            .problems
-            .push(problem.rated(Severity::Warning).causing(Consequence::None)),
-        Ok(None) => {}
-        Err(error) => checked.errors.push(error),
-    }
-}
-
-fn metadata_log(partition: &Partition, reading: &Reading, checked: &mut Checked) {
-    let (snapshots, start) = (partition.kraft_snapshots(), partition.log_start());
-    for (number, (offset, file)) in snapshots.iter().enumerate() {
-        let (path, known) = (partition.dir.join(file), checked.problems.len());
-        snapshot(
-            &path,
-            number + 1 == snapshots.len() && *offset >= start,
-            reading,
-            checked,
-        );
-        if let Some(problem) = checked.problems.get_mut(known) {
-            // It can go if the state that it held can be had from the other files.
-            let (cluster, met) = cluster::load(partition, reading);
-            let is_own = |met: &Result<Problem>| {
-                met.as_ref()
-                    .is_ok_and(|problem| problem.file.extension() == path.extension())
+        if let Some(first) = pending.first() {
+            let kind = Kind::WorkInProgress {
+                files: pending.len(),
+                bytes: pending.iter().map(|path| partition.store.disk_bytes(path)).sum(),
             };
-            let reached = cluster
-                .last_offset
-                .map(|last| last + 1)
-                .max(cluster.snapshot_offset);
-            let is_spare =
-                *offset > Offset(0) && met.iter().all(is_own) && reached >= Some(*offset);
-            problem.other_fix = is_spare.then_some(Fix::MoveAside(None));
+            self.problems.push(Problem::new(kind, first));
         }
     }
-    // A segment that was copied off by itself comes without the rest.
-    let covered = snapshots
-        .last()
-        .map(|(offset, _)| *offset)
-        .unwrap_or_default();
-    if start > covered && (partition.context().is_some() || !snapshots.is_empty()) {
-        checked.stops_broker(Problem::new(
-            Kind::SnapshotMissing { start },
-            &partition.dir,
-        ));
-    }
-    let path = partition.dir.join(names::QUORUM_STATE);
-    let state = Found::read(&partition.store, &path, meta::check_quorum_state);
-    checked.parsed(state, &path, |cause| Kind::QuorumStateMalformed { cause });
-    if let Some(found) = checked
-        .topic_id
-        .take()
-        .filter(|id| *id != METADATA_TOPIC_ID)
-    {
-        let kind = Kind::TopicIdWrong {
-            found,
-            right: METADATA_TOPIC_ID,
+
+    /// Finds the segments that lie between the first finished `.swap` and the last.
+    fn check_swaps(&mut self, partition: &Partition) {
+        let segments = &partition.segments;
+        let is_swap = |segment: &Segment| {
+            let suffix = Stage::Swap.suffix().as_bytes();
+            !segment.has_usual_name()
+                && segment.file_name(FileKind::Log).as_encoded_bytes().ends_with(suffix)
         };
-        checked.stops_broker(Problem::new(
-            kind,
-            &partition.dir.join(names::PARTITION_METADATA),
-        ));
+        let Some(first) = segments.iter().position(is_swap) else {
+            return;
+        };
+        let last = segments.iter().rposition(is_swap).unwrap_or(first);
+        for number in first..last {
+            if !is_swap(&segments[number])
+                && let Some(offsets) = OffsetRange::until(segments[number].base, segments[number + 1].base)
+            {
+                let file = partition.path(number, FileKind::Log);
+                self.problems.push(Problem::new(Kind::BetweenSwaps { offsets }, &file));
+            }
+        }
     }
+
+    fn check_producer_snapshots(&mut self, partition: &Partition, errors: &mut Vec<Error>) {
+        for offset in &partition.snapshots {
+            match read_producers(&partition.snapshot_path(*offset), &partition.store) {
+                Ok(Ok(_)) => {}
+                Ok(Err(problem)) => {
+                    // A snapshot is written in place, so a crash or a glance can find the newest
+                    // one half done.
+                    let is_newest = partition.snapshots.last() == Some(offset);
+                    if partition.is_live() || (is_newest && !partition.stopped_cleanly()) {
+                        self.problems.push(problem.rated(Severity::Note));
+                    } else {
+                        self.problems.push(problem);
+                    }
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+
+    fn check_kraft_snapshots(&mut self, log: &Partition, reading: &Reading, errors: &mut Vec<Error>) {
+        let snapshots = log.kraft_snapshots();
+        let start = log.log_start();
+        for (number, (offset, file)) in snapshots.iter().enumerate() {
+            match check_snapshot(&log.dir.join(file), reading, &mut self.bytes) {
+                Ok(None) => {}
+                Ok(Some(problem)) => self.snapshots.push(DamagedSnapshot {
+                    problem,
+                    is_needed: number + 1 == snapshots.len() && *offset >= start,
+                    is_spare: *offset > Offset(0) && replays_up_to(*offset, log, reading),
+                }),
+                Err(error) => errors.push(error),
+            }
+        }
+        let covered = snapshots.last().map_or(Offset(0), |(offset, _)| *offset);
+        // A segment that was copied off by itself comes without the rest.
+        if start > covered && (log.context().is_some() || !snapshots.is_empty()) {
+            self.problems.push(Problem::new(Kind::SnapshotMissing { start }, &log.dir));
+        }
+    }
+
+    /// Where `quorum-state` is no use, looks in the metadata log for what it had to remember.
+    pub(super) fn find_last_leader(
+        &mut self,
+        log: &Partition,
+        segments: &[SegmentFacts],
+        reading: &Reading,
+    ) {
+        let Some(quorum) = &mut self.quorum else {
+            return;
+        };
+        if quorum.state.parsed().is_some() {
+            return;
+        }
+        for (_, file) in log.kraft_snapshots() {
+            let id = FileName::parse(&file.to_string_lossy()).snapshot_id();
+            quorum.last_epoch = quorum.last_epoch.max(id.map(|(_, epoch)| epoch));
+        }
+        let mut epoch_in_log = None;
+        for segment in segments {
+            for run in &segment.runs {
+                if Some(run.epoch) > epoch_in_log {
+                    epoch_in_log = Some(run.epoch);
+                    quorum.last_election = election_at(log, segment.number, run, reading);
+                }
+            }
+        }
+        if epoch_in_log < quorum.last_epoch {
+            quorum.last_election = None;
+        }
+        quorum.last_epoch = quorum.last_epoch.max(epoch_in_log);
+    }
+}
+
+/// The election that the first batch of a run records, if it is such a batch and can be read.
+fn election_at(
+    log: &Partition,
+    number: usize,
+    run: &Run,
+    reading: &Reading,
+) -> Option<LeaderChange> {
+    let file = log.open_bare(number, reading).ok()?;
+    let header = file.peek_header(run.from).ok()??;
+    if !header.is_control() || header.size() > LARGEST_LEADER_CHANGE_BYTES {
+        return None;
+    }
+    let bytes = file.source.copy(run.from, header.size() as usize).ok()?;
+    let mut inflater = reading.inflater();
+    let payload = Payload::open(&header, &bytes, &mut inflater).ok()?;
+    let record = payload.records().next()?.ok()?;
+    LeaderChange::of(&record).ok()?
+}
+
+/// What a file is that belongs to no segment.
+enum OtherFile {
+    Harmless,
+    /// The broker is writing or deleting it.
+    Pending,
+    Wrong(Kind),
+}
+
+fn other_file(file: &OsStr, partition: &Partition) -> OtherFile {
+    let text = file.to_string_lossy();
+    let name = FileName::parse(&text);
+    let is_log = name.kind == Some(FileKind::Log);
+    if name.stops_broker() {
+        // A folder that is not named like a partition is no broker's yet.
+        return match partition.name {
+            Some(_) => OtherFile::Wrong(Kind::NameWithoutOffset),
+            None => OtherFile::Harmless,
+        };
+    }
+    if partition.is_metadata_log() && partition.context().is_some() && name.stops_quorum_member() {
+        return OtherFile::Wrong(Kind::NameWithoutOffset);
+    }
+    // A `.log` with a broker's name is among the others only if a finished `.swap` replaces it.
+    if name.stage != Stage::Live || (is_log && name.exact_offset().is_some()) {
+        return OtherFile::Pending;
+    }
+    if is_log && partition.name.is_some() {
+        let is_new = |base| partition.segments.iter().all(|segment| segment.base != base);
+        return match name.offset_to_kafka() {
+            Some(base) if is_new(base) => OtherFile::Wrong(Kind::NameMakesSegment { base }),
+            _ => OtherFile::Wrong(Kind::NameNotLoaded),
+        };
+    }
+    if name.kind.is_some_and(|kind| FileKind::INDEXES.contains(&kind)) {
+        return OtherFile::Wrong(Kind::IndexOrphaned);
+    }
+    OtherFile::Harmless
+}
+
+/// What is wrong with a KRaft snapshot. Its size is added to `bytes`.
+pub(super) fn check_snapshot(path: &Path, reading: &Reading, bytes: &mut u64) -> Result<Option<Problem>> {
+    let source = reading.store.open(path)?;
+    *bytes += source.end().0;
+    kraft_snapshot::check(&LogFile::new(source, reading))
+}
+
+/// Whether the state at `offset` can be had from the log and the snapshots that are intact.
+fn replays_up_to(offset: Offset, log: &Partition, reading: &Reading) -> bool {
+    let (cluster, met) = metadata_log::load(log, reading);
+    let is_in_snapshot = |met: &Result<Problem>| {
+        let suffix = FileKind::KraftSnapshot.suffix().as_bytes();
+        met.as_ref()
+            .is_ok_and(|problem| problem.file.as_os_str().as_encoded_bytes().ends_with(suffix))
+    };
+    let after_last = cluster.last_offset.map(|last| last + 1);
+    met.iter().all(is_in_snapshot) && after_last.max(cluster.snapshot_offset) >= Some(offset)
 }

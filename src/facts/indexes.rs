@@ -14,6 +14,7 @@ use crate::log::scan::{Batch, Entry};
 use crate::log::survey::Seen;
 use crate::problem::{Code, Kind, Problem, Severity};
 use crate::rules::loader;
+use crate::rules::release::{Change, Release};
 use crate::rules::transactions::EndedTransaction;
 use crate::types::{Offset, Position, ProducerId, Timestamp};
 
@@ -40,44 +41,56 @@ impl Indexes {
         partition: &Partition,
         number: usize,
         end: Position,
+        release: Release,
     ) -> Result<loader::Segment> {
         let base = partition.segments[number].base;
-        // The loader drops the suffix of such a file before it looks for the index.
-        let swapped_index = if self.offsets.is_some() {
-            String::new()
-        } else {
-            FileKind::OffsetIndex.file_name(base) + Stage::Swap.suffix()
-        };
-        let mut aborts = self
-            .aborts
-            .iter()
-            .flat_map(IndexFile::entries)
-            .map(|entry| entry.map(|(_, entry)| entry));
-        let is_odd = |entry: &AbortedTransaction| {
-            entry.version != AbortedTransaction::VERSION || entry.last_offset < base
-        };
-        let last_time = self
-            .times
-            .as_ref()
-            .and_then(|file| Some(file.get(file.slots().checked_sub(1)?)))
-            .transpose()?;
+        let mut last_time = Timestamp::NONE;
+        if let Some(file) = &self.times
+            && file.slots() > 0
+        {
+            last_time = file.get(file.slots() - 1)?.timestamp;
+        }
         Ok(loader::Segment {
             number,
             base,
             from: Position::START,
             to: end,
-            has_offset_index: self.offsets.is_some()
-                || partition.others.iter().any(|file| *file == *swapped_index),
+            has_offset_index: self.has_offset_index(partition, number, release),
             slots: loader::Slots {
                 offsets: self.offsets.as_ref().map_or(0, IndexFile::slots),
                 times: self.times.as_ref().map_or(0, IndexFile::slots),
             },
             rebuilt: None,
-            last_time: last_time.map_or(Timestamp::NONE, |entry| entry.timestamp),
-            odd_abort: aborts
-                .find(|entry| entry.as_ref().map_or(true, is_odd))
-                .transpose()?,
+            last_time,
+            odd_abort: self.odd_abort(base, release)?,
         })
+    }
+
+    /// Whether the loader finds an offset index, once it has dealt with the `.swap` files.
+    fn has_offset_index(&self, partition: &Partition, number: usize, release: Release) -> bool {
+        if release.may_lack(Change::TrustsSwaps) && partition.is_being_swapped(number) {
+            return false;
+        }
+        if self.offsets.is_some() {
+            return true;
+        }
+        let base = partition.segments[number].base;
+        let swapped = FileKind::OffsetIndex.file_name(base) + Stage::Swap.suffix();
+        partition.others.iter().any(|file| *file == *swapped)
+    }
+
+    /// The first entry of the `.txnindex` that has an unknown version or ends before the segment.
+    fn odd_abort(&self, base: Offset, release: Release) -> Result<Option<AbortedTransaction>> {
+        for entry in self.aborts.iter().flat_map(IndexFile::entries) {
+            let (_, mut entry) = entry?;
+            if entry.version < 0 && !release.may_have(Change::RefusesNegativeAbortVersions) {
+                entry.version = AbortedTransaction::VERSION;
+            }
+            if entry.version != AbortedTransaction::VERSION || entry.last_offset < base {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether a broker is still writing these indexes, or was when it died. It rebuilds such ones.

@@ -1,244 +1,347 @@
-//! What a broker checks of its log directories before and while it loads the partitions in them.
+//! A log directory's own files, and the directories in it that hold no served partition.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
+use super::Checker;
+use super::files::{self, DamagedSnapshot};
 use super::owners::User;
-use super::{Checked, Whole};
+use super::partition::PartitionFacts;
+use super::small_file::SmallFile;
 use crate::error::Error;
+use crate::format::meta::MetaProperties;
 use crate::format::names::{self, Checkpoint, DirName, DirState};
 use crate::log::discover::WholeLogDir;
 use crate::log::log_dir::{Found, LogDir};
 use crate::log::partition::Partition;
-use crate::problem::{Consequence, Fix, Kind, Problem};
-use crate::types::{Offset, TopicPartition};
+use crate::problem::{Kind, Problem};
+use crate::rules::release::Release;
+use crate::state::Broker;
+use crate::state::config::ServerConfig;
+use crate::store::{Space, Store};
+use crate::types::{NodeId, TopicPartition, Uuid, any_path};
 
-/// The directory of each partition so far, and whether that is its future copy.
-type Homes = HashMap<(TopicPartition, bool), PathBuf>;
-
-impl WholeLogDir {
-    pub(super) fn holds_metadata_log(&self) -> bool {
-        self.dirs.iter().any(|dir| dir == names::METADATA_LOG_DIR)
-    }
+/// A log directory that was asked for as a whole.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct LogDirFacts {
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub meta: SmallFile<MetaProperties>,
+    /// The ids that can still be read in a `meta.properties` that does not parse.
+    pub remnants: Option<MetaProperties>,
+    /// Whether `meta.properties` is there and has no bytes.
+    pub has_empty_meta: bool,
+    /// Whether a running broker holds its lock.
+    pub is_live: bool,
+    /// Whether it has any directory but `lost+found`.
+    pub has_directories: bool,
+    pub holds_metadata_log: bool,
+    pub holds_index_cache: bool,
+    /// Whether it is one of a broker's `log.dirs`. Nothing looks at the other names in a directory
+    /// that is only for the metadata log.
+    pub loads_partitions: bool,
+    /// For each broker, the id of the log directory in which the controller has its replica of a
+    /// partition that lies here.
+    pub ids_by_partitions: BTreeMap<NodeId, Uuid>,
+    /// `None` if it is on no local disk.
+    pub room: Option<Room>,
+    pub bootstrap: Option<DamagedSnapshot>,
+    /// What is wrong with its checkpoints, its owners and the names in it.
+    pub problems: Vec<Problem>,
+    pub duplicates: Vec<Duplicate>,
+    /// The `-delete`, `-stray` and `-future` directories, which a broker loads like any other.
+    pub unserved: Vec<PartitionFacts>,
 }
 
-impl Whole<'_> {
-    /// Whether it is one of `log.dirs` on a broker. Nothing looks at the other names in a directory
-    /// that is only for the metadata log.
-    pub(super) fn loads_partitions_of(&self, whole: &WholeLogDir) -> bool {
-        let is_metadata_dir = |config: &crate::state::config::ServerConfig| {
-            config.metadata_dir().as_ref() == Some(&whole.log_dir.path)
-                && config.data_dirs().all(|dir| dir != whole.log_dir.path)
+/// What the broker can still write to a disk.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Room {
+    pub free_bytes: u64,
+    /// `None` if the file system has no limit.
+    pub free_files: Option<u64>,
+}
+
+/// A partition that an earlier log directory of the broker has too.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Duplicate {
+    pub name: TopicPartition,
+    #[serde(with = "any_path")]
+    pub this: PathBuf,
+    #[serde(with = "any_path")]
+    pub other: PathBuf,
+    /// Whether one of the two has a stale topic id, or none.
+    pub has_stale_copy: bool,
+}
+
+/// Reads a broker's log directories, one after another.
+pub(super) struct LogDirReader<'a> {
+    checker: &'a Checker<'a>,
+    broker: &'a Broker,
+    release: Release,
+    /// The directory of each partition so far. A future copy is counted apart.
+    homes: HashMap<(TopicPartition, bool), PathBuf>,
+    pub errors: Vec<Error>,
+    pub bytes: u64,
+}
+
+impl<'a> LogDirReader<'a> {
+    pub fn new(checker: &'a Checker<'a>, broker: &'a Broker, release: Release) -> Self {
+        Self {
+            checker,
+            broker,
+            release,
+            homes: HashMap::new(),
+            errors: Vec::new(),
+            bytes: 0,
+        }
+    }
+
+    fn store(&self) -> &'a Store {
+        &self.checker.reading.store
+    }
+
+    /// `number` is its place among the broker's log directories.
+    pub fn read(&mut self, number: usize) -> LogDirFacts {
+        let broker = self.broker;
+        let whole = &broker.whole[number];
+        let log_dir = &whole.log_dir;
+        let user = User::of(&log_dir.path, self.checker.user, self.store());
+        let mut facts = LogDirFacts {
+            path: log_dir.path.clone(),
+            is_live: log_dir.is_live,
+            has_directories: whole.dirs.iter().any(|dir| dir != "lost+found"),
+            holds_metadata_log: holds(whole, names::METADATA_LOG_DIR),
+            holds_index_cache: holds(whole, names::REMOTE_INDEX_CACHE),
+            loads_partitions: loads_partitions(whole, broker.node.own_config()),
+            ids_by_partitions: self.ids_by_partitions(whole),
+            room: room(&log_dir.path, user.is_none()),
+            ..LogDirFacts::default()
         };
-        match self
-            .config
-            .and_then(|config| Some((config, config.has_role("broker")?)))
-        {
-            Some((config, is_broker)) => is_broker && !is_metadata_dir(config),
-            None => {
-                let is_of_topic = |dir: &std::ffi::OsString| {
-                    dir != names::METADATA_LOG_DIR
-                        && DirName::parse(&dir.to_string_lossy()).is_some()
-                };
-                let has_checkpoint =
-                    |kind| !matches!(whole.log_dir.checkpoint(kind), Found::Absent);
-                !whole.holds_metadata_log()
-                    || whole.dirs.iter().any(is_of_topic)
-                    || Checkpoint::ALL.into_iter().any(has_checkpoint)
+        self.read_meta(log_dir, &mut facts);
+        self.read_bootstrap(&mut facts);
+        if let Some(user) = user {
+            facts.problems.extend(user.check_log_dir(whole, self.store()));
+        }
+        if facts.loads_partitions {
+            self.read_checkpoints(log_dir, &mut facts);
+            for dir in &whole.dirs {
+                self.read_directory(dir, whole, &mut facts);
+            }
+            let mut earlier = broker.whole[..number].iter();
+            let conflict = earlier.find_map(|earlier| cleaner_conflict(log_dir, &earlier.log_dir));
+            facts.problems.extend(conflict);
+        }
+        facts
+    }
+
+    fn read_meta(&mut self, log_dir: &LogDir, facts: &mut LogDirFacts) {
+        match &log_dir.meta {
+            Found::Absent => {}
+            Found::Parsed(meta) => facts.meta = SmallFile::Parsed(meta.clone()),
+            Found::Unreadable(error) => {
+                facts.meta = SmallFile::Unreadable;
+                self.errors.push(Error::Worded(error.to_string()));
+            }
+            Found::Malformed(malformed) => {
+                facts.meta = SmallFile::Malformed(malformed.clone());
+                match self.store().read_whole(&log_dir.path.join(names::META_PROPERTIES)) {
+                    Ok(bytes) => {
+                        facts.has_empty_meta = bytes.is_empty();
+                        facts.remnants = Some(MetaProperties::remnants(&bytes));
+                    }
+                    Err(error) => self.errors.push(error),
+                }
             }
         }
     }
 
-    pub(super) fn log_dirs(&self, checked: &mut Checked) {
-        let (broker, mut homes) = (self.broker, Homes::new());
-        for (number, whole) in broker.whole.iter().enumerate() {
-            self.identity(whole, checked);
-            let user = User::of(&whole.log_dir.path, self.checker.user, self.store());
-            checked.problems.extend(
-                user.iter()
-                    .flat_map(|user| user.check_log_dir(whole, self.store())),
-            );
-            if whole.holds_metadata_log() {
-                let earlier = broker.whole[..number]
-                    .iter()
-                    .find(|it| it.holds_metadata_log())
-                    .map(|it| it.log_dir.path.clone());
-                let is_listed = |config: &&crate::state::config::ServerConfig| {
-                    config.data_dirs().any(|dir| dir == whole.log_dir.path)
-                };
-                let wanted = self
-                    .config
-                    .filter(is_listed)
-                    .and_then(|config| config.metadata_dir());
-                let other = wanted
-                    .filter(|wanted| *wanted != whole.log_dir.path)
-                    .or(earlier);
-                let path = whole.log_dir.path.join(names::METADATA_LOG_DIR);
-                other.into_iter().for_each(|other| {
-                    checked.stops_broker(Problem::new(Kind::MetadataLogMisplaced { other }, &path))
+    /// A node reads this file at every start, long after it has been of any use.
+    fn read_bootstrap(&mut self, facts: &mut LogDirFacts) {
+        let path = facts.path.join(names::BOOTSTRAP_SNAPSHOT);
+        match files::check_snapshot(&path, self.checker.reading, &mut self.bytes) {
+            Ok(None) => {}
+            Ok(Some(problem)) => {
+                facts.bootstrap = Some(DamagedSnapshot {
+                    problem,
+                    is_needed: facts.holds_metadata_log,
+                    is_spare: false,
                 });
             }
-            if self.loads_partitions_of(whole) {
-                checkpoints(&whole.log_dir, checked);
-                self.directories(whole, &mut homes, checked);
-                let mut earlier = broker.whole[..number].iter();
-                checked.problems.extend(
-                    earlier.find_map(|earlier| cleaner_conflict(&whole.log_dir, &earlier.log_dir)),
-                );
-            }
+            Err(error) if error.is_not_found() => {}
+            Err(error) => self.errors.push(error),
         }
-        // The checkpoints around a partition are not judged, but its start cannot be foretold without them.
-        let around = broker.node.log_dirs.iter().filter(|dir| {
-            broker
-                .whole
-                .iter()
-                .all(|whole| whole.log_dir.path != dir.path)
-        });
-        checked
-            .errors
-            .extend(around.flat_map(|log_dir| log_dir.unusable_checkpoints()));
     }
 
-    fn directories(&self, whole: &WholeLogDir, homes: &mut Homes, checked: &mut Checked) {
-        let store = self.store();
-        for dir in whole
-            .dirs
-            .iter()
-            .filter(|dir| *dir != names::REMOTE_INDEX_CACHE && *dir != names::METADATA_LOG_DIR)
-        {
-            let path = whole.log_dir.path.join(dir);
-            let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
-                let is_block = names::REPAIR_GUARD_BLOCKS.iter().any(|block| dir == block);
-                if is_block && whole.dirs.iter().any(|dir| dir == names::REPAIR_GUARD) {
-                    continue;
+    fn read_checkpoints(&mut self, log_dir: &LogDir, facts: &mut LogDirFacts) {
+        for kind in Checkpoint::ALL {
+            match log_dir.checkpoint(kind) {
+                Found::Malformed(malformed) => {
+                    let cause = malformed.cause.clone();
+                    let file = log_dir.path.join(kind.file_name());
+                    let problem = Problem::new(Kind::CheckpointMalformed { cause }, &file);
+                    facts.problems.push(problem.at(malformed.position));
                 }
-                let kind = match () {
-                    _ if is_block || dir == names::REPAIR_GUARD => Kind::RepairUnfinished,
-                    _ if LogDir::exists_at(&path, store) => Kind::NestedLogDir,
-                    _ => Kind::NotAPartitionName,
-                };
-                checked.stops_broker(Problem::new(kind, &path));
-                continue;
-            };
-            let problem = |kind| Problem::new(kind, &path).within(Some(&name.partition));
-            if matches!(name.state, DirState::Current | DirState::Future)
-                && let Some(other) =
-                    homes.insert((name.partition.clone(), !name.is_current()), path.clone())
-                && self.are_both_kept(&name.partition, [&other, &path])
+                Found::Unreadable(error) => self.errors.push(Error::Worded(error.to_string())),
+                Found::Absent | Found::Parsed(_) => {}
+            }
+        }
+    }
+
+    fn ids_by_partitions(&self, whole: &WholeLogDir) -> BTreeMap<NodeId, Uuid> {
+        let mut ids = BTreeMap::new();
+        let Some(cluster) = self.broker.node.cluster() else {
+            return ids;
+        };
+        for dir in &whole.dirs {
+            if let Some(name) = dir.to_str().and_then(DirName::parse)
+                && name.is_current()
+                && let Some(assignment) = cluster.assignment(&name.partition)
             {
-                checked.stops_broker(problem(Kind::DuplicatePartition {
+                for node in &assignment.replicas {
+                    if let Some(id) = assignment.directory_on(*node) {
+                        ids.entry(*node).or_insert(id);
+                    }
+                }
+            }
+        }
+        ids
+    }
+
+    fn read_directory(&mut self, dir: &OsStr, whole: &WholeLogDir, facts: &mut LogDirFacts) {
+        if dir == names::REMOTE_INDEX_CACHE || dir == names::METADATA_LOG_DIR {
+            return;
+        }
+        let path = whole.log_dir.path.join(dir);
+        let Some(name) = DirName::parse(&dir.to_string_lossy()) else {
+            if let Some(kind) = self.foreign_directory(dir, whole) {
+                facts.problems.push(Problem::new(kind, &path));
+            }
+            return;
+        };
+        if matches!(name.state, DirState::Current | DirState::Future) {
+            let key = (name.partition.clone(), name.is_current());
+            if let Some(other) = self.homes.insert(key, path.clone()) {
+                facts.duplicates.push(Duplicate {
+                    name: name.partition.clone(),
+                    has_stale_copy: self.has_stale_copy(&name.partition, [&other, &path]),
                     this: path.clone(),
                     other,
-                }));
+                });
             }
-            let bytes = || store.disk_bytes(&path);
-            checked.problems.push(match name.state {
-                DirState::Current => continue,
-                DirState::Stray => {
-                    problem(Kind::SetAside { bytes: bytes() }).causing(Consequence::None)
-                }
-                DirState::Future => {
-                    problem(Kind::MovingIn { bytes: bytes() }).causing(Consequence::None)
-                }
-                DirState::Delete => {
-                    let kind = Kind::AwaitsDeletion {
-                        topic: name.partition.topic.clone(),
-                        bytes: bytes(),
-                        dir: path.clone(),
-                    };
-                    problem(kind).causing(Consequence::SelfHeals)
-                }
-            });
-            if !self.broker.node.is_live() && self.checker.selection.takes(Some(&name.partition)) {
-                self.unserved(&path, whole, checked);
-            }
+        }
+        let bytes = || self.store().disk_bytes(&path);
+        let kind = match name.state {
+            DirState::Current => return,
+            DirState::Stray => Kind::SetAside { bytes: bytes() },
+            DirState::Future => Kind::MovingIn { bytes: bytes() },
+            DirState::Delete => Kind::AwaitsDeletion {
+                topic: name.partition.topic.clone(),
+                bytes: bytes(),
+                dir: path.clone(),
+            },
+        };
+        facts.problems.push(Problem::new(kind, &path).within(Some(&name.partition)));
+        if !self.broker.node.is_live() && self.checker.selection.takes(Some(&name.partition)) {
+            self.read_unserved(&path, whole, facts);
         }
     }
 
-    /// A copy with a stale topic id, or with none, is renamed to `-stray` before it can clash with the other.
-    fn are_both_kept(&self, name: &TopicPartition, dirs: [&PathBuf; 2]) -> bool {
-        let node = &self.broker.node;
-        let [a, b] = dirs.map(|dir| {
-            Partition::read(dir, None, self.checker.reading)
-                .ok()?
-                .topic_id()
-                .parsed()
-                .copied()
-        });
-        let is_kept = |id: Option<_>| {
-            id.is_some_and(|id| {
-                node.cluster()
-                    .map_or(a == b, |it| it.assigns(id, name.partition, node.id()))
-            })
-        };
-        !node.is_kraft() || (is_kept(a) && is_kept(b))
-    }
-
-    /// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so
-    /// it matters only if it stops the start, or if the load destroys what may be the only copy.
-    fn unserved(&self, path: &std::path::Path, whole: &WholeLogDir, checked: &mut Checked) {
-        let mut partition =
-            match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
-                Ok(partition) => partition,
-                Err(error) => return checked.errors.push(error),
-            };
-        partition.settings_source = Some(self.broker.node.clone());
-        let is_stray = partition
-            .name
-            .as_ref()
-            .is_some_and(|name| name.state == DirState::Stray);
-        let least = if is_stray {
-            Consequence::LosesData
+    /// What a directory is that is not named like a partition. `None` for a part of a repair's guard.
+    fn foreign_directory(&self, dir: &OsStr, whole: &WholeLogDir) -> Option<Kind> {
+        let is_block = names::REPAIR_GUARD_BLOCKS.iter().any(|block| dir == *block);
+        if is_block && holds(whole, names::REPAIR_GUARD) {
+            None
+        } else if is_block || dir == names::REPAIR_GUARD {
+            Some(Kind::RepairUnfinished)
+        } else if LogDir::exists_at(&whole.log_dir.path.join(dir), self.store()) {
+            Some(Kind::NestedLogDir)
         } else {
-            Consequence::RefusesToStart
-        };
-        let mut found = self.checker.partition(&partition);
-        let matters = found
-            .problems
-            .into_iter()
-            .filter(|problem| problem.consequence >= Some(least));
-        // Nobody reads such a directory, and it may be the only copy, so it is moved and not mended.
-        let other_fix = Some(Fix::MoveAside(Some(path.into())));
-        checked.problems.extend(matters.map(|it| Problem {
-            other_fix: other_fix.clone(),
-            ..it.within(partition.topic_partition())
-        }));
-        checked.errors.append(&mut found.errors);
+            Some(Kind::NotAPartitionName)
+        }
     }
-}
 
-fn checkpoints(log_dir: &LogDir, checked: &mut Checked) {
-    for kind in Checkpoint::ALL {
-        match log_dir.checkpoint(kind) {
-            Found::Malformed(malformed) => {
-                let (cause, file) = (malformed.cause.clone(), log_dir.path.join(kind.file_name()));
-                checked.stops_broker(
-                    Problem::new(Kind::CheckpointMalformed { cause }, &file).at(malformed.position),
-                );
+    fn has_stale_copy(&self, name: &TopicPartition, dirs: [&Path; 2]) -> bool {
+        let node = &self.broker.node;
+        let ids = dirs.map(|dir| {
+            let partition = Partition::read(dir, None, self.checker.reading).ok()?;
+            partition.topic_id().parsed().copied()
+        });
+        let [Some(one), Some(other)] = ids else {
+            return true;
+        };
+        match node.cluster() {
+            Some(cluster) => {
+                let is_own = |id| cluster.assigns(id, name.partition, node.id());
+                !is_own(one) || !is_own(other)
             }
-            Found::Unreadable(error) => checked.errors.push(Error::Worded(error.to_string())),
-            Found::Absent | Found::Parsed(_) => {}
+            None => one != other,
+        }
+    }
+
+    fn read_unserved(&mut self, path: &Path, whole: &WholeLogDir, facts: &mut LogDirFacts) {
+        match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
+            Ok(mut partition) => {
+                partition.settings_source = Some(self.broker.node.clone());
+                let (found, ()) = PartitionFacts::read(self.checker, &partition, self.release, |_| ());
+                facts.unserved.push(found);
+            }
+            Err(error) => self.errors.push(error),
         }
     }
 }
 
+fn holds(whole: &WholeLogDir, name: &str) -> bool {
+    whole.dirs.iter().any(|dir| dir == name)
+}
+
+fn loads_partitions(whole: &WholeLogDir, config: Option<&ServerConfig>) -> bool {
+    let path = &whole.log_dir.path;
+    if let Some(config) = config
+        && let Some(is_broker) = config.has_role("broker")
+    {
+        let is_only_for_metadata = config.metadata_dir().as_ref() == Some(path)
+            && config.data_dirs().all(|dir| dir != *path);
+        return is_broker && !is_only_for_metadata;
+    }
+    let has_topics = whole.dirs.iter().any(|dir| {
+        dir != names::METADATA_LOG_DIR && DirName::parse(&dir.to_string_lossy()).is_some()
+    });
+    let has_checkpoint = |kind| !matches!(whole.log_dir.checkpoint(kind), Found::Absent);
+    !holds(whole, names::METADATA_LOG_DIR)
+        || has_topics
+        || Checkpoint::ALL.into_iter().any(has_checkpoint)
+}
+
+/// Root may also use what the file system holds back from other users.
+fn room(log_dir: &Path, runs_as_root: bool) -> Option<Room> {
+    let space = Space::of(log_dir)?;
+    let unused_bytes = space.total_bytes.saturating_sub(space.used_bytes);
+    // An image such as squashfs is always full, and no broker runs on it.
+    if space.is_read_only && unused_bytes == 0 {
+        return None;
+    }
+    Some(Room {
+        free_bytes: if runs_as_root { unused_bytes } else { space.free_bytes },
+        free_files: space.free_files,
+    })
+}
+
+/// The first partition for which two log directories have different cleaner checkpoints.
 fn cleaner_conflict(log_dir: &LogDir, other: &LogDir) -> Option<Problem> {
-    let entries = log_dir.checkpoint(Checkpoint::Cleaner).parsed()?.iter();
-    let differs = |(name, offset): &(&TopicPartition, &Offset)| {
-        other
-            .offset(Checkpoint::Cleaner, name)
-            .is_some_and(|theirs| theirs != **offset)
+    let mut names = Vec::new();
+    for (name, offset) in log_dir.checkpoint(Checkpoint::Cleaner).parsed()? {
+        let theirs = other.offset(Checkpoint::Cleaner, name);
+        if theirs.is_some_and(|theirs| theirs != *offset) {
+            names.push(name);
+        }
+    }
+    let name = names.into_iter().min()?;
+    let kind = Kind::CleanerCheckpointsDiffer {
+        other: other.path.clone(),
     };
-    let (name, _) = entries.filter(differs).min()?;
-    let (kind, file) = (
-        Kind::CleanerCheckpointsDiffer {
-            other: other.path.clone(),
-        },
-        Checkpoint::Cleaner.file_name(),
-    );
-    Some(
-        Problem::new(kind, &log_dir.path.join(file))
-            .causing(Consequence::None)
-            .within(Some(name)),
-    )
+    let file = log_dir.path.join(Checkpoint::Cleaner.file_name());
+    Some(Problem::new(kind, &file).within(Some(name)))
 }

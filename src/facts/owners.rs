@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::format::names::DirName;
 use crate::log::discover::WholeLogDir;
-use crate::problem::{Consequence, Kind, Problem};
+use crate::problem::{Kind, Problem};
 use crate::rules::permissions;
 use crate::store::{Owner, Store};
 
@@ -151,7 +151,7 @@ impl User {
         };
         Some(Problem {
             more: denied.len() as u64 - 1,
-            ..Problem::new(kind, file).causing(Consequence::RefusesToStart)
+            ..Problem::new(kind, file)
         })
     }
 

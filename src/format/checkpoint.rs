@@ -33,6 +33,8 @@ impl Line<'_> {
         let shown: String = self.text.chars().take(60).collect();
         let cause = match self.text {
             "" => format!("line {} is blank, where {wanted} belongs", self.number),
+            text if self.number == 1 && text.bytes().all(|byte| byte == 0) => "it holds only zero bytes".into(),
+            text if text.contains('\0') => format!("line {} holds zero bytes", self.number),
             text if text.starts_with('\u{feff}') => {
                 format!("line {} starts with a byte order mark (BOM)", self.number)
             }
@@ -43,6 +45,11 @@ impl Line<'_> {
             cause,
         }
     }
+}
+
+/// What `\s` matches in Java, at which Kafka splits a line.
+pub(super) fn is_java_space(character: char) -> bool {
+    matches!(character, ' ' | '\t' | '\n' | '\x0b' | '\x0c' | '\r')
 }
 
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
@@ -83,10 +90,10 @@ fn parse<T>(
         .map_err(|_| count.is_not("the number of entries"))?;
     let entries = lines
         .map(|line| {
-            let words: Vec<_> = line.text.split_ascii_whitespace().collect();
+            let words: Vec<_> = line.text.split(is_java_space).filter(|word| !word.is_empty()).collect();
             // To Java's `split`, leading space is an empty first word.
             entry(&words)
-                .filter(|_| !line.text.starts_with([' ', '\t']))
+                .filter(|_| !line.text.starts_with(is_java_space))
                 .ok_or_else(|| line.is_not(shape))
         })
         .collect::<Result<Vec<_>, _>>()?;
@@ -180,6 +187,7 @@ mod tests {
             ("0\r\n1\r\n3 7\r\n", 1),
             ("0\r1\r3\t7 ", 1),
             ("0\n1\n3 7\r", 1),
+("0\n1\n3\x0c7\x0b", 1),
         ] {
             assert_eq!(
                 parse_epochs(text).map(|parsed| parsed.len()),
@@ -196,7 +204,7 @@ mod tests {
             ("0\n1\nt 0 5\n\n", 10, "line 4 is blank"),
             ("0\n2\nt 0 5\n", 2, "promises 2"),
             ("0\n1\nt 0\n", 4, "line 3 is \"t 0\""),
-            ("\0\0", 0, "\\0\\0"),
+            ("\0\0", 0, "only zero bytes"),
         ] {
             let bad = parse_offsets(text).unwrap_err();
             assert!(

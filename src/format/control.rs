@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
+use crate::types::NodeId;
 use crate::wire::{Malformed, Reader};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +13,7 @@ pub struct ControlType(pub i16);
 impl ControlType {
     pub const ABORT: Self = Self(0);
     pub const COMMIT: Self = Self(1);
+    pub const LEADER_CHANGE: Self = Self(2);
     pub const SNAPSHOT_HEADER: Self = Self(3);
     pub const SNAPSHOT_FOOTER: Self = Self(4);
 
@@ -41,6 +43,29 @@ fn versioned(bytes: Option<&[u8]>) -> Result<Reader<'_>, Malformed> {
         Err(Malformed("a control record's version is negative"))
     } else {
         Ok(input)
+    }
+}
+
+/// The result of an election, with which each epoch of the metadata log begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeaderChange {
+    pub leader: NodeId,
+    /// How many voters the quorum had.
+    pub voters: u32,
+}
+
+impl LeaderChange {
+    /// `None` for a control record of another type.
+    pub fn of(record: &Record) -> Result<Option<Self>, Malformed> {
+        if ControlType::of(record)? != ControlType::LEADER_CHANGE {
+            return Ok(None);
+        }
+        let mut value = versioned(record.value)?;
+        Ok(Some(Self {
+            leader: NodeId(value.i32()?),
+            // A compact list states its length plus one.
+            voters: value.unsigned_varint()?.saturating_sub(1),
+        }))
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::{MalformedText, lines};
-use crate::types::{NodeId, Position, Uuid};
+use super::checkpoint::{MalformedText, is_java_space, lines};
+use crate::types::{LeaderEpoch, NodeId, Position, Uuid};
 
 fn bad(cause: impl Into<String>) -> MalformedText {
     MalformedText {
@@ -19,8 +19,8 @@ fn bad(cause: impl Into<String>) -> MalformedText {
 pub fn parse_partition_metadata(text: &str) -> Result<Uuid, MalformedText> {
     fn value(line: &str) -> Option<&str> {
         line.split_once(':')
-            .filter(|(_, value)| value.starts_with([' ', '\t']))
-            .map(|(_, value)| value.trim_start())
+            .filter(|(_, value)| value.starts_with(is_java_space))
+            .map(|(_, value)| value.trim_start_matches(is_java_space))
     }
     let mut lines = lines(text);
     let version = lines.next().ok_or_else(|| bad("it is empty"))?;
@@ -149,12 +149,32 @@ pub struct Ids {
 }
 
 impl Ids {
+    /// Stands for the directory id that a release before 3.7 does not have.
+    pub const NO_DIRECTORY: Uuid = Uuid::ZERO;
+
+    /// The text of a `meta.properties` with these ids.
     pub fn encode(&self) -> String {
-        format!(
-            "version=1\nnode.id={}\ncluster.id={}\ndirectory.id={}\n",
-            self.node, self.cluster, self.directory
-        )
+        let mut text = format!("version=1\nnode.id={}\ncluster.id={}\n", self.node, self.cluster);
+        if self.directory != Self::NO_DIRECTORY {
+            text += &format!("directory.id={}\n", self.directory);
+        }
+        text
     }
+}
+
+/// A `quorum-state` that has reached this epoch, and knows no leader and no vote in it. Every release
+/// reads this version, and none holds an empty list of voters against its configuration.
+pub fn encode_quorum_state(epoch: LeaderEpoch) -> String {
+    let state = serde_json::json!({
+        "clusterId": "",
+        "leaderId": -1,
+        "leaderEpoch": epoch,
+        "votedId": -1,
+        "appliedOffset": 0,
+        "currentVoters": [],
+        "data_version": 0,
+    });
+    state.to_string()
 }
 
 /// Kafka reads the first line of a `quorum-state`, as JSON.

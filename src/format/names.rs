@@ -1,6 +1,6 @@
 //! What Kafka calls its files and directories, and how it reads those names back.
 
-use crate::types::{LeaderEpoch, Offset, TopicPartition};
+use crate::types::{LeaderEpoch, Offset, TopicPartition, Uuid};
 
 pub const META_PROPERTIES: &str = "meta.properties";
 pub const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
@@ -22,6 +22,7 @@ pub const QUORUM_STATE: &str = "quorum-state";
 
 pub const METADATA_TOPIC: &str = "__cluster_metadata";
 pub const METADATA_LOG_DIR: &str = "__cluster_metadata-0";
+pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub const TRANSACTION_TOPIC: &str = "__transaction_state";
 pub const SHARE_TOPIC: &str = "__share_group_state";
@@ -223,6 +224,14 @@ impl<'a> FileName<'a> {
         Some((self.leading_offset()?, epoch))
     }
 
+    /// Whether a node that finds it in the metadata log's directory takes it for a snapshot, fails to
+    /// parse its offset or its epoch, and exits.
+    pub fn stops_quorum_member(&self) -> bool {
+        let is_snapshot = self.kind == Some(FileKind::KraftSnapshot)
+            && matches!(self.stage, Stage::Live | Stage::Partial | Stage::Deleted);
+        is_snapshot && self.snapshot_id().is_none()
+    }
+
     /// Whether a broker that finds it in a partition's directory fails to parse its offset, and exits.
     pub fn stops_broker(&self) -> bool {
         let parsed = match self.stage {
@@ -286,7 +295,7 @@ impl DirName {
     /// Tiered storage's `<topic>-<partition>-<topic id>`. An id may hold hyphens.
     pub fn parse_tiered(name: &str) -> Option<Self> {
         let (name, id) = name.split_at_checked(name.len().checked_sub(ID_CHARS)?)?;
-        id.parse::<crate::types::Uuid>().ok()?;
+        id.parse::<Uuid>().ok()?;
         Self::parse(name.strip_suffix('-')?)
     }
 }

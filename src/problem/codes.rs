@@ -348,6 +348,25 @@ SALVAGE;
      files. It finishes or removes all but -stray directories, which stay until someone deletes them."
     NOTHING;
 
+    LossAccepted "loss-accepted" Note
+    "An earlier repair could not bring these offsets back, and wrote an empty batch in their place. Consumers pass over it."
+    "Nothing has to be done. If another copy turns up, `kdump repair --from COPY` puts the records back.";
+
+    DiskFull "disk-full" Error
+    "The disk has no room for the files that a start writes. The broker exits, at times with only an InternalError about \
+     an unsafe memory access. With a few MiB free it is a warning: the broker may not start."
+    "Make the volume larger. Or stop the broker, and run `kdump repair --free SIZE`.";
+
+    TooManyIndexes "too-many-indexes" Warning
+    "The number of index files is near vm.max_map_count of this machine. Each index in use takes one memory map, and \
+     beyond the limit the broker exits with \"Map failed\"."
+    "Raise vm.max_map_count on the broker's host, with sysctl.";
+
+    LogStartLeftBehind "log-start-left-behind" Error
+    "A partition was moved to another log directory by hand, without its line in log-start-offset-checkpoint. The broker \
+     serves its deleted records again."
+    "Stop the broker and run `kdump repair`. It carries the line over.";
+
     RemoteObjectMissing "remote-object-missing" Error
     "An object of a finished segment is not in tiered storage. The records are lost with the .log, or with the manifest \
      of an encrypted segment, unless another copy has them."

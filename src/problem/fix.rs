@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::format::meta::Ids;
-use crate::types::{NodeId, Uuid};
+use crate::types::{LeaderEpoch, NodeId, Offset, Uuid};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fix {
@@ -21,6 +21,10 @@ pub enum Fix {
     WriteTopicId(Uuid),
     /// Write `meta.properties` with the ids that the directory had.
     WriteIds(Ids),
+    /// Write `quorum-state` anew, at this epoch and with no leader and no vote.
+    WriteQuorumState(LeaderEpoch),
+    /// Add the partition's line, with this offset, to `log-start-offset-checkpoint`.
+    SetLogStart(Offset),
     /// Give what the broker cannot open in this directory to its user.
     GiveTo {
         user: u32,
@@ -56,7 +60,7 @@ impl OldIds {
     pub(super) fn fix(&self) -> Fix {
         let known = [
             self.node.map(|id| format!("node.id={id}")),
-            self.directory.map(|id| format!("directory.id={id}")),
+            self.directory.filter(|id| *id != Ids::NO_DIRECTORY).map(|id| format!("directory.id={id}")),
         ];
         let known = known
             .into_iter()

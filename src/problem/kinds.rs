@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Fix::{self, *};
 use super::cluster::ClusterKind;
-use super::{Code, OldIds, Severity, shell_path};
+use super::remote::{Cost, Flaw, Pending};
+use super::{Code, OldIds, Severity, shell_path, shell_word};
 use crate::format::batch::Impossibility;
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::meta::Ids;
+use crate::rules::release::Release;
 use crate::types::{
     LeaderEpoch, NodeId, Offset, OffsetRange, ProducerId, Timestamp, Uuid, any_path,
 };
@@ -96,6 +98,9 @@ kinds! {
         "There is a gap between two segments. The topic is or was compacted, which explains it.";
     EndMissing { end: Offset, reached: Offset } => CheckpointBeyondLog as Error, RewriteSegment,
         "The log ends before offset {end}, but it had reached offset {}. Its newest records are gone.", *reached - 1;
+    LossAccepted { offsets: OffsetRange } => LossAccepted,
+        by_hand!("Nothing has to be done. If another copy turns up, `kdump repair --from COPY` puts the records back."),
+        "An earlier repair gave up {offsets}. Consumers pass over the empty batch that stands for them.";
     CheckpointAhead { stated: Offset, end: Offset } => CheckpointBeyondLog, RebuildCheckpoint,
         "The checkpoint has this partition at offset {stated}, but everything else says that its log ends at {end}.";
 
@@ -173,7 +178,7 @@ kinds! {
     TopicIdMalformed { cause: String, right: Option<Uuid> } => PartitionMetadataMalformed, topic_id(right),
         "The file does not parse: {cause}.";
     TopicIdMissing { right: Option<Uuid> } => PartitionMetadataMissing, topic_id(right),
-        "The partition has records but no topic id, so the broker will set it aside.";
+        "The partition has records but no topic id.";
     TopicIdWrong { found: Uuid, right: Uuid } => TopicIdMismatch, WriteTopicId(*right),
         "The topic id is {found}, but this topic has the id {right}.";
     OfEarlierTopic { found: Uuid, right: Uuid, #[serde(with = "any_path")] dir: PathBuf } => TopicIdMismatch,
@@ -181,21 +186,24 @@ kinds! {
         "This directory is of an earlier topic of this name, with the id {found}. The topic now has the id {right}.";
     TopicIdsDiffer { found: Uuid } => TopicIdMismatch as Warning, topic_id(&None),
         "The topic id is {found}, and other partitions of this topic have another one.";
+    TopicIdsDifferUnderZookeeper { found: Uuid } => TopicIdMismatch as Warning,
+        by_hand!("Only ZooKeeper knows which id is right. Give kdump its data directory with --zookeeper-data."),
+        "The topic id is {found}, and other partitions of this topic have another one.";
     TopicUnknown => PartitionNotAssigned,
-        by_hand!("If the metadata log was lost or replaced, restore it before the broker starts. To bring these records \
+        by_hand!("If the metadata log or ZooKeeper's data was lost, restore it before the broker starts. To bring these records \
             into this cluster, move the directory out of the log directory and use `kdump restore`."),
-        "The cluster has no such topic, so the broker will set this directory aside.";
+        "The cluster has no such topic or partition.";
     TopicDeleted { topic: String, #[serde(with = "any_path")] dir: PathBuf } => PartitionNotAssigned, keep(dir),
-        "Topic {topic} was deleted. The broker will set this directory aside and no longer serve it.";
+        "Topic {topic} was deleted.";
     NotAssigned => PartitionNotAssigned,
         by_hand!("To keep serving these records, assign the partition to this broker before it starts."),
-        "The partition is not assigned to this broker, which will set it aside.";
+        "The partition is not assigned to this broker.";
     EpochAboveLeader { epoch: LeaderEpoch, assigned: LeaderEpoch } => LeaderEpochMismatch,
         by_hand!("If these records come from another topic or cluster, bring them in with `kdump restore`."),
         "The last batch has leader epoch {epoch}, but the partition has only reached {assigned}. Followers skip such batches.";
     NameMakesSegment { base: Offset } => BadFileName as Error, MoveAside(None),
         "A broker reads offset {base} from this name, and makes an empty segment there that hides the real records.";
-    BetweenSwaps => SwapDeletesSegment,
+    BetweenSwaps { offsets: OffsetRange } => SwapDeletesSegment,
         by_hand!("Do not start the broker. If one of the .swap files was copied here, move it out of the directory."),
         "This segment lies between two .swap files, and the broker deletes everything from the first to the last.";
     RetentionPassed => RetentionPassed,
@@ -213,40 +221,54 @@ kinds! {
     LoadFails => SegmentUnloadable, RewriteSegment, "The broker fails here as it loads the segment.";
 
     // The metadata log.
-    SnapshotCorrupt { within: Box<Kind> } => KraftSnapshotCorrupt, replace_snapshot(), "{}", within.message();
-    SnapshotEmpty => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot is empty.";
-    SnapshotWithoutHeader => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot has no header.";
-    SnapshotWithoutFooter => KraftSnapshotCorrupt, replace_snapshot(), "The snapshot ends without a footer.";
+    SnapshotCorrupt { within: Box<Kind> } => KraftSnapshotCorrupt, mend_metadata(), "{}", within.message();
+    SnapshotEmpty => KraftSnapshotCorrupt, mend_metadata(), "The snapshot is empty.";
+    SnapshotWithoutHeader => KraftSnapshotCorrupt, mend_metadata(), "The snapshot has no header.";
+    SnapshotWithoutFooter => KraftSnapshotCorrupt, mend_metadata(), "The snapshot ends without a footer.";
     SnapshotMissing { start: Offset } => KraftSnapshotMissing,
-        by_hand!("Restore the snapshot from a backup, or copy it from another node of the cluster."),
+        mend_metadata(),
         "The metadata log starts at offset {start}, and no intact snapshot reaches that far.";
     QuorumStateMalformed { cause: String } => QuorumStateMalformed, MoveAside(None), "The file does not parse: {cause}.";
+    QuorumStateMissing => QuorumStateMalformed, by_hand!("Run `kdump repair` with the directories of all nodes."),
+        "The file is gone, and this node was the last leader of the quorum. It exits when another voter tells it so.";
     MetadataLogMisplaced { #[serde(with = "any_path")] other: PathBuf } => MetadataLogMisplaced,
         by_hand!("Set metadata.log.dir to the directory with the current copy, and move any other copy away."),
         "The metadata log is here, and it belongs or also lies in {}.", other.display();
 
     MetadataLogMissing => MetadataLogMissing, restore_metadata(), "The metadata log is not there.";
     MetadataLogIsNew => MetadataLogMissing, restore_metadata(),
-        "The metadata log is new and knows no topic, so the broker will set this partition aside.";
+        "The metadata log is new and knows no topic.";
     ZookeeperDirectory => ModeMismatch,
         by_hand!("Start these directories with the ZooKeeper broker that wrote them, and migrate the cluster with Kafka 3.9."),
         "A ZooKeeper broker wrote these directories, and the configuration is for KRaft. KRaft does not know their topics.";
+    KraftDirectory => ModeMismatch,
+        by_hand!("Start the node with its KRaft configuration, which has process.roles. Do not delete meta.properties."),
+        "A KRaft node wrote this directory, and the configuration is for ZooKeeper.";
+    ZookeeperDropped { release: Release } => ModeMismatch,
+        by_hand!("Stay on Kafka 3.9, and migrate the cluster to KRaft before you upgrade."),
+        "This broker runs under ZooKeeper, which Kafka {release} no longer supports.";
+    VotersNotSet { release: Release } => QuorumWithoutVoters,
+        by_hand!("Set controller.quorum.voters in server.properties, as it was before."),
+        "The configuration lists no voters, and Kafka {release} has no other way to find them.";
+    BrokerAmongVoters { node: NodeId } => QuorumWithoutVoters,
+        by_hand!("Take it out of controller.quorum.voters, or add controller to its process.roles if it was one before."),
+        "Node {node} is only a broker, but controller.quorum.voters lists it.";
     NoVoters => QuorumWithoutVoters, by_hand!("Set controller.quorum.voters in server.properties, as it was before."),
         "The metadata log lists no voters, and nor does the configuration. The controller will never elect a leader.";
     NotAmongVoters { node: NodeId } => QuorumWithoutVoters, by_hand!("Correct node.id or controller.quorum.voters."),
         "Node {node} is a controller, but controller.quorum.voters does not list it.";
-    ReplayOfUnknownBroker { offset: Offset, broker: NodeId } => MetadataReplayFails, fetch_metadata(),
+    ReplayOfUnknownBroker { offset: Offset, broker: NodeId } => MetadataReplayFails, mend_metadata(),
         "The record at offset {offset} changes broker {broker}, which is not registered.";
-    ReplayOfUnknownEpoch { offset: Offset, broker: NodeId, stated: i64, known: i64 } => MetadataReplayFails, fetch_metadata(),
+    ReplayOfUnknownEpoch { offset: Offset, broker: NodeId, stated: i64, known: i64 } => MetadataReplayFails, mend_metadata(),
         "The record at offset {offset} changes broker {broker} at epoch {stated}, but it is registered with epoch {known}.";
-    ReplayOfUnknownTopic { offset: Offset, topic_id: Uuid } => MetadataReplayFails, fetch_metadata(),
+    ReplayOfUnknownTopic { offset: Offset, topic_id: Uuid } => MetadataReplayFails, mend_metadata(),
         "The record at offset {offset} is about a topic or partition that does not exist, with topic id {topic_id}.";
     ReplayOfUnknownType { offset: Offset, number: i16 } => MetadataReplayFails,
         by_hand!("Start the node with the release that wrote this log."),
         "The record at offset {offset} is of type {number}, in a form that Kafka 4.4 does not know.";
-    MetadataVersionRefused { level: i64 } => MetadataVersionUnsupported,
-        by_hand!("Start the node with a release that supports this level. Kafka cannot be downgraded past it."),
-        "The cluster's metadata.version is at level {level}, which Kafka 4.4 does not support.";
+    MetadataVersionRefused { level: i64, release: Release } => MetadataVersionUnsupported,
+        by_hand!("Start the node with a release that supports this level. Before an upgrade, raise the level with kafka-features."),
+        "The cluster's metadata.version is at level {level}, which Kafka {release} does not support.";
     TopicSettingRefused { topic: String, key: String, value: String, takes: String } => SettingRefused,
         by_hand!("Start the release that accepted it, or a controller alone, and change the setting with kafka-configs."),
         "Topic {topic} has {key}={value}, and Kafka 4.4 takes only {takes}.";
@@ -267,6 +289,22 @@ kinds! {
         "{partitions} partitions belong in the log directory with the id {id}, which is not among these.";
     LogDirOffline => LogDirOffline, by_hand!("The broker's log says why. Repair the cause, and then restart the broker."),
         "The broker is running, but it has taken this log directory offline. Its partitions are not served from here.";
+    DiskFull { free_bytes: u64, #[serde(with = "any_path")] dir: PathBuf } => DiskFull, make_room(dir),
+        "The disk is full: it has {} free. The broker cannot write the files that a start needs.", BinaryBytes(*free_bytes);
+    DiskNearlyFull { free_bytes: u64, #[serde(with = "any_path")] dir: PathBuf } => DiskFull as Warning, make_room(dir),
+        "The disk has only {} free. The broker may not start, and will stop once that is used.", BinaryBytes(*free_bytes);
+    NoFreeInode { #[serde(with = "any_path")] dir: PathBuf } => DiskFull, make_room(dir),
+        "The disk has no free inode, so the broker cannot create the files that a start needs.";
+    TooManyIndexes { indexes: u64, limit: u64 } => TooManyIndexes,
+        by_hand!("Raise the limit on the broker's host, as root, and keep it in /etc/sysctl.conf. Run: sysctl -w vm.max_map_count={}",
+            indexes.saturating_mul(4).next_power_of_two()),
+        "The broker has {indexes} index files, and vm.max_map_count on this machine is {limit}. Each index in use takes one map. \
+        Beyond the limit the broker exits with \"Map failed\".";
+    LogStartLeftBehind { start: Offset, #[serde(with = "any_path")] from: PathBuf } => LogStartLeftBehind, SetLogStart(*start),
+        "The partition was moved here from {}, whose checkpoint starts it at offset {start}. This one does not, so the broker \
+        will serve deleted records again.", from.display();
+    NameTooNew { release: Release } => BadDirectoryName, MoveAside(None),
+        "A later release made this directory. Kafka {release} does not know such a name.";
     PartitionNotMade => PartitionMissing as Note, Nothing,
         "This partition is assigned to the broker and is not here. Nothing shows that it held records.";
     CheckpointMalformed { cause: String } => CheckpointMalformed, RebuildCheckpoint, "The file does not parse: {cause}.";
@@ -301,16 +339,23 @@ kinds! {
     DirectoryIdReserved { id: Uuid, old: OldIds } => MetaPropertiesMalformed, old.fix(),
         "The directory.id {id} is one that Kafka keeps for itself.";
     NodeIdNotConfigured { stored: NodeId, configured: NodeId, old: Option<Ids> } => MetaPropertiesMismatch,
-        old.clone().map_or_else(check_volumes, WriteIds),
-        "The file says node {stored}, but the configuration is for node {configured}.";
+        old.clone().map_or_else(|| put_node_id_back(*stored), WriteIds),
+        "The file says node {stored}, but the configuration is for node {configured}. {}",
+        if old.is_some() { "The metadata log shows that the file was changed." } else { "Nothing shows that the file was changed." };
     NodeIdChanged { stored: NodeId, old: Ids, is_configured: bool } => MetaPropertiesMismatch,
         if *is_configured { by_hand!("Set node.id={} in server.properties, and verify again.", old.node) } else { WriteIds(old.clone()) },
         "The file says node {stored}, but the metadata log knows this directory as that of node {}.", old.node;
     NoLongerVoter { old: Ids, is_alone: bool } => MetaPropertiesMismatch,
         if *is_alone { WriteIds(old.clone()) } else { by_hand!("If its disk was replaced, remove the old voter and add this one, with kafka-metadata-quorum.") },
         "The quorum knows node {} by directory.id={}, which this file does not have. So the node is no longer a voter.", old.node, old.directory;
-    ClusterIdUnexpected { stored: String, expected: String } => MetaPropertiesMismatch, check_volumes(),
-        "This directory belongs to cluster {stored}, and not to {expected}.";
+    ClusterIdUnexpected { stored: String, expected: String, #[serde(with = "any_path")] dir: PathBuf } => MetaPropertiesMismatch,
+        by_hand!("If this is the right volume, set the cluster id back to {}. In a container that is CLUSTER_ID or \
+            KAFKA_KRAFT_CLUSTER_ID. Do not delete or edit meta.properties. {}", shell_word(stored), into_new_cluster(dir)),
+        "This directory belongs to cluster {stored}, and the node is now meant for cluster {expected}.";
+    ZookeeperOfOtherCluster { stored: String, expected: String, #[serde(with = "any_path")] dir: PathBuf } => MetaPropertiesMismatch,
+        by_hand!("Check zookeeper.connect, and that ZooKeeper's own volume is mounted. Do not delete meta.properties: the broker \
+            would start, and serve none of these records. {}", into_new_cluster(dir)),
+        "This directory belongs to cluster {stored}, and ZooKeeper has cluster {expected}. ZooKeeper has lost its data, or is another one.";
     NodeIdsDiffer { #[serde(with = "any_path")] other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
         "The node id differs from that of {}.", other.display();
     ClusterIdsDiffer { #[serde(with = "any_path")] other: PathBuf } => MetaPropertiesMismatch, check_volumes(),
@@ -319,24 +364,21 @@ kinds! {
         "The directory.id is the same as that of {}.", other.display();
 
     // Tiered storage.
-    RemoteMissing { objects: usize, offsets: OffsetRange, cost: String } => RemoteObjectMissing,
-        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
-        "{} missing from tiered storage, so the broker cannot serve {offsets} from there. {cost}",
+    RemoteMissing { objects: usize, offsets: OffsetRange, cost: Cost } => RemoteObjectMissing, restore_object(),
+        "{} missing from tiered storage, so the broker cannot serve {offsets} from there.{cost}",
         ["This object is", "This object and one more of its segment are", "All three objects of this segment are"][objects - 1];
-    RemoteWrongSize { bytes: u64, stated: u64, offsets: OffsetRange, cost: String } => RemoteObjectSize,
-        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
-        "The object has {bytes} bytes and should have {stated}, so fetches of {offsets} can fail. {cost}";
-    RemoteDamaged { cause: String, cost: String } => RemoteObjectDamaged,
-        by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket."),
-        "{}", format!("{cause} {cost}").trim_end();
+    RemoteWrongSize { bytes: u64, stated: u64, offsets: OffsetRange, cost: Cost } => RemoteObjectSize, restore_object(),
+        "The object has {bytes} bytes and should have {stated}, so fetches of {offsets} can fail.{cost}";
+    RemoteDamaged { flaw: Flaw, cost: Cost } => RemoteObjectDamaged, restore_object(), "{flaw}{cost}";
+    RemoteCorrupt { within: Box<Kind>, cost: Cost } => RemoteObjectDamaged, restore_object(), "{}{cost}", within.message();
     RemoteHole { offsets: OffsetRange } => RemoteHole,
         by_hand!("Check that this is the whole bucket, and of the same moment as the log directory. Then look for the records on another replica."),
         "Neither a finished copy in tiered storage nor a local segment has {offsets}.";
     RemoteOrphan { bytes: u64 } => RemoteOrphan,
         by_hand!("Make sure that this copy of __remote_log_metadata is whole and current. Then delete the segment's objects."),
         "The metadata does not know this segment, or has it as deleted. Its {} cost money and are never served.", BinaryBytes(*bytes);
-    RemotePending { bytes: u64, why: String } => RemotePending, Nothing,
-        "This segment of {} is not served. {why}.", BinaryBytes(*bytes);
+    RemotePending { bytes: u64, why: Pending } => RemotePending, Nothing,
+        "This segment of {} is not served. {why}", BinaryBytes(*bytes);
     RemoteBacklog { segments: usize, bytes: u64 } => RemoteUploadStalled,
         by_hand!("Unless remote.log.copy.disable is set on purpose, look for failed copies in the leader's server log."),
         "Closed segments wait for their upload: {segments}, with {}. The broker keeps them until then, so the local disk fills.", BinaryBytes(*bytes);
@@ -348,24 +390,47 @@ kinds! {
         "In tiered storage only names, sizes and manifests were checked. Segments whose batches were not read: {segments}.";
 }
 
-fn replace_snapshot() -> Fix {
+/// Voters with empty logs can outvote one with a full log, which then cuts its own to match.
+const DROP_ONLY_WITH_MAJORITY: &str = "A controller may start without its metadata log only while a majority of \
+    the controllers runs without it and has a leader. Otherwise it can wipe the whole cluster.";
+
+fn mend_metadata() -> Fix {
     by_hand!(
-        "Move the file away if an older snapshot and the log still cover its offsets. Otherwise copy \
-         __cluster_metadata-0 from a healthy node."
+        "Stop the nodes, and run `kdump repair` with the directories of all of them. Or move __cluster_metadata-0 \
+         out of the log directory, so that the node fetches it again. {DROP_ONLY_WITH_MAJORITY}"
     )
 }
 
 fn restore_metadata() -> Fix {
     by_hand!(
-        "Is its volume mounted? If this is the only controller, do not start it: restore __cluster_metadata-0 from a backup, \
-         or move the partitions out and bring them into a new cluster with `kdump restore`."
+        "Is its volume mounted? {DROP_ONLY_WITH_MAJORITY} If there is no such majority, do not start it. Run \
+         `kdump repair` with the directories of all nodes."
     )
 }
 
-fn fetch_metadata() -> Fix {
+fn restore_object() -> Fix {
+    by_hand!("Restore the object from the bucket's older versions or from a copy of the bucket.")
+}
+
+fn make_room(dir: &Path) -> Fix {
     by_hand!(
-        "If another controller is healthy, move __cluster_metadata-0 out of the log directory, and the node fetches it again. \
-         Otherwise restore it from a backup."
+        "Make the volume larger. Or stop the broker, and let kdump plan which old segments can go. Run: kdump repair {} --free 1G",
+        shell_path(dir)
+    )
+}
+
+fn put_node_id_back(stored: NodeId) -> Fix {
+    by_hand!(
+        "If this is the right volume, set node.id or broker.id back to {stored}. In a container that is KAFKA_NODE_ID, \
+         KAFKA_BROKER_ID or KAFKA_CFG_NODE_ID. Do not edit meta.properties: the partitions belong to node {stored}."
+    )
+}
+
+fn into_new_cluster(dir: &Path) -> String {
+    format!(
+        "To bring the records into the new cluster, start the broker once on a new, empty log directory, and stop it. \
+         Then `kdump restore {} --into NEW_DIRECTORY` says what to do.",
+        shell_path(dir)
     )
 }
 

@@ -7,6 +7,7 @@ pub mod exceptions;
 mod fix;
 mod kinds;
 pub mod pasted;
+pub mod remote;
 mod stored;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +17,8 @@ pub use fix::{Fix, OldIds, shell_path, shell_word};
 pub use kinds::Kind;
 use serde::{Deserialize, Serialize};
 
-use crate::types::{NodeId, Offset, OffsetRange, Position, TopicPartition};
+use crate::rules::replication::Standing;
+use crate::types::{Offset, OffsetRange, Position, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +45,35 @@ pub enum Consequence {
     RefusesToStart,
 }
 
+/// What a broker does with a partition's directory that it does not take for its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// Under KRaft, since 3.7.
+    SetAside,
+    /// Under KRaft, up to 3.6.
+    Erased,
+    /// Under KRaft, where the release is in doubt.
+    MayBeErased,
+    /// Under ZooKeeper.
+    Unserved,
+}
+
+impl Fate {
+    fn sentence(self) -> &'static str {
+        match self {
+            Self::SetAside => "The broker will set these records aside, in a -stray directory.",
+            Self::Erased => "The broker will ERASE these records a minute after it starts.",
+            Self::MayBeErased => {
+                "Kafka 3.6 and older will ERASE these records. Later releases set them aside."
+            }
+            Self::Unserved => "The broker will keep these records, and not serve them.",
+        }
+    }
+}
+
+/// Something wrong, with its place. Whoever reads a file fills in the place, and the verdict adds what
+/// the next start does about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: Kind,
@@ -61,8 +92,10 @@ pub struct Problem {
     pub consequence: Option<Consequence>,
     /// How many more of its kind this one stands for.
     pub more: u64,
-    /// The other brokers with an in-sync copy of the partition. `None` if nothing tells.
-    pub other_replicas: Option<Vec<NodeId>>,
+    /// Whether other replicas can stand in for this copy of the partition.
+    pub standing: Standing,
+    /// What becomes of the directory, where the broker does not take it for its own.
+    pub fate: Option<Fate>,
     /// The groups or transactional ids that are left without a coordinator by it.
     pub stranded: Vec<String>,
     /// The consumer groups whose committed offsets lie before the end of the damage.
@@ -85,7 +118,8 @@ impl Problem {
             lost: None,
             consequence: None,
             more: 0,
-            other_replicas: None,
+            standing: Standing::Unknown,
+ fate: None,
             stranded: Vec::new(),
             groups_yet_to_cross: Vec::new(),
             other_fix: None,
@@ -119,6 +153,26 @@ impl Problem {
         }
     }
 
+    /// The same problem, as a reason why the broker does not start.
+    pub fn stopping(self) -> Self {
+        self.rated(Severity::Error).causing(Consequence::RefusesToStart)
+    }
+
+    /// The same problem, where nothing can be said of a broker's next start.
+    pub fn unforetold(self) -> Self {
+        Self { consequence: None, lost: None, ..self }
+    }
+
+    /// The same problem, as the reason why this becomes of the partition's directory.
+    pub fn fated(self, fate: Fate) -> Self {
+        Self { fate: Some(fate), ..self }
+    }
+
+    /// The same problem, where the circumstances call for another fix than its kind has.
+    pub fn fixed_by(self, fix: Fix) -> Self {
+        Self { other_fix: Some(fix), ..self }
+    }
+
     /// The same problem, as the reason why the next start drops these offsets.
     pub fn losing(self, lost: OffsetRange) -> Self {
         let lost = OffsetRange::hull(self.lost, Some(lost));
@@ -143,14 +197,25 @@ impl Problem {
         OffsetRange::new(self.first_offset?, self.last_offset?)
     }
 
+    /// Whether it heals only because the broker fetches the records again from another replica.
+    pub fn is_fetched_again(&self) -> bool {
+        let misses_records = self.lost.is_some() || self.offsets().is_some();
+        self.consequence == Some(Consequence::SelfHeals)
+            && self.severity > Severity::Note
+            && matches!(self.standing, Standing::Replaceable { .. })
+            && misses_records
+    }
+
+    /// What is wrong, in whole sentences.
     pub fn message(&self) -> String {
-        match self.more {
-            0 => self.kind.message(),
-            more => format!(
-                "{} This stands for {more} more like it.",
-                self.kind.message()
-            ),
+        let mut message = self.kind.message();
+        if let Some(fate) = self.fate {
+            message = format!("{message} {}", fate.sentence());
         }
+        if self.more > 0 {
+            message = format!("{message} This stands for {} more like it.", self.more);
+        }
+        message
     }
 
     /// What puts it right. Whatever a broker leaves in normal operation needs no repair.

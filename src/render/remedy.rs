@@ -1,22 +1,30 @@
 //! The printed form of a fix. `verify` prints what `repair` would do, in the same words as its plan.
 
 use super::words::joined;
+use crate::format::meta::Ids;
+use crate::format::names::METADATA_TOPIC;
 use crate::problem::{Consequence, Fix, Problem, shell_path};
+use crate::rules::replication::Standing;
 
 /// What a fix does, as the rest of a sentence that starts with "kdump repair".
 fn deed(fix: &Fix) -> String {
     match fix {
-        Fix::RewriteSegment => {
-            "writes the segment again, and keeps every batch that is whole".into()
-        }
+        Fix::RewriteSegment => "writes the segment again, and keeps every batch that is whole".into(),
         Fix::RebuildIndexes => "rebuilds the index from the log".into(),
         Fix::RebuildCheckpoint => "derives the checkpoint from the logs".into(),
         Fix::RebuildEpochs => "derives the leader epochs from the batches".into(),
         Fix::WriteTopicId(id) => format!("gives the partition its topic's id, {id}"),
+        Fix::WriteIds(ids) if ids.directory == Ids::NO_DIRECTORY => {
+            format!("writes its old ids: node.id={}, cluster.id={}", ids.node, ids.cluster)
+        }
         Fix::WriteIds(ids) => format!(
             "writes its old ids: node.id={}, cluster.id={}, directory.id={}",
             ids.node, ids.cluster, ids.directory
         ),
+        Fix::WriteQuorumState(epoch) => {
+            format!("writes the file anew at epoch {epoch}, so that the voters hold an election")
+        }
+        Fix::SetLogStart(start) => format!("starts the partition at offset {start} here too"),
         Fix::GiveTo { user, .. } => format!("gives the files to user {user}"),
         Fix::MoveAside(None) => "moves it out of the log directory".into(),
         Fix::MoveAside(Some(dir)) => format!("moves {} out of the log directory", dir.display()),
@@ -24,43 +32,67 @@ fn deed(fix: &Fix) -> String {
     }
 }
 
-/// A command to paste stands last, after `Run: `.
+/// What to do about a problem. A command to paste stands last, after `Run: `.
 pub fn remedy(problem: &Problem) -> String {
-    let fix = match problem.fix() {
-        Fix::Nothing => return "Nothing to do.".into(),
-        Fix::ByHand(advice) => return advice,
-        fix => fix,
-    };
+    let fix = problem.fix();
+    if let Standing::Replaceable { by } = &problem.standing
+        && problem.is_fetched_again()
+    {
+        return format!(
+            "Start this node only while broker {} runs and leads the partition. It then fetches the records again. \
+             If all nodes are down, run `kdump verify` with the directories of all of them first.",
+            joined(by, " or ")
+        );
+    }
     let before = match problem.consequence {
         Some(Consequence::LosesData) => "Do not start the broker yet. ",
         Some(Consequence::SelfHeals) => "Nothing has to be done. ",
         _ => "",
     };
-    let after = match (&fix, problem.other_replicas.as_deref()) {
-        (Fix::GiveTo { user, group, dir }, _) => {
-            format!(
-                " To do that by hand, as root: Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
-                dir = shell_path(dir)
-            )
-        }
-        (Fix::RewriteSegment, _) if problem.offsets().is_none() => String::new(),
-        (Fix::RewriteSegment, Some([])) => {
-            " No other broker has an in-sync copy. If you have a backup, give it with --from."
-                .into()
-        }
-        (Fix::RewriteSegment, Some(others)) => {
-            format!(
-                " Broker {} has an in-sync copy: give it with --from, and nothing is lost.",
-                joined(others, " or ")
-            )
-        }
-        (Fix::RewriteSegment, None) => {
-            " If there is another copy of the partition, give it with --from.".into()
-        }
-        _ => String::new(),
-    };
-    format!(
-        "{before}With the broker stopped, `kdump repair` {}.{after}",
-        deed(&fix)
-    )
+    let repair = |fix| format!("{before}With the broker stopped, `kdump repair` {}.", deed(fix));
+    match &fix {
+        Fix::Nothing => "Nothing to do.".into(),
+        Fix::ByHand(advice) => advice.clone(),
+        Fix::GiveTo { user, group, dir } => format!(
+            "{} Root can also do that by hand. Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
+            repair(&fix),
+            dir = shell_path(dir)
+        ),
+        Fix::RewriteSegment if problem.offsets().is_some() => match with_other_copies(problem) {
+            Advice::Instead(advice) => format!("{before}{advice}"),
+            Advice::Besides(advice) => format!("{} {advice}", repair(&fix)),
+        },
+        _ => repair(&fix),
+    }
+}
+
+/// What other copies change about the repair of records that this one lacks.
+enum Advice {
+    Instead(String),
+    Besides(&'static str),
+}
+
+fn with_other_copies(problem: &Problem) -> Advice {
+    if problem.partition.as_ref().is_some_and(|name| name.topic == METADATA_TOPIC) {
+        return Advice::Instead(
+            "Stop the nodes, and run `kdump repair` with the directories of all of them. It mends the metadata log \
+             from the other copies, or from the partitions."
+                .into(),
+        );
+    }
+    match &problem.standing {
+        Standing::Replaceable { by } => Advice::Instead(format!(
+            "Broker {} has an in-sync copy, so nothing has to be lost. With this broker stopped, `kdump repair` takes the \
+             records from that copy if you give it with --from. Otherwise it cuts the log at the damage, and the broker \
+             fetches the rest again.",
+            joined(by, " or ")
+        )),
+        Standing::LastInSync { behind } => Advice::Instead(format!(
+            "This is the last copy in sync. If it starts short, the other replicas cut their logs to match. Stop the nodes, \
+             and run `kdump repair` with the directories of this one and of broker {}. If those are gone, add --replicas-gone.",
+            joined(behind, " and ")
+        )),
+        Standing::OnlyCopy => Advice::Besides("No other broker has a copy. If you have a backup, give it with --from."),
+        Standing::Unknown => Advice::Besides("If there is another copy of the partition, give it with --from."),
+    }
 }

@@ -1,12 +1,5 @@
 //! The values that Kafka 4.4.0 refuses as it starts, among the settings that bear on its files.
 
-use std::ops::RangeInclusive;
-
-/// The levels of `metadata.version` that it runs with: 3.3-IV3 to 4.4-IV2.
-pub const METADATA_VERSIONS: RangeInclusive<i64> = 7..=33;
-/// The first level that only Kafka 4 can run. A cluster below it may still be on Kafka 3, with other limits.
-pub const FIRST_METADATA_VERSION_OF_KAFKA_4: i64 = 22;
-
 /// What a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Takes {
@@ -185,6 +178,11 @@ impl Takes {
             Directory => !value.is_empty(),
         }
     }
+}
+
+/// Whether the table has a setting of this name for a broker.
+pub fn knows_broker_setting(key: &str) -> bool {
+    SETTINGS.iter().any(|(_, broker, _)| *broker == key)
 }
 
 /// What the setting takes instead, if Kafka refuses this value.

@@ -9,6 +9,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::meta::Mode;
+
 /// The major, minor and patch number of one release.
 type Version = (u8, u8, u8);
 
@@ -68,6 +70,8 @@ pub enum Change {
     LargeSegmentsOfBroker,
     /// A topic's `segment.bytes` must be at least 1 MiB.
     LargeSegmentsOfTopic,
+    /// A `.txnindex` entry with a negative version stops the load. Before, only a positive one did.
+    RefusesNegativeAbortVersions,
 }
 
 impl Change {
@@ -82,7 +86,7 @@ impl Change {
             Self::RenamesDoubtfulCopies => (3, 7, 1),
             Self::DynamicQuorum => (3, 9, 0),
             Self::DropsZookeeper | Self::LargeSegmentsOfBroker => (4, 0, 0),
-            Self::LargeSegmentsOfTopic => (4, 1, 0),
+            Self::LargeSegmentsOfTopic | Self::RefusesNegativeAbortVersions => (4, 1, 0),
         }
     }
 }
@@ -105,6 +109,12 @@ impl Release {
         newest: Self::NEWEST.newest,
     };
 
+    /// Any release after those.
+    const LATER: Self = Self {
+        oldest: (Self::NEWEST.oldest.0, Self::NEWEST.oldest.1 + 1, 0),
+        newest: (u8::MAX, u8::MAX, ANY_PATCH),
+    };
+
     /// Any patch release of one minor release.
     pub const fn minor(major: u8, minor: u8) -> Self {
         Self {
@@ -118,8 +128,13 @@ impl Release {
     pub fn supporting_up_to(level: i64) -> Self {
         match MINOR_RELEASES.iter().find(|(.., most)| *most >= level) {
             Some((major, minor, _)) => Self::minor(*major, *minor),
-            None => Self::NEWEST,
+            None => Self::LATER,
         }
+    }
+
+    /// Whether kdump knows every release of the range.
+    pub fn is_known(self) -> bool {
+        self.newest <= Self::NEWEST.newest
     }
 
     /// Whether at least one release of the range has the change.
@@ -133,7 +148,7 @@ impl Release {
     }
 
     /// The part of the range from `other` on. A sign that leaves nothing is passed over.
-    pub fn at_least(self, other: Self) -> Self {
+    fn at_least(self, other: Self) -> Self {
         if other.oldest > self.newest {
             return self;
         }
@@ -144,7 +159,7 @@ impl Release {
     }
 
     /// The part of the range up to `other`. A sign that leaves nothing is passed over.
-    pub fn at_most(self, other: Self) -> Self {
+    fn at_most(self, other: Self) -> Self {
         if other.newest < self.oldest {
             return self;
         }
@@ -169,11 +184,58 @@ impl Release {
     }
 }
 
+/// What `.kafka_cleanshutdown` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Marker {
+    Empty,
+    Json,
+}
+
+/// What a node's disks show of the release that last ran on them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signs {
+    pub mode: Option<Mode>,
+    /// The highest `metadata.version` that the node has registered with.
+    pub level_supported: Option<i64>,
+    /// The `metadata.version` of the cluster. It is raised by hand, some time after an upgrade.
+    pub level_in_force: Option<i64>,
+    pub has_directory_id: Option<bool>,
+    pub marker: Option<Marker>,
+}
+
+impl Signs {
+    /// The surest signs come first, and one that contradicts them is passed over.
+    pub fn release(&self) -> Release {
+        if let Some(level) = self.level_supported {
+            return Release::supporting_up_to(level);
+        }
+        let mut release = match self.mode {
+            Some(Mode::Zookeeper) => Release::ANY.at_most(Release::minor(3, 9)),
+            Some(Mode::Kraft) => Release::ANY.at_least(Release::minor(3, 0)),
+            None => Release::ANY,
+        };
+        if let Some(level) = self.level_in_force {
+            release = release.at_least(Release::supporting_up_to(level));
+        }
+        if self.has_directory_id == Some(true) || self.marker == Some(Marker::Json) {
+            return release.at_least(Release::minor(3, 7));
+        }
+        // Only KRaft always gives a directory an id.
+        let lacks_id = self.mode == Some(Mode::Kraft) && self.has_directory_id == Some(false);
+        if lacks_id || self.marker == Some(Marker::Empty) {
+            return release.at_most(Release::minor(3, 6));
+        }
+        release
+    }
+}
+
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (major, minor, patch) = self.oldest;
         let (last_major, last_minor, _) = self.newest;
-        if self.oldest == self.newest {
+        if *self == Self::LATER {
+ write!(f, "{major}.{minor} or later")
+ } else if self.oldest == self.newest {
             write!(f, "{major}.{minor}.{patch}")
         } else if (major, minor) == (last_major, last_minor) {
             write!(f, "{major}.{minor}")
@@ -237,6 +299,20 @@ mod tests {
             Release::ANY.at_most(release("3.9")).to_string(),
             "2.8 to 3.9"
         );
+    }
+
+    #[test]
+    fn without_a_registration_the_files_narrow_the_range() {
+        let told = |mode, has_directory_id, marker| {
+            let signs = Signs { mode: Some(mode), has_directory_id, marker, ..Signs::default() };
+            signs.release().to_string()
+        };
+        assert_eq!(told(Mode::Zookeeper, Some(false), None), "2.8 to 3.9");
+        assert_eq!(told(Mode::Zookeeper, Some(false), Some(Marker::Empty)), "2.8 to 3.6");
+        assert_eq!(told(Mode::Zookeeper, Some(false), Some(Marker::Json)), "3.7 to 3.9");
+        assert_eq!(told(Mode::Kraft, Some(false), None), "3.0 to 3.6");
+        assert_eq!(told(Mode::Kraft, Some(true), Some(Marker::Empty)), "3.7 to 4.4");
+        assert_eq!(Release::supporting_up_to(34).to_string(), "4.5 or later");
     }
 
     #[test]

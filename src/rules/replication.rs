@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::types::NodeId;
 
 /// Whether one node's copy of a partition can be fetched again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     /// The disks do not tell whether the partition has other replicas.
+    #[default]
     Unknown,
     /// The partition has no other replica.
     OnlyCopy,

@@ -20,6 +20,8 @@ use crate::format::producer_snapshot::{self, ProducerState};
 use crate::format::{checkpoint, meta};
 use crate::rules::epochs::Epochs;
 use crate::rules::gaps::Compaction;
+use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
+use crate::rules::loader;
 use crate::rules::placement::Bounds;
 use crate::rules::settings::TopicSettings;
 use crate::store::{Store, or_current};
@@ -246,6 +248,41 @@ impl Partition {
         self.context()
             .is_some_and(|log_dir| log_dir.stopped_cleanly)
             && !self.is_metadata_log()
+    }
+
+    /// Whether a broker loads it at its start, to serve it or not.
+    pub fn is_loaded(&self) -> bool {
+        self.log_dir.is_some() && self.scope != Scope::Detached
+    }
+
+    /// What the broker knows of it before it opens it. The metadata log is recovered from its start
+    /// every time.
+    pub fn start(&self, settings: &TopicSettings) -> loader::Start {
+        let mut start = loader::Start {
+            stopped_cleanly: false,
+            recovery_point: Offset(0),
+            log_start: Offset(0),
+            is_deleted: self.name.as_ref().is_some_and(|name| name.state == DirState::Delete),
+            is_tiered: settings.is_tiered == Some(true),
+            // The verdict says so wherever an unknown interval could change it.
+            index_interval_bytes: settings.index_interval_bytes.unwrap_or(DEFAULT_INTERVAL_BYTES),
+            index_bytes: settings.index_bytes,
+        };
+        if let Some(log_dir) = &self.log_dir
+            && !self.is_metadata_log()
+        {
+            let checkpoint = |kind| log_dir.offset(kind, self.topic_partition()?);
+            start.stopped_cleanly = log_dir.stopped_cleanly;
+            start.recovery_point = checkpoint(Checkpoint::RecoveryPoint).unwrap_or_default();
+            start.log_start = checkpoint(Checkpoint::LogStart).unwrap_or_default();
+        }
+        start
+    }
+
+    /// Whether the next start reads this segment again because it may not have been flushed.
+    pub fn is_unflushed(&self, number: usize) -> bool {
+        let next_base = self.segments.get(number + 1).map(|next| next.base);
+        self.is_loaded() && loader::is_unflushed(next_base, &self.start(&TopicSettings::default()))
     }
 
     pub fn is_active(&self, number: usize) -> bool {

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use producer_state::Snapshot;
 pub use segment::{Segment, Slots};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::format::batch::Header;
@@ -60,7 +61,7 @@ pub struct Start {
 }
 
 /// A byte of a `.log`, and where the broker's walk to it began.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spot {
     pub number: usize,
     pub from: Position,
