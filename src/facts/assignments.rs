@@ -40,7 +40,9 @@ impl Trace {
         let recovery_point = log_dir.offset(Checkpoint::RecoveryPoint, name);
         Some(Self {
             log_dir: log_dir.path.clone(),
-            start: log_dir.offset(Checkpoint::LogStart, name).unwrap_or_default(),
+            start: log_dir
+                .offset(Checkpoint::LogStart, name)
+                .unwrap_or_default(),
             reached: high_watermark.max(recovery_point)?,
         })
     }

@@ -1,52 +1,29 @@
 //! What goes wrong between the partitions and the coordinators of groups and transactions.
 
-use std::collections::BTreeSet;
-
 use super::partition::{PartitionFacts, Stranded};
 use super::segment::loaded_by_coordinator;
-use crate::internal_topics::DecodedRecord;
 use crate::log::Reading;
 use crate::problem::{Kind, Problem};
 use crate::rules::replication::Standing;
 use crate::state::Broker;
-use crate::state::coordinators::TransactionLog;
-use crate::state::replay::{Event, replay};
+use crate::state::coordinators::{TransactionLog, names_in, stops_loading};
 
 /// Names the groups or transactional ids in each partition that a coordinator cannot read to its end.
 pub(super) fn find_stranded(broker: &Broker, reading: &Reading, all: &mut [PartitionFacts]) {
     for (partition, facts) in broker.partitions.iter().zip(all) {
-        let Some(topic) = loaded_by_coordinator(partition) else {
+        if loaded_by_coordinator(partition).is_none() {
             continue;
-        };
+        }
         let mut obstacles = Vec::new();
         for problem in facts.look.found() {
-            if problem.kind.is_unreadable_log() {
+            if stops_loading(partition, problem, reading) {
                 obstacles.push(problem.clone());
             }
         }
-        if obstacles.is_empty() {
-            continue;
+        if !obstacles.is_empty() {
+            let names = names_in(partition, reading);
+            facts.stranded = Some(Stranded { obstacles, names });
         }
-        let mut names = BTreeSet::new();
-        replay(partition, partition.log_start(), topic, reading, |event| {
-            if let Event::Record {
-                record: DecodedRecord {
-                    key: Some(Ok(key)), ..
-                },
-                ..
-            } = event
-            {
-                let name = ["group", "groupId", "transactionalId"]
-                    .map(|field| key.data.get(field))
-                    .into_iter()
-                    .find(|name| !name.is_null());
-                names.extend(name.map(|name| name.text().into_owned()));
-            }
-        });
-        facts.stranded = Some(Stranded {
-            obstacles,
-            names: names.into_iter().collect(),
-        });
     }
 }
 
@@ -55,7 +32,13 @@ pub(super) fn find_stranded(broker: &Broker, reading: &Reading, all: &mut [Parti
 pub(super) fn find_hanging(broker: &Broker, reading: &Reading, all: &mut [PartitionFacts]) {
     let mut producers = Vec::new();
     for facts in all.iter().filter(|facts| may_hang(facts)) {
-        producers.extend(facts.look.open_transactions.iter().map(|open| open.producer_id));
+        producers.extend(
+            facts
+                .look
+                .open_transactions
+                .iter()
+                .map(|open| open.producer_id),
+        );
     }
     if broker.node.is_live() || producers.is_empty() {
         return;

@@ -77,7 +77,10 @@ impl FileFacts {
             }
         }
         if partition.scope != Scope::Whole {
-            return (facts, partition.epochs().parsed().cloned().unwrap_or_default());
+            return (
+                facts,
+                partition.epochs().parsed().cloned().unwrap_or_default(),
+            );
         }
         facts.check_names(partition);
         facts.check_swaps(partition);
@@ -117,7 +120,8 @@ impl FileFacts {
                 let kind = Kind::EpochListMalformed {
                     cause: malformed.cause,
                 };
-                self.problems.push(Problem::new(kind, &path()).at(malformed.position));
+                self.problems
+                    .push(Problem::new(kind, &path()).at(malformed.position));
                 return Epochs::default();
             }
         };
@@ -125,7 +129,8 @@ impl FileFacts {
             // Brokers up to 2.0 could list two epochs at one offset.
             if pair[0].epoch >= pair[1].epoch || pair[0].start_offset > pair[1].start_offset {
                 let epoch = pair[1].epoch;
-                self.problems.push(Problem::new(Kind::EpochListFalls { epoch }, &path()));
+                self.problems
+                    .push(Problem::new(Kind::EpochListFalls { epoch }, &path()));
                 return Epochs::default();
             }
         }
@@ -139,14 +144,18 @@ impl FileFacts {
                 OtherFile::Harmless => {}
                 OtherFile::Pending => pending.push(partition.dir.join(file)),
                 OtherFile::Wrong(kind) => {
-                    self.problems.push(Problem::new(kind, &partition.dir.join(file)));
+                    self.problems
+                        .push(Problem::new(kind, &partition.dir.join(file)));
                 }
             }
         }
         if let Some(first) = pending.first() {
             let kind = Kind::WorkInProgress {
                 files: pending.len(),
-                bytes: pending.iter().map(|path| partition.store.disk_bytes(path)).sum(),
+                bytes: pending
+                    .iter()
+                    .map(|path| partition.store.disk_bytes(path))
+                    .sum(),
             };
             self.problems.push(Problem::new(kind, first));
         }
@@ -158,7 +167,10 @@ impl FileFacts {
         let is_swap = |segment: &Segment| {
             let suffix = Stage::Swap.suffix().as_bytes();
             !segment.has_usual_name()
-                && segment.file_name(FileKind::Log).as_encoded_bytes().ends_with(suffix)
+                && segment
+                    .file_name(FileKind::Log)
+                    .as_encoded_bytes()
+                    .ends_with(suffix)
         };
         let Some(first) = segments.iter().position(is_swap) else {
             return;
@@ -166,10 +178,12 @@ impl FileFacts {
         let last = segments.iter().rposition(is_swap).unwrap_or(first);
         for number in first..last {
             if !is_swap(&segments[number])
-                && let Some(offsets) = OffsetRange::until(segments[number].base, segments[number + 1].base)
+                && let Some(offsets) =
+                    OffsetRange::until(segments[number].base, segments[number + 1].base)
             {
                 let file = partition.path(number, FileKind::Log);
-                self.problems.push(Problem::new(Kind::BetweenSwaps { offsets }, &file));
+                self.problems
+                    .push(Problem::new(Kind::BetweenSwaps { offsets }, &file));
             }
         }
     }
@@ -193,7 +207,12 @@ impl FileFacts {
         }
     }
 
-    fn check_kraft_snapshots(&mut self, log: &Partition, reading: &Reading, errors: &mut Vec<Error>) {
+    fn check_kraft_snapshots(
+        &mut self,
+        log: &Partition,
+        reading: &Reading,
+        errors: &mut Vec<Error>,
+    ) {
         let snapshots = log.kraft_snapshots();
         let start = log.log_start();
         for (number, (offset, file)) in snapshots.iter().enumerate() {
@@ -210,7 +229,8 @@ impl FileFacts {
         let covered = snapshots.last().map_or(Offset(0), |(offset, _)| *offset);
         // A segment that was copied off by itself comes without the rest.
         if start > covered && (log.context().is_some() || !snapshots.is_empty()) {
-            self.problems.push(Problem::new(Kind::SnapshotMissing { start }, &log.dir));
+            self.problems
+                .push(Problem::new(Kind::SnapshotMissing { start }, &log.dir));
         }
     }
 
@@ -293,20 +313,32 @@ fn other_file(file: &OsStr, partition: &Partition) -> OtherFile {
         return OtherFile::Pending;
     }
     if is_log && partition.name.is_some() {
-        let is_new = |base| partition.segments.iter().all(|segment| segment.base != base);
+        let is_new = |base| {
+            partition
+                .segments
+                .iter()
+                .all(|segment| segment.base != base)
+        };
         return match name.offset_to_kafka() {
             Some(base) if is_new(base) => OtherFile::Wrong(Kind::NameMakesSegment { base }),
             _ => OtherFile::Wrong(Kind::NameNotLoaded),
         };
     }
-    if name.kind.is_some_and(|kind| FileKind::INDEXES.contains(&kind)) {
+    if name
+        .kind
+        .is_some_and(|kind| FileKind::INDEXES.contains(&kind))
+    {
         return OtherFile::Wrong(Kind::IndexOrphaned);
     }
     OtherFile::Harmless
 }
 
 /// What is wrong with a KRaft snapshot. Its size is added to `bytes`.
-pub(super) fn check_snapshot(path: &Path, reading: &Reading, bytes: &mut u64) -> Result<Option<Problem>> {
+pub(super) fn check_snapshot(
+    path: &Path,
+    reading: &Reading,
+    bytes: &mut u64,
+) -> Result<Option<Problem>> {
     let source = reading.store.open(path)?;
     *bytes += source.end().0;
     kraft_snapshot::check(&LogFile::new(source, reading))
@@ -317,8 +349,13 @@ fn replays_up_to(offset: Offset, log: &Partition, reading: &Reading) -> bool {
     let (cluster, met) = metadata_log::load(log, reading);
     let is_in_snapshot = |met: &Result<Problem>| {
         let suffix = FileKind::KraftSnapshot.suffix().as_bytes();
-        met.as_ref()
-            .is_ok_and(|problem| problem.file.as_os_str().as_encoded_bytes().ends_with(suffix))
+        met.as_ref().is_ok_and(|problem| {
+            problem
+                .file
+                .as_os_str()
+                .as_encoded_bytes()
+                .ends_with(suffix)
+        })
     };
     let after_last = cluster.last_offset.map(|last| last + 1);
     met.iter().all(is_in_snapshot) && after_last.max(cluster.snapshot_offset) >= Some(offset)

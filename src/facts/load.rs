@@ -58,7 +58,11 @@ pub enum Removal {
     /// Recovery cuts these parts, because of what it finds at the spot.
     Cut { spot: Spot, parts: Vec<Part> },
     /// The broker takes `end` for the log's end, which is below its start, and deletes every segment.
-    All { end: Offset, last: Spot, parts: Vec<Part> },
+    All {
+        end: Offset,
+        last: Spot,
+        parts: Vec<Part>,
+    },
 }
 
 /// Why a load does not finish. `number` is that of a segment.
@@ -83,7 +87,10 @@ pub struct Load {
 impl Rehearsal {
     /// Whether the broker takes the files as they are, and deletes only what has expired.
     pub(super) fn is_uneventful(&self) -> bool {
-        let deletes_fresh = self.retention.as_ref().is_some_and(|deleted| deleted.fresh.is_some());
+        let deletes_fresh = self
+            .retention
+            .as_ref()
+            .is_some_and(|deleted| deleted.fresh.is_some());
         self.load.is_none() && !deletes_fresh
     }
 }
@@ -107,7 +114,10 @@ pub(super) fn rehearse(
         knows_index_interval: settings.index_interval_bytes.is_some(),
         ..Rehearsal::default()
     };
-    let mut left: Vec<_> = scanned.iter().map(|segment| segment.found.clone()).collect();
+    let mut left: Vec<_> = scanned
+        .iter()
+        .map(|segment| segment.found.clone())
+        .collect();
     if may_stumble(scanned, &start) {
         let mut files = OnDisk {
             partition,
@@ -142,7 +152,9 @@ pub(super) fn rehearse(
 /// Whether there is anything for the loader to trip over. Most partitions have nothing, and are
 /// spared a second walk over their headers.
 fn may_stumble(scanned: &[ScannedSegment], start: &Start) -> bool {
-    let ends_below_start = scanned.last().is_some_and(|last| last.facts.end() < start.log_start);
+    let ends_below_start = scanned
+        .last()
+        .is_some_and(|last| last.facts.end() < start.log_start);
     ends_below_start || scanned.iter().any(|segment| is_odd(segment, start))
 }
 
@@ -155,7 +167,9 @@ fn is_odd(segment: &ScannedSegment, start: &Start) -> bool {
         slots.times = slots.offsets + 1;
     }
     // After a crash, what is only a note is cut off or rebuilt with no harm done.
-    facts.found().any(|problem| start.stopped_cleanly || problem.severity > Severity::Note)
+    facts
+        .found()
+        .any(|problem| start.stopped_cleanly || problem.severity > Severity::Note)
         || segment.breaks_transaction
         || segment.found.odd_abort.is_some()
         || start.index_bytes.is_some_and(|limit| slots.overfill(limit))
@@ -175,7 +189,11 @@ impl Load {
         let mut removals = Vec::new();
         for removal in &loaded.removals {
             removals.push(match removal {
-                loader::Removal::Cut { spot, removed, later } => Removal::Cut {
+                loader::Removal::Cut {
+                    spot,
+                    removed,
+                    later,
+                } => Removal::Cut {
                     spot: *spot,
                     parts: parts_of([removed].into_iter().chain(later)),
                 },
@@ -198,7 +216,10 @@ impl Load {
             Some(Thrown::TooLarge(number)) => Some(Failure::TooLarge { number }),
             Some(Thrown::TransactionIndex(number)) => Some(Failure::UnknownAbortVersion {
                 number,
-                version: scanned[number].found.odd_abort.map_or(0, |entry| entry.version),
+                version: scanned[number]
+                    .found
+                    .odd_abort
+                    .map_or(0, |entry| entry.version),
             }),
             Some(Thrown::IndexFull(number)) => Some(Failure::IndexFull {
                 number,
@@ -234,7 +255,12 @@ impl<'a> OnDisk<'a> {
 }
 
 impl Files for OnDisk<'_> {
-    fn log_bytes<'b>(&mut self, number: usize, at: Position, buffer: &'b mut [u8]) -> Result<&'b [u8]> {
+    fn log_bytes<'b>(
+        &mut self,
+        number: usize,
+        at: Position,
+        buffer: &'b mut [u8],
+    ) -> Result<&'b [u8]> {
         self.log(number)?.source.peek(at, buffer)
     }
 
@@ -251,7 +277,9 @@ impl Files for OnDisk<'_> {
             header: *header,
         };
         self.log(number)?
-            .scan(Cursor::default(), Depth::Checksums, |scanner| scanner.crc_matches(&batch))
+            .scan(Cursor::default(), Depth::Checksums, |scanner| {
+                scanner.crc_matches(&batch)
+            })
     }
 
     fn contents(&mut self, number: usize, at: Position, header: &Header) -> Result<Contents> {
@@ -274,7 +302,11 @@ impl Files for OnDisk<'_> {
         if header.count == 1 && !header.is_legacy() && records.next().is_some() {
             return Ok(Contents::Unreadable);
         }
-        let marker = if header.is_control() { Marker::of(&record) } else { Ok(None) };
+        let marker = if header.is_control() {
+            Marker::of(&record)
+        } else {
+            Ok(None)
+        };
         Ok(match marker {
             Ok(marker) => Contents::Record {
                 offset: record.offset,

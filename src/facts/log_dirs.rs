@@ -21,7 +21,8 @@ use crate::problem::{Kind, Problem};
 use crate::rules::release::Release;
 use crate::state::Broker;
 use crate::state::config::ServerConfig;
-use crate::store::{Space, Store};
+use crate::store::Store;
+use crate::store::space::Space;
 use crate::types::{NodeId, TopicPartition, Uuid, any_path};
 
 /// A log directory that was asked for as a whole.
@@ -123,7 +124,9 @@ impl<'a> LogDirReader<'a> {
         self.read_meta(log_dir, &mut facts);
         self.read_bootstrap(&mut facts);
         if let Some(user) = user {
-            facts.problems.extend(user.check_log_dir(whole, self.store()));
+            facts
+                .problems
+                .extend(user.check_log_dir(whole, self.store()));
         }
         if facts.loads_partitions {
             self.read_checkpoints(log_dir, &mut facts);
@@ -147,7 +150,10 @@ impl<'a> LogDirReader<'a> {
             }
             Found::Malformed(malformed) => {
                 facts.meta = SmallFile::Malformed(malformed.clone());
-                match self.store().read_whole(&log_dir.path.join(names::META_PROPERTIES)) {
+                match self
+                    .store()
+                    .read_whole(&log_dir.path.join(names::META_PROPERTIES))
+                {
                     Ok(bytes) => {
                         facts.has_empty_meta = bytes.is_empty();
                         facts.remnants = Some(MetaProperties::remnants(&bytes));
@@ -243,7 +249,9 @@ impl<'a> LogDirReader<'a> {
                 dir: path.clone(),
             },
         };
-        facts.problems.push(Problem::new(kind, &path).within(Some(&name.partition)));
+        facts
+            .problems
+            .push(Problem::new(kind, &path).within(Some(&name.partition)));
         if !self.broker.node.is_live() && self.checker.selection.takes(Some(&name.partition)) {
             self.read_unserved(&path, whole, facts);
         }
@@ -285,7 +293,8 @@ impl<'a> LogDirReader<'a> {
         match Partition::read(path, Some(whole.log_dir.clone()), self.checker.reading) {
             Ok(mut partition) => {
                 partition.settings_source = Some(self.broker.node.clone());
-                let (found, ()) = PartitionFacts::read(self.checker, &partition, self.release, |_| ());
+                let (found, ()) =
+                    PartitionFacts::read(self.checker, &partition, self.release, |_| ());
                 facts.unserved.push(found);
             }
             Err(error) => self.errors.push(error),
@@ -324,7 +333,11 @@ fn room(log_dir: &Path, runs_as_root: bool) -> Option<Room> {
         return None;
     }
     Some(Room {
-        free_bytes: if runs_as_root { unused_bytes } else { space.free_bytes },
+        free_bytes: if runs_as_root {
+            unused_bytes
+        } else {
+            space.free_bytes
+        },
         free_files: space.free_files,
     })
 }

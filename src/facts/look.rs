@@ -72,8 +72,9 @@ impl Look {
             Some(first) => transactions_at(partition, first.base),
             None => Tracker::default(),
         };
+        let has_transactions = transactions.open().next().is_some();
         let mut carried = Continuity {
-            has_transactions: transactions.open().next().is_some(),
+            has_transactions,
             transactions,
             epochs: EpochCheck::new(epochs, partition.log_start()),
             errors: Vec::new(),
@@ -85,19 +86,22 @@ impl Look {
         look.last_epoch = carried.epochs.last();
         look.count(partition, &scanned);
 
-        look.problems.extend(gaps_of_cleaner(partition, &scanned, checker.reading));
+        look.problems
+            .extend(gaps_of_cleaner(partition, &scanned, checker.reading));
         look.problems.extend(carried.epochs.finish());
         look.problems.extend(checkpoint_ahead(partition, &scanned));
         look.problems.extend(partition.missing_log());
         for segment in &scanned {
-            look.problems.extend(segment.facts.accepted_losses(partition));
+            look.problems
+                .extend(segment.facts.accepted_losses(partition));
         }
         match load::rehearse(checker, partition, &scanned) {
             Ok(rehearsal) => look.rehearsal = rehearsal,
             Err(error) => look.errors.push(error),
         }
         look.segments = scanned.into_iter().map(|segment| segment.facts).collect();
-        look.files.find_last_leader(partition, &look.segments, checker.reading);
+        look.files
+            .find_last_leader(partition, &look.segments, checker.reading);
         if look.is_calm() && look.segments.iter().all(SegmentFacts::is_flawless) {
             look.segments = Vec::new();
         }
@@ -161,7 +165,8 @@ impl Look {
 
     /// Whether it found only what brokers leave in normal operation.
     pub(super) fn is_calm(&self) -> bool {
-        self.found().all(|problem| problem.severity == Severity::Note)
+        self.found()
+            .all(|problem| problem.severity == Severity::Note)
             && self.files.parse()
             && self.rehearsal.as_ref().is_none_or(Rehearsal::is_uneventful)
             && !self.errors.iter().any(Error::is_change)
@@ -183,7 +188,9 @@ fn is_unchanged(checker: &Checker, partition: &Partition, number: usize) -> bool
         stat.map(|stat| stat.modified_at() < since)
     };
     is_old(FileKind::Log).unwrap_or(false)
-        && FileKind::INDEXES.into_iter().all(|kind| is_old(kind).unwrap_or(true))
+        && FileKind::INDEXES
+            .into_iter()
+            .all(|kind| is_old(kind).unwrap_or(true))
 }
 
 /// One note for the gaps that compaction has left between segments, for one who wonders at the names.
@@ -197,7 +204,10 @@ fn gaps_of_cleaner(
         if facts.problems.is_empty()
             && let Some(next) = partition.segments.get(facts.number + 1)
         {
-            gaps.extend(OffsetRange::until(facts.end().max(partition.log_start()), next.base));
+            gaps.extend(OffsetRange::until(
+                facts.end().max(partition.log_start()),
+                next.base,
+            ));
         }
     }
     let first = *gaps.first()?;

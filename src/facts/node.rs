@@ -86,7 +86,10 @@ impl Checker<'_> {
             id: node.id(),
             mode: node.mode(),
             is_live: node.is_live(),
-            is_cut_off: node.log_dirs.iter().any(|dir| store.is_incomplete(&dir.path)),
+            is_cut_off: node
+                .log_dirs
+                .iter()
+                .any(|dir| store.is_incomplete(&dir.path)),
             voters: node.voters(),
             expected_cluster_id: self.cluster_id.map(String::from),
             metadata: node.metadata().map(MetadataFacts::of),
@@ -116,7 +119,9 @@ impl Checker<'_> {
                 && let Some(log_dir) = partition.context()
                 && let Some(user) = users.get(&log_dir.path)
             {
-                found.problems.extend(user.check(&partition.dir, false, store));
+                found
+                    .problems
+                    .extend(user.check(&partition.dir, false, store));
             }
             (found, observer)
         });
@@ -138,7 +143,11 @@ impl Checker<'_> {
         // The checkpoints around a partition are not judged, but its start cannot be foretold
         // without them.
         for log_dir in &broker.node.log_dirs {
-            if facts.log_dirs.iter().all(|whole| whole.path != log_dir.path) {
+            if facts
+                .log_dirs
+                .iter()
+                .all(|whole| whole.path != log_dir.path)
+            {
                 facts.errors.extend(log_dir.unusable_checkpoints());
             }
         }
@@ -155,7 +164,10 @@ impl Checker<'_> {
         read: impl Fn(&Partition) -> T + Sync,
     ) -> Vec<T> {
         let store = &self.reading.store;
-        let places: Vec<_> = partitions.iter().map(|partition| store.place_of(&partition.dir)).collect();
+        let places: Vec<_> = partitions
+            .iter()
+            .map(|partition| store.place_of(&partition.dir))
+            .collect();
         if places.iter().all(Option::is_none) {
             return self.reading.threads.map(partitions.iter(), read);
         }

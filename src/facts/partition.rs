@@ -81,7 +81,9 @@ pub struct Stranded {
 impl Stranded {
     /// Whether this problem is one of the obstacles.
     pub fn is_by(&self, problem: &Problem) -> bool {
-        let is_same = |obstacle: &Problem| obstacle.file == problem.file && obstacle.position == problem.position;
+        let is_same = |obstacle: &Problem| {
+            obstacle.file == problem.file && obstacle.position == problem.position
+        };
         self.obstacles.iter().any(is_same)
     }
 }
@@ -89,7 +91,9 @@ impl Stranded {
 impl PartitionFacts {
     /// Whether it is `__cluster_metadata-0`.
     pub fn is_metadata_log(&self) -> bool {
-        self.name.as_ref().is_some_and(|name| name.topic == names::METADATA_TOPIC)
+        self.name
+            .as_ref()
+            .is_some_and(|name| name.topic == names::METADATA_TOPIC)
     }
 
     /// All that can be told from the directory, its checkpoints and its settings.
@@ -128,7 +132,9 @@ impl PartitionFacts {
             };
             observer = observe(&now);
             let again = Look::take(checker, &now, release, &mut observer);
-            facts.earlier_looks.push(std::mem::replace(&mut facts.look, again));
+            facts
+                .earlier_looks
+                .push(std::mem::replace(&mut facts.look, again));
         }
         // What retention or the cleaner took away in the meantime is no longer the broker's data.
         facts.look.errors.retain(|error| !error.is_change());
@@ -137,9 +143,8 @@ impl PartitionFacts {
 
     /// Whether another look would tell no more.
     fn is_settled(&self) -> bool {
-        let is_steady = |earlier: &Look| {
-            self.look.errors.is_empty() && self.look.found().eq(earlier.found())
-        };
+        let is_steady =
+            |earlier: &Look| self.look.errors.is_empty() && self.look.found().eq(earlier.found());
         self.look.is_calm() || self.earlier_looks.last().is_some_and(is_steady)
     }
 
@@ -150,7 +155,8 @@ impl PartitionFacts {
             return;
         };
         self.standing = node.standing(name);
-        self.problems.extend(self.start_left_behind(broker, partition));
+        self.problems
+            .extend(self.start_left_behind(broker, partition));
         let Some(cluster) = node.cluster() else {
             return;
         };
@@ -158,7 +164,8 @@ impl PartitionFacts {
         let mut registered = Registered {
             topic_id: cluster.topic_ids.get(&name.topic).copied(),
             leader_epoch: assignment.map(|assigned| assigned.leader_epoch),
- is_replica: assignment.is_some_and(|assigned| node.id().is_none_or(|id| assigned.replicas.contains(&id))),
+            is_replica: assignment
+                .is_some_and(|assigned| node.id().is_none_or(|id| assigned.replicas.contains(&id))),
             ..Registered::default()
         };
         if let Some(id) = self.look.files.topic_id.parsed()
@@ -192,7 +199,10 @@ impl PartitionFacts {
                     start,
                     from: other.path.clone(),
                 };
-                return Some(Problem::new(kind, &home.path.join(Checkpoint::LogStart.file_name())));
+                return Some(Problem::new(
+                    kind,
+                    &home.path.join(Checkpoint::LogStart.file_name()),
+                ));
             }
         }
         None

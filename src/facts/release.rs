@@ -31,7 +31,11 @@ pub(super) fn of(node: &Node, store: &Store) -> Release {
             signs.has_directory_id = Some(has_id);
         }
         if let Ok(marker) = store.stat(&log_dir.path.join(names::CLEAN_SHUTDOWN)) {
-            signs.marker = Some(if marker.len == 0 { Marker::Empty } else { Marker::Json });
+            signs.marker = Some(if marker.len == 0 {
+                Marker::Empty
+            } else {
+                Marker::Json
+            });
         }
     }
     signs.release()

@@ -61,7 +61,9 @@ pub(super) fn audit(checker: &Checker, partitions: &[Partition], all: &mut [Part
         all[number].problems.push(Problem::new(kind, dir));
     }
     if !checker.deep && segments > 0 {
-        all[number].problems.push(Problem::new(Kind::RemoteBatchesUnread { segments }, dir));
+        all[number]
+            .problems
+            .push(Problem::new(Kind::RemoteBatchesUnread { segments }, dir));
     }
 }
 
@@ -140,14 +142,19 @@ impl Audit<'_> {
         {
             return Ok(());
         }
-        found.problems.extend(self.missing_objects(segment, offsets));
+        found
+            .problems
+            .extend(self.missing_objects(segment, offsets));
         let sizes = self.manifest(segment, offsets, found)?;
         for (suffix, stated) in sizes {
             if segment.has(suffix) {
-                found.problems.extend(self.wrong_size(segment, suffix, stated, offsets)?);
+                found
+                    .problems
+                    .extend(self.wrong_size(segment, suffix, stated, offsets)?);
             }
         }
-        if self.checker.deep && segment.has(LOG) && !found.has_problem_in(&segment.object(MANIFEST)) {
+        if self.checker.deep && segment.has(LOG) && !found.has_problem_in(&segment.object(MANIFEST))
+        {
             self.batches(segment, offsets, found)?;
         }
         Ok(())
@@ -166,7 +173,9 @@ impl Audit<'_> {
             && let Some(Err(cause)) = segment.manifest(self.store())?
         {
             let kind = Kind::RemoteDamaged {
-                flaw: Flaw::Manifest { cause: cause.to_string() },
+                flaw: Flaw::Manifest {
+                    cause: cause.to_string(),
+                },
                 cost: Cost::Unknown,
             };
             return Ok(Some(Problem::new(kind, &segment.object(MANIFEST))));
@@ -174,14 +183,24 @@ impl Audit<'_> {
         if state.is_none() && segment.description.is_some() {
             return Ok(None);
         }
-        let objects: Vec<_> = segment.suffixes().iter().map(|suffix| segment.object(suffix)).collect();
+        let objects: Vec<_> = segment
+            .suffixes()
+            .iter()
+            .map(|suffix| segment.object(suffix))
+            .collect();
         let file = match objects.first() {
             None => return Ok(None),
             Some(_) if segment.has(LOG) => segment.object(LOG),
             Some(first) => first.clone(),
         };
-        let bytes = objects.iter().map(|object| self.store().len_of(object)).sum();
-        let is_newer = self.remote.served().all(|(_, offsets)| offsets.last < segment.base);
+        let bytes = objects
+            .iter()
+            .map(|object| self.store().len_of(object))
+            .sum();
+        let is_newer = self
+            .remote
+            .served()
+            .all(|(_, offsets)| offsets.last < segment.base);
         let why = match state {
             None if !self.remote.knows_states => Pending::NoManifest,
             None if is_newer => Pending::NewerThanMetadata,
@@ -192,7 +211,10 @@ impl Audit<'_> {
                 return Ok(Some(Problem::new(Kind::RemoteOrphan { bytes }, &file)));
             }
         };
-        Ok(Some(Problem::new(Kind::RemotePending { bytes, why }, &file)))
+        Ok(Some(Problem::new(
+            Kind::RemotePending { bytes, why },
+            &file,
+        )))
     }
 
     fn missing_objects(&self, segment: &RemoteSegment, offsets: OffsetRange) -> Option<Problem> {
@@ -214,7 +236,10 @@ impl Audit<'_> {
         };
         let problem = Problem::new(kind, &segment.object(first)).covering(offsets);
         // A deletion that is under way also leaves the oldest manifest without its other objects.
-        let is_oldest = self.remote.served().all(|(other, _)| other.base >= segment.base);
+        let is_oldest = self
+            .remote
+            .served()
+            .all(|(other, _)| other.base >= segment.base);
         if is_oldest && !self.remote.knows_states && self.log_start.is_none() {
             return Some(problem.rated(Severity::Warning));
         }
@@ -229,7 +254,10 @@ impl Audit<'_> {
         found: &mut Audited,
     ) -> Result<Vec<(&'static str, u64)>> {
         let mut report = |flaw, cost| {
-            let problem = Problem::new(Kind::RemoteDamaged { flaw, cost }, &segment.object(MANIFEST));
+            let problem = Problem::new(
+                Kind::RemoteDamaged { flaw, cost },
+                &segment.object(MANIFEST),
+            );
             found.problems.push(problem.covering(offsets));
         };
         let mut sizes = Vec::new();
@@ -246,7 +274,10 @@ impl Audit<'_> {
             }
             (Some(Err(cause)), _) => {
                 let cause = cause.to_string();
-                report(Flaw::Manifest { cause }, self.cost_of_manifest(segment, offsets));
+                report(
+                    Flaw::Manifest { cause },
+                    self.cost_of_manifest(segment, offsets),
+                );
             }
             (None, Some(recorded)) if self.remote.folder.layout != Layout::Aiven => {
                 sizes.push((LOG, recorded.bytes));
@@ -273,7 +304,11 @@ impl Audit<'_> {
             bytes,
             stated,
             offsets,
-            cost: if is_cut_log { self.cost(segment, offsets) } else { Cost::NoRecords },
+            cost: if is_cut_log {
+                self.cost(segment, offsets)
+            } else {
+                Cost::NoRecords
+            },
         };
         Ok(Some(Problem::new(kind, &object).covering(offsets)))
     }
@@ -305,7 +340,12 @@ impl Audit<'_> {
     }
 
     /// `--deep`: the batches and the indexes.
-    fn batches(&self, segment: &Arc<RemoteSegment>, served: OffsetRange, found: &mut Audited) -> Result<()> {
+    fn batches(
+        &self,
+        segment: &Arc<RemoteSegment>,
+        served: OffsetRange,
+        found: &mut Audited,
+    ) -> Result<()> {
         let alone = self.partition.of_remote_segment(segment);
         // No broker loads a remote segment, so the release makes no difference.
         let mut look = Look::take(self.checker, &alone, Release::NEWEST, &mut ());
@@ -317,7 +357,9 @@ impl Audit<'_> {
         let indexes_are_suspect = found.has_problem_in(&segment.object(INDEXES));
         for problem in look.found() {
             if problem.severity > Severity::Note {
-                found.problems.push(self.in_bucket(problem, segment, served));
+                found
+                    .problems
+                    .push(self.in_bucket(problem, segment, served));
             }
         }
         if let (Some(description), Some(read)) = (&segment.description, look.readable)
@@ -332,7 +374,9 @@ impl Audit<'_> {
                 },
                 cost: Cost::Unknown,
             };
-            found.problems.push(Problem::new(kind, &segment.object(LOG)).covering(served));
+            found
+                .problems
+                .push(Problem::new(kind, &segment.object(LOG)).covering(served));
         }
         if !indexes_are_suspect {
             self.indexes(segment, found)?;
@@ -341,7 +385,12 @@ impl Audit<'_> {
     }
 
     /// The remedies for a local file do not apply in a bucket, so the problem gets another kind.
-    fn in_bucket(&self, problem: &Problem, segment: &RemoteSegment, served: OffsetRange) -> Problem {
+    fn in_bucket(
+        &self,
+        problem: &Problem,
+        segment: &RemoteSegment,
+        served: OffsetRange,
+    ) -> Problem {
         let is_in_log = problem.file == segment.object(LOG);
         let mut remote = problem.clone();
         if remote.first_offset.is_some() {
@@ -355,7 +404,10 @@ impl Audit<'_> {
             }
         }
         remote.kind = if is_in_log && segment.bad_chunks.count() > 0 {
-            Kind::RemoteDamaged { flaw: Flaw::Chunk, cost }
+            Kind::RemoteDamaged {
+                flaw: Flaw::Chunk,
+                cost,
+            }
         } else {
             let within = Box::new(problem.kind.clone());
             Kind::RemoteCorrupt { within, cost }
@@ -364,7 +416,10 @@ impl Audit<'_> {
     }
 
     fn indexes(&self, segment: &RemoteSegment, found: &mut Audited) -> Result<()> {
-        for kind in FileKind::INDEXES.into_iter().chain([FileKind::ProducerSnapshot]) {
+        for kind in FileKind::INDEXES
+            .into_iter()
+            .chain([FileKind::ProducerSnapshot])
+        {
             let is_corrupt = match segment.file(kind, self.store())? {
                 None => false,
                 Some(Err(_)) => true,
@@ -381,7 +436,10 @@ impl Audit<'_> {
                     },
                     cost: Cost::NoRecords,
                 };
-                found.problems.push(Problem::new(damage, &segment.object(segment.suffix_of(kind))));
+                found.problems.push(Problem::new(
+                    damage,
+                    &segment.object(segment.suffix_of(kind)),
+                ));
             }
         }
         Ok(())
@@ -390,14 +448,23 @@ impl Audit<'_> {
     /// Offsets that no finished copy was even meant to hold.
     fn holes(&self) -> Vec<Problem> {
         let served = || self.remote.served().map(|(_, offsets)| offsets);
-        let first = self.log_start.or(served().map(|offsets| offsets.first).min());
-        let end = self.local_start.or(served().map(|offsets| offsets.last + 1).max());
-        let Some(wanted) = first.zip(end).and_then(|(first, end)| OffsetRange::until(first, end)) else {
+        let first = self
+            .log_start
+            .or(served().map(|offsets| offsets.first).min());
+        let end = self
+            .local_start
+            .or(served().map(|offsets| offsets.last + 1).max());
+        let Some(wanted) = first
+            .zip(end)
+            .and_then(|(first, end)| OffsetRange::until(first, end))
+        else {
             return Vec::new();
         };
         // A manifest that could not be fetched says nothing of the data.
         let mut segments = self.remote.segments.iter();
-        if !self.remote.knows_states && segments.any(|segment| segment.manifest(self.store()).is_err()) {
+        if !self.remote.knows_states
+            && segments.any(|segment| segment.manifest(self.store()).is_err())
+        {
             return Vec::new();
         }
         // Without a log directory, the log may well start after the hole.
@@ -417,7 +484,11 @@ impl Audit<'_> {
     fn backlog(&self) -> Option<Problem> {
         let partition = self.partition;
         let reading = self.checker.reading;
-        let after_copies = self.remote.served().map(|(_, offsets)| offsets.last + 1).max();
+        let after_copies = self
+            .remote
+            .served()
+            .map(|(_, offsets)| offsets.last + 1)
+            .max();
         let copied = after_copies.max(self.log_start)?;
         let first = partition.segment_of(copied);
         partition.segments.get(first + 1)?;
@@ -425,18 +496,26 @@ impl Audit<'_> {
         let open = partition.open_transactions(confirmed, reading).ok()?;
         let stable = open.first_unstable_offset().unwrap_or(confirmed);
         let later = partition.segments[first + 1..].iter();
-        let ends: Vec<_> = later.map(|next| next.base).take_while(|end| *end <= stable).collect();
+        let ends: Vec<_> = later
+            .map(|next| next.base)
+            .take_while(|end| *end <= stable)
+            .collect();
         let offsets = OffsetRange::until(copied, *ends.last()?)?;
         let path = |number| partition.path(number, FileKind::Log);
         let kind = Kind::RemoteBacklog {
             segments: ends.len(),
-            bytes: (first..first + ends.len()).map(|number| self.store().len_of(&path(number))).sum(),
+            bytes: (first..first + ends.len())
+                .map(|number| self.store().len_of(&path(number)))
+                .sum(),
         };
         let problem = Problem::new(kind, &path(first)).covering(offsets);
 
         // The next segment was last written after this one closed, and a broker writes this
         // checkpoint every few seconds.
-        let checkpoint = partition.context()?.path.join(Checkpoint::HighWatermark.file_name());
+        let checkpoint = partition
+            .context()?
+            .path
+            .join(Checkpoint::HighWatermark.file_name());
         if let Ok(ran) = self.store().stat(&checkpoint)
             && let Ok(closed) = self.store().stat(&path(first + 1))
             && ran.modified_at() - closed.modified_at() > STALLED_AFTER_MS

@@ -52,7 +52,10 @@ pub(super) fn first_pass(
         let largest = scanned[segment.number].facts.largest_time;
         candidate.time = segment_time(largest, candidate.time);
     }
-    let rightly = retention.expired(&candidates, start, end, now).len().min(believed);
+    let rightly = retention
+        .expired(&candidates, start, end, now)
+        .len()
+        .min(believed);
     let end_of_first = |count: usize| match count {
         0 => Offset::MIN,
         _ => candidates[count - 1].end,
@@ -73,6 +76,11 @@ fn believed_time(partition: &Partition, segment: &Segment, now: Timestamp) -> Ti
     if segment.last_time.0 >= 0 {
         return segment.last_time;
     }
-    let stat = partition.store.stat(&partition.path(segment.number, FileKind::Log));
-    segment_time(segment.last_time, stat.map_or(now, |stat| stat.modified_at()))
+    let stat = partition
+        .store
+        .stat(&partition.path(segment.number, FileKind::Log));
+    segment_time(
+        segment.last_time,
+        stat.map_or(now, |stat| stat.modified_at()),
+    )
 }

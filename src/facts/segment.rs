@@ -90,7 +90,8 @@ impl SegmentFacts {
     /// The path of its `.log` or of one of its indexes.
     pub fn file(&self, kind: FileKind) -> PathBuf {
         let name = self.log.file_name().unwrap_or_default().to_string_lossy();
-        self.log.with_file_name(FileName::parse(&name).sibling(kind))
+        self.log
+            .with_file_name(FileName::parse(&name).sibling(kind))
     }
 
     /// The runs that a repair can copy without looking at each batch again. There are none where a
@@ -100,7 +101,9 @@ impl SegmentFacts {
             let Some(position) = problem.position else {
                 return false;
             };
-            self.runs.iter().any(|run| run.from < position && position < run.to)
+            self.runs
+                .iter()
+                .any(|run| run.from < position && position < run.to)
         };
         if self.runs.len() >= MOST_PROBLEMS
             || self.size > MAX_SEGMENT_BYTES
@@ -225,7 +228,9 @@ impl Collector {
             }
             _ => {
                 let first = log.first_offset(&batch).unwrap_or(batch.header.base_offset);
-                self.facts.runs.push(Run::of(&batch, OffsetRange { first, last }));
+                self.facts
+                    .runs
+                    .push(Run::of(&batch, OffsetRange { first, last }));
             }
         }
     }
@@ -253,7 +258,8 @@ impl Collector {
 
     /// Whether the log already has a batch for these offsets.
     fn is_repeat(&self, log: &LogFile, batch: &Batch) -> bool {
-        let is_last_again = |run: &Run| log.peek_header(run.last_at).ok() == Some(Some(batch.header));
+        let is_last_again =
+            |run: &Run| log.peek_header(run.last_at).ok() == Some(Some(batch.header));
         Some(batch.header.base_offset) <= self.own_until
             || self.facts.runs.last().is_some_and(is_last_again)
     }
@@ -294,7 +300,10 @@ pub(super) fn scan(
         is_interrupted: false,
     };
     if size > MAX_SEGMENT_BYTES {
-        collector.add_problem(Problem::new(Kind::SegmentTooLarge { bytes: size }, log.path()));
+        collector.add_problem(Problem::new(
+            Kind::SegmentTooLarge { bytes: size },
+            log.path(),
+        ));
     }
     let mut indexes = IndexCheck::new(partition, number, &files)?;
     let mut breaks_transaction = false;
@@ -308,7 +317,11 @@ pub(super) fn scan(
             Ok(None)
         }
     };
-    let telling = if is_deep { Telling::Whole } else { Telling::Abridged };
+    let telling = if is_deep {
+        Telling::Whole
+    } else {
+        Telling::Abridged
+    };
     log.survey_with(
         Cursor::default(),
         Depth::Checksums,

@@ -33,7 +33,9 @@ impl Line<'_> {
         let shown: String = self.text.chars().take(60).collect();
         let cause = match self.text {
             "" => format!("line {} is blank, where {wanted} belongs", self.number),
-            text if self.number == 1 && text.bytes().all(|byte| byte == 0) => "it holds only zero bytes".into(),
+            text if self.number == 1 && text.bytes().all(|byte| byte == 0) => {
+                "it holds only zero bytes".into()
+            }
             text if text.contains('\0') => format!("line {} holds zero bytes", self.number),
             text if text.starts_with('\u{feff}') => {
                 format!("line {} starts with a byte order mark (BOM)", self.number)
@@ -90,7 +92,11 @@ fn parse<T>(
         .map_err(|_| count.is_not("the number of entries"))?;
     let entries = lines
         .map(|line| {
-            let words: Vec<_> = line.text.split(is_java_space).filter(|word| !word.is_empty()).collect();
+            let words: Vec<_> = line
+                .text
+                .split(is_java_space)
+                .filter(|word| !word.is_empty())
+                .collect();
             // To Java's `split`, leading space is an empty first word.
             entry(&words)
                 .filter(|_| !line.text.starts_with(is_java_space))
@@ -187,7 +193,7 @@ mod tests {
             ("0\r\n1\r\n3 7\r\n", 1),
             ("0\r1\r3\t7 ", 1),
             ("0\n1\n3 7\r", 1),
-("0\n1\n3\x0c7\x0b", 1),
+            ("0\n1\n3\x0c7\x0b", 1),
         ] {
             assert_eq!(
                 parse_epochs(text).map(|parsed| parsed.len()),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{MalformedText, is_java_space, lines};
-use crate::types::{LeaderEpoch, NodeId, Position, Uuid};
+use crate::types::{NodeId, Position, Uuid};
 
 fn bad(cause: impl Into<String>) -> MalformedText {
     MalformedText {
@@ -154,27 +154,15 @@ impl Ids {
 
     /// The text of a `meta.properties` with these ids.
     pub fn encode(&self) -> String {
-        let mut text = format!("version=1\nnode.id={}\ncluster.id={}\n", self.node, self.cluster);
+        let mut text = format!(
+            "version=1\nnode.id={}\ncluster.id={}\n",
+            self.node, self.cluster
+        );
         if self.directory != Self::NO_DIRECTORY {
             text += &format!("directory.id={}\n", self.directory);
         }
         text
     }
-}
-
-/// A `quorum-state` that has reached this epoch, and knows no leader and no vote in it. Every release
-/// reads this version, and none holds an empty list of voters against its configuration.
-pub fn encode_quorum_state(epoch: LeaderEpoch) -> String {
-    let state = serde_json::json!({
-        "clusterId": "",
-        "leaderId": -1,
-        "leaderEpoch": epoch,
-        "votedId": -1,
-        "appliedOffset": 0,
-        "currentVoters": [],
-        "data_version": 0,
-    });
-    state.to_string()
 }
 
 /// Kafka reads the first line of a `quorum-state`, as JSON.

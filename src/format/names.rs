@@ -22,7 +22,6 @@ pub const QUORUM_STATE: &str = "quorum-state";
 
 pub const METADATA_TOPIC: &str = "__cluster_metadata";
 pub const METADATA_LOG_DIR: &str = "__cluster_metadata-0";
-pub const METADATA_TOPIC_ID: Uuid = Uuid(1u128.to_be_bytes());
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub const TRANSACTION_TOPIC: &str = "__transaction_state";
 pub const SHARE_TOPIC: &str = "__share_group_state";

@@ -1,6 +1,6 @@
 //! From the paths that a user gives to the partitions and log directories in them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,8 +10,9 @@ use super::file::LogFile;
 use super::log_dir::LogDir;
 use super::partition::{Partition, Scope, dir_name};
 use super::remote::folder::{Folder, Layout, split_id};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, did_you_mean};
 use crate::format::names::{self, DirName, DirState, FileKind, FileName};
+use crate::problem::shell_path;
 use crate::store::{Identity, Listing, is_tar_header, parent_of};
 use crate::types::{TopicPartition, Uuid};
 
@@ -448,32 +449,37 @@ impl Discovery {
 
     /// Fails if `--topic` and `--partition` left nothing.
     pub fn check_match(&self, selection: &Selection) -> Result<()> {
-        if self.is_filtered && selection.names_some() && !self.has_match {
-            let is_wanted = |dir: &&std::ffi::OsString| {
-                dir.to_str()
-                    .and_then(DirName::parse)
-                    .is_some_and(|it| selection.takes(Some(&it.partition)))
-            };
-            let left = self.log_dirs.iter().flat_map(|whole| {
-                whole
-                    .dirs
-                    .iter()
-                    .filter(is_wanted)
-                    .map(|dir| whole.log_dir.path.join(dir))
-            });
-            let left: Vec<_> = left.map(|dir| crate::problem::shell_path(&dir)).collect();
-            let hint = match left.is_empty() {
-                true => String::new(),
-                false => format!(
-                    ". The topic was deleted or set aside; to read what is left of it, give these paths: {}",
-                    left.join(" ")
-                ),
-            };
-            return Err(Error::Worded(format!(
-                "no partition matches --topic and --partition{hint}"
-            )));
+        if !self.is_filtered || !selection.names_some() || self.has_match {
+            return Ok(());
         }
-        Ok(())
+        let mut topics = BTreeSet::new();
+        let mut left = Vec::new();
+        for whole in &self.log_dirs {
+            for dir in &whole.dirs {
+                let Some(name) = dir.to_str().and_then(DirName::parse) else {
+                    continue;
+                };
+                if selection.takes(Some(&name.partition)) {
+                    left.push(shell_path(&whole.log_dir.path.join(dir)));
+                }
+                topics.insert(name.partition.topic);
+            }
+        }
+        let mut message = String::from("no partition matches --topic and --partition.");
+        if left.is_empty() {
+            for typed in selection
+                .topics
+                .iter()
+                .filter(|typed| !topics.contains(*typed))
+            {
+                message += &did_you_mean(typed, topics.iter().map(String::as_str));
+            }
+            message += " `kdump ls` lists what is here.";
+        } else {
+            message += " The topic was deleted or set aside. To read what is left of it, give these paths: ";
+            message += &left.join(" ");
+        }
+        Err(Error::Worded(message))
     }
 
     /// Drops a partition that was named by itself and also lies in a log directory that was named.

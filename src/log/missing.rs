@@ -2,17 +2,19 @@
 //! so every command that reads a log learns of the same losses. An intact log never gets this far.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use super::Reading;
 use super::partition::{Partition, Scope};
 use super::scan::{Cursor, Depth, Entry};
 use super::skipped::Cause;
+use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::{Checkpoint, FileKind, FileName, Stage};
 use crate::log::file::LogFile;
 use crate::problem::{Kind, Problem};
 use crate::rules::gaps::{self, Compaction, GAPS_OF_A_CLEANER, Traces, Witnesses};
-use crate::types::{Offset, OffsetRange, Position};
+use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
 impl Partition {
     /// Whether the cleaner has ever worked on this log.
@@ -202,9 +204,74 @@ impl Partition {
             .chain(self.orphaned_bases())
             .min()?
             .max(checkpointed.unwrap_or_default());
+        let missing = OffsetRange::until(start, first_base)?;
         // A tiered partition always has a checkpointed start, and keeps its oldest records elsewhere.
-        OffsetRange::until(start, first_base)
-            .filter(|_| checkpointed.is_none() || self.settings().is_tiered == Some(false))
+        if checkpointed.is_some() && self.settings().is_tiered != Some(false) {
+            return None;
+        }
+        if self.head_has_expired() {
+            return None;
+        }
+        Some(missing)
+    }
+
+    /// Whether retention would have deleted whatever lay before the first segment. If someone removes
+    /// such segments by hand, to make room, the broker takes that for its own work.
+    fn head_has_expired(&self) -> bool {
+        let Some(retention) = self.settings().retention() else {
+            return false;
+        };
+        if let Some(limit_bytes) = retention.bytes {
+            let sizes = (0..self.segments.len())
+                .map(|number| self.store.len_of(&self.path(number, FileKind::Log)));
+            if sizes.sum::<u64>() >= limit_bytes {
+                return true;
+            }
+        }
+        let expires_at = self
+            .time_before_head()
+            .and_then(|time| retention.expires_at(time));
+        expires_at.is_some_and(|moment| moment.0 <= jiff::Timestamp::now().as_millisecond())
+    }
+
+    /// The time of the newest record before the first segment. The producer snapshot that was taken
+    /// at the roll has it. Without one, the first batch that is left is the best bound.
+    fn time_before_head(&self) -> Option<Timestamp> {
+        let producers = self
+            .producers_at(self.segments.first()?.base)
+            .unwrap_or_default();
+        let mut time = producers.iter().map(|producer| producer.timestamp).max();
+        if time.is_none() {
+            let log = self
+                .store
+                .open_unmapped(&self.path(0, FileKind::Log))
+                .ok()?;
+            let mut bytes = [0; HEADER_BYTES];
+            let header = Header::parse(log.peek(Position::START, &mut bytes).ok()?)?;
+            if header.is_plausible() {
+                time = Some(header.max_timestamp);
+            }
+        }
+        time.filter(|time| time.0 >= 0)
+    }
+
+    /// The `.log` that would continue a log which ends before `end`, if the files that are left show
+    /// that there was one.
+    pub(super) fn lost_segment_at(&self, end: Offset) -> Option<PathBuf> {
+        let path = |base| self.dir.join(FileKind::Log.file_name(base));
+        if let Some(base) = self.orphaned_bases().filter(|base| *base >= end).min() {
+            return Some(path(base));
+        }
+        let Some(last) = self.segments.len().checked_sub(1) else {
+            return Some(path(end));
+        };
+        // A roll takes a producer snapshot, and trims the indexes of the segment that it closes.
+        let times = self.index::<TimeEntry>(last).ok()??;
+        let is_closed = times.slots() == times.len && times.last().ok()??.offset < end;
+        if is_closed && self.snapshots.contains(&end) {
+            return Some(path(end));
+        }
+        None
     }
 
     pub fn witnesses(&self) -> Witnesses {
@@ -228,20 +295,18 @@ impl Partition {
     /// The loss of a partition that has no segment at all, and so nothing to scan.
     pub fn missing_log(&self) -> Option<Problem> {
         let start = self.log_start();
-        let reached = self
-            .segments
-            .is_empty()
-            .then(|| self.witnesses().reached_beyond(start))??;
+        if !self.segments.is_empty() {
+            return None;
+        }
+        let reached = self.witnesses().reached_beyond(start)?;
+        let offsets = OffsetRange::until(start, reached)?;
         let problem = Problem::new(
-            Kind::EndMissing {
-                end: start,
-                reached,
-            },
-            &self.label(),
+            Kind::SegmentMissing { offsets },
+            &self.lost_segment_at(start)?,
         );
         Some(Problem {
-            first_offset: Some(start),
-            last_offset: Some(reached - 1),
+            first_offset: Some(offsets.first),
+            last_offset: Some(offsets.last),
             ..problem
         })
     }

@@ -1,5 +1,7 @@
 //! What a scan has to pass over: bytes that hold no sound batch, or offsets that have no bytes.
 
+use std::path::PathBuf;
+
 use super::file::LogFile;
 use super::scan::{Batch, Scanner};
 use crate::error::Result;
@@ -249,25 +251,29 @@ impl Skipped {
         is_claimed || may_hold
     }
 
+    /// The problem that it is, in this file.
     pub fn problem(&self, log: &LogFile) -> Problem {
-        let Self {
-            first_offset,
-            last_offset,
-            resume_offset,
-            ..
-        } = *self;
-        let problem = Problem {
-            first_offset,
-            last_offset,
-            resume_offset,
-            ..Problem::new(self.kind(), log.path())
+        let mut problem = match self.lost_segment(log) {
+            Some((file, offsets)) => Problem::new(Kind::SegmentMissing { offsets }, &file),
+            None => Problem::new(self.kind(), log.path()).at(self.position),
         };
+        problem.first_offset = self.first_offset;
+        problem.last_offset = self.last_offset;
+        problem.resume_offset = self.resume_offset;
         if self.is_routine {
-            problem.rated(Severity::Note)
-        } else {
-            problem
+            problem.severity = Severity::Note;
         }
-        .at(self.position)
+        problem
+    }
+
+    /// The file that is at fault where an intact segment only seems to end too soon.
+    fn lost_segment(&self, log: &LogFile) -> Option<(PathBuf, OffsetRange)> {
+        if self.cause != Cause::EndMissing {
+            return None;
+        }
+        let (partition, _) = log.segment?;
+        let offsets = self.offsets()?;
+        Some((partition.lost_segment_at(offsets.first)?, offsets))
     }
 
     fn kind(&self) -> Kind {

@@ -60,7 +60,9 @@ impl OldIds {
     pub(super) fn fix(&self) -> Fix {
         let known = [
             self.node.map(|id| format!("node.id={id}")),
-            self.directory.filter(|id| *id != Ids::NO_DIRECTORY).map(|id| format!("directory.id={id}")),
+            self.directory
+                .filter(|id| *id != Ids::NO_DIRECTORY)
+                .map(|id| format!("directory.id={id}")),
         ];
         let known = known
             .into_iter()

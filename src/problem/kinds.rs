@@ -98,6 +98,8 @@ kinds! {
         "There is a gap between two segments. The topic is or was compacted, which explains it.";
     EndMissing { end: Offset, reached: Offset } => CheckpointBeyondLog as Error, RewriteSegment,
         "The log ends before offset {end}, but it had reached offset {}. Its newest records are gone.", *reached - 1;
+    SegmentMissing { offsets: OffsetRange } => CheckpointBeyondLog as Error, RewriteSegment,
+        "This file is missing. It was the newest of the log, which has lost {offsets} with it.";
     LossAccepted { offsets: OffsetRange } => LossAccepted,
         by_hand!("Nothing has to be done. If another copy turns up, `kdump repair --from COPY` puts the records back."),
         "An earlier repair gave up {offsets}. Consumers pass over the empty batch that stands for them.";

@@ -119,7 +119,7 @@ impl Problem {
             consequence: None,
             more: 0,
             standing: Standing::Unknown,
- fate: None,
+            fate: None,
             stranded: Vec::new(),
             groups_yet_to_cross: Vec::new(),
             other_fix: None,
@@ -155,22 +155,33 @@ impl Problem {
 
     /// The same problem, as a reason why the broker does not start.
     pub fn stopping(self) -> Self {
-        self.rated(Severity::Error).causing(Consequence::RefusesToStart)
+        self.rated(Severity::Error)
+            .causing(Consequence::RefusesToStart)
     }
 
     /// The same problem, where nothing can be said of a broker's next start.
     pub fn unforetold(self) -> Self {
-        Self { consequence: None, lost: None, ..self }
+        Self {
+            consequence: None,
+            lost: None,
+            ..self
+        }
     }
 
     /// The same problem, as the reason why this becomes of the partition's directory.
     pub fn fated(self, fate: Fate) -> Self {
-        Self { fate: Some(fate), ..self }
+        Self {
+            fate: Some(fate),
+            ..self
+        }
     }
 
     /// The same problem, where the circumstances call for another fix than its kind has.
     pub fn fixed_by(self, fix: Fix) -> Self {
-        Self { other_fix: Some(fix), ..self }
+        Self {
+            other_fix: Some(fix),
+            ..self
+        }
     }
 
     /// The same problem, as the reason why the next start drops these offsets.

@@ -53,12 +53,19 @@ pub enum Pending {
 pub enum Flaw {
     #[error("The manifest is damaged: {cause}.")]
     Manifest { cause: String },
-    #[error("The manifest gives the segment other offsets or another size than __remote_log_metadata does.")]
+    #[error(
+        "The manifest gives the segment other offsets or another size than __remote_log_metadata does."
+    )]
     ManifestDisagrees,
-    #[error("A chunk of the object does not decrypt or decompress, so the batches in it cannot be read.")]
+    #[error(
+        "A chunk of the object does not decrypt or decompress, so the batches in it cannot be read."
+    )]
     Chunk,
     #[error("It should hold {stated}, and holds {read}.")]
-    OtherOffsets { stated: OffsetRange, read: OffsetRange },
+    OtherOffsets {
+        stated: OffsetRange,
+        read: OffsetRange,
+    },
     #[error("The {suffix} in it is corrupt.")]
     Index { suffix: String },
 }

@@ -7,7 +7,7 @@ use super::json::{Place, line};
 use super::screen::Screen;
 use super::words::{name_of, or_dash};
 use crate::problem::exceptions::Exception;
-use crate::problem::{Code, Consequence, Problem};
+use crate::problem::{Code, Consequence, Fate, Problem};
 use crate::render::remedy::remedy;
 
 /// What follows the severity: the place, the cause, and the offsets.
@@ -55,20 +55,23 @@ fn some_of(names: &[String]) -> Option<String> {
 }
 
 fn next_start(problem: &Problem) -> Option<String> {
+    let lost = match problem.lost {
+        Some(lost) => lost.to_string(),
+        None => "intact records".into(),
+    };
     Some(match problem.consequence? {
         Consequence::None => return None,
+        Consequence::SelfHeals if problem.is_fetched_again() => {
+            "the broker fetches the records again, if another replica leads".into()
+        }
         Consequence::SelfHeals => "the broker repairs it and loses no intact record".into(),
         Consequence::FailsReads => {
             "the broker starts, and consumers get errors, gaps or wrong answers".into()
         }
-        Consequence::LosesData => {
-            format!(
-                "the broker DROPS {}",
-                problem
-                    .lost
-                    .map_or("intact records".into(), |lost| lost.to_string())
-            )
+        Consequence::LosesData if problem.fate == Some(Fate::Erased) => {
+            format!("the broker ERASES {lost}")
         }
+        Consequence::LosesData => format!("the broker DROPS {lost}"),
         Consequence::RefusesToStart => "the broker WILL NOT START".into(),
     })
 }

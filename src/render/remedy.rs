@@ -9,13 +9,18 @@ use crate::rules::replication::Standing;
 /// What a fix does, as the rest of a sentence that starts with "kdump repair".
 fn deed(fix: &Fix) -> String {
     match fix {
-        Fix::RewriteSegment => "writes the segment again, and keeps every batch that is whole".into(),
+        Fix::RewriteSegment => {
+            "writes the segment again, and keeps every batch that is whole".into()
+        }
         Fix::RebuildIndexes => "rebuilds the index from the log".into(),
         Fix::RebuildCheckpoint => "derives the checkpoint from the logs".into(),
         Fix::RebuildEpochs => "derives the leader epochs from the batches".into(),
         Fix::WriteTopicId(id) => format!("gives the partition its topic's id, {id}"),
         Fix::WriteIds(ids) if ids.directory == Ids::NO_DIRECTORY => {
-            format!("writes its old ids: node.id={}, cluster.id={}", ids.node, ids.cluster)
+            format!(
+                "writes its old ids: node.id={}, cluster.id={}",
+                ids.node, ids.cluster
+            )
         }
         Fix::WriteIds(ids) => format!(
             "writes its old ids: node.id={}, cluster.id={}, directory.id={}",
@@ -49,7 +54,12 @@ pub fn remedy(problem: &Problem) -> String {
         Some(Consequence::SelfHeals) => "Nothing has to be done. ",
         _ => "",
     };
-    let repair = |fix| format!("{before}With the broker stopped, `kdump repair` {}.", deed(fix));
+    let repair = |fix| {
+        format!(
+            "{before}With the broker stopped, `kdump repair` {}.",
+            deed(fix)
+        )
+    };
     match &fix {
         Fix::Nothing => "Nothing to do.".into(),
         Fix::ByHand(advice) => advice.clone(),
@@ -73,7 +83,11 @@ enum Advice {
 }
 
 fn with_other_copies(problem: &Problem) -> Advice {
-    if problem.partition.as_ref().is_some_and(|name| name.topic == METADATA_TOPIC) {
+    if problem
+        .partition
+        .as_ref()
+        .is_some_and(|name| name.topic == METADATA_TOPIC)
+    {
         return Advice::Instead(
             "Stop the nodes, and run `kdump repair` with the directories of all of them. It mends the metadata log \
              from the other copies, or from the partitions."
@@ -92,7 +106,11 @@ fn with_other_copies(problem: &Problem) -> Advice {
              and run `kdump repair` with the directories of this one and of broker {}. If those are gone, add --replicas-gone.",
             joined(behind, " and ")
         )),
-        Standing::OnlyCopy => Advice::Besides("No other broker has a copy. If you have a backup, give it with --from."),
-        Standing::Unknown => Advice::Besides("If there is another copy of the partition, give it with --from."),
+        Standing::OnlyCopy => Advice::Besides(
+            "No other broker has a copy. If you have a backup, give it with --from.",
+        ),
+        Standing::Unknown => {
+            Advice::Besides("If there is another copy of the partition, give it with --from.")
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The closing lines of `verify`, and its problems summed up for people.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -8,52 +8,59 @@ use serde_json::{Value, json};
 use super::Report;
 use super::json::{merged, path};
 use super::problem::one_line;
-use super::screen::Screen;
-use super::words::{bytes, counted, joined, or_dash};
+use super::screen::{Align, Screen};
+use super::words::{bytes, counted, joined, listed, or_dash, partition_name};
 use crate::format::meta::Mode;
+use crate::format::names;
 use crate::log::partition::Partition;
-use crate::problem::{Problem, Severity};
-use crate::render::words::partition_name;
+use crate::problem::{Consequence, Fate, Fix, Problem, Severity};
 use crate::state::Broker;
-use crate::store::or_current;
+use crate::store::{Store, or_current};
 use crate::verdict::Verdict;
+
+/// Of problems that are alike, this many are shown in full.
+const MOST_ALIKE: usize = 3;
+
+/// The process that holds the lock of one of the broker's log directories, if it is in sight.
+fn lock_holder(broker: &Broker) -> Option<u32> {
+    let mut locked = broker
+        .node
+        .log_dirs
+        .iter()
+        .filter(|log_dir| log_dir.is_live);
+    locked.find_map(|log_dir| Store::lock_holder(&log_dir.path.join(names::LOCK)))
+}
 
 /// The first line about a broker, for `verify` and `stats`.
 pub fn broker_title(broker: &Broker) -> String {
-    let mode = broker.node.mode().map_or("mode unknown", |mode| {
-        if mode == Mode::Kraft {
-            "KRaft"
-        } else {
-            "ZooKeeper"
-        }
-    });
-    let state = match (broker.node.is_live(), broker.stopped_cleanly()) {
-        (true, _) => "is running",
-        (_, true) => "stopped cleanly",
-        _ if broker
-            .partitions
-            .iter()
-            .all(|partition| partition.is_metadata_log()) =>
-        {
-            "holds no topics"
-        }
-        _ => "was not stopped cleanly",
+    let node = &broker.node;
+    let mode = match node.mode() {
+        Some(Mode::Kraft) => "KRaft",
+        Some(Mode::Zookeeper) => "ZooKeeper",
+        None => "mode unknown",
     };
-    let dirs = joined(
-        broker
-            .node
-            .log_dirs
-            .iter()
-            .map(|log_dir| or_current(&log_dir.path).display()),
-        ", ",
-    );
+    let state = if node.is_live() {
+        "is running"
+    } else if broker.stopped_cleanly() {
+        "stopped cleanly"
+    } else if broker.partitions.iter().all(Partition::is_metadata_log) {
+        "holds no topics"
+    } else {
+        "was not stopped cleanly"
+    };
+    let dirs = node
+        .log_dirs
+        .iter()
+        .map(|log_dir| or_current(&log_dir.path).display());
     format!(
-        "Node {} ({mode}, cluster {}) in {dirs} {state}.",
-        or_dash(broker.node.id()),
-        or_dash(broker.node.cluster_id())
+        "Node {} ({mode}, cluster {}) in {} {state}.",
+        or_dash(node.id()),
+        or_dash(node.cluster_id()),
+        joined(dirs, ", ")
     )
 }
 
+/// The fields that name a broker in JSON, for `verify` and `stats`.
 pub fn broker_fields(broker: &Broker) -> Value {
     json!({
         "type": "broker",
@@ -63,10 +70,12 @@ pub fn broker_fields(broker: &Broker) -> Value {
         "mode": broker.node.mode(),
         "log_dirs": broker.node.log_dirs.iter().map(|log_dir| path(&log_dir.path)).collect::<Vec<_>>(),
         "running": broker.node.is_live(),
+        "lock_holder": lock_holder(broker),
         "clean_shutdown": broker.stopped_cleanly(),
     })
 }
 
+/// What `verify` says last of a broker.
 pub struct BrokerVerdict<'a> {
     pub broker: &'a Broker,
     pub verdict: Verdict,
@@ -82,92 +91,290 @@ pub struct BrokerVerdict<'a> {
     pub repair_command: Option<String>,
 }
 
-impl BrokerVerdict<'_> {
-    /// What the verdict does not rest on, a sentence for each.
-    fn not_checked(&self) -> Vec<&'static str> {
-        let node = &self.broker.node;
-        let settings = match (node.cluster(), node.mode()) {
-            (Some(_), _) => None,
-            _ if self
-                .broker
-                .partitions
-                .iter()
-                .all(Partition::is_metadata_log) =>
-            {
-                None
+/// Something that a verdict does not rest on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unchecked {
+    UnreadableFiles,
+    TopicsInZookeeper,
+    TopicsInMetadataLog,
+    OlderSegments,
+    Configuration,
+    Owners,
+}
+
+impl Unchecked {
+    fn sentence(self) -> &'static str {
+        match self {
+            Self::UnreadableFiles => "Some files could not be read, and nothing is known of them.",
+            Self::TopicsInZookeeper => {
+                "Topic settings are unknown, because ZooKeeper has them. Topic ids and retention were not checked. \
+                 Give --zookeeper-data."
             }
-            (_, Some(Mode::Zookeeper)) => Some(
-                "Topic settings are unknown, because ZooKeeper has them. Retention was not checked.",
-            ),
-            _ => Some(
-                "Topic settings are unknown: no intact metadata log is among these paths. Assignments and retention were not checked.",
-            ),
-        };
-        let config = "Without --config, kdump does not know the broker's own settings, or whether it has other log directories.";
-        let sentences = [
-            self.is_incomplete.then_some("Some files could not be read, and nothing is known of them."),
-            settings,
-            self.has_skipped
-                .then_some("Older segments were not checked, and damage in them could change this verdict."),
-            node.config.is_none().then_some(config),
-            (!self.has_user)
-                .then_some("Owners and modes were not checked. If the broker does not run as root, give --user."),
-        ];
-        sentences.into_iter().flatten().collect()
+            Self::TopicsInMetadataLog => {
+                "Topic settings are unknown: no intact metadata log is among these paths. Assignments and retention \
+                 were not checked."
+            }
+            Self::OlderSegments => {
+                "Older segments were not checked, and damage in them could change this verdict."
+            }
+            Self::Configuration => {
+                "Without --config, kdump does not know the broker's own settings, or whether it has other log directories."
+            }
+            Self::Owners => {
+                "Owners and modes were not checked. If the broker does not run as root, give --user."
+            }
+        }
     }
 
-    fn outcome(&self) -> String {
-        let (verdict, partitions) = (&self.verdict, &self.broker.partitions);
-        let is_some = self.is_partial && !self.is_incomplete;
-        let start = match (&partitions[..], verdict.starts) {
-            ([only], true) if is_some => {
-                format!(
-                    "Checked {} only. It will not stop the broker from starting.",
-                    partition_name(only)
-                )
-            }
-            (_, true) if is_some => format!(
-                "Checked {} only. They will not stop the broker from starting.",
-                counted(partitions.len(), "partition")
-            ),
-            (_, true) if self.is_incomplete => {
-                "Nothing that could be read will stop the broker from starting.".into()
-            }
-            (_, true) => "The broker will start.".into(),
-            (_, false) => "The broker WILL NOT START.".into(),
-        };
-        let (offsets, losing) = (
-            counted(verdict.offsets_lost, "offset"),
-            counted(verdict.partitions_losing, "partition"),
-        );
-        let loss = match (verdict.partitions_losing, verdict.starts) {
-            (0, false) => return start,
-            (0, true) if self.is_partial => {
-                "No intact record that was checked will be lost.".into()
-            }
-            (0, true) => "It will lose no intact record.".into(),
-            _ if verdict.offsets_lost == 0 => {
-                "When it starts, it WILL SET ITS PARTITIONS ASIDE.".into()
-            }
-            _ => format!("When it starts, it WILL LOSE {offsets} in {losing}."),
-        };
-        format!("{start} {loss}")
+    /// A few words, for those that most runs have. They share one line.
+    fn briefly(self) -> Option<&'static str> {
+        match self {
+            Self::Configuration => Some("the broker's settings (give --config)"),
+            Self::Owners => Some("file owners (give --user)"),
+            _ => None,
+        }
     }
+}
+
+impl BrokerVerdict<'_> {
+    fn unchecked(&self) -> Vec<Unchecked> {
+        let node = &self.broker.node;
+        let mut unchecked = Vec::new();
+        if self.is_incomplete {
+            unchecked.push(Unchecked::UnreadableFiles);
+        }
+        let has_topics = !self
+            .broker
+            .partitions
+            .iter()
+            .all(Partition::is_metadata_log);
+        if has_topics && node.cluster().is_none() {
+            unchecked.push(match node.mode() {
+                Some(Mode::Zookeeper) => Unchecked::TopicsInZookeeper,
+                _ => Unchecked::TopicsInMetadataLog,
+            });
+        }
+        if self.has_skipped {
+            unchecked.push(Unchecked::OlderSegments);
+        }
+        if node.config.is_none() {
+            unchecked.push(Unchecked::Configuration);
+        }
+        if !self.has_user {
+            unchecked.push(Unchecked::Owners);
+        }
+        unchecked
+    }
+
+    fn start(&self) -> String {
+        if !self.verdict.starts {
+            return "The broker WILL NOT START.".into();
+        }
+        if self.is_incomplete {
+            return "Nothing that could be read will stop the broker from starting.".into();
+        }
+        match &self.broker.partitions[..] {
+            _ if !self.is_partial => "The broker will start.".into(),
+            [only] => format!(
+                "Checked {} only. It will not stop the broker from starting.",
+                partition_name(only)
+            ),
+            some => format!(
+                "Checked {} only. They will not stop the broker from starting.",
+                counted(some.len(), "partition")
+            ),
+        }
+    }
+
+    fn loss(&self) -> Option<String> {
+        let verdict = &self.verdict;
+        if verdict.offsets_lost > 0 {
+            return Some(format!(
+                "When it starts, it WILL LOSE {} in {}.",
+                counted(verdict.offsets_lost, "offset"),
+                counted(verdict.partitions_losing, "partition")
+            ));
+        }
+        let sentence = if verdict.partitions_losing > 0 {
+            match verdict.fate {
+                Some(Fate::SetAside) => "When it starts, it WILL SET ITS PARTITIONS ASIDE.",
+                Some(Fate::Erased) => "When it starts, it WILL ERASE ITS PARTITIONS.",
+                Some(Fate::MayBeErased) => "When it starts, it MAY ERASE ITS PARTITIONS.",
+                Some(Fate::Unserved) | None => "When it starts, it WILL LOSE RECORDS.",
+            }
+        } else if !verdict.starts
+            || verdict.partitions_in_doubt > 0
+            || verdict.offsets_fetched_again > 0
+        {
+            return None;
+        } else if self.is_partial {
+            "No intact record that was checked will be lost."
+        } else {
+            "It will lose no intact record."
+        };
+        Some(sentence.into())
+    }
+
+    /// What else the start brings, a sentence for each.
+    fn details(&self) -> Vec<String> {
+        let verdict = &self.verdict;
+        let mut details = Vec::new();
+        if verdict.partitions_in_doubt > 0 {
+            details.push(format!(
+                "It MAY LOSE records in {}. That depends on topic settings that kdump does not know.",
+                counted(verdict.partitions_in_doubt, "partition")
+            ));
+        }
+        if verdict.offsets_fetched_again > 0 {
+            details.push(format!(
+                "It will drop {} and fetch them again. Start it only while another replica leads.",
+                counted(verdict.offsets_fetched_again, "offset")
+            ));
+        }
+        if !verdict.starts && self.broker.node.mode() == Some(Mode::Zookeeper) {
+            details.push(
+                "Do not try to start it. Under ZooKeeper, a start that fails can empty two checkpoints.".into(),
+            );
+        }
+        if verdict.partitions_failing_reads > 0 {
+            details.push(format!(
+                "Consumers will get errors, gaps or wrong answers from {}.",
+                counted(verdict.partitions_failing_reads, "partition")
+            ));
+        }
+        if verdict.offsets_expired > 0 {
+            details.push(format!(
+                "Retention will delete {} soon after the start.",
+                counted(verdict.offsets_expired, "offset")
+            ));
+        }
+        if verdict.rescan_bytes > 0 {
+            details.push(format!(
+                "The start will read {} of topic data again.",
+                bytes(verdict.rescan_bytes)
+            ));
+        }
+        details
+    }
+
+    fn show_basis(&self, screen: &mut Screen) {
+        if self.broker.node.is_live() {
+            let holder = match lock_holder(self.broker) {
+                Some(id) => format!("Process {id}"),
+                None => "A process in another container or on another host".into(),
+            };
+            screen.say(
+                1,
+                format!("{holder} holds its lock, so no second broker can start here."),
+            );
+        }
+        let mut brief = Vec::new();
+        for unchecked in self.unchecked() {
+            match unchecked.briefly() {
+                Some(words) => brief.push(words),
+                None => screen.say(1, unchecked.sentence()),
+            }
+        }
+        let mut basis = format!("Judged for Kafka {}.", self.verdict.release);
+        if !brief.is_empty() {
+            basis += &format!(" Not checked: {}.", joined(brief, " and "));
+        }
+        screen.say(1, basis);
+    }
+
+    /// A row for each fault, since their full text may have scrolled away.
+    fn show_faults(&self, screen: &mut Screen) {
+        let faults = &self.verdict.faults;
+        if faults.len() < 2 {
+            return;
+        }
+        let row = |fault: &Problem| {
+            [
+                briefly(fault),
+                fault.code().name().into(),
+                self.place(fault),
+            ]
+        };
+        screen.gap();
+        screen.columns(
+            [
+                ("next start", Align::Left),
+                ("problem", Align::Left),
+                ("where", Align::Left),
+            ],
+            faults.iter().map(row),
+        );
+        if self.verdict.more_faults > 0 {
+            screen.say(
+                0,
+                format!("and {} more, none of them worse", self.verdict.more_faults),
+            );
+        }
+    }
+
+    /// The file, without the log directory if there is only one.
+    fn place(&self, fault: &Problem) -> String {
+        if let [only] = &self.broker.node.log_dirs[..]
+            && let Ok(within) = fault.file.strip_prefix(&only.path)
+            && !within.as_os_str().is_empty()
+        {
+            return within.display().to_string();
+        }
+        or_current(&fault.file).display().to_string()
+    }
+}
+
+/// A problem's consequence in two or three words.
+fn briefly(problem: &Problem) -> String {
+    let words = match problem.consequence {
+        Some(Consequence::RefusesToStart) => "WILL NOT START",
+        Some(Consequence::LosesData) => "LOSES RECORDS",
+        Some(Consequence::FailsReads) => "fails reads",
+        Some(Consequence::SelfHeals) if problem.is_fetched_again() => "fetches again",
+        Some(Consequence::SelfHeals) => "heals itself",
+        Some(Consequence::None) => "no effect",
+        None => "unknown",
+    };
+    words.into()
+}
+
+/// What the JSON line of a broker has beyond the fields that name it.
+#[derive(Serialize)]
+struct VerdictFields<'a> {
+    kafka_version: String,
+    starts: bool,
+    offsets_lost: u64,
+    offsets_fetched_again: u64,
+    partitions_in_doubt: usize,
+    rescan_bytes: u64,
+    metadata_rescan_bytes: u64,
+    partial: bool,
+    offsets_expired: u64,
+    assumed: Vec<&'static str>,
+    repair_command: Option<&'a str>,
 }
 
 impl Report for BrokerVerdict<'_> {
     fn json(&self) -> Value {
-        let verdict = json!({
-            "starts": self.verdict.starts,
-            "offsets_lost": self.verdict.offsets_lost,
-            "rescan_bytes": self.verdict.rescan_bytes,
-            "metadata_rescan_bytes": self.verdict.metadata_rescan_bytes,
-            "partial": self.is_partial,
-            "offsets_expired": self.verdict.offsets_expired,
-        "assumed": self.not_checked(),
-        "repair_command": self.repair_command,
-        });
-        merged([broker_fields(self.broker), verdict])
+        let verdict = &self.verdict;
+        let fields = VerdictFields {
+            kafka_version: verdict.release.to_string(),
+            starts: verdict.starts,
+            offsets_lost: verdict.offsets_lost,
+            offsets_fetched_again: verdict.offsets_fetched_again,
+            partitions_in_doubt: verdict.partitions_in_doubt,
+            rescan_bytes: verdict.rescan_bytes,
+            metadata_rescan_bytes: verdict.metadata_rescan_bytes,
+            partial: self.is_partial,
+            offsets_expired: verdict.offsets_expired,
+            assumed: self
+                .unchecked()
+                .into_iter()
+                .map(Unchecked::sentence)
+                .collect(),
+            repair_command: self.repair_command.as_deref(),
+        };
+        merged([broker_fields(self.broker), json!(fields)])
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -179,39 +386,20 @@ impl Report for BrokerVerdict<'_> {
     }
 
     fn show(&self, screen: &mut Screen) {
-        let verdict = &self.verdict;
-        let (failing, expired) = (verdict.partitions_failing_reads, verdict.offsets_expired);
-        let details = [
-            Some(self.outcome()),
-            (failing > 0).then(|| {
-                format!(
-                    "Consumers will get errors, gaps or wrong answers from {}.",
-                    counted(failing, "partition")
-                )
-            }),
-            (expired > 0).then(|| {
-                format!(
-                    "Retention will delete {} soon after the start.",
-                    counted(expired, "offset")
-                )
-            }),
-            (verdict.rescan_bytes > 0).then(|| {
-                format!(
-                    "The start will read {} of topic data again.",
-                    bytes(verdict.rescan_bytes)
-                )
-            }),
-        ];
-        let lines = self
-            .not_checked()
-            .into_iter()
-            .map(String::from)
-            .chain(details.into_iter().flatten());
         screen.item(0, broker_title(self.broker));
-        lines.for_each(|line| screen.say(1, line));
+        self.show_basis(screen);
+        screen.say(
+            1,
+            joined([self.start()].into_iter().chain(self.loss()), " "),
+        );
+        for detail in self.details() {
+            screen.say(1, detail);
+        }
+        self.show_faults(screen);
     }
 }
 
+/// How much `verify` has checked and found.
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
     pub errors: usize,
@@ -240,88 +428,99 @@ impl Report for Summary {
     }
 
     fn text(&self) -> String {
-        let counts = joined(
-            [
-                counted(self.errors, "error"),
-                counted(self.warnings, "warning"),
-                counted(self.notes, "note"),
-            ],
-            ", ",
-        );
-        let ignored = if self.ignored > 0 {
-            format!(", {} ignored", self.ignored)
-        } else {
-            String::new()
-        };
-        let (partitions, segments) = (
+        let mut text = format!(
+            "Checked {}, {}, {}",
             counted(self.partitions, "partition"),
             counted(self.segments, "segment"),
-        );
-        let depth = if self.deep { ", every record" } else { "" };
-        let rest = if self.complete {
-            ""
-        } else {
-            " INCOMPLETE: not everything could be read."
-        };
-        let skipped = [
-            (self.skipped_partitions, "other partition"),
-            (self.skipped_segments, "older segment"),
-        ]
-        .into_iter();
-        let skipped = joined(
-            skipped
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, noun)| counted(count, noun)),
-            " and ",
-        );
-        let skipped = if skipped.is_empty() {
-            skipped
-        } else {
-            format!(" Left out {skipped}.")
-        };
-        format!(
-            "Checked {partitions}, {segments}, {}{depth}: {counts}{ignored}.{skipped}{rest}",
             bytes(self.bytes)
-        )
+        );
+        if self.deep {
+            text += ", every record";
+        }
+        text += &format!(
+            ": {}, {}, {}",
+            counted(self.errors, "error"),
+            counted(self.warnings, "warning"),
+            counted(self.notes, "note")
+        );
+        if self.ignored > 0 {
+            text += &format!(", {} ignored", self.ignored);
+        }
+        text += ".";
+        let mut left_out = Vec::new();
+        if self.skipped_partitions > 0 {
+            left_out.push(counted(self.skipped_partitions, "other partition"));
+        }
+        if self.skipped_segments > 0 {
+            left_out.push(counted(self.skipped_segments, "older segment"));
+        }
+        if !left_out.is_empty() {
+            text += &format!(" Left out {}.", joined(left_out, " and "));
+        }
+        if !self.complete {
+            text += " INCOMPLETE: not everything could be read.";
+        }
+        text
     }
 }
 
-/// The worst comes last, nearest the prompt. Of many alike, the first few in full and a count of the rest; notes take a line each.
+/// Shows problems with the worst last, nearest the prompt. Unless `in_full`, it shows the first few of
+/// many that are alike, gives a note one line, and only counts the notes that need no action.
 pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
-    let mut sorted = problems.to_vec();
-    sorted.sort_by_key(|problem| (problem.severity, problem.consequence, problem.code()));
-
-    for alike in sorted.chunk_by(|a, b| {
-        (a.severity, a.consequence, a.code()) == (b.severity, b.consequence, b.code())
-    }) {
-        let is_brief = alike[0].severity == Severity::Note && !in_full;
-        let (shown, rest) = alike.split_at(alike.len().min(if in_full {
-            usize::MAX
-        } else if is_brief {
+    let is_routine = |problem: &&Problem| {
+        !in_full && problem.severity == Severity::Note && problem.fix() == Fix::Nothing
+    };
+    let (routine, mut rest): (Vec<&Problem>, Vec<_>) =
+        problems.iter().copied().partition(is_routine);
+    if !routine.is_empty() {
+        let codes: BTreeSet<_> = routine.iter().map(|note| note.code().name()).collect();
+        screen.say(
+            0,
+            format!(
+                "Nothing has to be done about {} ({}). --all shows every note.",
+                counted(routine.len(), "note"),
+                listed(codes, MOST_ALIKE)
+            ),
+        );
+    }
+    let order = |problem: &Problem| (problem.severity, problem.consequence, problem.code());
+    rest.sort_by_key(|problem| order(problem));
+    for alike in rest.chunk_by(|one, other| order(one) == order(other)) {
+        let shown = if in_full {
+            show_in_full(alike, screen)
+        } else if alike[0].severity == Severity::Note {
+            screen.item(0, format!("note {}", one_line(alike[0])));
             1
         } else {
-            3
-        }));
-        let partitions: HashSet<_> = rest
-            .iter()
-            .filter_map(|problem| problem.partition.as_ref())
-            .collect();
-        let place = if partitions.is_empty() {
-            String::new()
-        } else {
-            format!(" in {}", counted(partitions.len(), "partition"))
+            show_in_full(&alike[..alike.len().min(MOST_ALIKE)], screen)
         };
-        let more = format!("and {} more like it{place}; --all shows them", rest.len());
-        for problem in shown {
-            if is_brief {
-                screen.item(0, format!("note {}", one_line(problem)));
-            } else {
-                screen.gap();
-                problem.show(screen);
-            }
-        }
-        if !rest.is_empty() {
-            screen.say(1, more);
-        }
+        count_the_rest(&alike[shown..], screen);
     }
+}
+
+/// Gives how many it has shown.
+fn show_in_full(problems: &[&Problem], screen: &mut Screen) -> usize {
+    for problem in problems {
+        screen.gap();
+        problem.show(screen);
+    }
+    problems.len()
+}
+
+fn count_the_rest(rest: &[&Problem], screen: &mut Screen) {
+    if rest.is_empty() {
+        return;
+    }
+    let partitions: HashSet<_> = rest
+        .iter()
+        .filter_map(|problem| problem.partition.as_ref())
+        .collect();
+    let place = match partitions.len() {
+        0 => String::new(),
+        count => format!(" in {}", counted(count, "partition")),
+    };
+    screen.say(
+        1,
+        format!("and {} more like it{place}; --all shows them", rest.len()),
+    );
 }

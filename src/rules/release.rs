@@ -234,8 +234,8 @@ impl fmt::Display for Release {
         let (major, minor, patch) = self.oldest;
         let (last_major, last_minor, _) = self.newest;
         if *self == Self::LATER {
- write!(f, "{major}.{minor} or later")
- } else if self.oldest == self.newest {
+            write!(f, "{major}.{minor} or later")
+        } else if self.oldest == self.newest {
             write!(f, "{major}.{minor}.{patch}")
         } else if (major, minor) == (last_major, last_minor) {
             write!(f, "{major}.{minor}")
@@ -304,14 +304,28 @@ mod tests {
     #[test]
     fn without_a_registration_the_files_narrow_the_range() {
         let told = |mode, has_directory_id, marker| {
-            let signs = Signs { mode: Some(mode), has_directory_id, marker, ..Signs::default() };
+            let signs = Signs {
+                mode: Some(mode),
+                has_directory_id,
+                marker,
+                ..Signs::default()
+            };
             signs.release().to_string()
         };
         assert_eq!(told(Mode::Zookeeper, Some(false), None), "2.8 to 3.9");
-        assert_eq!(told(Mode::Zookeeper, Some(false), Some(Marker::Empty)), "2.8 to 3.6");
-        assert_eq!(told(Mode::Zookeeper, Some(false), Some(Marker::Json)), "3.7 to 3.9");
+        assert_eq!(
+            told(Mode::Zookeeper, Some(false), Some(Marker::Empty)),
+            "2.8 to 3.6"
+        );
+        assert_eq!(
+            told(Mode::Zookeeper, Some(false), Some(Marker::Json)),
+            "3.7 to 3.9"
+        );
         assert_eq!(told(Mode::Kraft, Some(false), None), "3.0 to 3.6");
-        assert_eq!(told(Mode::Kraft, Some(true), Some(Marker::Empty)), "3.7 to 4.4");
+        assert_eq!(
+            told(Mode::Kraft, Some(true), Some(Marker::Empty)),
+            "3.7 to 4.4"
+        );
         assert_eq!(Release::supporting_up_to(34).to_string(), "4.5 or later");
     }
 

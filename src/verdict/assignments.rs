@@ -1,7 +1,7 @@
 //! The partitions and log directories that belong on this broker and are not there.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::facts::NodeFacts;
 use crate::facts::assignments::AbsentPartition;
@@ -29,11 +29,22 @@ pub(super) fn judge(node: &NodeFacts) -> Vec<Problem> {
         }
     }
     // A directory whose meta.properties is gone is reported as that, and may well be the one.
-    if node.log_dirs.iter().all(|log_dir| log_dir.meta.parsed().is_some()) {
+    if node
+        .log_dirs
+        .iter()
+        .all(|log_dir| log_dir.meta.parsed().is_some())
+    {
         for (id, partitions) in elsewhere {
-            let problem = Problem::new(Kind::LogDirMissing { id, partitions }, &node.log_dirs[0].path);
+            let problem = Problem::new(
+                Kind::LogDirMissing { id, partitions },
+                &node.log_dirs[0].path,
+            );
             if has_all_log_dirs(node) {
-                problems.push(problem.rated(Severity::Error).causing(Consequence::FailsReads));
+                problems.push(
+                    problem
+                        .rated(Severity::Error)
+                        .causing(Consequence::FailsReads),
+                );
             } else {
                 problems.push(problem.causing(Consequence::None));
             }
@@ -47,7 +58,7 @@ fn has_all_log_dirs(node: &NodeFacts) -> bool {
     let Some(config) = &node.config else {
         return false;
     };
-    let was_read = |dir| node.log_dirs.iter().any(|log_dir| log_dir.path == *dir);
+    let was_read = |dir: &PathBuf| node.log_dirs.iter().any(|log_dir| log_dir.path == *dir);
     config.data_dirs.iter().all(was_read)
 }
 
@@ -79,7 +90,11 @@ fn missing(absent: &AbsentPartition, home: &Path) -> Problem {
     match absent.standing {
         Standing::Replaceable { .. } => problem.causing(Consequence::SelfHeals),
         // It is elected although it is empty, and the others then cut their copies to match.
-        Standing::LastInSync { .. } => problem.rated(Severity::Error).causing(Consequence::LosesData),
-        Standing::OnlyCopy | Standing::Unknown => problem.rated(Severity::Error).causing(Consequence::FailsReads),
+        Standing::LastInSync { .. } => problem
+            .rated(Severity::Error)
+            .causing(Consequence::LosesData),
+        Standing::OnlyCopy | Standing::Unknown => problem
+            .rated(Severity::Error)
+            .causing(Consequence::FailsReads),
     }
 }

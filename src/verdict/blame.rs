@@ -83,11 +83,13 @@ impl Suspect {
         match self.effect {
             Effect::Unnoticed => if_unnoticed(problem),
             // The offsets that the damaged bytes held stay missing.
-            Effect::CutOffAlone if problem.offsets().is_some() => problem.causing(Consequence::FailsReads),
-            Effect::CutOffAlone => healed(problem),
-            Effect::CutOffWithRecords | Effect::Drops => {
-                problem.rated(Severity::Error).causing(Consequence::LosesData)
+            Effect::CutOffAlone if problem.offsets().is_some() => {
+                problem.causing(Consequence::FailsReads)
             }
+            Effect::CutOffAlone => healed(problem),
+            Effect::CutOffWithRecords | Effect::Drops => problem
+                .rated(Severity::Error)
+                .causing(Consequence::LosesData),
             Effect::Stops => problem.stopping(),
         }
     }
@@ -105,7 +107,12 @@ impl Suspects {
     fn of(segment: &SegmentFacts) -> Self {
         Self {
             in_log: segment.problems.iter().cloned().map(Suspect::new).collect(),
-            in_indexes: segment.index_problems.iter().cloned().map(Suspect::new).collect(),
+            in_indexes: segment
+                .index_problems
+                .iter()
+                .cloned()
+                .map(Suspect::new)
+                .collect(),
             is_recovered: segment.is_recovered,
         }
     }
@@ -160,7 +167,9 @@ impl Blame<'_> {
         let found = &culprit.found;
         // The offsets of the damaged bytes themselves are not among the intact ones that are lost.
         let intact = match found.resume_offset {
-            Some(resume) if found.first_offset == Some(hidden.first) => OffsetRange::new(resume, hidden.last),
+            Some(resume) if found.first_offset == Some(hidden.first) => {
+                OffsetRange::new(resume, hidden.last)
+            }
             _ => None,
         };
         culprit.drops(intact.unwrap_or(hidden));
@@ -175,9 +184,14 @@ impl Blame<'_> {
                 let kind = Kind::AbortOfUnknownVersion { version };
                 self.in_index(number, FileKind::TransactionIndex, kind)
             }
-            Failure::IndexFull { number, limit_bytes } => {
-                self.in_index(number, FileKind::TimeIndex, Kind::IndexTooLarge { limit_bytes })
-            }
+            Failure::IndexFull {
+                number,
+                limit_bytes,
+            } => self.in_index(
+                number,
+                FileKind::TimeIndex,
+                Kind::IndexTooLarge { limit_bytes },
+            ),
         }
     }
 
@@ -192,7 +206,11 @@ impl Blame<'_> {
         if let Some((lost, number)) = deleted.fresh {
             let segment = &self.segments[number];
             let file = segment.file(FileKind::TimeIndex);
-            let kind = match segment.index_problems.iter().find(|problem| problem.file == file) {
+            let kind = match segment
+                .index_problems
+                .iter()
+                .find(|problem| problem.file == file)
+            {
                 Some(known) => known.kind.clone(),
                 None => Kind::TimeIndexStopsShort {
                     largest: segment.largest_time,
@@ -274,10 +292,12 @@ impl Blame<'_> {
     /// makes such a gap.
     fn is_credible_start(&self, start: Offset) -> bool {
         let is_hole_around_start = |problem: &Problem| {
-            problem.code() == Code::OffsetHole && problem.offsets().is_some_and(|hole| hole.contains(start))
+            problem.code() == Code::OffsetHole
+                && problem.offsets().is_some_and(|hole| hole.contains(start))
         };
         let mut problems = self.segments.iter().flat_map(|segment| &segment.problems);
-        self.segments.last().is_some_and(|last| start <= last.end()) && !problems.any(is_hole_around_start)
+        self.segments.last().is_some_and(|last| start <= last.end())
+            && !problems.any(is_hole_around_start)
     }
 
     /// The problem that made the broker stumble at a spot: the damage that its walk had last met, or
@@ -295,7 +315,10 @@ impl Blame<'_> {
             return &mut self.suspects[spot.number].in_log[at];
         }
         let index = segment.file(FileKind::OffsetIndex);
-        let in_index = suspects.in_indexes.iter().position(|suspect| suspect.found.file == index);
+        let in_index = suspects
+            .in_indexes
+            .iter()
+            .position(|suspect| suspect.found.file == index);
         if let Some(at) = in_index
             && !suspects.is_recovered
         {
@@ -314,7 +337,8 @@ impl Blame<'_> {
     fn in_index(&mut self, number: usize, index: FileKind, kind: Kind) -> &mut Suspect {
         let file = self.segments[number].file(index);
         let known = &mut self.suspects[number].in_indexes;
-        let is_same = |suspect: &Suspect| suspect.found.file == file && suspect.found.code() == kind.code();
+        let is_same =
+            |suspect: &Suspect| suspect.found.file == file && suspect.found.code() == kind.code();
         let at = known.iter().position(is_same).unwrap_or(known.len());
         if at == known.len() {
             known.push(Suspect::new(Problem::new(kind, &file)));
@@ -334,7 +358,11 @@ impl Blame<'_> {
                 if drops_records && suspect.found.kind == Kind::IndexMissing {
                     continue;
                 }
-                let if_unnoticed = if suspects.is_recovered { healed } else { unnoticed_in_index };
+                let if_unnoticed = if suspects.is_recovered {
+                    healed
+                } else {
+                    unnoticed_in_index
+                };
                 problems.push(suspect.judged(if_unnoticed));
             }
         }
@@ -365,7 +393,9 @@ fn unnoticed_in_index(problem: Problem) -> Problem {
     let consequence = match (problem.severity, problem.code()) {
         (Severity::Error, _) => Consequence::FailsReads,
         // A broker then searches by the file's date, or passes the segment by.
-        (Severity::Warning, Code::TimeindexIncomplete | Code::TimeindexWrongEntry) => Consequence::FailsReads,
+        (Severity::Warning, Code::TimeindexIncomplete | Code::TimeindexWrongEntry) => {
+            Consequence::FailsReads
+        }
         _ => Consequence::None,
     };
     problem.causing(consequence)

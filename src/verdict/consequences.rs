@@ -36,7 +36,7 @@ pub(super) fn judged(found: &Problem, release: Release) -> Option<Problem> {
         | Kind::RepairUnfinished => return Some(problem.stopping()),
 
         Kind::NameMakesSegment { .. }
-        | Kind::EndMissing { .. }
+        | Kind::SegmentMissing { .. }
         | Kind::LogStartLeftBehind { .. }
         | Kind::TransactionHangs { .. }
         | Kind::RemoteMissing { .. }

@@ -72,11 +72,14 @@ pub struct Verdict {
 impl Checked {
     /// Its errors and warnings.
     pub fn alarms(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().filter(|problem| problem.severity > Severity::Note)
+        self.problems
+            .iter()
+            .filter(|problem| problem.severity > Severity::Note)
     }
 
     fn causing(&self, consequence: Consequence) -> impl Iterator<Item = &Problem> {
-        self.alarms().filter(move |problem| problem.consequence == Some(consequence))
+        self.alarms()
+            .filter(move |problem| problem.consequence == Some(consequence))
     }
 
     fn has(&self, consequence: Consequence) -> bool {
@@ -107,12 +110,17 @@ impl Diagnosis {
         // Among the general problems are those of partitions that are missing or set aside.
         let unlisted = |consequence| {
             let problems = self.general.causing(consequence);
-            problems.map(|problem| &problem.partition).collect::<HashSet<_>>().len()
+            problems
+                .map(|problem| &problem.partition)
+                .collect::<HashSet<_>>()
+                .len()
         };
         let (faults, more_faults) = self.worst_faults();
         let mut verdict = Verdict {
             release: self.release,
-            starts: !self.all().any(|checked| checked.has(Consequence::RefusesToStart)),
+            starts: !self
+                .all()
+                .any(|checked| checked.has(Consequence::RefusesToStart)),
             offsets_lost: 0,
             partitions_losing: unlisted(Consequence::LosesData),
             fate: self
@@ -146,7 +154,10 @@ impl Diagnosis {
     fn worst_faults(&self) -> (Vec<Problem>, usize) {
         let mut alarms: Vec<_> = self.all().flat_map(Checked::alarms).collect();
         alarms.sort_by_key(|problem| std::cmp::Reverse((problem.consequence, problem.severity)));
-        let worst = alarms.iter().take(MOST_FAULTS).map(|problem| (*problem).clone());
+        let worst = alarms
+            .iter()
+            .take(MOST_FAULTS)
+            .map(|problem| (*problem).clone());
         (worst.collect(), alarms.len().saturating_sub(MOST_FAULTS))
     }
 }

@@ -50,7 +50,10 @@ fn too_many_maps(node: &NodeFacts) -> Option<Problem> {
     if indexes < limit.saturating_mul(MOST_PERCENT_OF_MAPS) / 100 {
         return None;
     }
-    let problem = Problem::new(Kind::TooManyIndexes { indexes, limit }, &node.log_dirs.first()?.path);
+    let problem = Problem::new(
+        Kind::TooManyIndexes { indexes, limit },
+        &node.log_dirs.first()?.path,
+    );
     // Without its configuration, this may be a copy on a machine with other limits.
     if used_at_start > limit && node.config.is_some() && !node.is_live {
         return Some(problem.stopping());

@@ -40,11 +40,15 @@ impl Identity<'_> {
             SmallFile::Unreadable => return None,
             // A ZooKeeper broker writes the file anew.
             SmallFile::Absent if !self.node.is_kraft() => return None,
-            SmallFile::Malformed(_) if log_dir.has_empty_meta && !self.node.is_kraft() => return None,
+            SmallFile::Malformed(_) if log_dir.has_empty_meta && !self.node.is_kraft() => {
+                return None;
+            }
             SmallFile::Absent if !log_dir.has_directories => {
                 return Some(Problem::new(Kind::LogDirEmpty, &log_dir.path).stopping());
             }
-            SmallFile::Absent => Kind::MetaMissing { old: self.old_ids() },
+            SmallFile::Absent => Kind::MetaMissing {
+                old: self.old_ids(),
+            },
             SmallFile::Malformed(malformed) => Kind::MetaMalformed {
                 cause: malformed.cause.clone(),
                 old: self.old_ids(),
@@ -59,7 +63,11 @@ impl Identity<'_> {
 
     /// The `meta.properties` of the node's other log directories.
     fn others(&self) -> impl Iterator<Item = &MetaProperties> {
-        let others = self.node.log_dirs.iter().filter(|other| other.path != self.log_dir.path);
+        let others = self
+            .node
+            .log_dirs
+            .iter()
+            .filter(|other| other.path != self.log_dir.path);
         others.filter_map(|other| other.meta.parsed())
     }
 
@@ -104,7 +112,11 @@ impl Identity<'_> {
 
     /// The ids that the log directory had, as far as anything still tells. None is ever invented.
     fn old_ids(&self) -> OldIds {
-        let remnants = self.log_dir.remnants.as_ref().or(self.log_dir.meta.parsed());
+        let remnants = self
+            .log_dir
+            .remnants
+            .as_ref()
+            .or(self.log_dir.meta.parsed());
         let node = self
             .only_node()
             .or(self.others().find_map(|meta| meta.node_id))
@@ -115,12 +127,18 @@ impl Identity<'_> {
             .or(remnants.and_then(|meta| meta.cluster_id.clone()));
         let mut directory = node.and_then(|node| self.old_directory_id(node));
         if directory.is_none() {
-            directory = remnants.and_then(|meta| meta.directory_id).filter(|id| !id.is_reserved());
+            directory = remnants
+                .and_then(|meta| meta.directory_id)
+                .filter(|id| !id.is_reserved());
         }
         if directory.is_none() && !self.release.may_have(Change::DirectoryIds) {
             directory = Some(Ids::NO_DIRECTORY);
         }
-        OldIds { node, cluster, directory }
+        OldIds {
+            node,
+            cluster,
+            directory,
+        }
     }
 
     /// Why the node exits on a file that parses.
@@ -145,17 +163,30 @@ impl Identity<'_> {
             let expected = expected.clone();
             let dir = self.log_dir.path.clone();
             return Some(match self.node.mode {
-                Some(Mode::Zookeeper) => Kind::ZookeeperOfOtherCluster { stored, expected, dir },
-                _ => Kind::ClusterIdUnexpected { stored, expected, dir },
+                Some(Mode::Zookeeper) => Kind::ZookeeperOfOtherCluster {
+                    stored,
+                    expected,
+                    dir,
+                },
+                _ => Kind::ClusterIdUnexpected {
+                    stored,
+                    expected,
+                    dir,
+                },
             });
         }
         if let Some(id) = meta.directory_id
             && id.is_reserved()
             && meta.mode == Mode::Kraft
         {
-            return Some(Kind::DirectoryIdReserved { id, old: self.old_ids() });
+            return Some(Kind::DirectoryIdReserved {
+                id,
+                old: self.old_ids(),
+            });
         }
-        self.earlier.iter().find_map(|other| disagreement(meta, other))
+        self.earlier
+            .iter()
+            .find_map(|other| disagreement(meta, other))
     }
 
     /// The right ids, if the metadata log shows that it is the file's node id that was changed.
@@ -182,7 +213,8 @@ impl Identity<'_> {
             directory: voter.directory_id,
         };
         let is_only_voter = |node| {
-            self.log_dir.holds_metadata_log && matches!(self.voters(), [only] if only.node_id == node)
+            self.log_dir.holds_metadata_log
+                && matches!(self.voters(), [only] if only.node_id == node)
         };
 
         let mut owners = metadata.voters.clone();
@@ -209,7 +241,9 @@ impl Identity<'_> {
 
         let mut seats = metadata.voters.clone();
         seats.retain(|voter| voter.node_id == stored);
-        let has_seat = seats.iter().any(|voter| Some(voter.directory_id) == meta.directory_id);
+        let has_seat = seats
+            .iter()
+            .any(|voter| Some(voter.directory_id) == meta.directory_id);
         if has_seat || !self.log_dir.holds_metadata_log {
             return None;
         }

@@ -26,7 +26,10 @@ pub(super) fn judge(node: &NodeFacts, release: Release) -> Vec<Problem> {
         for duplicate in &log_dir.duplicates {
             problems.extend(of_duplicate(duplicate, node, release));
         }
-        if log_dir.loads_partitions && log_dir.holds_index_cache && !release.may_have(Change::KnowsIndexCache) {
+        if log_dir.loads_partitions
+            && log_dir.holds_index_cache
+            && !release.may_have(Change::KnowsIndexCache)
+        {
             let path = log_dir.path.join(names::REMOTE_INDEX_CACHE);
             problems.push(Problem::new(Kind::NameTooNew { release }, &path).stopping());
         }
@@ -36,14 +39,20 @@ pub(super) fn judge(node: &NodeFacts, release: Release) -> Vec<Problem> {
         problems.extend(of_unserved(log_dir, node, release));
         // A broker gives up the lock of a directory that it takes offline.
         if node.is_live && !log_dir.is_live && log_dir.loads_partitions && log_dir.has_directories {
-            problems.push(Problem::new(Kind::LogDirOffline, &log_dir.path).causing(Consequence::FailsReads));
+            problems.push(
+                Problem::new(Kind::LogDirOffline, &log_dir.path).causing(Consequence::FailsReads),
+            );
         }
     }
     problems
 }
 
 /// The directory in which the metadata log belongs, or also lies, if that is not this one.
-fn other_metadata_dir(node: &NodeFacts, log_dir: &LogDirFacts, earlier: &[LogDirFacts]) -> Option<PathBuf> {
+fn other_metadata_dir(
+    node: &NodeFacts,
+    log_dir: &LogDirFacts,
+    earlier: &[LogDirFacts],
+) -> Option<PathBuf> {
     if let Some(config) = &node.config
         && config.data_dirs.contains(&log_dir.path)
         && let Some(wanted) = &config.metadata_dir
@@ -57,14 +66,21 @@ fn other_metadata_dir(node: &NodeFacts, log_dir: &LogDirFacts, earlier: &[LogDir
 
 fn of_duplicate(duplicate: &Duplicate, node: &NodeFacts, release: Release) -> Option<Problem> {
     // A stale copy is renamed to `-stray` before it can clash with the other.
-    if duplicate.has_stale_copy && node.is_kraft() && release.may_have(Change::RenamesDoubtfulCopies) {
+    if duplicate.has_stale_copy
+        && node.is_kraft()
+        && release.may_have(Change::RenamesDoubtfulCopies)
+    {
         return None;
     }
     let kind = Kind::DuplicatePartition {
         this: duplicate.this.clone(),
         other: duplicate.other.clone(),
     };
-    Some(Problem::new(kind, &duplicate.this).within(Some(&duplicate.name)).stopping())
+    Some(
+        Problem::new(kind, &duplicate.this)
+            .within(Some(&duplicate.name))
+            .stopping(),
+    )
 }
 
 /// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so it
@@ -80,7 +96,8 @@ fn of_unserved(log_dir: &LogDirFacts, node: &NodeFacts, release: Release) -> Vec
             Role::SetAside => Consequence::LosesData,
             _ => Consequence::RefusesToStart,
         };
-        for problem in partition::judge(unserved, node, release, topic_ids.judge(unserved)).problems {
+        for problem in partition::judge(unserved, node, release, topic_ids.judge(unserved)).problems
+        {
             if problem.consequence >= Some(least) {
                 // It may be the only copy, so it is moved and not mended.
                 problems.push(problem.fixed_by(Fix::MoveAside(Some(unserved.dir.clone()))));

@@ -26,7 +26,10 @@ pub(super) fn judge(node: &NodeFacts, release: Release) -> Vec<Problem> {
     if let Some(metadata) = &node.metadata
         && metadata.is_own
         && !metadata.is_foreign
-        && node.log_dirs.iter().any(|log_dir| log_dir.holds_metadata_log)
+        && node
+            .log_dirs
+            .iter()
+            .any(|log_dir| log_dir.holds_metadata_log)
     {
         problems.extend(failed_replay(metadata, release));
         let is_broker = node.config.as_ref().and_then(|config| config.is_broker);
@@ -63,7 +66,11 @@ fn quorum(node: &NodeFacts, release: Release) -> Option<Problem> {
         let meta = log_dir.meta.parsed();
         meta.is_some_and(|meta| meta.mode == Mode::Zookeeper && meta.directory_id.is_none())
     });
-    let kind = if was_never_migrated { Kind::ZookeeperDirectory } else { Kind::MetadataLogMissing };
+    let kind = if was_never_migrated {
+        Kind::ZookeeperDirectory
+    } else {
+        Kind::MetadataLogMissing
+    };
     let problem = Problem::new(kind, &dir);
     if is_alone && is_dynamic {
         return Some(problem.stopping());
@@ -73,9 +80,17 @@ fn quorum(node: &NodeFacts, release: Release) -> Option<Problem> {
     }
     if is_alone {
         // It starts a new, empty cluster, in which all of its partitions are strays.
-        return Some(problem.causing(Consequence::LosesData).fated(fate_of_strays(release)));
+        return Some(
+            problem
+                .causing(Consequence::LosesData)
+                .fated(fate_of_strays(release)),
+        );
     }
-    Some(problem.rated(Severity::Warning).causing(Consequence::SelfHeals))
+    Some(
+        problem
+            .rated(Severity::Warning)
+            .causing(Consequence::SelfHeals),
+    )
 }
 
 /// What is intact in the metadata log, and still more than the release takes.
@@ -98,19 +113,34 @@ fn failed_replay(metadata: &MetadataFacts, release: Release) -> Option<Problem> 
     let level = metadata.level?;
     if level < *Release::NEWEST.metadata_versions().start() {
         let release = Release::NEWEST;
-        return Some(matters_at_upgrade(problem(Kind::MetadataVersionRefused { level, release })));
+        return Some(matters_at_upgrade(problem(Kind::MetadataVersionRefused {
+            level,
+            release,
+        })));
     }
     None
 }
 
-fn refused_setting(setting: &TopicSetting, metadata: &MetadataFacts, release: Release) -> Option<Problem> {
+fn refused_setting(
+    setting: &TopicSetting,
+    metadata: &MetadataFacts,
+    release: Release,
+) -> Option<Problem> {
     let TopicSetting { topic, key, value } = setting.clone();
     let takes = limits::refusal(&key, &value, true)?.to_string();
     let strict_since = match key.as_str() {
         "segment.bytes" => Change::LargeSegmentsOfTopic,
         _ => Change::DropsZookeeper,
     };
-    let problem = Problem::new(Kind::TopicSettingRefused { topic, key, value, takes }, &metadata.dir);
+    let problem = Problem::new(
+        Kind::TopicSettingRefused {
+            topic,
+            key,
+            value,
+            takes,
+        },
+        &metadata.dir,
+    );
     if release.may_have(strict_since) {
         Some(problem.stopping())
     } else {
@@ -124,7 +154,11 @@ fn matters_at_upgrade(problem: Problem) -> Problem {
 
 /// A node writes a missing `quorum-state` anew. But the last leader then exits as soon as another
 /// voter tells it who leads, because it does not remember that it was elected.
-pub(super) fn quorum_state(quorum: &QuorumFacts, log: &PartitionFacts, node: &NodeFacts) -> Option<Problem> {
+pub(super) fn quorum_state(
+    quorum: &QuorumFacts,
+    log: &PartitionFacts,
+    node: &NodeFacts,
+) -> Option<Problem> {
     let file = log.dir.join(names::QUORUM_STATE);
     let (has_led, may_have_led) = match (&quorum.last_election, &node.voters, node.id) {
         (Some(election), _, Some(own)) => {

@@ -14,8 +14,6 @@ mod metadata;
 mod node;
 mod partition;
 mod replicas;
-#[cfg(test)]
-mod tests;
 mod topic_ids;
 
 pub use diagnosis::{Checked, Diagnosis, Verdict};

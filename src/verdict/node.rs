@@ -9,7 +9,7 @@ use crate::problem::{Kind, Problem};
 use crate::rules::release::Release;
 
 /// The problems of a node, each with what the next start of `release` does about it.
-pub fn judge(mut facts: NodeFacts, release: Release) -> Diagnosis {
+pub fn judge(facts: NodeFacts, release: Release) -> Diagnosis {
     let mut problems = config::judge(&facts, release);
     problems.extend(log_dirs::judge(&facts, release));
     problems.extend(metadata::judge(&facts, release));
@@ -51,7 +51,11 @@ pub fn judge(mut facts: NodeFacts, release: Release) -> Diagnosis {
 
 /// A start can be foretold only for a partition that a broker serves, and only if no file of that
 /// broker was lost with the end of an archive.
-fn as_far_as_known(problems: Vec<Problem>, found: &PartitionFacts, node: &NodeFacts) -> Vec<Problem> {
+fn as_far_as_known(
+    problems: Vec<Problem>,
+    found: &PartitionFacts,
+    node: &NodeFacts,
+) -> Vec<Problem> {
     if found.is_cut_off {
         only_certain(problems)
     } else if node.is_cut_off || found.role != Role::Served {
@@ -67,5 +71,9 @@ fn only_certain(problems: Vec<Problem>) -> Vec<Problem> {
     let is_certain = |problem: &Problem| {
         problem.position.is_some() && !matches!(problem.kind, Kind::EndMissing { .. })
     };
-    problems.into_iter().filter(is_certain).map(Problem::unforetold).collect()
+    problems
+        .into_iter()
+        .filter(is_certain)
+        .map(Problem::unforetold)
+        .collect()
 }

@@ -23,7 +23,11 @@ pub(super) fn judge(
     let look = &facts.look;
     let mut found = problems_in(look, facts, node, release);
     for earlier in &facts.earlier_looks {
-        keep_confirmed(&mut found, earlier, &problems_in(earlier, facts, node, release));
+        keep_confirmed(
+            &mut found,
+            earlier,
+            &problems_in(earlier, facts, node, release),
+        );
     }
     for problem in &facts.problems {
         found.extend(consequences::judged(problem, release));
@@ -55,7 +59,11 @@ pub(super) fn judge(
     };
     if checked.alarms().next().is_some() && !look.segments.is_empty() {
         checked.sightings = Some(Box::new(Sightings {
-            runs: look.segments.iter().map(SegmentFacts::trusted_runs).collect(),
+            runs: look
+                .segments
+                .iter()
+                .map(SegmentFacts::trusted_runs)
+                .collect(),
             has_transactions: look.has_transactions,
         }));
     }
@@ -63,7 +71,12 @@ pub(super) fn judge(
 }
 
 /// The problems of one look at the directory.
-fn problems_in(look: &Look, facts: &PartitionFacts, node: &NodeFacts, release: Release) -> Vec<Problem> {
+fn problems_in(
+    look: &Look,
+    facts: &PartitionFacts,
+    node: &NodeFacts,
+    release: Release,
+) -> Vec<Problem> {
     let mut problems = Vec::new();
     for problem in &look.files.problems {
         problems.extend(consequences::judged(problem, release));
@@ -87,7 +100,10 @@ fn keep_confirmed(problems: &mut Vec<Problem>, earlier: &Look, earlier_problems:
         .map(|problem| (problem.code(), &problem.file, problem.position))
         .collect();
     problems.retain(|problem| {
-        let was_unread = earlier.errors.iter().any(|error| error.path() == Some(&problem.file));
+        let was_unread = earlier
+            .errors
+            .iter()
+            .any(|error| error.path() == Some(&problem.file));
         problem.severity == Severity::Note
             || was_unread
             || known.contains(&(problem.code(), &problem.file, problem.position))
@@ -102,14 +118,18 @@ fn depends_on_unknown_settings(look: &Look) -> bool {
     };
     for segment in &look.segments {
         let time_index = segment.file(FileKind::TimeIndex);
-        let has_false_age = segment.index_problems.iter().any(|problem| {
-            problem.file == time_index && problem.code() != Code::IndexBadLength
-        });
+        let has_false_age = segment
+            .index_problems
+            .iter()
+            .any(|problem| problem.file == time_index && problem.code() != Code::IndexBadLength);
         if has_false_age && !segment.is_recovered && rehearsal.retention.is_none() {
             return true;
         }
         let has_wrong_offset = segment.problems.iter().any(|problem| {
-            matches!(problem.code(), Code::OffsetOutOfOrder | Code::OffsetOutsideSegment)
+            matches!(
+                problem.code(),
+                Code::OffsetOutOfOrder | Code::OffsetOutsideSegment
+            )
         });
         if has_wrong_offset && segment.is_recovered && !rehearsal.knows_index_interval {
             return true;

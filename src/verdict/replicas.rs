@@ -28,7 +28,10 @@ pub(super) fn judged(problem: Problem, facts: &PartitionFacts) -> Problem {
 /// Whether the broker puts an empty directory in the place of this one, for the same topic.
 fn is_made_anew(problem: &Problem) -> bool {
     problem.consequence == Some(Consequence::LosesData)
-        && matches!(problem.fate, Some(Fate::SetAside | Fate::Erased | Fate::MayBeErased))
+        && matches!(
+            problem.fate,
+            Some(Fate::SetAside | Fate::Erased | Fate::MayBeErased)
+        )
         && matches!(problem.fix(), Fix::WriteTopicId(_))
 }
 
@@ -38,7 +41,8 @@ fn is_in_cut_tail(problem: &Problem, facts: &PartitionFacts) -> bool {
         problem.consequence,
         Some(Consequence::LosesData | Consequence::FailsReads)
     );
-    let is_damage = problem.fix() == Fix::RewriteSegment && problem.code() != Code::TransactionHangs;
+    let is_damage =
+        problem.fix() == Fix::RewriteSegment && problem.code() != Code::TransactionHangs;
     if !does_harm || !is_damage || facts.stopped_cleanly || facts.is_live {
         return false;
     }
@@ -53,9 +57,17 @@ fn is_in_cut_tail(problem: &Problem, facts: &PartitionFacts) -> bool {
 fn end_after_start(facts: &PartitionFacts) -> Option<Offset> {
     let rehearsal = facts.look.rehearsal.as_ref()?;
     let Some(load) = &rehearsal.load else {
-        return Some(facts.look.readable.map_or(rehearsal.log_start, |readable| readable.last + 1));
+        return Some(
+            facts
+                .look
+                .readable
+                .map_or(rehearsal.log_start, |readable| readable.last + 1),
+        );
     };
-    let deletes_all = load.removals.iter().any(|removal| matches!(removal, Removal::All { .. }));
+    let deletes_all = load
+        .removals
+        .iter()
+        .any(|removal| matches!(removal, Removal::All { .. }));
     if load.failure.is_some() || deletes_all {
         return None;
     }

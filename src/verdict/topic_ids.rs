@@ -8,7 +8,8 @@ use crate::facts::partition::{PartitionFacts, Registered, Role};
 use crate::facts::small_file::SmallFile;
 use crate::format::checkpoint::MalformedText;
 use crate::format::meta::Mode;
-use crate::format::names::{self, METADATA_TOPIC_ID};
+use crate::format::names;
+use crate::format::raft::METADATA_TOPIC_ID;
 use crate::problem::{Consequence, Fate, Fix, Kind, Problem, Severity};
 use crate::rules::release::{Change, Release};
 use crate::types::Uuid;
@@ -29,11 +30,21 @@ impl<'a> TopicIds<'a> {
     pub fn new(node: &'a NodeFacts, release: Release) -> Self {
         let mut votes = HashMap::<_, HashMap<_, _>>::new();
         for partition in &node.partitions {
-            if let (Some(name), Some(id)) = (&partition.name, partition.look.files.topic_id.parsed()) {
-                *votes.entry(name.topic.as_str()).or_default().entry(*id).or_default() += 1;
+            if let (Some(name), Some(id)) =
+                (&partition.name, partition.look.files.topic_id.parsed())
+            {
+                *votes
+                    .entry(name.topic.as_str())
+                    .or_default()
+                    .entry(*id)
+                    .or_default() += 1;
             }
         }
-        Self { node, release, votes }
+        Self {
+            node,
+            release,
+            votes,
+        }
     }
 
     /// What is wrong with a partition's `partition.metadata`, or with its place on this node.
@@ -53,13 +64,19 @@ impl<'a> TopicIds<'a> {
                 };
                 Some(in_id_file(kind, partition).stopping())
             }
-            SmallFile::Absent if is_served && !partition.is_metadata_log() => self.missing(partition),
+            SmallFile::Absent if is_served && !partition.is_metadata_log() => {
+                self.missing(partition)
+            }
             // On a running broker the metadata log and this file are not of one moment.
-            SmallFile::Parsed(found) if is_served && !self.node.is_live => match &partition.registered {
-                None => self.against_other_partitions(partition, *found),
-                Some(registered) if self.is_zookeeper() => against_zookeeper(partition, *found, registered),
-                Some(registered) => self.against_metadata(partition, *found, registered),
-            },
+            SmallFile::Parsed(found) if is_served && !self.node.is_live => {
+                match &partition.registered {
+                    None => self.against_other_partitions(partition, *found),
+                    Some(registered) if self.is_zookeeper() => {
+                        against_zookeeper(partition, *found, registered)
+                    }
+                    Some(registered) => self.against_metadata(partition, *found, registered),
+                }
+            }
             _ => None,
         }
     }
@@ -115,19 +132,30 @@ impl<'a> TopicIds<'a> {
             Some(problem.stopping())
         } else {
             // The broker serves the partition, and writes the file anew.
-            Some(problem.rated(Severity::Note).causing(Consequence::SelfHeals))
+            Some(
+                problem
+                    .rated(Severity::Note)
+                    .causing(Consequence::SelfHeals),
+            )
         }
     }
 
     /// Without the cluster's state, only the other partitions of the topic tell anything.
     fn against_other_partitions(&self, partition: &PartitionFacts, found: Uuid) -> Option<Problem> {
         let fate = fate_of_strays(self.release);
-        let has_own_log = self.node.metadata.as_ref().is_some_and(|metadata| metadata.is_own);
+        let has_own_log = self
+            .node
+            .metadata
+            .as_ref()
+            .is_some_and(|metadata| metadata.is_own);
         if has_own_log && self.node.is_only_voter() {
             let problem = Problem::new(Kind::MetadataLogIsNew, &partition.dir);
             return Some(as_stray(problem, partition, fate));
         }
-        let ids_of_topic = self.votes.get(partition.name.as_ref()?.topic.as_str())?.len();
+        let ids_of_topic = self
+            .votes
+            .get(partition.name.as_ref()?.topic.as_str())?
+            .len();
         match self.right_id(partition) {
             Some(right) if right == found => None,
             Some(right) => {
@@ -168,7 +196,11 @@ impl<'a> TopicIds<'a> {
         let is_settled = partition.stopped_cleanly && self.node.metadata.as_ref()?.is_own;
         let fate = fate_of_strays(self.release);
         let dir = partition.dir.clone();
-        let note = |kind| Problem::new(kind, &partition.dir).causing(Consequence::None).fated(fate);
+        let note = |kind| {
+            Problem::new(kind, &partition.dir)
+                .causing(Consequence::None)
+                .fated(fate)
+        };
         let stray = |kind| as_stray(Problem::new(kind, &partition.dir), partition, fate);
         Some(match registered.topic_id {
             None if registered.was_deleted => {
@@ -185,9 +217,11 @@ impl<'a> TopicIds<'a> {
                     problem.rated(Severity::Warning)
                 }
             }
-            Some(right) if right != found => {
-                as_stray(in_id_file(Kind::TopicIdWrong { found, right }, partition), partition, fate)
-            }
+            Some(right) if right != found => as_stray(
+                in_id_file(Kind::TopicIdWrong { found, right }, partition),
+                partition,
+                fate,
+            ),
             Some(_) if is_settled => stray(Kind::NotAssigned),
             Some(_) => note(Kind::NotAssigned),
         })
@@ -201,20 +235,32 @@ fn was_well_formed(partition: &PartitionFacts) -> bool {
 }
 
 /// A ZooKeeper broker keeps what is not its own, and only does not serve it.
-fn against_zookeeper(partition: &PartitionFacts, found: Uuid, registered: &Registered) -> Option<Problem> {
+fn against_zookeeper(
+    partition: &PartitionFacts,
+    found: Uuid,
+    registered: &Registered,
+) -> Option<Problem> {
     let kind = match (registered.leader_epoch, registered.topic_id) {
         (None, _) => Kind::TopicUnknown,
         (Some(_), _) if !registered.is_replica => Kind::NotAssigned,
         (Some(_), Some(right)) if right != found => {
             let problem = in_id_file(Kind::TopicIdWrong { found, right }, partition);
-            return Some(problem.causing(Consequence::FailsReads).fated(Fate::Unserved));
+            return Some(
+                problem
+                    .causing(Consequence::FailsReads)
+                    .fated(Fate::Unserved),
+            );
         }
         (Some(_), _) => return None,
     };
     let problem = Problem::new(kind, &partition.dir).fated(Fate::Unserved);
     if partition.look.readable.is_some() && registered.leader_epoch.is_none() {
         // This is what a ZooKeeper that has lost its data looks like.
-        return Some(problem.rated(Severity::Warning).causing(Consequence::FailsReads));
+        return Some(
+            problem
+                .rated(Severity::Warning)
+                .causing(Consequence::FailsReads),
+        );
     }
     Some(problem.causing(Consequence::None))
 }
@@ -235,6 +281,8 @@ fn as_stray(problem: Problem, partition: &PartitionFacts, fate: Fate) -> Problem
     let problem = problem.fated(fate);
     match partition.look.readable {
         Some(lost) => problem.losing(lost),
-        None => problem.rated(Severity::Note).causing(Consequence::SelfHeals),
+        None => problem
+            .rated(Severity::Note)
+            .causing(Consequence::SelfHeals),
     }
 }

@@ -262,10 +262,15 @@ impl Partition {
             stopped_cleanly: false,
             recovery_point: Offset(0),
             log_start: Offset(0),
-            is_deleted: self.name.as_ref().is_some_and(|name| name.state == DirState::Delete),
+            is_deleted: self
+                .name
+                .as_ref()
+                .is_some_and(|name| name.state == DirState::Delete),
             is_tiered: settings.is_tiered == Some(true),
             // The verdict says so wherever an unknown interval could change it.
-            index_interval_bytes: settings.index_interval_bytes.unwrap_or(DEFAULT_INTERVAL_BYTES),
+            index_interval_bytes: settings
+                .index_interval_bytes
+                .unwrap_or(DEFAULT_INTERVAL_BYTES),
             index_bytes: settings.index_bytes,
         };
         if let Some(log_dir) = &self.log_dir

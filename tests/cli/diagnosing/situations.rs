@@ -10,19 +10,6 @@ use tempfile::TempDir;
 use super::cases::Dir;
 use crate::support::{Run, copy_of, copy_tree, files, frames, lock, resize};
 
-/// The codes that only these tests give.
-pub const CODES: [&str; 9] = [
-    "log-dir-missing",
-    "log-dir-offline",
-    "metadata-log-missing",
-    "mode-mismatch",
-    "permission-denied",
-    "quorum-without-voters",
-    "retention-passed",
-    "setting-refused",
-    "swap-deletes-segment",
-];
-
 struct Node {
     scratch: TempDir,
     dir: PathBuf,
@@ -357,7 +344,7 @@ fn the_verdict_says_what_was_not_checked() {
     resize(&log, frames(&log)[3].position + 5);
     let text = kdump!("verify", node.dir).exits(1).text();
     assert!(
-        text.contains("Without --config")
+        text.contains("give --config")
             && text
                 .trim_end()
                 .lines()

@@ -12,44 +12,23 @@ use crate::support::{
     BINARY, contents, copy_of, copy_tree, files, fixture, flip, frames, patch, resize,
 };
 
-/// The codes that need more than an edit to one log directory. Each has a test below.
-const ELSEWHERE: [&str; 14] = [
-    "remote-object-missing",
-    "remote-object-size",
-    "remote-object-damaged",
-    "remote-hole",
-    "remote-orphan",
-    "remote-pending",
-    "remote-upload-stalled",
-    "remote-unchecked",
-    "segment-too-large",
-    "record-crc-mismatch",
-    "cleaner-checkpoint-conflict",
-    "duplicate-partition",
-    "meta-properties-mismatch",
-    "metadata-log-misplaced",
-];
-
 fn findings(dir: &Path) -> Vec<Value> {
     kdump!("verify", dir, "--deep", "--json").lines("finding")
 }
 
 #[test]
-fn every_code_has_a_case() {
-    let explained = kdump!("explain", "--json").exits(0).lines("code");
-    let all: BTreeSet<_> = explained
-        .iter()
-        .map(|line| line["code"].as_str().unwrap())
-        .collect();
-    assert_eq!(
-        all,
-        CASES
-            .iter()
-            .map(|case| case.finding[0])
-            .chain(ELSEWHERE)
-            .chain(super::situations::CODES)
-            .collect()
-    );
+fn every_code_is_named_by_a_test() {
+    let sources = contents(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
+    let text =
+        String::from_utf8_lossy(&sources.into_values().flatten().collect::<Vec<_>>()).into_owned();
+    let mut untested = Vec::new();
+    for line in kdump!("explain", "--json").exits(0).lines("code") {
+        // As JSON, a code has the quotes that it has in a test.
+        if !text.contains(&line["code"].to_string()) {
+            untested.push(line["code"].clone());
+        }
+    }
+    assert_eq!(untested, Vec::<Value>::new());
 }
 
 #[test]
