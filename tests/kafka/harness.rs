@@ -1,8 +1,9 @@
-//! Real Kafka: its tools, a combined KRaft node on loopback, and its clients.
+//! Real Kafka: its tools, a combined KRaft node or a cluster on loopback, and its clients.
 
 #![allow(dead_code, reason = "a test run may use a part")]
 
 pub mod client;
+pub mod cluster;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -250,7 +251,7 @@ impl Broker {
     }
 
     pub fn client(&self) -> Client {
-        Client::connect(self.port)
+        Client::connect(&self.address())
     }
 
     /// What it has logged so far, at level INFO.

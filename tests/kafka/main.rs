@@ -11,6 +11,7 @@
 mod support;
 
 mod answers;
+mod cluster;
 mod erasing;
 mod harness;
 mod quorum;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::{Process, Settings, command};
+use super::{Process, Settings, command, wait_until};
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,16 +52,25 @@ pub struct Consumed {
     pub error: Option<String>,
 }
 
+/// Where a partition is, as a broker tells it.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Placement {
+    pub topic_id: String,
+    pub leader: Option<u32>,
+    pub replicas: Vec<u32>,
+    pub isr: Vec<u32>,
+}
+
 pub struct Client {
     process: Process,
     answers: BufReader<ChildStdout>,
 }
 
 impl Client {
-    pub(super) fn connect(port: u16) -> Self {
+    pub(super) fn connect(bootstrap: &str) -> Self {
         let mut command = command("Client");
         let mut child = command
-            .arg(port.to_string())
+            .arg(bootstrap)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -73,7 +82,18 @@ impl Client {
     }
 
     #[track_caller]
-    fn ask<T: DeserializeOwned>(&mut self, mut request: Value, settings: Settings) -> T {
+    fn ask<T: DeserializeOwned>(&mut self, request: Value, settings: Settings) -> T {
+        match self.try_ask(request, settings) {
+            Ok(answer) => answer,
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    fn try_ask<T: DeserializeOwned>(
+        &mut self,
+        mut request: Value,
+        settings: Settings,
+    ) -> Result<T, String> {
         request["settings"] = settings.iter().copied().collect();
         self.process
             .0
@@ -85,14 +105,10 @@ impl Client {
         let mut line = String::new();
         self.answers.read_line(&mut line).unwrap();
         let mut reply: Value = serde_json::from_str(&line).expect("the client ended");
-        assert!(
-            reply["failure"].is_null(),
-            "{} {}: {}",
-            request["do"],
-            request["topic"],
-            reply["failure"]
-        );
-        serde_json::from_value(reply["answer"].take()).unwrap()
+        if let Some(failure) = reply["failure"].as_str() {
+            return Err(format!("{} {}: {failure}", request["do"], request["topic"]));
+        }
+        Ok(serde_json::from_value(reply["answer"].take()).unwrap())
     }
 
     /// Creates a topic, waits for its logs, and gives its id.
@@ -184,5 +200,95 @@ impl Client {
     #[track_caller]
     pub fn committed(&mut self, group: &str) -> BTreeMap<String, i64> {
         self.ask(json!({"do": "committed", "group": group}), &[])
+    }
+
+    /// As `create`, with so many replicas of each partition.
+    #[track_caller]
+    pub fn create_replicated(
+        &mut self,
+        topic: &str,
+        partitions: u32,
+        replicas: u32,
+        settings: Settings,
+    ) -> String {
+        let request =
+            json!({"do": "create", "topic": topic, "partitions": partitions, "replicas": replicas});
+        self.ask(request, settings)
+    }
+
+    /// Commits an offset for a group that has no members.
+    #[track_caller]
+    pub fn commit(&mut self, group: &str, topic: &str, partition: u32, offset: i64) {
+        let request = json!({"do": "commit", "group": group, "topic": topic, "partition": partition, "offset": offset});
+        self.ask::<bool>(request, &[]);
+    }
+
+    /// Every partition by `topic-partition`, those of the internal topics too.
+    #[track_caller]
+    pub fn partitions(&mut self) -> BTreeMap<String, Placement> {
+        self.ask(json!({"do": "partitions"}), &[])
+    }
+
+    /// Waits until every partition passes the check.
+    #[track_caller]
+    pub fn wait_for_partitions(&mut self, what: &str, check: impl Fn(&Placement) -> bool) {
+        wait_until(what, || {
+            let answer =
+                self.try_ask::<BTreeMap<String, Placement>>(json!({"do": "partitions"}), &[]);
+            answer.is_ok_and(|partitions| partitions.values().all(&check))
+        });
+    }
+
+    /// Waits until every partition has a leader, and all of its replicas are in sync.
+    #[track_caller]
+    pub fn wait_in_sync(&mut self) {
+        self.wait_for_partitions("all replicas are in sync", |it| {
+            it.leader.is_some() && it.isr.len() == it.replicas.len()
+        });
+    }
+
+    /// The settings that were set on the topic itself.
+    #[track_caller]
+    pub fn settings(&mut self, topic: &str) -> BTreeMap<String, String> {
+        self.ask(json!({"do": "settings", "topic": topic}), &[])
+    }
+
+    /// Makes a node the leader of a partition, so that `consume` then reads that node's replica.
+    #[track_caller]
+    pub fn lead(&mut self, topic: &str, partition: u32, node: u32) {
+        let request = json!({"do": "lead", "topic": topic, "partition": partition, "node": node});
+        wait_until("the node leads", || {
+            self.try_ask(request.clone(), &[]) == Ok(true)
+        });
+    }
+
+    /// Adds a SCRAM user, and an ACL that lets it write to one topic.
+    #[track_caller]
+    pub fn add_user(&mut self, user: &str, password: &str, topic: &str) {
+        let request = json!({"do": "add-user", "user": user, "password": password, "topic": topic});
+        self.ask::<bool>(request, &[]);
+    }
+
+    /// Sends one record to partition 0 as a SCRAM user, through a listener that asks for one.
+    pub fn produce_as(
+        &mut self,
+        address: &str,
+        user: &str,
+        password: &str,
+        topic: &str,
+    ) -> Result<Vec<i64>, String> {
+        let module = "org.apache.kafka.common.security.scram.ScramLoginModule";
+        let login = format!(r#"{module} required username="{user}" password="{password}";"#);
+        let settings = [
+            ("bootstrap.servers", address),
+            ("security.protocol", "SASL_PLAINTEXT"),
+            ("sasl.mechanism", "SCRAM-SHA-256"),
+            ("sasl.jaas.config", &login),
+        ];
+        let records = [json!({"value": user})];
+        self.try_ask(
+            json!({"do": "produce", "topic": topic, "partition": 0, "records": records}),
+            &settings,
+        )
     }
 }

@@ -8,11 +8,14 @@ import org.apache.kafka.clients.admin.*;
 import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.*;
+import org.apache.kafka.common.acl.*;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.*;
+import org.apache.kafka.common.resource.*;
 import org.apache.kafka.common.serialization.*;
 
 /**
- * Kafka's own clients, for a broker on loopback: Client PORT.
+ * Kafka's own clients, for brokers on loopback: Client BOOTSTRAP_SERVERS.
  *
  * <p>Each line of stdin is a JSON request, answered by one JSON line. harness/client.rs describes the requests.
  */
@@ -25,7 +28,7 @@ public class Client {
   static volatile long streamed;
 
   public static void main(String[] args) throws Exception {
-    bootstrap = "127.0.0.1:" + args[0];
+    bootstrap = args[0];
     admin = Admin.create(Map.of("bootstrap.servers", bootstrap));
     var in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = in.readLine()) != null; System.out.flush()) {
@@ -46,19 +49,24 @@ public class Client {
     var settings = new HashMap<String, String>();
     request.path("settings").properties().forEach(e -> settings.put(e.getKey(), e.getValue().asText()));
     return switch (request.get("do").asText()) {
-      case "create" -> create(topic, request.get("partitions").asInt(), settings);
+      case "create" -> create(topic, request.get("partitions").asInt(), request.path("replicas").asInt(1), settings);
       case "produce" -> produce(partition, request.get("records"), settings);
       case "stream" -> stream(topic, request.get("keys").asInt(), request.get("per_second").asInt(), settings);
       case "stop-stream" -> { streaming = false; stream.join(5000); yield streamed; }
       case "consume" -> consume(partition, request.get("from"), settings);
       case "offsets" -> offsets(partition, request.get("timestamps"), settings);
       case "committed" -> committed(request.get("group").asText());
+      case "commit" -> commit(request.get("group").asText(), partition, request.get("offset").asLong());
+      case "partitions" -> partitions();
+      case "settings" -> settings(topic);
+      case "lead" -> lead(partition, request.get("node").asInt());
+      case "add-user" -> addUser(request.get("user").asText(), request.get("password").asText(), topic);
       default -> throw new IllegalArgumentException(request.toString());
     };
   }
 
-  static String create(String topic, int partitions, Map<String, String> settings) throws Exception {
-    var created = admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1).configs(settings)));
+  static String create(String topic, int partitions, int replicas, Map<String, String> settings) throws Exception {
+    var created = admin.createTopics(List.of(new NewTopic(topic, partitions, (short) replicas).configs(settings)));
     String id = created.topicId(topic).get().toString();
     try (var consumer = consumer(Map.of())) { // Only a partition whose log exists has an end offset.
       for (int p = 0; p < partitions; p++) consumer.endOffsets(List.of(new TopicPartition(topic, p)));
@@ -157,6 +165,59 @@ public class Client {
     admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get()
         .forEach((partition, committed) -> { if (committed != null) offsets.put(partition.toString(), committed.offset()); });
     return offsets;
+  }
+
+  static boolean commit(String group, TopicPartition partition, long offset) throws Exception {
+    admin.alterConsumerGroupOffsets(group, Map.of(partition, new OffsetAndMetadata(offset))).all().get();
+    return true;
+  }
+
+  static Map<String, Object> partitions() throws Exception {
+    var partitions = new TreeMap<String, Object>();
+    var names = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+    for (var topic : admin.describeTopics(names).allTopicNames().get().values()) {
+      for (var p : topic.partitions()) {
+        Integer leader = p.leader() == null || p.leader().id() < 0 ? null : p.leader().id();
+        partitions.put(topic.name() + "-" + p.partition(), object("topic_id", topic.topicId().toString(),
+            "leader", leader, "replicas", ids(p.replicas()), "isr", ids(p.isr())));
+      }
+    }
+    return partitions;
+  }
+
+  static List<Integer> ids(List<Node> nodes) {
+    return nodes.stream().map(Node::id).toList();
+  }
+
+  static Map<String, String> settings(String topic) throws Exception {
+    var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    var own = new TreeMap<String, String>();
+    for (var entry : admin.describeConfigs(List.of(resource)).all().get().get(resource).entries()) {
+      if (entry.source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG) own.put(entry.name(), entry.value());
+    }
+    return own;
+  }
+
+  /** One attempt to make a node the leader: it becomes the first replica, and is elected. True once it leads. */
+  static boolean lead(TopicPartition partition, int node) throws Exception {
+    var topic = admin.describeTopics(List.of(partition.topic())).allTopicNames().get().get(partition.topic());
+    var now = topic.partitions().get(partition.partition());
+    if (now.leader() != null && now.leader().id() == node) return true;
+    var replicas = new ArrayList<>(ids(now.replicas()));
+    replicas.remove(Integer.valueOf(node));
+    replicas.add(0, node);
+    admin.alterPartitionReassignments(Map.of(partition, Optional.of(new NewPartitionReassignment(replicas)))).all().get();
+    admin.electLeaders(ElectionType.PREFERRED, Set.of(partition)).partitions().get();
+    return false;
+  }
+
+  static boolean addUser(String user, String password, String topic) throws Exception {
+    var info = new ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096);
+    admin.alterUserScramCredentials(List.of(new UserScramCredentialUpsertion(user, info, password))).all().get();
+    var resource = new ResourcePattern(ResourceType.TOPIC, topic, PatternType.LITERAL);
+    var entry = new AccessControlEntry("User:" + user, "*", AclOperation.WRITE, AclPermissionType.ALLOW);
+    admin.createAcls(List.of(new AclBinding(resource, entry))).all().get();
+    return true;
   }
 
   static KafkaProducer<byte[], byte[]> producer(Map<String, String> settings) {
