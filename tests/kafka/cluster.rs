@@ -22,12 +22,13 @@ fn batches(ends: &[&str]) -> Vec<Value> {
 }
 
 /// The offsets and values that a consumer gets from one node's replica.
-fn served_by(client: &mut Client, node: u32, topic: &str) -> Vec<(i64, Option<Vec<u8>>)> {
+fn served_by(client: &mut Client, node: u32, topic: &str) -> Vec<(i64, String)> {
     client.lead(topic, 0, node);
     let consumed = client.consume(topic, 0, None, Isolation::ReadCommitted);
     assert_eq!(consumed.error, None);
     let records = consumed.records.into_iter();
-    records.map(|it| (it.offset, it.value)).collect()
+    let text = |value: Option<Vec<u8>>| String::from_utf8(value.unwrap()).unwrap();
+    records.map(|it| (it.offset, text(it.value))).collect()
 }
 
 #[test]

@@ -316,17 +316,19 @@ impl Cluster {
         old
     }
 
-    /// Starts these nodes together, and waits until each serves. That takes a quorum.
+    /// Starts those of these nodes that do not run, and waits until each serves. That takes a quorum.
     #[track_caller]
     pub fn start(&mut self, ids: &[u32]) {
         for id in ids {
+            if self.is_running(*id) {
+                continue;
+            }
             self.configure(*id);
             let log = File::create(self.home(*id).join("server.log")).unwrap();
             let mut command = self.tool("broker");
             command.arg(self.config(*id)).stdin(Stdio::null());
             command.stdout(log.try_clone().unwrap()).stderr(log);
             let node = self.nodes.get_mut(id).unwrap();
-            assert!(node.process.is_none(), "node {id} runs already");
             node.process = Some(Process(command.spawn().unwrap()));
         }
         wait_until("the nodes serve", || {
@@ -380,7 +382,7 @@ impl Drop for Cluster {
         }
         for id in self.ids() {
             let log = fs::read_to_string(self.home(id).join("server.log")).unwrap_or_default();
-            let is_complaint = |line: &&str| line.contains("ERROR") || line.contains("Exception");
+            let is_complaint = |line: &&str| line.contains(" ERROR ") || line.starts_with("java.");
             for line in log.lines().filter(is_complaint).take(20) {
                 eprintln!("node {id}: {line}");
             }
