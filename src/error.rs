@@ -8,20 +8,26 @@ use crate::types::{Offset, Position};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What kept kdump from doing some of its work.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}: {cause}", path.display())]
+    #[error("{}: {}", path.display(), in_words(cause))]
     Io { path: PathBuf, cause: io::Error },
-    #[error("{}: byte {position}: {cause}", path.display())]
+    #[error("{}: kdump could not read byte {position}. {}", path.display(), in_words(cause))]
     Read {
         path: PathBuf,
         position: Position,
         cause: io::Error,
     },
-    #[error("{}: the file changed while it was being read; is a broker or a copy at work on it?", path.display())]
+    #[error(
+        "{}: The file changed while kdump was reading it. If a broker or a copy is at work on it, \
+         try again.",
+        path.display()
+    )]
     Changed { path: PathBuf },
     #[error(
-        "{}: byte {position}: the batch inflates to more than {limit_bytes} bytes; --max-inflate-bytes raises the limit",
+        "{}: The batch at byte {position} inflates to more than {limit_bytes} bytes, so it was \
+         not read. Raise --max-inflate-bytes to read it.",
         path.display()
     )]
     Inflates {
@@ -30,7 +36,8 @@ pub enum Error {
         limit_bytes: usize,
     },
     #[error(
-        "{}: byte {position}: the record at offset {offset} is left out, because it has more than {limit} headers; `kdump cat --json` prints it",
+        "{}: The record at offset {offset}, in the batch at byte {position}, is left out because \
+         it has more than {limit} headers. `kdump cat --json` prints it.",
         path.display()
     )]
     Headers {
@@ -45,14 +52,31 @@ pub enum Error {
     /// A failure that is already in words.
     #[error("{0}")]
     Worded(String),
-    #[error("cannot write the output: {0}")]
+    #[error("kdump cannot write the output. {}", in_words(.0))]
     Output(io::Error),
     /// Work that was started ahead of its turn grew too large to hold. It is done again in turn.
-    #[error("work ahead of its turn was given up")]
+    #[error("Work ahead of its turn was given up.")]
     Abandoned,
 }
 
+/// The system's words for a failure, without its number, and what to do where that is clear.
+fn in_words(cause: &io::Error) -> String {
+    let text = cause.to_string();
+    let Some(number) = cause.raw_os_error() else {
+        return text;
+    };
+    let words = text.trim_end_matches(&format!(" (os error {number})"));
+    let advice = match number {
+        libc::EACCES => " Run kdump as the broker's user, or as root.",
+        libc::EIO => " The disk may be failing: `dmesg` shows what the kernel saw.",
+        libc::EMFILE => " Raise `ulimit -n`, or lower --threads.",
+        _ => "",
+    };
+    format!("{words}.{advice}")
+}
+
 impl Error {
+    /// See [`Self::Refused`].
     pub fn refused(path: &Path, reason: impl Into<String>) -> Self {
         Self::Refused {
             path: path.into(),
@@ -71,6 +95,7 @@ impl Error {
         }
     }
 
+    /// Whether the file is not there. A failure to read it says nothing of that.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, CommandFactory, ValueHint};
+use clap::{Args, ValueHint};
 
 use super::args::{Format, Output};
 use super::session::Session;
-use super::{Cli, Run, terminal};
+use super::{Run, terminal};
 use crate::problem::Code;
 use crate::problem::exceptions::EXCEPTIONS;
 
@@ -109,15 +109,11 @@ pub struct Completions {
     shell: clap_complete::Shell,
 }
 
-impl Run for Completions {
-    fn format(&self) -> Format {
-        Format::Text
-    }
-
-    fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+impl Completions {
+    pub fn script(&self, mut kdump: clap::Command) -> Vec<u8> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "kdump", &mut script);
-        Ok(session.write(&script)?)
+        clap_complete::generate(self.shell, &mut kdump, "kdump", &mut script);
+        script
     }
 }
 
@@ -132,14 +128,9 @@ pub struct Man {
     dir: PathBuf,
 }
 
-impl Run for Man {
-    fn format(&self) -> Format {
-        Format::Text
-    }
-
-    fn run(&self, _: &mut Session) -> anyhow::Result<()> {
+impl Man {
+    pub fn write(&self, kdump: clap::Command) -> anyhow::Result<()> {
         crate::disk::make_dirs(&self.dir)?;
-        clap_mangen::generate_to(Cli::command(), &self.dir)
-            .with_context(|| self.dir.display().to_string())
+        clap_mangen::generate_to(kdump, &self.dir).with_context(|| self.dir.display().to_string())
     }
 }

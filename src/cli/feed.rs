@@ -13,12 +13,11 @@ use super::session::Session;
 use super::values;
 use crate::decode::Decoding;
 use crate::error::Result;
-
 use crate::log::Reading;
 use crate::log::partition::{LISTINGS_OF_A_LIVE_PARTITION, Partition};
 use crate::problem::Kind;
 use crate::query::filter::{Filter, HeaderFilter, KeyFilter, Pattern};
-use crate::query::layout::{Layout, Printed};
+use crate::query::layout::{Item, Layout, Printed};
 use crate::query::merge::merge;
 use crate::query::records::{Consumer, Hidden, Isolation, Query};
 use crate::query::undecoded::Undecoded;
@@ -36,9 +35,10 @@ enum IsolationFlag {
     None,
 }
 
+/// The flags that choose records.
 #[derive(Args)]
 pub struct Choice {
-    /// How far into the log to read
+    /// Read up to the last stable offset, the high watermark, or the end of the log
     #[arg(long, value_name = "LEVEL", default_value = "read_committed")]
     isolation: IsolationFlag,
     #[command(flatten)]
@@ -65,7 +65,7 @@ struct Matching {
     /// Only records of this producer
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     producer_id: Option<ProducerId>,
-    /// Only records whose value matches, as --value-as shows it
+    /// Only records whose value matches; `kdump grep` also searches keys and headers
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     grep: Option<Pattern>,
     /// Stop after this many records in all
@@ -77,6 +77,12 @@ struct Matching {
 }
 
 impl Choice {
+    /// Whether `--grep` was given.
+    pub fn has_pattern(&self) -> bool {
+        self.matching.grep.is_some()
+    }
+
+    /// `decodings` tell how keys and values are shown, which is what the filters see.
     pub fn query(&self, decodings: [Decoding; 2]) -> anyhow::Result<Query> {
         let Matching {
             since,
@@ -91,7 +97,7 @@ impl Choice {
             since
                 .zip(*until)
                 .is_none_or(|(since, until)| since <= until),
-            "--since is after --until"
+            "--since is after --until, so no record can match."
         );
         let isolation = match self.isolation {
             IsolationFlag::ReadCommitted => Isolation::ReadCommitted,
@@ -153,14 +159,15 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// Reports what it meets, except the problems in a part. Those are left to `deliver`, which knows
-    /// their place in the output. `layout` is asked once for each file. Breaks at `--max-records`.
-    pub fn read<L: Layout>(
+    /// Reports what it meets, except the problems in a part. Those are left to `deliver`, which
+    /// knows their place in the output. `layout` is asked once for each file. Breaks at
+    /// `--max-records`.
+    pub fn read<T: Item, L: Layout<T>>(
         &mut self,
         partition: &Partition,
         session: &mut Session,
         layout: impl Fn(&Path) -> L,
-        mut deliver: impl FnMut(&mut Printed, &mut Session) -> Result<()>,
+        mut deliver: impl FnMut(&mut Printed<T>, &mut Session) -> Result<()>,
     ) -> Result<ControlFlow<()>> {
         tell_unread(partition, session)?;
         let read = self.with_consumer(partition, session, |feed, consumer, session| {
@@ -183,21 +190,23 @@ impl<'a> Feed<'a> {
         session: &mut Session,
         reader: impl FnOnce(&mut Self, &Consumer, &mut Session) -> Result<T>,
     ) -> Result<T> {
-        let (reading, mut readable, mut listings) =
-            (&session.reading.clone(), Cow::Borrowed(partition), 0);
+        let reading = &session.reading.clone();
+        let mut readable = Cow::Borrowed(partition);
+        let mut listings = 0;
         loop {
             let error = match self.consumer(&readable, reading) {
                 Ok(consumer) => return reader(self, &consumer, session),
                 Err(error) => error,
             };
             if partition.has_moved_on(&error) && listings < LISTINGS_OF_A_LIVE_PARTITION {
-                (readable, listings) = (Cow::Owned(partition.read_again(reading)?), listings + 1);
+                readable = Cow::Owned(partition.read_again(reading)?);
+                listings += 1;
                 continue;
             }
             let Some(rest) = readable.without_unreadable(&error) else {
                 return Err(error);
             };
-            session.carry_on::<()>(Err(error))?;
+            session.fail(error)?;
             readable = Cow::Owned(rest);
         }
     }
@@ -210,7 +219,9 @@ impl<'a> Feed<'a> {
         layout: impl Fn(&'p Partition, &Path) -> L,
     ) -> Result<()> {
         let reading = &session.reading.clone();
-        let (mut sources, mut readable, mut views) = (Vec::new(), Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        let mut readable = Vec::new();
+        let mut views = Vec::new();
         for partition in partitions {
             tell_unread(partition, session)?;
             let opened = self.with_consumer(partition, session, |_, it, _| {
@@ -223,13 +234,13 @@ impl<'a> Feed<'a> {
             readable.push(rest);
             views.push(view);
         }
-        let consumers: Vec<_> = readable
+        let mut consumers: Vec<_> = readable
             .iter()
             .zip(views)
             .map(|(rest, view)| Consumer::with_view(rest, self.query, reading, view))
             .collect();
         let flow = merge(
-            &consumers,
+            &mut consumers,
             |place, file| layout(sources[place], file),
             |place, part| {
                 let flow = self.count(part, sources[place]);
@@ -238,33 +249,35 @@ impl<'a> Feed<'a> {
                     .map(|()| flow)
             },
         )?;
-        for (consumer, partition) in consumers.iter().zip(sources).filter(|_| flow.is_continue()) {
-            tell_hidden(&partition_name(partition), &consumer.hidden(), session);
+        if flow.is_continue() {
+            for (consumer, partition) in consumers.iter().zip(sources) {
+                tell_hidden(&partition_name(partition), &consumer.hidden(), session);
+            }
         }
         Ok(())
     }
 
     /// Reads as `read` would, without a word. What fails here is reported when it is read again.
-    pub fn preview<L: Layout>(
+    pub fn preview<T: Item, L: Layout<T>>(
         &mut self,
         partition: &Partition,
         reading: &Reading,
         layout: impl Fn() -> L,
-        each: &mut impl FnMut(&[u8]),
+        each: &mut impl FnMut(&[T]),
     ) {
         match self.consumer(partition, reading) {
-            Ok(consumer) => drop(consumer.read(
-                |_| layout(),
-                |part| {
+            Ok(consumer) => {
+                let consume = |part: &mut Printed<T>| {
                     let flow = self.count(part, partition);
                     each(&part.bytes);
                     Ok(flow)
-                },
-            )),
+                };
+                let _ = consumer.read(|_| layout(), consume);
+            }
             Err(error) => {
-                partition
-                    .without_unreadable(&error)
-                    .inspect(|rest| self.preview(rest, reading, layout, each));
+                if let Some(rest) = partition.without_unreadable(&error) {
+                    self.preview(&rest, reading, layout, each);
+                }
             }
         }
     }
@@ -274,14 +287,14 @@ impl<'a> Feed<'a> {
         'a: 'p,
     {
         let mut consumer = Consumer::new(partition, self.query, reading)?;
-        self.matching
-            .tail
-            .map_or(Ok(()), |count| consumer.keep_last(count))
-            .map(|()| consumer)
+        if let Some(count) = self.matching.tail {
+            consumer.keep_last(count)?;
+        }
+        Ok(consumer)
     }
 
     /// Cuts the part at `--max-records`, and takes from it the records that did not decode.
-    fn count(&mut self, part: &mut Printed, partition: &Partition) -> ControlFlow<()> {
+    fn count<T>(&mut self, part: &mut Printed<T>, partition: &Partition) -> ControlFlow<()> {
         let room = self
             .matching
             .max_records
@@ -327,13 +340,14 @@ impl<'a> Feed<'a> {
     pub fn finish(&self, session: &mut Session) {
         if let Some((name, offset)) = &self.mistimed {
             session.remark(&format!(
-                "note: {name}: the record at offset {offset} is later than its batch's header says, and others may be too; \
-                 a broker's search by time can miss such records, and so can --since"
+                "note: In {name}, the record at offset {offset} is later than its batch's header \
+                 says, and others may be too. A broker's search by time can miss such records, \
+                 and so can --since."
             ));
         }
         if self.misfits > 1 {
             session.remark(&format!(
-                "note: {} in all did not fit --key-as or --value-as",
+                "note: {} in all did not fit --key-as or --value-as.",
                 counted(self.misfits, "record")
             ));
         }
@@ -344,39 +358,33 @@ impl<'a> Feed<'a> {
 fn tell_unread(partition: &Partition, session: &mut Session) -> Result<()> {
     for file in partition.unloaded_logs() {
         session.remark(&format!(
-            "note: {} is not read, as a broker would not; name it to read it",
+            "note: {} is not read, because a broker would not load it. To read it, give its path.",
             partition.dir.join(file).display()
         ));
     }
-    partition.missing_log().map_or(Ok(()), |problem| {
-        session.met(Ok(problem), partition.topic_partition())
-    })
+    if let Some(problem) = partition.missing_log() {
+        session.met(Ok(problem), partition.topic_partition())?;
+    }
+    Ok(())
 }
 
 fn tell_hidden(name: &str, hidden: &Hidden, session: &mut Session) {
     if let Some(offsets) = hidden.deleted_meanwhile {
         session.remark(&format!(
-            "note: {name}: the running broker deleted records in {offsets} before kdump got to them"
+            "note: In {name}, the running broker deleted records in {offsets} before kdump got \
+             to them."
         ));
     }
-    let cases = [
-        (
-            hidden.behind_open_transaction,
-            "behind an open transaction",
-            "read_uncommitted",
-        ),
-        (
-            hidden.above_high_watermark,
-            "above the high watermark of the checkpoint, not confirmed by all replicas",
-            "none",
-        ),
-    ];
-    for (offsets, why, level) in cases {
-        let Some(offsets) = offsets else { continue };
-        let amount = counted(offsets.count(), "offset");
+    if let Some(offsets) = hidden.behind_open_transaction {
         session.remark(&format!(
-            "note: {name}: {amount} hidden ({} to {}), {why}; --isolation {level} shows them",
-            offsets.first, offsets.last
+            "note: In {name}, an open transaction hides {offsets}. \
+             --isolation read_uncommitted shows them."
+        ));
+    }
+    if let Some(offsets) = hidden.above_high_watermark {
+        session.remark(&format!(
+            "note: In {name}, the checkpoint's high watermark hides {offsets}, which not all \
+             replicas had confirmed. --isolation none shows them."
         ));
     }
 }

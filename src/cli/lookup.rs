@@ -4,25 +4,27 @@ use std::ops::ControlFlow;
 
 use clap::{ArgGroup, Args};
 
-use super::args::{Format, Input, Output, WITH_CSV};
+use super::args::{BrokerInput, Format, Output, WITH_CSV};
 use super::session::{Session, Status};
 use super::{Run, values};
+use crate::decode::{Decoding, Lens, Side, looks_framed};
 use crate::error::{Error, Result};
 use crate::log::partition::Partition;
+use crate::query::grep::decodings_near;
 use crate::query::lookup::{Answer, Reason, Target, lookup};
 use crate::render;
 use crate::types::Offset;
 
-/// Find the record at an offset or a time, and show how
+/// Show the record at an offset or a time, and how the indexes lead to it
 #[derive(Args)]
 #[command(group(ArgGroup::new("target").required(true)), after_help = "\
 Examples:
   kdump lookup /var/lib/kafka/data/orders-0 --offset 1104
-  kdump lookup /var/lib/kafka/data --topic orders --timestamp 2021-01-14T13:00:00Z
-  kdump lookup /var/lib/kafka/data --topic orders --timestamp -2h --format csv > reset.csv")]
+  kdump lookup data --topic orders --timestamp 2021-01-14T13:00:00Z
+  kdump lookup data --topic orders --timestamp -2h --format csv > reset.csv")]
 pub struct Lookup {
     #[command(flatten)]
-    input: Input,
+    input: BrokerInput,
     /// Find the first record at or after this offset
     #[arg(
         long,
@@ -32,7 +34,13 @@ pub struct Lookup {
     )]
     offset: Option<Offset>,
     /// Find the first record with a time at or after this; or earliest, latest, max
-    #[arg(long, value_name = "TIME", group = "target", allow_hyphen_values = true, value_parser = values::time_target)]
+    #[arg(
+        long,
+        value_name = "TIME",
+        group = "target",
+        allow_hyphen_values = true
+    )]
+    #[arg(value_parser = values::time_target)]
     timestamp: Option<Target>,
     /// Ignore the indexes
     #[arg(long)]
@@ -47,20 +55,39 @@ impl Run for Lookup {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let target = self
-            .timestamp
-            .unwrap_or(Target::Offset(self.offset.unwrap_or_default()));
+        let target = match self.offset {
+            Some(offset) => Target::Offset(offset),
+            None => self.timestamp.expect("one of the two is required"),
+        };
         let reading = &session.reading.clone();
-        let partitions = session.best_copies(&self.input.paths, &self.input.select.selection())?;
+        let mut brokers = self.input.brokers(reading)?;
+        session.report_errors(&mut brokers)?;
+        let partitions = session.take_best_copies(&mut brokers);
+        let mut decodings = None;
         let mut is_answered = false;
         let work = |partition| (partition, lookup(partition, target, !self.scan, reading));
+        let print = |(partition, answer): (&Partition, Result<Answer>)| {
+            if let Some(answer) = session.carry_on(answer)? {
+                is_answered |= answer.offset.is_some();
+                if decodings.is_none() && self.shows_framed_record(&answer) {
+                    // Without the schemas, the record is shown as it is stored.
+                    let near = decodings_near(std::slice::from_ref(&partition.dir), reading);
+                    decodings = Some(near.unwrap_or_default());
+                }
+                let plain = Default::default();
+                let shown = show(
+                    partition,
+                    answer,
+                    decodings.as_ref().unwrap_or(&plain),
+                    session,
+                );
+                session.carry_on(shown)?;
+            }
+            Ok::<_, Error>(ControlFlow::Continue(()))
+        };
         reading
             .threads
-            .ordered(64, partitions.iter(), work, |(partition, answer)| {
-                is_answered |= answer.as_ref().is_ok_and(|answer| answer.offset.is_some());
-                let shown = answer.and_then(|answer| show(partition, answer, session));
-                session.carry_on(shown).map(|_| ControlFlow::Continue(()))
-            })?;
+            .ordered(64, partitions.iter(), work, print)?;
         if !is_answered && !partitions.is_empty() {
             session.raise(Status::No);
         }
@@ -68,24 +95,53 @@ impl Run for Lookup {
     }
 }
 
-fn show(partition: &Partition, mut answer: Answer, session: &mut Session) -> Result<()> {
+impl Lookup {
+    /// Whether the output has a key or a value that a schema would make readable.
+    fn shows_framed_record(&self, answer: &Answer) -> bool {
+        let Some(hit) = &answer.hit else {
+            return false;
+        };
+        let is_for_people = matches!(self.format(), Format::Text | Format::Table);
+        is_for_people
+            && Side::BOTH
+                .iter()
+                .any(|side| looks_framed(&hit.record, *side))
+    }
+}
+
+fn show(
+    partition: &Partition,
+    mut answer: Answer,
+    decodings: &[Decoding; 2],
+    session: &mut Session,
+) -> Result<()> {
     for met in std::mem::take(&mut answer.problems) {
         session.met(met, partition.topic_partition())?;
     }
-    if session.format != Format::Csv {
-        return session.report(&render::lookup::Lookup(partition, &answer));
+    if session.format == Format::Csv {
+        return reset_line(partition, &answer, session);
     }
+    session.report(&render::lookup::Lookup {
+        partition,
+        answer: &answer,
+        lenses: Lens::both(decodings, partition.topic()),
+    })
+}
+
+/// A line for `kafka-consumer-groups.sh --reset-offsets --from-file`.
+fn reset_line(partition: &Partition, answer: &Answer, session: &mut Session) -> Result<()> {
     let name = partition.topic_partition().ok_or_else(|| {
         Error::refused(
             &partition.label(),
-            "the path does not name a topic and partition",
+            "CSV needs a topic and partition, and this path does not name them.",
         )
     })?;
     let offset = match (answer.reasons.contains(&Reason::Remote), answer.target) {
         (false, _) => answer.offset.unwrap_or(answer.extent.end),
         (true, Target::Offset(offset)) => offset.max(answer.extent.start),
         (true, _) => {
-            let reason = "the answer may be in tiered storage, and a reset without it would skip records; give that as another PATH";
+            let reason = "The answer may be in tiered storage, and a reset without it would skip \
+                          records. Give its folder or s3:// URL as another PATH.";
             return Err(Error::refused(&partition.label(), reason));
         }
     };

@@ -13,6 +13,7 @@ mod export;
 mod feed;
 mod grep;
 mod groups;
+mod help;
 mod index;
 mod lookup;
 mod ls;
@@ -21,24 +22,28 @@ mod meter;
 mod rebuild;
 mod repair;
 mod restore;
+mod run;
 mod salvage;
 mod schemas;
 mod serve;
 mod session;
 mod stats;
+mod streams;
 mod terminal;
+mod tips;
 mod transactions;
 mod values;
 mod verify;
 mod write;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Format, Global};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use run::Run;
 use session::{Session, Status};
 
 use crate::error::Error;
@@ -52,7 +57,10 @@ use crate::error::Error;
     long_version = long_version(),
     max_term_width = 110,
     after_help = "\
-Exit status: 0 done and nothing wrong; 1 done and the answer is no; 2 not done, or not all of it.
+Exit status:
+  0  kdump finished, and nothing is wrong
+  1  kdump finished and found a problem, or found no match
+  2  kdump could not do all of its work
 
 Examples:
   kdump dump --files 00000000000000000000.log --print-data-log
@@ -75,28 +83,17 @@ const FEATURES: [(&str, bool); 3] = [
 
 /// A small build says what it lacks.
 fn long_version() -> &'static str {
-    let absent: Vec<_> = FEATURES
-        .iter()
-        .filter(|(_, is_built)| !is_built)
-        .map(|(name, _)| *name)
-        .collect();
-    let without = if absent.is_empty() {
-        String::new()
-    } else {
-        format!("\nBuilt without: {}", absent.join(", "))
-    };
-    format!("{}{without}", env!("CARGO_PKG_VERSION")).leak()
-}
-
-/// What each subcommand's flags can do.
-trait Run {
-    fn format(&self) -> Format;
-    fn run(&self, session: &mut Session) -> anyhow::Result<()>;
-
-    /// Whether the exit status is a verdict, which a run that was cut short cannot give.
-    fn gives_verdict(&self) -> bool {
-        false
+    let mut absent = Vec::new();
+    for (name, is_built) in FEATURES {
+        if !is_built {
+            absent.push(name);
+        }
     }
+    let mut text = env!("CARGO_PKG_VERSION").to_string();
+    if !absent.is_empty() {
+        text += &format!("\nBuilt without: {}", absent.join(", "));
+    }
+    text.leak()
 }
 
 macro_rules! commands {
@@ -116,7 +113,7 @@ macro_rules! commands {
     };
 }
 
-// The help lists them in this order, with what is needed at night first.
+// `help.rs` groups them by job.
 commands! {
     Ls(ls::Ls),
     Verify(verify::Verify),
@@ -158,27 +155,86 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
+// These two describe the whole command line, which only this file knows.
+impl Run for documents::Completions {
+    fn format(&self) -> Format {
+        Format::Text
+    }
+
+    fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+        Ok(session.write(&self.script(Cli::command()))?)
+    }
+}
+
+impl Run for documents::Man {
+    fn format(&self) -> Format {
+        Format::Text
+    }
+
+    fn run(&self, _: &mut Session) -> anyhow::Result<()> {
+        self.write(Cli::command())
+    }
+}
+
+/// Prints the help or the version that was asked for, or what is wrong with the arguments.
+fn answer_without_running(error: &clap::Error, arguments: &[OsString]) -> Status {
+    use clap::error::ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand};
+    // As in clap, a closed pipe is no reason for another status.
+    if error.kind() == DisplayHelp {
+        let help = help::asked_for(Cli::command(), arguments);
+        let _ = write!(anstream::stdout(), "{}", help.ansi());
+    } else if error.kind() == DisplayHelpOnMissingArgumentOrSubcommand && arguments.len() == 1 {
+        let _ = write!(anstream::stderr(), "{}", help::overview().ansi());
+    } else if let Some(tip) = tips::for_unknown_flag(error, Cli::command(), arguments) {
+        streams::say(&tip);
+    } else {
+        let _ = error.print();
+    }
+    if error.use_stderr() {
+        Status::Failed
+    } else {
+        Status::Done
+    }
+}
+
+/// Says why a command stopped.
+fn status_after(error: &anyhow::Error, command: &dyn Run) -> Status {
+    let is_closed_pipe = matches!(
+        error.downcast_ref(),
+        Some(Error::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe
+    );
+    if !is_closed_pipe {
+        streams::say(&format!("{error:#}"));
+        return Status::Failed;
+    }
+    if command.gives_verdict() {
+        Status::Failed
+    } else {
+        Status::Done
+    }
+}
+
+/// Runs kdump on the arguments of this process.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(arguments());
+    let arguments = arguments();
+    let mut kdump = Cli::command();
+    let parsed = kdump
+        .try_get_matches_from_mut(&arguments)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return answer_without_running(&error, &arguments).into(),
+    };
     let command = cli.command.as_run();
     let mut session = Session::new(cli.global.reading(), command.format());
     cli.global.set_pace(&session.reading.store);
-    let result = command.run(&mut session);
-    let Err(error) = result.and(session.flush().map_err(Into::into)) else {
-        return session.status.into();
-    };
-    match error.downcast_ref() {
-        Some(Error::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe => {
-            if command.gives_verdict() {
-                Status::Failed
-            } else {
-                Status::Done
-            }
-        }
-        _ => {
-            session::say(&format!("{error:#}"));
-            Status::Failed
-        }
+    if let Err(error) = tips::check_paths(&kdump, &matches, &session.reading) {
+        return status_after(&error.into(), command).into();
     }
-    .into()
+    let result = command.run(&mut session);
+    let flushed = session.flush();
+    match result.and(flushed.map_err(Into::into)) {
+        Ok(()) => session.status.into(),
+        Err(error) => status_after(&error, command).into(),
+    }
 }

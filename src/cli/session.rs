@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 
 use super::args::Format;
-use super::{meter, terminal};
+use super::streams::{columns_of, say, screen_of};
 use crate::error::{Error, Result};
 use crate::log::Reading;
 use crate::log::discover::{Discovery, Selection, discover};
@@ -15,17 +15,21 @@ use crate::log::partition::Partition;
 use crate::problem::{Problem, Severity};
 use crate::query::layout::Printed;
 use crate::render::buffer::harmless;
+use crate::render::screen::Screen;
 use crate::render::table::Pager;
+use crate::render::words::{counted, partition_name};
 use crate::render::{self, Report};
 use crate::state::Brokers;
 use crate::types::TopicPartition;
 
+/// The exit status. A higher one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    /// kdump finished, and nothing is wrong.
     Done = 0,
-    /// Done, and the answer is no.
+    /// kdump finished and found a problem, or found no match.
     No = 1,
-    /// Not done, or not all of it.
+    /// kdump could not do all of its work.
     Failed = 2,
 }
 
@@ -35,13 +39,7 @@ impl From<Status> for ExitCode {
     }
 }
 
-/// One message on stderr, which is one line unless a terminal wraps it. A failure to say it is no reason to stop.
-pub fn say(message: &str) {
-    let mut screen = terminal::screen_of(io::stderr());
-    screen.item(0, format!("kdump: {message}"));
-    let _ = meter::aside(|| writeln!(io::stderr(), "{}", screen.take().unwrap_or_default()));
-}
-
+/// How a run reads, where its results go, and how it has gone so far.
 pub struct Session {
     pub reading: Reading,
     pub format: Format,
@@ -59,32 +57,23 @@ pub struct Session {
 impl Session {
     pub fn new(reading: Reading, format: Format) -> Self {
         let stdout = io::stdout();
-        let mut pager = Pager::default();
-        pager.width = rustix::termios::tcgetwinsize(&stdout)
-            .ok()
-            .map(|size| size.ws_col)
-            .filter(|width| *width > 0);
         // A larger pipe means fewer trips between us and the reader. Anything else refuses.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20);
-        let (is_terminal, out) = (
-            stdout.is_terminal(),
-            BufWriter::with_capacity(32 << 10, stdout.lock()),
-        );
-        let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         Self {
             reading,
             format,
-            is_terminal,
-            has_colour,
+            is_terminal: stdout.is_terminal(),
+            has_colour: anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never,
             status: Status::Done,
             problems_are_results: false,
-            out,
-            pager,
+            out: BufWriter::with_capacity(32 << 10, stdout.lock()),
+            pager: Pager::new(columns_of(&stdout)),
             last_failure: String::new(),
         }
     }
 
+    /// Makes the exit status at least this.
     pub fn raise(&mut self, status: Status) {
         self.status = self.status.max(status);
     }
@@ -140,7 +129,7 @@ impl Session {
             .collect();
         self.tell_of_tiers(&found.partitions);
         for error in std::mem::take(&mut found.errors) {
-            self.carry_on::<()>(Err(error))?;
+            self.fail(error)?;
         }
         self.carry_on(found.check_match(selection))?;
         Ok(found)
@@ -152,13 +141,17 @@ impl Session {
         self.report_errors(&mut brokers).map(|()| brokers)
     }
 
+    /// Reports what could not be read of some brokers, and the checkpoints that cannot be used.
     pub fn report_errors(&mut self, brokers: &mut Brokers) -> Result<()> {
-        let log_dirs = brokers.all.iter().flat_map(|broker| &broker.node.log_dirs);
-        let mut errors = brokers
-            .errors
-            .drain(..)
-            .chain(log_dirs.flat_map(|log_dir| log_dir.unusable_checkpoints()));
-        errors.try_for_each(|error| self.carry_on::<()>(Err(error)).map(drop))
+        for error in brokers.errors.drain(..) {
+            self.fail(error)?;
+        }
+        for log_dir in brokers.all.iter().flat_map(|broker| &broker.node.log_dirs) {
+            for error in log_dir.unusable_checkpoints() {
+                self.fail(error)?;
+            }
+        }
+        Ok(())
     }
 
     /// One copy of each partition in the paths.
@@ -167,43 +160,47 @@ impl Session {
         paths: &[PathBuf],
         selection: &Selection,
     ) -> Result<Vec<Partition>> {
-        let partitions = self
-            .brokers(paths, selection)?
-            .take_best_copies(&self.reading);
-        self.tell_of_tiers(&partitions);
-        Ok(partitions)
+        let mut brokers = self.brokers(paths, selection)?;
+        Ok(self.take_best_copies(&mut brokers))
     }
 
-    /// Says what of these logs is in tiered storage that was not given, and what a bucket alone cannot tell.
+    /// One copy of each partition of these brokers.
+    pub fn take_best_copies(&mut self, brokers: &mut Brokers) -> Vec<Partition> {
+        let partitions = brokers.take_best_copies(&self.reading);
+        self.tell_of_tiers(&partitions);
+        partitions
+    }
+
+    /// Says what of these logs is in tiered storage that was not given, and what a bucket alone
+    /// cannot tell.
     pub fn tell_of_tiers(&mut self, partitions: &[Partition]) {
         for partition in partitions {
             if let Some(offsets) = partition.offsets_out_of_reach() {
-                let name = render::words::partition_name(partition);
                 self.remark(&format!(
-                    "note: {name}: only tiered storage has {offsets}; give its folder or s3:// URL as another PATH"
+                    "note: In {}, only tiered storage has {offsets}. \
+                     Give its folder or s3:// URL as another PATH.",
+                    partition_name(partition)
                 ));
             }
         }
-        let alone = partitions
-            .iter()
-            .filter(|partition| partition.is_only_remote())
-            .count();
-        let untold = partitions
-            .iter()
-            .flat_map(|partition| &partition.remote)
-            .filter(|remote| !remote.knows_states)
-            .count();
+        let alone = partitions.iter().filter(|it| it.is_only_remote()).count();
         if alone > 0 {
             self.remark(&format!(
-            "note: {} read from tiered storage alone, which lacks the newest records and does not tell where a log starts, so deleted records may show; give the broker's log directory too",
-            render::words::counted(alone, "partition")
-        ));
+                "note: kdump read {} from tiered storage alone. That lacks the newest records, \
+                 and deleted records may show. Give the broker's log directory too.",
+                counted(alone, "partition")
+            ));
         }
-        if untold > 0 {
-            self.remark("note: no readable __remote_log_metadata tells which remote segments count, so each whole one is taken for finished");
+        let mut remotes = partitions.iter().flat_map(|partition| &partition.remote);
+        if remotes.any(|remote| !remote.knows_states) {
+            self.remark(
+                "note: There is no readable __remote_log_metadata to tell which remote segments \
+                 count, so kdump takes each whole one as finished.",
+            );
         }
     }
 
+    /// Reports a problem. An error makes the exit status 1.
     pub fn problem(&mut self, problem: Problem) -> Result<()> {
         if problem.severity == Severity::Error {
             self.raise(Status::No);
@@ -219,9 +216,12 @@ impl Session {
         Ok(())
     }
 
+    /// Reports what a scan of this partition met: a problem, or a failure.
     pub fn met(&mut self, met: Result<Problem>, name: Option<&TopicPartition>) -> Result<()> {
-        self.carry_on(met)?
-            .map_or(Ok(()), |problem| self.problem(problem.within(name)))
+        match met {
+            Ok(problem) => self.problem(problem.within(name)),
+            Err(error) => self.fail(error),
+        }
     }
 
     /// Bytes as they are.
@@ -232,10 +232,13 @@ impl Session {
     /// Whole lines from a layout: rows if the format is a table.
     pub fn laid_out(&mut self, lines: &[u8]) -> Result<()> {
         match self.format {
-            Format::Table => String::from_utf8_lossy(lines).lines().try_for_each(|row| {
-                let page = self.pager.push(row.split('\t'));
-                self.page(page)
-            }),
+            Format::Table => {
+                for row in String::from_utf8_lossy(lines).lines() {
+                    let page = self.pager.push(row.split('\t'));
+                    self.page(page)?;
+                }
+                Ok(())
+            }
             Format::Json if self.is_terminal => self.write(&render::json::for_terminal(lines)),
             _ => self.write(lines),
         }
@@ -257,9 +260,10 @@ impl Session {
     }
 
     fn page(&mut self, page: Option<String>) -> Result<()> {
-        page.map_or(Ok(()), |page| self.write(page.as_bytes()))
+        self.write(page.unwrap_or_default().as_bytes())
     }
 
+    /// Sets the titles of the rows to come.
     pub fn columns(&mut self, columns: &[&'static str]) -> Result<()> {
         let page = self.pager.set_columns(columns);
         self.page(page)
@@ -270,56 +274,65 @@ impl Session {
         let page = self.pager.take_page();
         self.page(page)?;
         for line in text.split('\n') {
-            let written = match (self.is_terminal, self.has_colour) {
-                (true, true) => writeln!(self.out, "{}", coloured(&harmless(line))),
-                (true, false) => writeln!(self.out, "{}", harmless(line)),
-                (false, _) => writeln!(self.out, "{line}"),
+            let written = if !self.is_terminal {
+                writeln!(self.out, "{line}")
+            } else if self.has_colour {
+                writeln!(self.out, "{}", coloured(&harmless(line)))
+            } else {
+                writeln!(self.out, "{}", harmless(line))
             };
             written.map_err(Error::Output)?;
         }
         Ok(())
     }
 
-    pub fn report(&mut self, report: &impl Report) -> Result<()> {
-        let cells = if self.format == Format::Table {
-            report.cells()
-        } else {
-            Vec::new()
-        };
-        if self.format == Format::Json {
-            self.laid_out((report.json().to_string() + "\n").as_bytes())
-        } else if cells.is_empty() && self.is_terminal {
-            terminal::show(self, |screen| report.show(screen))
-        } else if cells.is_empty() {
-            self.text(&report.text())
-        } else {
-            self.columns(&cells.iter().map(|(title, _)| *title).collect::<Vec<_>>())?;
-            let page = self.pager.push(cells.iter().map(|(_, cell)| cell.as_str()));
-            self.page(page)
+    /// Prints what `fill` puts on a screen as wide as standard output.
+    pub fn show(&mut self, fill: impl FnOnce(&mut Screen)) -> Result<()> {
+        let mut screen = screen_of(io::stdout());
+        fill(&mut screen);
+        match screen.take() {
+            Some(text) => self.text(&text),
+            None => Ok(()),
         }
     }
 
-    pub fn csv(&mut self, fields: &[&str]) -> Result<()> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let line = writer
-            .write_record(fields)
-            .ok()
-            .and_then(|()| writer.into_inner().ok())
-            .unwrap_or_default();
-        self.text(
-            String::from_utf8_lossy(&line)
-                .strip_suffix('\n')
-                .unwrap_or_default(),
-        )
+    /// One result, in the format that was asked for.
+    pub fn report(&mut self, report: &impl Report) -> Result<()> {
+        if self.format == Format::Json {
+            return self.json(&report.json());
+        }
+        if self.format == Format::Table {
+            let (titles, cells): (Vec<_>, Vec<_>) = report.cells().into_iter().unzip();
+            if !cells.is_empty() {
+                self.columns(&titles)?;
+                let page = self.pager.push(cells.iter().map(String::as_str));
+                return self.page(page);
+            }
+        }
+        if self.is_terminal {
+            self.show(|screen| report.show(screen))
+        } else {
+            self.text(&report.text())
+        }
     }
 
+    /// One line of CSV.
+    pub fn csv(&mut self, fields: &[&str]) -> Result<()> {
+        let mut line = Vec::new();
+        let written = csv::Writer::from_writer(&mut line).write_record(fields);
+        written.map_err(|cause| Error::Output(cause.into()))?;
+        let line = String::from_utf8_lossy(&line);
+        self.text(line.strip_suffix('\n').unwrap_or(&line))
+    }
+
+    /// Writes all that is held back.
     pub fn flush(&mut self) -> Result<()> {
-        let unreported = self
-            .reading
-            .store
-            .first_failure()
-            .filter(|_| self.status != Status::Failed);
-        self.carry_on(unreported.map_or(Ok(()), Err))?;
+        // A request to a bucket may have failed for a reader that made do without the answer.
+        if !self.has_failed()
+            && let Some(error) = self.reading.store.first_failure()
+        {
+            self.fail(error)?;
+        }
         let page = self.pager.take_page();
         self.page(page)?;
         self.out.flush().map_err(Error::Output)
@@ -328,22 +341,15 @@ impl Session {
 
 /// Colours the severity that starts a problem.
 fn coloured(line: &str) -> String {
-    let colours = [
-        ("error [", AnsiColor::Red),
-        ("warning [", AnsiColor::Yellow),
-        ("note [", AnsiColor::Cyan),
-    ];
-
-    match (
-        colours
-            .into_iter()
-            .find(|(start, _)| line.starts_with(start)),
-        line.split_once(' '),
-    ) {
-        (Some((_, colour)), Some((word, rest))) => {
-            let style = Style::new().bold().fg_color(Some(colour.into()));
-            format!("{style}{word}{style:#} {rest}")
-        }
-        _ => line.into(),
-    }
+    let Some((word, rest)) = line.split_once(" [") else {
+        return line.into();
+    };
+    let colour = match word {
+        "error" => AnsiColor::Red,
+        "warning" => AnsiColor::Yellow,
+        "note" => AnsiColor::Cyan,
+        _ => return line.into(),
+    };
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    format!("{style}{word}{style:#} [{rest}")
 }

@@ -125,7 +125,7 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     if let Ok(ms) = text.parse::<i64>() {
         if let Some(likelier) = likelier_time(ms) {
             let (as_ms, meant) = (date(Timestamp(ms)), date(likelier));
-            super::session::say(&format!(
+            super::streams::say(&format!(
                 "warning: {ms} is taken as milliseconds, {as_ms}; for {meant} write {likelier}"
             ));
         }

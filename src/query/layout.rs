@@ -1,4 +1,5 @@
-//! How batches and records become bytes on the scanning threads, without this layer knowing a format.
+//! The sink that batches and records go to. It runs on the scanning threads, and makes of them
+//! what its caller needs: the bytes of some format, or values. This layer knows no format.
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
@@ -14,7 +15,7 @@ use crate::log::outcomes::Outcome;
 use crate::log::parallel::{Part, Yield};
 use crate::log::scan::{Batch, Cursor};
 use crate::problem::{Kind, Problem};
-use crate::types::Offset;
+use crate::types::{Offset, Timestamp};
 use crate::wire::Malformed;
 
 /// A batch with what the scan learned of it.
@@ -69,11 +70,34 @@ impl From<Unshown> for Misread {
     }
 }
 
-pub trait Layout: Sync {
-    fn batch(&self, _out: &mut Vec<u8>, _batch: Shown) {}
-    fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread>;
+/// What a layout makes of records.
+pub trait Item: Send + Sized {
+    /// About how much memory these take.
+    fn held_bytes(items: &[Self]) -> usize {
+        size_of_val(items)
+    }
+
+    /// Lays out a record that is so large that its output had better not be held whole. Only bytes
+    /// can be passed on in pieces.
+    fn of_huge_record(
+        out: &mut Yield<Printed<Self>>,
+        layout: &dyn Layout<Self>,
+        shown: Shown,
+        record: &Record,
+    ) -> Result<Result<(), Misread>> {
+        Ok(layout.record(&mut out.part.bytes, shown, record))
+    }
+}
+
+/// Turns batches and records into items, which it appends to `out`.
+pub trait Layout<T = u8>: Sync {
+    /// Comes before the batch's records, in a dump.
+    fn batch(&self, _out: &mut Vec<T>, _batch: Shown) {}
+    fn record(&self, out: &mut Vec<T>, batch: Shown, record: &Record) -> Result<(), Misread>;
+    /// Comes in place of the records, if the query is for whole batches.
+    fn stored_batch(&self, _out: &mut Vec<T>, _bytes: &[u8]) {}
     /// The file ends in this many bytes that Kafka's reader cannot frame.
-    fn trailing_bytes(&self, _out: &mut Vec<u8>, _bytes: u64) {}
+    fn trailing_bytes(&self, _out: &mut Vec<T>, _bytes: u64) {}
 }
 
 impl Layout for Box<dyn Layout + '_> {
@@ -84,6 +108,10 @@ impl Layout for Box<dyn Layout + '_> {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, batch: Shown, record: &Record) -> Result<(), Misread> {
         (**self).record(out, batch, record)
+    }
+
+    fn stored_batch(&self, out: &mut Vec<u8>, bytes: &[u8]) {
+        (**self).stored_batch(out, bytes);
     }
 
     fn trailing_bytes(&self, out: &mut Vec<u8>, bytes: u64) {
@@ -98,6 +126,19 @@ pub struct Bookmark {
     pub cursor: Cursor,
 }
 
+/// Copies whole batches as they are stored.
+pub struct RawLayout;
+
+impl Layout for RawLayout {
+    fn record(&self, _: &mut Vec<u8>, _: Shown, _: &Record) -> Result<(), Misread> {
+        unreachable!("a query for whole batches gives no records")
+    }
+
+    fn stored_batch(&self, out: &mut Vec<u8>, bytes: &[u8]) {
+        out.extend_from_slice(bytes);
+    }
+}
+
 /// Lays nothing out, for counting.
 pub struct NoLayout;
 
@@ -108,28 +149,45 @@ impl Layout for NoLayout {
 }
 
 /// The output of a stretch of a file.
-#[derive(Default)]
-pub struct Printed {
-    pub bytes: Vec<u8>,
-    /// Each record's offset, and where its bytes end. Only `cat` fills it.
+pub struct Printed<T = u8> {
+    /// What the layout made.
+    pub bytes: Vec<T>,
+    /// Each record's offset, and where its items end. Only a consumer fills it.
     pub records: Vec<(Offset, usize)>,
-    /// The problems, and the failures that the scan went on from, each with the length that `bytes` had then.
+    /// The problems, and the failures that the scan went on from, each with the length that
+    /// `bytes` had then.
     pub problems: Vec<(usize, Result<Problem>)>,
     /// The records that their schemas do not decode.
     pub undecoded: Vec<(Offset, Box<Failure>)>,
-    /// The first record that is later than its batch's header says. Only `cat` fills it.
+    /// The first record that is later than its batch's header says. Only a consumer fills it.
     pub mistimed: Option<Offset>,
-    /// Its end, unless that is inside a batch. Only `cat` fills it.
+    /// The times of `records`, if the consumer was asked to note them.
+    pub times: Vec<Timestamp>,
+    /// Its end, unless that is inside a batch. Only a consumer fills it.
     pub bookmark: Option<Bookmark>,
 }
 
-impl Part for Printed {
+impl<T> Default for Printed<T> {
+    fn default() -> Self {
+        Self {
+            bytes: Vec::new(),
+            records: Vec::new(),
+            problems: Vec::new(),
+            undecoded: Vec::new(),
+            mistimed: None,
+            times: Vec::new(),
+            bookmark: None,
+        }
+    }
+}
+
+impl<T: Item> Part for Printed<T> {
     #[inline]
     fn held_bytes(&self) -> usize {
         const FAILURE_BYTES: usize = 256;
         let notes_bytes =
             2 * size_of_val(self.problems.as_slice()) + FAILURE_BYTES * self.undecoded.len();
-        self.bytes.len() + size_of_val(self.records.as_slice()) + notes_bytes
+        T::held_bytes(&self.bytes) + size_of_val(self.records.as_slice()) + notes_bytes
     }
 
     fn clear(&mut self) {
@@ -137,11 +195,21 @@ impl Part for Printed {
         self.records.clear();
         self.problems.clear();
         self.undecoded.clear();
-        (self.mistimed, self.bookmark) = (None, None);
+        self.mistimed = None;
+        self.times.clear();
+        self.bookmark = None;
     }
 }
 
-impl Printed {
+impl<T> Printed<T> {
+    /// A part that holds nothing but this.
+    pub fn of(met: Result<Problem>) -> Self {
+        let mut part = Self::default();
+        part.met(met);
+        part
+    }
+
+    /// Notes a problem or a failure at this place in the output.
     pub fn met(&mut self, met: Result<Problem>) {
         self.problems.push((self.bytes.len(), met));
     }
@@ -154,10 +222,13 @@ impl Printed {
         bytes: &'a [u8],
         inflater: &'a mut Inflater,
     ) -> Option<Payload<'a>> {
-        let payload = Payload::open(&shown.batch.header, bytes, inflater);
-        payload
-            .map_err(|error| self.met_inside(shown, shown.batch.uninflatable(shown.log, error)))
-            .ok()
+        match Payload::open(&shown.batch.header, bytes, inflater) {
+            Ok(payload) => Some(payload),
+            Err(error) => {
+                self.met_inside(shown, shown.batch.uninflatable(shown.log, error));
+                None
+            }
+        }
     }
 
     /// What is wrong inside a batch that fails its CRC is no news.
@@ -180,10 +251,9 @@ impl Printed {
                 self.met_inside(shown, problem(Kind::RecordUndecodable { offset, cause }))
             }
             Misread::TooManyHeaders(limit) => {
-                let (path, position) = (shown.log.path().into(), shown.batch.position);
                 self.met(Err(Error::Headers {
-                    path,
-                    position,
+                    path: shown.log.path().into(),
+                    position: shown.batch.position,
                     offset,
                     limit,
                 }));
@@ -203,36 +273,38 @@ impl Printed {
     }
 }
 
-impl Yield<'_, Printed> {
+impl<T: Item> Yield<'_, Printed<T>> {
     /// Gives whether the record was laid out.
     #[inline]
     pub(super) fn record(
         &mut self,
-        layout: &impl Layout,
+        layout: &impl Layout<T>,
         shown: Shown,
         record: &Record,
     ) -> Result<bool> {
         let laid_out = if record.content_bytes() > PIECE_BYTES {
-            self.huge_record(layout, shown, record)?
+            T::of_huge_record(self, layout, shown, record)?
         } else {
             layout.record(&mut self.part.bytes, shown, record)
         };
-        Ok(laid_out.map_or_else(
-            |misread| self.part.misread(shown, record.offset, misread),
-            |()| true,
-        ))
+        match laid_out {
+            Ok(()) => Ok(true),
+            Err(misread) => Ok(self.part.misread(shown, record.offset, misread)),
+        }
     }
+}
 
+impl Item for u8 {
     /// Passes the output on while it is being made.
     #[cold]
-    fn huge_record(
-        &mut self,
+    fn of_huge_record(
+        out: &mut Yield<Printed>,
         layout: &dyn Layout,
         shown: Shown,
         record: &Record,
     ) -> Result<Result<(), Misread>> {
-        let mut bytes = std::mem::take(&mut self.part.bytes);
-        let state = RefCell::new((self, Ok(())));
+        let mut bytes = std::mem::take(&mut out.part.bytes);
+        let state = RefCell::new((out, Ok(())));
         let drain = |bytes: &mut Vec<u8>| {
             let (out, spilled) = &mut *state.borrow_mut();
             if spilled.is_ok() {

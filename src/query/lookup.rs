@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::kept::KeptRecord;
 use crate::error::Result;
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::FileKind;
@@ -19,6 +20,7 @@ use crate::problem::{Kind, Problem, Severity};
 use crate::rules::transactions::Tracker;
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
 
+/// What is looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Offset(Offset),
@@ -52,14 +54,17 @@ pub enum Reason {
     NoRecordThatLate,
 }
 
+/// The record that was found, and where it lies.
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub offset: Offset,
     pub timestamp: Timestamp,
     pub file: PathBuf,
     pub batch: Batch,
+    pub record: KeptRecord,
 }
 
+/// What was found in one partition, and how.
 #[derive(Debug)]
 pub struct Answer {
     pub target: Target,
@@ -85,14 +90,18 @@ struct Search<'a> {
     answer: Answer,
 }
 
+/// Finds the target in one partition. Damage on the way is among the answer's problems.
 pub fn lookup(
     partition: &Partition,
     target: Target,
     use_indexes: bool,
     reading: &Reading,
 ) -> Result<Answer> {
-    let bare = (!use_indexes).then(|| partition.without_indexes());
-    let partition = bare.as_ref().unwrap_or(partition);
+    let partition = if use_indexes {
+        partition
+    } else {
+        &partition.without_indexes()
+    };
     let extent = partition.extent(reading)?;
     let answer = Answer {
         target,
@@ -155,20 +164,22 @@ impl Search<'_> {
             .hit
             .as_ref()
             .is_some_and(|hit| hit.offset == offset);
-        self.answer.reasons.extend(match offset {
-            _ if self.answer.exact => None,
-            _ if is_damaged(&self.answer) => Some(Reason::Damaged),
-            _ if offset < start => Some(Reason::BeforeLogStart),
-            _ if offset >= end => Some(Reason::BeyondLogEnd),
-            _ if !self
-                .partition
-                .selected()
-                .contains(&self.partition.segment_of(offset)) =>
-            {
-                Some(Reason::OutsideSegment)
-            }
-            _ => Some(Reason::Compacted),
-        });
+        if self.answer.exact {
+            return Ok(());
+        }
+        let segment = self.partition.segment_of(offset);
+        let reason = if is_damaged(&self.answer) {
+            Reason::Damaged
+        } else if offset < start {
+            Reason::BeforeLogStart
+        } else if offset >= end {
+            Reason::BeyondLogEnd
+        } else if !self.partition.selected().contains(&segment) {
+            Reason::OutsideSegment
+        } else {
+            Reason::Compacted
+        };
+        self.answer.reasons.push(reason);
         Ok(())
     }
 
@@ -196,11 +207,11 @@ impl Search<'_> {
         self.find(self.answer.extent.start, Some(time))?;
         let found = self.answer.hit.as_ref().map(|hit| hit.timestamp);
         self.answer.exact = found == Some(time);
-        self.answer
-            .reasons
-            .extend(found.map_or(Some(Reason::NoRecordThatLate), |found| {
-                (found != time).then_some(Reason::LaterTime)
-            }));
+        if found.is_none() {
+            self.answer.reasons.push(Reason::NoRecordThatLate);
+        } else if !self.answer.exact {
+            self.answer.reasons.push(Reason::LaterTime);
+        }
         Ok(())
     }
 
@@ -208,10 +219,9 @@ impl Search<'_> {
     fn by_largest_time(&mut self) -> Result<()> {
         let mut largest = Timestamp::NONE;
         for number in self.partition.selected() {
-            if let Some(known) = self
-                .partition
-                .known_largest_time(number)
-                .filter(|_| self.use_indexes && self.partition.segments[number].is_remote())
+            if self.use_indexes
+                && self.partition.segments[number].is_remote()
+                && let Some(known) = self.partition.known_largest_time(number)
             {
                 largest = largest.max(known);
                 continue;
@@ -241,10 +251,13 @@ impl Search<'_> {
             self.find(Offset::MIN, Some(largest))?;
         }
         self.answer.exact = self.answer.hit.is_some();
-        self.answer.reasons.extend(match &self.answer.hit {
-            Some(hit) => (hit.offset < self.answer.extent.start).then_some(Reason::BeforeLogStart),
-            None => Some(Reason::NoRecordThatLate),
-        });
+        match &self.answer.hit {
+            None => self.answer.reasons.push(Reason::NoRecordThatLate),
+            Some(hit) if hit.offset < self.answer.extent.start => {
+                self.answer.reasons.push(Reason::BeforeLogStart);
+            }
+            Some(_) => {}
+        }
         Ok(())
     }
 
@@ -311,8 +324,8 @@ impl Search<'_> {
             })?;
             self.answer.scanned_bytes += reached - entrance.cursor.position;
             self.answer.segment = Some(self.partition.path(number, FileKind::Log));
-            (self.answer.time_entry, self.answer.offset_entry) =
-                (entrance.time_entry, entrance.offset_entry);
+            self.answer.time_entry = entrance.time_entry;
+            self.answer.offset_entry = entrance.offset_entry;
             if self.answer.hit.is_some() {
                 break;
             }
@@ -327,7 +340,8 @@ impl Search<'_> {
         from: Offset,
         time: Option<Timestamp>,
     ) -> Result<()> {
-        let (log, mut inflater) = (scanner.log, self.reading.inflater());
+        let log = scanner.log;
+        let mut inflater = self.reading.inflater();
         if !scanner.crc_matches(&batch)? {
             let problem = batch.problem(
                 log,
@@ -357,6 +371,7 @@ impl Search<'_> {
                         timestamp: record.timestamp,
                         file: log.path().into(),
                         batch,
+                        record: KeptRecord::from(&record),
                     });
                     break;
                 }
@@ -367,7 +382,8 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// The log's tail is read for open transactions only where there is a sign of one, so that other lookups stay cheap.
+    /// The log's tail is read for open transactions only where there is a sign of one, so that
+    /// other lookups stay cheap.
     fn is_unstable(&self, offset: Offset, is_transactional: bool) -> Result<bool> {
         let newest = self
             .partition
@@ -408,20 +424,19 @@ impl Search<'_> {
             let outcomes =
                 self.partition
                     .outcomes(header.offsets(), &Tracker::default(), self.reading)?;
-            reasons.extend((outcomes.of(&header) == Outcome::Aborted).then_some(Reason::Aborted));
+            if outcomes.of(&header) == Outcome::Aborted {
+                reasons.push(Reason::Aborted);
+            }
         }
-        reasons.extend(
-            (offset >= self.answer.extent.high_watermark).then_some(Reason::AboveHighWatermark),
-        );
-        reasons.extend(
-            self.is_unstable(offset, header.is_transactional())?
-                .then_some(Reason::OpenTransaction),
-        );
-        reasons.extend(
-            header
-                .hides_time(timestamp)
-                .then_some(Reason::HeaderTimeTooEarly),
-        );
+        if offset >= self.answer.extent.high_watermark {
+            reasons.push(Reason::AboveHighWatermark);
+        }
+        if self.is_unstable(offset, header.is_transactional())? {
+            reasons.push(Reason::OpenTransaction);
+        }
+        if header.hides_time(timestamp) {
+            reasons.push(Reason::HeaderTimeTooEarly);
+        }
         reasons.retain(|reason| !self.answer.reasons.contains(reason));
         // That no record has just the time asked for is the least of it.
         let place = self

@@ -7,6 +7,7 @@ pub mod export;
 pub mod filter;
 pub mod grep;
 pub mod groups;
+pub mod kept;
 pub mod layout;
 pub mod lookup;
 pub mod ls;

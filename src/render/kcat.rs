@@ -23,6 +23,7 @@ enum Token {
     Offset,
 }
 
+/// The argument of `cat -f`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template(Vec<Token>);
 
@@ -54,13 +55,20 @@ impl std::str::FromStr for Template {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (mut tokens, mut bytes) = (Vec::new(), text.bytes().peekable());
+        if ["json", "table", "text", "csv"].contains(&text) {
+            return Err(format!(
+                "-f takes a template such as '%o %s\\n'. You may mean --format {text}."
+            ));
+        }
+        let mut tokens = Vec::new();
+        let mut bytes = text.bytes().peekable();
         while let Some(byte) = bytes.next() {
             let literal = |byte: u8| Token::Literal(vec![byte]);
-            let token = match (
-                byte,
-                matches!(byte, b'%' | b'\\').then(|| bytes.next()).flatten(),
-            ) {
+            let second = match byte {
+                b'%' | b'\\' => bytes.next(),
+                _ => None,
+            };
+            let token = match (byte, second) {
                 (b'%', Some(b's')) => Token::Value,
                 (b'%', Some(b'S')) => Token::ValueSize,
                 (b'%', Some(b'R')) => Token::ValueSizeBinary,
@@ -77,7 +85,7 @@ impl std::str::FromStr for Template {
                         .map(|byte| byte.escape_ascii().to_string())
                         .unwrap_or_default();
                     return Err(format!(
-                        "%{token} is no token; there are %s %S %R %k %K %T %h %t %p %o and %%"
+                        "%{token} is no token. The tokens are %s %S %R %k %K %T %h %t %p %o and %%."
                     ));
                 }
                 (_, Some(b'n')) => literal(b'\n'),
@@ -89,11 +97,11 @@ impl std::str::FromStr for Template {
                 (_, Some(b'f')) => literal(0x0c),
                 (_, Some(b'x')) => literal(
                     number(&mut bytes, 16, None)
-                        .ok_or("\\x needs one or two hexadecimal digits")?,
+                        .ok_or("\\x needs one or two hexadecimal digits.")?,
                 ),
                 (_, Some(first @ b'0'..=b'7')) => literal(
                     number(&mut bytes, 8, Some(first - b'0'))
-                        .ok_or("an octal escape is at most \\377")?,
+                        .ok_or("An octal escape is at most \\377.")?,
                 ),
                 (byte, escaped) => literal(escaped.unwrap_or(byte)),
             };
@@ -115,6 +123,7 @@ pub(super) fn headers(out: &mut Vec<u8>, outlet: Outlet, record: &Record) {
     });
 }
 
+/// Prints each record through a template.
 pub struct TemplateLayout<'a> {
     pub template: &'a Template,
     pub name: Option<&'a TopicPartition>,
@@ -130,7 +139,8 @@ impl Layout for TemplateLayout<'_> {
         Shown { outlet, .. }: Shown,
         record: &Record,
     ) -> Result<(), Misread> {
-        let (mut result, [key, value]) = (Ok(()), self.lenses);
+        let [key, value] = self.lenses;
+        let mut result = Ok(());
         let mut shown = |out: &mut Vec<u8>, lens: Lens| {
             let put = put_text(out, outlet, self.for_terminal, |out, outlet| {
                 put_shown(out, outlet, lens, record)

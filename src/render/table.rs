@@ -1,6 +1,6 @@
 //! Tables, a page at a time so that a long one needs no more memory than a short one.
 
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, Table, Width, presets};
 use unicode_width::UnicodeWidthStr;
 
 use super::buffer::harmless;
@@ -9,23 +9,34 @@ const PAGE_ROWS: usize = 1000;
 const PAGE_BYTES: usize = 1 << 20;
 /// A column up to this wide, such as one of dates, is never wrapped.
 const UNWRAPPED_CHARS: usize = 24;
-/// A wider one is wrapped, but not to less than this.
+/// A wider one is wrapped, but not to less than this, nor to less than its longest word.
 const WRAPPED_CHARS: usize = 16;
 const BORDER_CHARS: usize = 3;
 /// Without borders, a column up to this wide may stand beside the others.
 const ALIGNED_CHARS: usize = 40;
 const GAP: &str = "  ";
+/// The columns that hold a record's content. That has no words, so it may break anywhere.
+const CONTENT_COLUMNS: [&str; 4] = ["key", "value", "headers", "record"];
 
+/// The rows that have not been printed yet.
 #[derive(Default)]
 pub struct Pager {
     /// The terminal's width, to wrap at.
-    pub width: Option<u16>,
+    width: Option<u16>,
     columns: Vec<&'static str>,
     rows: Vec<Vec<String>>,
     held_bytes: usize,
 }
 
 impl Pager {
+    /// Without a width, no cell is wrapped.
+    pub fn new(width: Option<u16>) -> Self {
+        Self {
+            width,
+            ..Self::default()
+        }
+    }
+
     /// Gives the page so far if its columns were others.
     pub fn set_columns(&mut self, columns: &[&'static str]) -> Option<String> {
         let page = if self.columns == columns {
@@ -42,25 +53,28 @@ impl Pager {
         let row: Vec<_> = cells.map(harmless).collect();
         self.held_bytes += row.iter().map(String::len).sum::<usize>();
         self.rows.push(row);
-        (self.rows.len() >= PAGE_ROWS || self.held_bytes >= PAGE_BYTES)
-            .then(|| self.take_page())
-            .flatten()
+        if self.rows.len() < PAGE_ROWS && self.held_bytes < PAGE_BYTES {
+            return None;
+        }
+        self.take_page()
     }
 
+    /// The rows so far. `None` if there are none.
     pub fn take_page(&mut self) -> Option<String> {
-        self.rows.first()?;
+        if self.rows.is_empty() {
+            return None;
+        }
         // A terminal has no room to spare for a column that is empty.
         let is_shown = |at: &usize| {
             *at == 0 || self.width.is_none() || self.cells(*at).any(|cell| !cell.is_empty())
         };
         let columns: Vec<_> = (0..self.columns.len()).filter(is_shown).collect();
-        let page = match self
-            .width
-            .map(usize::from)
-            .filter(|width| self.least_width(&columns) > *width)
-        {
-            Some(width) => self.folded(&columns, width),
-            None => self.table(&columns) + "\n",
+        let least_widths = columns
+            .iter()
+            .map(|at| self.least_width(*at) + BORDER_CHARS);
+        let page = match self.width.map(usize::from) {
+            Some(width) if 1 + least_widths.sum::<usize>() > width => self.folded(&columns, width),
+            _ => self.table(&columns) + "\n",
         };
         self.rows.clear();
         self.held_bytes = 0;
@@ -87,101 +101,147 @@ impl Pager {
         })
     }
 
-    fn least_width(&self, columns: &[usize]) -> usize {
-        let least = |width| {
-            if width <= UNWRAPPED_CHARS {
-                width
-            } else {
-                WRAPPED_CHARS
-            }
-        };
-        1 + columns
-            .iter()
-            .map(|column| least(self.content_width(*column)) + BORDER_CHARS)
-            .sum::<usize>()
+    fn is_content(&self, column: usize) -> bool {
+        CONTENT_COLUMNS.contains(&self.columns[column])
+    }
+
+    /// How narrow a column can be made without breaking a name, a word or a number.
+    fn least_width(&self, column: usize) -> usize {
+        let width = self.content_width(column);
+        if width <= UNWRAPPED_CHARS {
+            return width;
+        }
+        if self.is_content(column) {
+            return WRAPPED_CHARS;
+        }
+        let words = self.cells(column).flat_map(|cell| cell.split(' '));
+        words
+            .map(|word| word.width())
+            .fold(WRAPPED_CHARS, usize::max)
     }
 
     /// For a terminal that cannot hold the table. The columns that fit stand side by side without
     /// borders, and the other cells follow under their own row, each after its title.
     fn folded(&self, columns: &[usize], width: usize) -> String {
-        let (mut aligned, mut used) = (Vec::new(), 0);
+        let mut aligned = Vec::new();
+        let mut used = 0;
         for &column in columns {
             let own = self.content_width(column);
             used += own + GAP.len();
-            if used > width + GAP.len() || own > ALIGNED_CHARS && !aligned.is_empty() {
+            if used > width + GAP.len() || (own > ALIGNED_CHARS && !aligned.is_empty()) {
                 break;
             }
-            aligned.push((column, own, self.is_numeric(column)));
-        }
-        let line = |cell: &dyn Fn(usize) -> String| {
-            let padded = aligned.iter().map(|&(column, width, is_numeric)| {
-                let text = cell(column);
-                let padding = " ".repeat(width - text.width());
-                if is_numeric {
-                    padding + &text
-                } else {
-                    text + &padding
-                }
+            aligned.push(Aligned {
+                column,
+                width: own,
+                is_numeric: self.is_numeric(column),
             });
-            Some(padded.collect::<Vec<_>>().join(GAP).trim_end().to_string())
-                .filter(|_| !aligned.is_empty())
-        };
-        let mut lines = Vec::from_iter(line(&|column| self.columns[column].into()));
-        let indent = GAP.repeat(2);
-        let options = textwrap::Options::new(width)
-            .initial_indent(&indent)
-            .subsequent_indent(&indent);
-        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+        }
+        let mut lines = Vec::new();
+        if !aligned.is_empty() {
+            lines.push(side_by_side(&aligned, &self.columns));
+        }
         for row in &self.rows {
-            let cell = |column: usize| row.get(column).cloned().unwrap_or_default();
-            lines.extend(line(&cell));
-            let mut has_room = false;
-            for &column in columns[aligned.len()..]
-                .iter()
-                .filter(|column| !cell(**column).is_empty())
-            {
-                let text = format!("{}: {}", self.columns[column], cell(column));
-                let text = text.strip_prefix(": ").unwrap_or(&text);
-                match lines
-                    .last_mut()
-                    .filter(|last| has_room && last.width() + GAP.len() + text.width() <= width)
-                {
-                    Some(last) => last.extend([GAP, text]),
-                    None => {
-                        lines.extend(textwrap::wrap(text, &options).into_iter().map(String::from))
-                    }
-                }
-                has_room = true;
+            if !aligned.is_empty() {
+                lines.push(side_by_side(&aligned, row));
             }
+            lines.extend(self.below(row, &columns[aligned.len()..], width));
         }
         lines.join("\n") + "\n\n"
     }
 
+    /// The lines for those cells of a row that have no column.
+    fn below(&self, row: &[String], columns: &[usize], width: usize) -> Vec<String> {
+        let indent = GAP.repeat(2);
+        let mut lines = Vec::<String>::new();
+        for &column in columns {
+            let text = match (
+                self.columns[column],
+                row.get(column).map_or("", String::as_str),
+            ) {
+                (_, "") => continue,
+                ("", cell) => cell.to_string(),
+                (title, cell) => format!("{title}: {cell}"),
+            };
+            if let Some(last) = lines.last_mut()
+                && last.width() + GAP.len() + text.width() <= width
+            {
+                last.extend([GAP, &text]);
+                continue;
+            }
+            let options = textwrap::Options::new(width)
+                .initial_indent(&indent)
+                .subsequent_indent(&indent)
+                .word_splitter(textwrap::WordSplitter::NoHyphenation)
+                .break_words(self.is_content(column));
+            lines.extend(textwrap::wrap(&text, options).into_iter().map(String::from));
+        }
+        lines
+    }
+
+    /// The width of each column. Those that can wrap share the room that the others leave.
+    fn widths(&self, columns: &[usize], width: usize) -> Vec<usize> {
+        let wanted: Vec<_> = columns.iter().map(|at| self.content_width(*at)).collect();
+        let mut widths: Vec<_> = columns.iter().map(|at| self.least_width(*at)).collect();
+        let used = 1 + widths
+            .iter()
+            .map(|width| width + BORDER_CHARS)
+            .sum::<usize>();
+        for _ in used..width {
+            let cramped = (0..widths.len()).filter(|at| widths[*at] < wanted[*at]);
+            let Some(narrowest) = cramped.min_by_key(|at| widths[*at]) else {
+                break;
+            };
+            widths[narrowest] += 1;
+        }
+        widths
+    }
+
     fn table(&self, columns: &[usize]) -> String {
         let mut table = Table::new();
-        table
-            .load_style(presets::UTF8_FULL_CONDENSED)
-            .set_header(columns.iter().map(|column| self.columns[*column]));
+        table.load_style(presets::UTF8_FULL_CONDENSED);
+        table.set_header(columns.iter().map(|column| self.columns[*column]));
         for (shown, &column) in table.column_iter_mut().zip(columns) {
             if self.is_numeric(column) {
                 shown.set_cell_alignment(CellAlignment::Right);
             }
-            if self.content_width(column) <= UNWRAPPED_CHARS {
-                shown.set_constraint(ColumnConstraint::ContentWidth);
-            }
         }
         if let Some(width) = self.width {
-            table
-                .set_content_arrangement(ContentArrangement::Dynamic)
-                .set_width(width);
+            let widths = self.widths(columns, width.into());
+            for (shown, width) in table.column_iter_mut().zip(widths) {
+                let padded = width as u16 + shown.padding_width();
+                shown.set_constraint(ColumnConstraint::Absolute(Width::Fixed(padded)));
+            }
         }
-        let rows = self.rows.iter().map(|row| {
-            columns
+        for row in &self.rows {
+            let cells = columns
                 .iter()
-                .map(|column| row.get(*column).map_or("", String::as_str))
-        });
-        table.add_rows(rows).to_string()
+                .map(|at| row.get(*at).map_or("", String::as_str));
+            table.add_row(cells);
+        }
+        table.to_string()
     }
+}
+
+/// A column of a table without borders.
+struct Aligned {
+    column: usize,
+    width: usize,
+    is_numeric: bool,
+}
+
+fn side_by_side(aligned: &[Aligned], row: &[impl AsRef<str>]) -> String {
+    let mut line = String::new();
+    for place in aligned {
+        let text = row.get(place.column).map_or("", AsRef::as_ref);
+        let padding = " ".repeat(place.width - text.width());
+        if place.is_numeric {
+            line.extend([&padding, text, GAP]);
+        } else {
+            line.extend([text, &padding, GAP]);
+        }
+    }
+    line.trim_end().into()
 }
 
 #[cfg(test)]
@@ -202,6 +262,21 @@ mod tests {
             page.contains(time) && page.lines().all(|line| line.chars().count() <= 45),
             "{page}"
         );
+    }
+
+    #[test]
+    fn no_name_or_number_is_broken() {
+        let name = "com.example.payments.settlement-requests.v2-17";
+        let note = "It holds 1234567890123 bytes beyond its retention";
+        for width in 20..130 {
+            let mut pager = Pager::new(Some(width));
+            pager.set_columns(&["partition", "bytes", "note"]);
+            pager.push([name, "9876543210", note].into_iter());
+            let page = pager.take_page().unwrap();
+            for word in note.split(' ').chain([name, "9876543210"]) {
+                assert!(page.contains(word), "{width}:\n{page}");
+            }
+        }
     }
 
     #[test]

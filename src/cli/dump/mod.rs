@@ -28,7 +28,7 @@ const STRING_DECODER: &str = "org.apache.kafka.tools.api.StringDecoder";
     after_help = "\
 Examples:
   kdump dump --files 00000000000000000000.log --print-data-log
-  kdump dump /var/lib/kafka/data/orders-0 --from-offset 1000 --to-offset 1010 --print-data-log --json
+  kdump dump orders-0 --from-offset 1000 --to-offset 1010 --print-data-log --json
   kdump dump --files 00000000000000000000.log --offsets-decoder
   zcat segment.log.gz | kdump dump -"
 )]
@@ -37,12 +37,13 @@ pub struct Dump {
     #[arg(value_name = "PATH", required_unless_present = "files", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
     /// The same, separated by commas
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = clap::builder::OsStringValueParser::new(), value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_hint = ValueHint::FilePath)]
+    #[arg(value_parser = clap::builder::OsStringValueParser::new())]
     files: Vec<std::ffi::OsString>,
     /// Print each record with its key and value; every decoder flag implies it
     #[arg(long)]
     print_data_log: bool,
-    /// Print each record's offset, time and sizes
+    /// Print each record. Text leaves out its key and value; JSON and tables have them
     #[arg(long)]
     deep_iteration: bool,
     /// In text, leave out each record's offset, time and sizes, and control records
@@ -77,10 +78,12 @@ pub struct Dump {
 struct Decoders {
     /// Kafka's StringDecoder, DefaultDecoder, IntegerDecoder or LongDecoder, by its full name
     // The aliases are the short forms that Kafka takes, and that --key-as would make ambiguous.
-    #[arg(long, aliases = ["k", "ke", "key"], conflicts_with = "key_as", value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    #[arg(long, aliases = ["k", "ke", "key"], conflicts_with = "key_as")]
+    #[arg(value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
     key_decoder_class: Option<DecoderClass>,
     /// The same, for values
-    #[arg(long, aliases = ["va", "val", "valu", "value"], conflicts_with = "value_as", value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
+    #[arg(long, aliases = ["va", "val", "valu", "value"], conflicts_with = "value_as")]
+    #[arg(value_name = "CLASS", num_args = 0..=1, default_missing_value = STRING_DECODER)]
     value_decoder_class: Option<DecoderClass>,
     /// Decode the records of __consumer_offsets
     #[arg(long)]
@@ -124,9 +127,8 @@ impl Decoders {
                 InternalTopic::ShareGroupState,
             ),
         ];
-        flags
-            .into_iter()
-            .find_map(|(is_set, topic)| is_set.then_some(topic))
+        let chosen = flags.into_iter().find(|(is_set, _)| *is_set);
+        chosen.map(|(_, topic)| topic)
     }
 
     fn is_chosen(&self) -> bool {
@@ -170,15 +172,18 @@ impl Dump {
         is_kraft_snapshot: bool,
     ) -> Decoder<'a> {
         let topic = name.map(|name| name.topic.as_str());
-        let by_name = self
-            .decoding
-            .internal(topic)
-            .or(is_kraft_snapshot.then_some(InternalTopic::ClusterMetadata));
-        let by_name = by_name.filter(|_| !self.decoders.no_decode && !self.decoders.is_chosen());
-        self.decoders.internal().or(by_name).map_or(
-            Decoder::Plain(Lens::both(decodings, topic)),
-            Decoder::Internal,
-        )
+        if let Some(chosen) = self.decoders.internal() {
+            return Decoder::Internal(chosen);
+        }
+        if !self.decoders.no_decode && !self.decoders.is_chosen() {
+            if let Some(by_name) = self.decoding.internal(topic) {
+                return Decoder::Internal(by_name);
+            }
+            if is_kraft_snapshot {
+                return Decoder::Internal(InternalTopic::ClusterMetadata);
+            }
+        }
+        Decoder::Plain(Lens::both(decodings, topic))
     }
 }
 
@@ -190,10 +195,12 @@ impl Run for Dump {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         session.problems_are_results = true;
         let store = session.reading.store.clone();
-        let (offsets, is_text) = (self.offsets.range()?, session.format == Format::Text);
+        let offsets = self.offsets.range()?;
+        let is_text = session.format == Format::Text;
         anyhow::ensure!(
             !is_text || !self.decoding.is_any_chosen(),
-            "--key-as and --value-as need --json or --format table, since the text is that of kafka-dump-log"
+            "--key-as and --value-as need --json or --format table, because the text is that of \
+             kafka-dump-log."
         );
         // `ls | tr '\n' ,` leaves a comma at the end.
         let listed = self
@@ -202,16 +209,16 @@ impl Run for Dump {
             .filter(|file| !file.is_empty())
             .map(PathBuf::from);
         let paths: Vec<_> = listed.chain(self.paths.iter().cloned()).collect();
-        anyhow::ensure!(!paths.is_empty(), "--files names no file");
+        anyhow::ensure!(!paths.is_empty(), "--files names no file.");
         let mut decodings = self.decoding.load(&paths, session)?;
         self.decoders.apply_classes(&mut decodings);
-        let (framed, undecoded) = (&Framed::default(), Default::default());
+        let framed = &Framed::default();
         let mut dumper = files::Dumper {
             flags: self,
             offsets,
             decodings: &decodings,
             framed,
-            undecoded,
+            undecoded: Default::default(),
             session,
         };
         for run in paths.chunk_by(|a, b| store.is_dir(a) && store.is_dir(b)) {

@@ -64,7 +64,7 @@ fn a_batch_that_inflates_past_the_limit_is_refused_and_the_next_is_read() {
         .concat();
         let run = capped(&log, "cat --max-inflate-bytes 8M")
             .exits(2)
-            .remarks("byte 0: the batch inflates to more than 8388608");
+            .remarks("The batch at byte 0 inflates to more than 8388608");
         assert_eq!(run.text(), "next\n");
         assert_eq!(
             capped(&log, "cat").exits(2).remarks("byte 0").text(),
