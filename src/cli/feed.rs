@@ -22,7 +22,7 @@ use crate::query::merge::merge;
 use crate::query::records::{Consumer, Hidden, Isolation, Query};
 use crate::query::undecoded::Undecoded;
 use crate::render::words::{counted, partition_name};
-use crate::types::{Offset, ProducerId, Timestamp};
+use crate::types::{Offset, OffsetRange, ProducerId, Timestamp};
 
 #[derive(Clone, Copy, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -375,16 +375,22 @@ fn tell_hidden(name: &str, hidden: &Hidden, session: &mut Session) {
              to them."
         ));
     }
+    let amount = |offsets: OffsetRange| {
+        let count = counted(offsets.count(), "offset");
+        format!("{count} ({} to {})", offsets.first, offsets.last)
+    };
     if let Some(offsets) = hidden.behind_open_transaction {
         session.remark(&format!(
-            "note: In {name}, an open transaction hides {offsets}. \
-             --isolation read_uncommitted shows them."
+            "note: In {name}, an open transaction hides {}. \
+             --isolation read_uncommitted shows them.",
+            amount(offsets)
         ));
     }
     if let Some(offsets) = hidden.above_high_watermark {
         session.remark(&format!(
-            "note: In {name}, the checkpoint's high watermark hides {offsets}, which not all \
-             replicas had confirmed. --isolation none shows them."
+            "note: In {name}, the checkpoint's high watermark hides {}, which not all replicas \
+             had confirmed. --isolation none shows them.",
+            amount(offsets)
         ));
     }
 }

@@ -79,8 +79,21 @@ const INSTALLING: [&str; 2] = ["completions", "man"];
 
 /// The flags under these headings are left out of a command's short help.
 const RARE_HEADINGS: [&str; 2] = ["Decoding", "Decoders"];
-/// And so is this flag.
-const RARE_FLAG: &str = "shard";
+/// And so are these.
+const RARE_FLAGS: [&str; 7] = [
+    "shard",
+    "raw",
+    "merge",
+    "no-decode",
+    "producer-id",
+    "isolation",
+    "max-message-size",
+];
+/// And these, in the commands that only look at records.
+const BROKER_FLAGS: [&str; 2] = ["kafka-version", "zookeeper-data"];
+const LOOKING: [&str; 4] = ["ls", "cat", "lookup", "export"];
+/// Stands for the long list of what a PATH can be.
+const SHORT_PATH_HELP: &str = "A log directory, a partition or a segment";
 
 /// What the reader asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,17 +175,22 @@ fn of_all(kdump: Command) -> StyledStr {
 
 /// A flag and its words share a line in both lengths, which clap does only in its short form.
 fn of_command(mut command: Command, length: Length) -> StyledStr {
+    let name = command.get_name().to_string();
     let mut shared = Vec::new();
     let mut has_rare_flags = false;
     for arg in command.get_arguments() {
         if arg.is_global_set() {
             shared.extend(arg.get_long().map(|long| format!("--{long}")));
         }
-        has_rare_flags |= is_rare(arg);
+        has_rare_flags |= is_rare(arg, &name);
     }
     command = command.mut_args(|arg| {
-        if arg.is_global_set() || (length == Length::Short && is_rare(&arg)) {
+        if arg.is_global_set() || (length == Length::Short && is_rare(&arg, &name)) {
             return arg.hide(true);
+        }
+        let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
+        if length == Length::Short && help.starts_with("A segment, a partition") {
+            return arg.help(SHORT_PATH_HELP);
         }
         match arg.get_long_help() {
             _ if arg.get_id() == "help" => arg.help("Print a short help, or with --help all of it"),
@@ -194,11 +212,7 @@ fn of_command(mut command: Command, length: Length) -> StyledStr {
         }
         after.push('\n');
     } else if has_rare_flags {
-        let _ = writeln!(
-            after,
-            "`kdump {} --help` has more flags.\n",
-            command.get_name()
-        );
+        let _ = writeln!(after, "`kdump {} --help` has more flags.\n", name);
     }
     if let Some(examples) = command.get_after_help() {
         after += &examples.to_string();
@@ -206,7 +220,9 @@ fn of_command(mut command: Command, length: Length) -> StyledStr {
     command.after_help(after).render_help()
 }
 
-fn is_rare(arg: &Arg) -> bool {
-    let heading = arg.get_help_heading().unwrap_or_default();
-    RARE_HEADINGS.contains(&heading) || arg.get_long() == Some(RARE_FLAG)
+fn is_rare(arg: &Arg, command: &str) -> bool {
+    let long = arg.get_long().unwrap_or_default();
+    RARE_HEADINGS.contains(&arg.get_help_heading().unwrap_or_default())
+        || RARE_FLAGS.contains(&long)
+        || (BROKER_FLAGS.contains(&long) && LOOKING.contains(&command))
 }

@@ -9,6 +9,7 @@ mod digest;
 mod documents;
 mod dump;
 mod erase;
+mod explain;
 mod export;
 mod feed;
 mod grep;
@@ -137,7 +138,7 @@ commands! {
     RebuildIndex(rebuild::RebuildIndex),
     Salvage(salvage::Salvage),
     Write(write::Write),
-    Explain(documents::Explain),
+    Explain(explain::Explain),
     Completions(documents::Completions),
     Man(documents::Man),
     Serve(serve::Serve),

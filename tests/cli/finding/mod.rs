@@ -1,4 +1,6 @@
 //! `grep`, `ls`, `explain`, and the help that a newcomer gets.
 
+mod explain;
 mod grep;
+mod help;
 mod ls;

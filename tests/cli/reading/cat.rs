@@ -189,7 +189,7 @@ fn isolation_hides_and_says_so() {
     put(&scratch, "replication-offset-checkpoint", b"0\n1\nt 3 6\n");
     let committed = cat(&dir, "--json")
         .exits(0)
-        .remarks("2 offsets hidden (4 to 5), behind an open transaction");
+        .remarks("an open transaction hides 2 offsets (4 to 5)");
     assert_eq!(
         committed
             .remarks("--isolation read_uncommitted")
@@ -198,7 +198,7 @@ fn isolation_hides_and_says_so() {
     );
     let uncommitted = cat(&dir, "--json --isolation read_uncommitted")
         .exits(0)
-        .remarks("1 offset hidden (6 to 6), above");
+        .remarks("high watermark hides 1 offset (6 to 6)");
     assert_eq!(uncommitted.record_offsets(), [0, 1, 4, 5]);
     let all = cat(&dir, "--json --isolation none");
     assert_eq!(
@@ -310,7 +310,7 @@ fn an_open_transaction_hides_the_rest_with_or_without_producer_snapshots() {
         .exits(0);
     let with_snapshots = read();
     assert!(
-        with_snapshots.1.contains("4 offsets hidden (942 to 945)"),
+        with_snapshots.1.contains("4 offsets (942 to 945)"),
         "{}",
         with_snapshots.1
     );

@@ -23,26 +23,3 @@ fn the_completions_are_current() {
         );
     }
 }
-
-#[test]
-fn each_help_ends_with_examples() {
-    let overview = kdump!("--help").exits(0).text();
-    let listed = overview
-        .split_once("Commands:\n")
-        .unwrap()
-        .1
-        .lines()
-        .take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
-    assert!(names.contains(&"dump"));
-    for name in names {
-        let help = kdump!(name, "--help").exits(0).text();
-        let (_, examples) = help.rsplit_once("\nExamples:\n").expect(name);
-        assert!(
-            examples.contains(&format!("kdump {name}")) && !examples.trim_end().contains("\n\n"),
-            "{name}"
-        );
-    }
-    assert!(overview.contains("\nExamples:\n"));
-}
