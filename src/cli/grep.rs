@@ -241,6 +241,8 @@ impl Grep {
             let decoding = Decoding::Registry(registry.into());
             return Ok([decoding.clone(), decoding]);
         }
+        // This refuses the flags that mean nothing without --key-as or --value-as.
+        self.decoding.load(paths, session)?;
         let found = grep::decodings_near(paths, &session.reading);
         Ok(session.carry_on(found)?.unwrap_or_default())
     }
