@@ -1,4 +1,4 @@
-//! What `repair` and `restore` share: their flags, their locks, and taking steps under a journal.
+//! What the commands that change a broker share: their flags, and printing a plan as it is taken.
 
 use std::path::{Path, PathBuf};
 
@@ -6,14 +6,21 @@ use clap::{Args, ValueHint};
 
 use super::args::Format;
 use super::session::{Session, Status};
-use crate::disk::{Changes, Locks};
-use crate::error::{Error, Result};
-use crate::plan::salvage::Plan;
-use crate::plan::step::{Action, Step, check_room};
-use crate::problem::{shell_path, shell_word};
+use super::terminal;
+use crate::disk::Room;
+use crate::error::Result;
+use crate::format::record::Record;
+use crate::plan::Plan;
+use crate::plan::execution::{self, Execution, Fate, Outlook, Watcher};
+use crate::plan::step::Step;
+use crate::problem::{Problem, shell_path, shell_word};
 use crate::render::json::for_terminal;
-use crate::render::repair::{Fate, StepReport, Summary, unverified_line};
+use crate::render::repair::{Next, StepReport, Summary, unverified_line};
+use crate::render::verdict::digest;
+use crate::store::parent_of;
+use crate::types::{Position, TopicPartition};
 
+/// The flags by which the operator agrees to a plan.
 #[derive(Args)]
 pub struct Consent {
     /// Carry out the plan; the broker must be stopped
@@ -21,216 +28,170 @@ pub struct Consent {
     pub apply: bool,
     /// Where the journal and everything that is replaced are kept; it may be on another disk
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "apply")]
-    undo_dir: Option<PathBuf>,
+    pub undo_dir: Option<PathBuf>,
     /// Also take the steps that give up records
     #[arg(long, requires = "apply")]
     pub accept_loss: bool,
 }
 
-/// One run of a plan, from the first lock to the summary. Without `--apply` it only prints.
-pub struct Applier<'a> {
-    consent: &'a Consent,
-    log_dirs: Vec<PathBuf>,
-    changes: Option<Changes>,
-    is_guarding: bool,
-    pub summary: Summary,
-    _locks: Locks,
+impl Consent {
+    /// What these flags agree to.
+    pub fn given(&self) -> execution::Consent {
+        match &self.undo_dir {
+            None => execution::Consent::PlanOnly,
+            Some(undo_dir) => execution::Consent::Apply {
+                undo_dir: undo_dir.clone(),
+                accepts_loss: self.accept_loss,
+            },
+        }
+    }
 }
 
-impl<'a> Applier<'a> {
-    /// Locks the log directories around `dirs`, and takes back whatever a run that was cut off left half done.
-    pub fn begin(consent: &'a Consent, dirs: &[PathBuf], log_dirs: Vec<PathBuf>) -> Result<Self> {
-        let (mut locks, mut changes) = (Locks::default(), None);
-        if let Some(undo_dir) = &consent.undo_dir {
-            Changes::check_place(undo_dir, dirs.iter().map(PathBuf::as_path))?;
-            dirs.iter()
-                .chain(&log_dirs)
-                .try_for_each(|dir| locks.take_around(dir))?;
-            crate::store::survive_file_size_limit();
-            changes = Changes::resume(undo_dir, &log_dirs)?;
+/// Prints each step as it is planned or taken.
+pub struct Printer<'a>(pub &'a mut Session);
+
+impl Watcher for Printer<'_> {
+    fn step(&mut self, number: usize, step: &Step, fate: Fate) -> Result<()> {
+        let session = &mut *self.0;
+        if fate != Fate::Applied || step.loses_records() {
+            session.raise(Status::No);
         }
-        let summary = Summary {
-            is_plan: !consent.apply,
-            ..Summary::default()
-        };
-        Ok(Self {
-            consent,
-            log_dirs,
-            changes,
-            is_guarding: false,
-            summary,
-            _locks: locks,
-        })
-    }
-
-    pub fn has_filled(&self, dir: &Path) -> bool {
-        self.changes
-            .as_ref()
-            .is_some_and(|changes| changes.has_filled(dir))
-    }
-
-    /// Which of these steps are to be taken now. The marker goes only if no log stays damaged.
-    pub fn takes(&self, step: &Step, all: &[Step]) -> bool {
-        let is_allowed = |step: &Step| self.consent.accept_loss || !step.gives_up_bytes();
-        self.consent.apply
-            && is_allowed(step)
-            && (!matches!(step.action, Action::RemoveCleanMarker) || all.iter().all(is_allowed))
-    }
-
-    /// The journal, with the brokers kept from starting.
-    fn guarded(&mut self) -> Result<&mut Changes> {
-        let undo_dir = self
-            .consent
-            .undo_dir
-            .as_ref()
-            .expect("--apply requires --undo-dir");
-        let changes = self
-            .changes
-            .take()
-            .map_or_else(|| Changes::create(undo_dir, &self.log_dirs), Ok)?;
-        let changes = self.changes.insert(changes);
-        if !std::mem::replace(&mut self.is_guarding, true) {
-            changes.guard(&self.log_dirs)?;
+        let report = StepReport { number, step, fate };
+        if session.format != Format::Json {
+            terminal::show(session, |screen| report.show(screen))?;
+            return session.flush();
         }
-        Ok(changes)
-    }
-
-    pub fn take(&mut self, steps: &[&Step], session: &mut Session) -> Result<()> {
-        let (reading, Some(undo_dir)) = (&session.reading.clone(), &self.consent.undo_dir) else {
-            return Ok(());
-        };
-        check_room(steps.iter().copied(), undo_dir, reading)?;
-        for step in steps {
-            let taken = step
-                .plan()
-                .map_or(Ok(()), |plan| self.save_unverified(plan, session));
-            taken.and_then(|()| step.apply(self.guarded()?, reading)).map_err(|error| {
-                let undo = format!("kdump repair --undo {}", shell_path(undo_dir));
-                Error::Worded(format!(
-                    "{error}. Nothing is lost. Run the same command again to finish, or take it all back with `{undo}`."
-                ))
-            })?;
-            // A reader that has gone away must not stop the work half done.
-            let _ = self.show(step, Fate::Applied, session);
+        for line in report.json_lines() {
+            session.write(&for_terminal(format!("{line}\n").as_bytes()))?;
         }
         Ok(())
     }
 
-    fn save_unverified(&mut self, plan: &Plan, session: &Session) -> Result<()> {
-        let mut file = None;
-        plan.unverified(&session.reading, |scrap, position, record| {
-            let name = format!(
-                "unverified-{}",
-                plan.own()
-                    .topic_partition()
-                    .map_or("records".into(), ToString::to_string)
-            );
-            let file = match &mut file {
-                Some(file) => file,
-                none => none.insert(self.guarded()?.create_beside(&name, "jsonl")?),
-            };
-            self.summary.unverified_records += 1;
-            file.write(
-                format!(
-                    "{}\n",
-                    unverified_line(plan, &plan.file(scrap.origin), position, record)
-                )
-                .as_bytes(),
-            )
-        })?;
-        file.map_or(Ok(()), |file| file.sync())
+    fn unverified_line(
+        &self,
+        name: Option<&TopicPartition>,
+        file: &Path,
+        position: Position,
+        record: &Record,
+    ) -> String {
+        unverified_line(name, file, position, record).to_string()
+    }
+}
+
+/// One run of a command that changes brokers, up to its summary.
+pub struct Applier {
+    pub execution: Execution,
+    pub summary: Summary,
+}
+
+impl Applier {
+    /// Locks the log directories and the partitions outside any, if the plan is to be applied.
+    pub fn begin(
+        consent: &Consent,
+        loose: &[PathBuf],
+        log_dirs: Vec<PathBuf>,
+        session: &Session,
+    ) -> Result<Self> {
+        let execution = Execution::begin(consent.given(), loose, log_dirs)?;
+        execution.check_earlier_runs(&session.reading)?;
+        Ok(Self::of(execution))
     }
 
-    /// Prints the steps that are not taken.
-    pub fn list(&mut self, steps: &[Step], session: &mut Session) -> Result<()> {
-        let fate = if self.consent.apply {
-            Fate::HeldBack
-        } else {
-            Fate::Planned
-        };
-        steps
-            .iter()
-            .try_for_each(|step| self.show(step, fate, session))
+    /// For a run that has begun.
+    pub fn of(execution: Execution) -> Self {
+        Self {
+            execution,
+            summary: Summary::default(),
+        }
     }
 
-    fn show(&mut self, step: &Step, fate: Fate, session: &mut Session) -> Result<()> {
-        self.summary.count(step, fate);
-        if fate != Fate::Applied || step.plan().is_some_and(Plan::loses_records) {
-            session.raise(Status::No);
-        }
-        let report = StepReport {
-            number: self.summary.steps,
-            step,
-            fate,
-        };
-        if session.format != Format::Json {
-            return super::terminal::show(session, |screen| report.show(screen))
-                .and_then(|()| session.flush());
-        }
-        report
-            .json_lines()
-            .iter()
-            .try_for_each(|line| session.write(&for_terminal(format!("{line}\n").as_bytes())))
+    /// Takes the steps that are agreed to, and prints all of them.
+    pub fn take_steps(&mut self, plan: &Plan, session: &mut Session) -> Result<()> {
+        let reading = session.reading.clone();
+        self.execution
+            .carry_out(plan, &mut Printer(session), &reading)
     }
 
-    /// Lets the brokers start again, unless they would lose records that nobody has agreed to lose.
-    pub fn finish(mut self, would_lose: bool, session: &mut Session) -> Result<()> {
-        self.summary.guarded = self.consent.apply
-            && would_lose
-            && !self.consent.accept_loss
-            && !self.log_dirs.is_empty();
-        let is_blocked = |dir: &PathBuf| {
-            session
-                .reading
-                .store
-                .exists(&dir.join(crate::format::names::REPAIR_GUARD))
-        };
-        if self.summary.guarded {
-            self.guarded()?;
-        } else if self.consent.apply && self.log_dirs.iter().any(is_blocked) {
-            self.guarded()?.release()?;
+    /// Prints what a plan leaves to a person.
+    pub fn show_rest(&mut self, plan: Plan, session: &mut Session) -> Result<()> {
+        self.summary.unfixed += plan.by_hand.len();
+        show_problems(&plan.by_hand, session)?;
+        for error in plan.errors {
+            self.summary.is_incomplete = true;
+            session.carry_on::<()>(Err(error))?;
         }
-        self.summary.command = match (&self.consent.undo_dir, &self.changes) {
-            (Some(undo_dir), Some(_)) => {
-                Some(format!("kdump repair --undo {}", shell_path(undo_dir)))
+        for advice in &plan.advice {
+            self.summary.unfixed += usize::from(advice.is_blocking());
+            if session.format != Format::Json {
+                session.text("")?;
             }
-            (None, _) if self.summary.steps > 0 => Some(self.applying_command(session)),
-            _ => None,
+            terminal::report(session, advice)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the brokers start again as far as the outlook allows, and prints the summary.
+    pub fn finish(mut self, outlook: Outlook, session: &mut Session) -> Result<()> {
+        let summary = &mut self.summary;
+        summary.guarded = self.execution.finish(outlook, &session.reading)?;
+        summary.outlook = Some(outlook);
+        summary.next = match self.execution.journal_dir() {
+            Some(undo_dir) => Next::Undo(undo_dir.into()),
+            None if self.execution.applies() || self.execution.tally.steps == 0 => Next::Nothing,
+            None => Next::Apply {
+                typed: typed_command(),
+                undo_dir: undo_dir_for(&self.execution, session),
+            },
         };
-        if self.summary.unfixed > 0 {
+        summary.is_plan = !self.execution.applies();
+        summary.tally = self.execution.tally;
+        if summary.unfixed > 0 || summary.guarded {
             session.raise(Status::No);
         }
-        if session.format != Format::Json && self.summary.steps + self.summary.unfixed > 0 {
+        if session.format != Format::Json && summary.tally.steps + summary.unfixed > 0 {
             session.text("")?;
         }
-        super::terminal::report(session, &self.summary)
+        terminal::report(session, summary)
     }
+}
 
-    /// The command as it was typed, with what applies it. The undo directory goes beside the log directory.
-    fn applying_command(&self, session: &Session) -> String {
-        let typed = std::env::args_os()
-            .skip(1)
-            .filter(|word| word != "--json")
-            .map(shell_word)
-            .collect::<Vec<_>>()
-            .join(" ");
-        let home = self
-            .log_dirs
-            .first()
-            .and_then(|dir| session.reading.store.real_path(dir).ok())
-            .map(|dir| crate::store::parent_of(&dir));
-        let undo_dir = home.unwrap_or_default().join(format!(
-            "kdump-undo-{}",
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S")
-        ));
-        let loss = if self.summary.needing_accept_loss > 0 {
-            " --accept-loss"
-        } else {
-            ""
-        };
-        format!(
-            "kdump {typed} --apply --undo-dir {}{loss}",
-            shell_path(&undo_dir)
-        )
+fn show_problems(problems: &[Problem], session: &mut Session) -> Result<()> {
+    if session.format != Format::Json {
+        let problems: Vec<_> = problems.iter().collect();
+        return terminal::show(session, |screen| digest(&problems, false, screen));
     }
+    for problem in problems {
+        session.report(problem)?;
+    }
+    Ok(())
+}
+
+/// The command as it was typed, quoted.
+fn typed_command() -> String {
+    let mut words = vec![String::from("kdump")];
+    for word in std::env::args_os().skip(1) {
+        if word != "--json" {
+            words.push(shell_word(word));
+        }
+    }
+    words.join(" ")
+}
+
+/// A place for the undo directory, quoted: beside the first log directory, where nothing has to be
+/// copied. `None` if that disk has no room for the plan.
+fn undo_dir_for(execution: &Execution, session: &Session) -> Option<String> {
+    let mut home = PathBuf::new();
+    if let Some(log_dir) = execution.log_dirs().first()
+        && let Ok(real) = session.reading.store.real_path(log_dir)
+    {
+        home = parent_of(&real);
+    }
+    let needed_bytes = execution.tally.planned_bytes;
+    if let Ok(room) = Room::at(&home)
+        && room.check(&home, needed_bytes, "").is_err()
+    {
+        return None;
+    }
+    let name = jiff::Timestamp::now().strftime("kdump-undo-%Y%m%d-%H%M%S");
+    Some(shell_path(&home.join(name.to_string())))
 }

@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::log::partition::Partition;
 use crate::plan::rebuild;
 use crate::plan::rebuild::{Rebuilder, Rebuilt, State};
+use crate::plan::salvage::copy::Options;
 use crate::problem::{Severity, shell_path};
 use crate::render::rebuild::{IndexLine, Totals};
-use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::state::Brokers;
 
 /// Regenerate .index, .timeindex and .txnindex files from the data
@@ -39,9 +39,9 @@ pub struct RebuildIndex {
     /// With --in-place, replace them all
     #[arg(long, requires = "in_place", conflicts_with = "out")]
     force: bool,
-    /// The topic's index.interval.bytes
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INTERVAL_BYTES, value_parser = values::size)]
-    index_interval_bytes: u64,
+    /// The topic's index.interval.bytes [default: the topic's own, or else 4096]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    index_interval_bytes: Option<u64>,
     #[command(flatten)]
     output: Output,
 }
@@ -58,7 +58,7 @@ impl Run for RebuildIndex {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         session.problems_are_results = true;
         let found = session.discover(&self.input.paths, &self.input.select.selection())?;
-        let brokers = Brokers::join(found, false, None, &session.reading).all;
+        let brokers = Brokers::group(found, false, &Default::default(), &session.reading).all;
         let partitions: Vec<_> = brokers
             .into_iter()
             .flat_map(|broker| broker.partitions)
@@ -149,7 +149,7 @@ impl RebuildIndex {
     ) -> Result<()> {
         for outcome in Rebuilder::new(
             partition,
-            self.index_interval_bytes,
+            Options::for_partition(partition, self.index_interval_bytes).interval_bytes,
             &session.reading.clone(),
         ) {
             let Some(outcome) = session.carry_on(outcome)? else {

@@ -10,19 +10,19 @@ use super::{Run, values};
 use crate::disk::OutDir;
 use crate::error::{Error, Result};
 use crate::format::meta::Mode;
-use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::log::partition::{Partition, Scope};
-use crate::plan::salvage::copy::{Copied, Options};
-use crate::plan::salvage::{Given, Plan};
-use crate::render::salvage::{Step, Summary};
-use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
+use crate::plan::salvage::copy::{self, Copied, Options};
+use crate::plan::salvage::elsewhere;
+use crate::plan::salvage::new_log::NewLog;
+use crate::render::salvage::{Summary, details};
 use crate::state::Brokers;
+use crate::state::setup::Setup;
 
-/// Write a sound copy of a damaged partition
+/// Write an intact copy of a damaged partition
 ///
-/// Keeps every sound batch, repairs what the checksums prove, and reports what is lost; the exit
-/// status is then 1. The original is never changed.
+/// Keeps every intact batch, corrects what the checksums point at, and reports what is lost; the
+/// exit status is then 1. The original is never changed.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -48,30 +48,32 @@ pub struct Salvage {
     /// Print the plan, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// The topic's index.interval.bytes
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INTERVAL_BYTES, value_parser = values::size)]
-    index_interval_bytes: u64,
+    /// The topic's index.interval.bytes [default: the topic's own, or else 4096]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    index_interval_bytes: Option<u64>,
     #[command(flatten)]
     output: Output,
 }
 
 fn one_partition(dir: &Path, session: &mut Session) -> Result<Partition> {
-    let mut brokers = Brokers::find(&[dir.into()], &Selection::default(), None, &session.reading);
-    brokers.errors.pop().map_or(Ok(()), Err)?;
+    let paths = [dir.to_owned()];
+    let mut brokers = Brokers::load(
+        &paths,
+        &Selection::default(),
+        &Setup::default(),
+        &session.reading,
+    );
+    if let Some(error) = brokers.errors.pop() {
+        return Err(error);
+    }
     session.report_errors(&mut brokers)?;
-    let first = brokers
-        .all
-        .into_iter()
-        .flat_map(|broker| broker.partitions)
-        .next();
-    first
-        .filter(|partition| partition.scope == Scope::Whole && partition.dir == dir)
-        .ok_or_else(|| {
-            Error::refused(
-                dir,
-                "not a partition's directory; salvage takes one, such as orders-0",
-            )
-        })
+    match brokers.all.into_iter().flat_map(|it| it.partitions).next() {
+        Some(partition) if partition.scope == Scope::Whole && partition.dir == dir => Ok(partition),
+        _ => {
+            let reason = "not a partition's directory; salvage takes one, such as orders-0";
+            Err(Error::refused(dir, reason))
+        }
+    }
 }
 
 impl Run for Salvage {
@@ -84,43 +86,27 @@ impl Run for Salvage {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (reading, inputs) = (&session.reading.clone(), || {
-            [&self.dir]
-                .into_iter()
-                .chain(&self.from)
-                .map(PathBuf::as_path)
-        });
-        let copies = inputs()
-            .map(|dir| one_partition(dir, session))
-            .collect::<Result<Vec<_>>>()?;
-        let check = |dir: &Option<PathBuf>, other: &Option<PathBuf>| {
-            dir.as_ref()
-                .map(|dir| OutDir::check(dir, inputs().chain(other.as_deref())))
-                .transpose()
-        };
-        let (aside, out) = (
-            check(&self.keep_unreadable, &self.out)?,
-            check(&self.out, &self.keep_unreadable)?,
-        );
-        if copies[0].is_live() {
+        let reading = &session.reading.clone();
+        let partition = one_partition(&self.dir, session)?;
+        let mut sources = Vec::new();
+        for dir in &self.from {
+            sources.push(one_partition(dir, session)?);
+        }
+        let aside = self.check_place(self.keep_unreadable.as_deref(), self.out.as_deref())?;
+        let out = self.check_place(self.out.as_deref(), self.keep_unreadable.as_deref())?;
+        if partition.is_live() {
             session.remark(
-                "warning: a broker is running on this partition; what it appends from now on is not in the copy",
+                "warning: a broker is running on this partition; what it appends from now on is not \
+                 in the copy",
             );
         }
-        let plan = Plan::make(
-            copies,
-            Given {
-                may_hang: true,
-                ..Given::default()
-            },
-            reading,
-        )?;
-        let options = &Options {
-            interval_bytes: self.index_interval_bytes,
+        let options = Options {
             damaged_only: self.damaged_only,
-            ..Options::default()
+            ..Options::for_partition(&partition, self.index_interval_bytes)
         };
-        let needed_bytes = plan.needed_bytes(options);
+        let log = elsewhere::plan(partition, sources, reading)?;
+
+        let needed_bytes = options.needed_bytes(&log);
         let hint = if self.damaged_only {
             ""
         } else {
@@ -129,72 +115,64 @@ impl Run for Salvage {
         let room = out
             .as_ref()
             .map_or(Ok(()), |out| out.check_room(needed_bytes, hint));
-        let copied = match out.filter(|_| !self.dry_run) {
-            None => session
-                .carry_on(room)
-                .and_then(|_| plan.copy(options, None, reading))?,
-            Some(out) => {
-                room.and_then(|()| write(&plan, options, &out, aside.as_ref(), reading))?
+        let copied = match out {
+            Some(out) if !self.dry_run => {
+                room?;
+                elsewhere::write(&log, &options, &out, aside.as_ref(), reading)?
+            }
+            _ => {
+                session.carry_on(room)?;
+                copy::write(&log, &options, None, reading)?
             }
         };
-        self.show(&plan, &copied, session)?;
-        let (out, is_written, damaged_only) =
-            (self.out.as_deref(), !self.dry_run, self.damaged_only);
-        let dir = &if self.dir.file_name().is_some() {
-            self.dir.clone()
-        } else {
-            reading.store.real_path(&self.dir)?
+        self.show(&log, &copied, session)?;
+        let dir = match self.dir.file_name() {
+            Some(_) => self.dir.clone(),
+            None => reading.store.real_path(&self.dir)?,
         };
         Ok(session.report(&Summary {
-            plan: &plan,
-            dir,
+            log: &log,
+            dir: &dir,
             copied: &copied,
-            out,
+            out: self.out.as_deref(),
             needed_bytes,
-            is_written,
-            damaged_only,
+            is_written: !self.dry_run,
+            damaged_only: self.damaged_only,
         })?)
     }
 }
 
-fn write(
-    plan: &Plan,
-    options: &Options,
-    out: &OutDir,
-    aside: Option<&OutDir>,
-    reading: &Reading,
-) -> Result<Copied> {
-    crate::store::survive_file_size_limit();
-    let mut staged = out.stage()?;
-    let copied = plan.copy(options, Some(&mut staged), reading)?;
-    if let Some(aside) = aside {
-        let mut staged = aside.stage()?;
-        plan.keep_unreadable(&mut staged)?;
-        staged.commit(None)?;
-    }
-    staged.commit(Some(&plan.own().dir)).map(|()| copied)
-}
-
 impl Salvage {
-    fn show(&self, plan: &Plan, copied: &Copied, session: &mut Session) -> Result<()> {
-        plan.unexplained
-            .iter()
-            .try_for_each(|gap| session.met(Ok(gap.clone()), plan.own().topic_partition()))?;
-        let aside = self.keep_unreadable.as_deref().filter(|_| !self.dry_run);
-        Step::all(plan, aside)
-            .iter()
-            .try_for_each(|step| session.report(step))?;
-        if plan.loses_records() {
+    /// Fails unless `dir` is fit to write to, and lies outside the inputs and the `other` output.
+    fn check_place(&self, dir: Option<&Path>, other: Option<&Path>) -> Result<Option<OutDir>> {
+        let Some(dir) = dir else {
+            return Ok(None);
+        };
+        let inputs = self.from.iter().chain([&self.dir]).map(PathBuf::as_path);
+        OutDir::check(dir, inputs.chain(other)).map(Some)
+    }
+
+    fn show(&self, log: &NewLog, copied: &Copied, session: &mut Session) -> Result<()> {
+        for gap in &log.unexplained {
+            session.met(Ok(gap.clone()), log.own().topic_partition())?;
+        }
+        let aside = if self.dry_run {
+            None
+        } else {
+            self.keep_unreadable.as_deref()
+        };
+        for detail in details(log, aside) {
+            session.report(&detail)?;
+        }
+        if log.loses_records() {
             session.raise(Status::No);
         }
-        if plan.own().is_metadata_log() && !plan.lost.is_empty() {
-            session
-                .remark("warning: a metadata log with a gap is another cluster's state; restore it from another node");
-        }
-        if !copied.has_topic_id
-            && plan.own().context().and_then(|dir| dir.mode()) == Some(Mode::Kraft)
-        {
-            session.remark("warning: the copy has no partition.metadata, so the broker would set it aside; `kdump verify` says more");
+        let mode = log.own().context().and_then(|log_dir| log_dir.mode());
+        if !copied.has_topic_id && mode == Some(Mode::Kraft) {
+            session.remark(
+                "warning: the copy has no partition.metadata, so the broker would set it aside; \
+                 `kdump verify` says more",
+            );
         }
         Ok(())
     }

@@ -1,27 +1,128 @@
-//! Deriving a log directory's offset checkpoints from its logs.
+//! A log directory's offset checkpoints: moving them along with a log, and deriving them anew.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use crate::disk::Changes;
 use crate::error::{Error, Result};
-use crate::format::checkpoint::{self, Offsets};
-use crate::format::names::Checkpoint;
+use crate::format::batch::{HEADER_BYTES, Header};
+use crate::format::checkpoint::{self, Offsets, encode_offsets};
+use crate::format::names::{self, Checkpoint};
 use crate::log::Reading;
 use crate::log::discover::{Selection, discover_log_dirs};
-use crate::log::log_dir::{Found, LogDir};
+use crate::log::log_dir::Found;
 use crate::log::partition::Partition;
 use crate::state::Brokers;
-use crate::types::{Offset, TopicPartition};
+use crate::state::setup::Setup;
+use crate::types::{Offset, Position, TopicPartition};
 
-/// The entries of a checkpoint as it is on the disk now. Of a malformed one, those that can still be read.
-pub fn entries(log_dir: &Path, kind: Checkpoint, reading: &Reading) -> Result<Offsets> {
-    let file = log_dir.join(kind.file_name());
-    match Found::read(&reading.store, &file, checkpoint::parse_offsets) {
-        Found::Parsed(entries) => Ok(entries),
-        Found::Absent => Ok(Offsets::new()),
-        Found::Unreadable(error) => Err(error),
-        Found::Malformed(_) => Ok(checkpoint::remnants_of_offsets(&String::from_utf8_lossy(
-            &reading.store.read_whole(&file)?,
-        ))),
+/// What a broker writes at a clean stop if it never got an epoch from the controller. With it, the
+/// broker still takes its files on trust, and the controller no longer does.
+const MARKER_WITHOUT_EPOCH: &[u8] = br#"{"version":0,"brokerEpoch":-1}"#;
+
+/// A log that has changed, so that the checkpoints must follow.
+pub struct Edit {
+    pub log_dir: PathBuf,
+    pub name: TopicPartition,
+    /// Where the log starts, if that is within its first segment.
+    pub start: Option<Offset>,
+    pub end: Offset,
+    pub reason: Reason,
+}
+
+/// How a log has changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    /// All of it is new.
+    Restored,
+    /// It ends earlier, and the broker is to fetch the rest.
+    Cut,
+    /// It has other batches from this offset on.
+    Changed { from: Offset },
+}
+
+impl Edit {
+    /// The partition's entry in a checkpoint, from the one that it has.
+    fn entry(&self, kind: Checkpoint, old: Option<Offset>) -> Option<Offset> {
+        match (kind, self.reason) {
+            (Checkpoint::RecoveryPoint | Checkpoint::HighWatermark, Reason::Restored) => {
+                Some(self.end)
+            }
+            (Checkpoint::LogStart, Reason::Restored) => self.start,
+            (Checkpoint::Cleaner, Reason::Restored) => None,
+            (Checkpoint::LogStart, _) => old.or(self.start),
+            // The cleaner must see the batches that have come back. It would otherwise drop a
+            // tombstone one day, and leave the value before it.
+            (Checkpoint::Cleaner, Reason::Changed { from }) => old.filter(|old| *old <= from),
+            (Checkpoint::Cleaner, Reason::Cut) => old.filter(|old| *old <= self.end),
+            (Checkpoint::RecoveryPoint | Checkpoint::HighWatermark, _) => {
+                old.map(|old| old.min(self.end))
+            }
+        }
+    }
+}
+
+/// Stages the checkpoints that these edits change. Each is written once.
+pub fn stage(edits: &[Edit], changes: &mut Changes, reading: &Reading) -> Result<()> {
+    let mut by_log_dir = BTreeMap::<&Path, Vec<&Edit>>::new();
+    for edit in edits {
+        by_log_dir.entry(&edit.log_dir).or_default().push(edit);
+    }
+    for (log_dir, edits) in by_log_dir {
+        for kind in Checkpoint::ALL {
+            let file = log_dir.join(kind.file_name());
+            let old = match Found::read(&reading.store, &file, checkpoint::parse_offsets) {
+                Found::Parsed(entries) => entries,
+                Found::Absent => Offsets::new(),
+                Found::Unreadable(error) => return Err(error),
+                // A later step derives all of it from the logs.
+                Found::Malformed(_) => continue,
+            };
+            let mut new = old.clone();
+            for edit in &edits {
+                if let Some(offset) = edit.entry(kind, new.remove(&edit.name)) {
+                    new.insert(edit.name.clone(), offset);
+                }
+            }
+            if new != old {
+                changes.write(&file, encode_offsets(&new).as_bytes())?;
+            }
+        }
+        if edits.iter().any(|edit| edit.reason == Reason::Cut) {
+            take_epoch_from_marker(log_dir, changes, reading)?;
+        }
+    }
+    Ok(())
+}
+
+/// Stages `log-start-offset-checkpoint` with a line for one more partition.
+pub fn stage_log_start(
+    file: &Path,
+    name: &TopicPartition,
+    start: Offset,
+    changes: &mut Changes,
+    reading: &Reading,
+) -> Result<()> {
+    let mut entries = match Found::read(&reading.store, file, checkpoint::parse_offsets) {
+        Found::Parsed(entries) => entries,
+        Found::Absent => Offsets::new(),
+        Found::Unreadable(error) => return Err(error),
+        Found::Malformed(_) => return Err(Error::Changed { path: file.into() }),
+    };
+    entries.insert(name.clone(), start);
+    changes.write(file, encode_offsets(&entries).as_bytes())
+}
+
+/// A controller leaves a broker among those that may lead if it has stopped cleanly. That must end
+/// in the same commit as the cut, whether or not the marker can be removed later.
+fn take_epoch_from_marker(log_dir: &Path, changes: &mut Changes, reading: &Reading) -> Result<()> {
+    let marker = log_dir.join(names::CLEAN_SHUTDOWN);
+    match reading.store.read_whole(&marker) {
+        // Before Kafka 3.7 the marker is empty, and the controller does not hear of it.
+        Ok(bytes) if bytes.is_empty() || bytes == MARKER_WITHOUT_EPOCH => Ok(()),
+        Ok(_) => changes.write(&marker, MARKER_WITHOUT_EPOCH),
+        Err(error) if error.is_not_found() => Ok(()),
+        Err(error) => Err(error),
     }
 }
 
@@ -31,53 +132,57 @@ pub fn derive(
     log_dir: &Path,
     kind: Checkpoint,
     wrong: &[TopicPartition],
+    setup: &Setup,
     reading: &Reading,
 ) -> Result<Offsets> {
-    let mut known = entries(log_dir, kind, reading)?;
-    let is_malformed = matches!(
-        LogDir::read(log_dir, &reading.store).checkpoint(kind),
-        Found::Malformed(_)
-    );
+    let file = log_dir.join(kind.file_name());
+    let mut is_malformed = false;
+    let known = match Found::read(&reading.store, &file, checkpoint::parse_offsets) {
+        Found::Parsed(entries) => entries,
+        Found::Absent => Offsets::new(),
+        Found::Unreadable(error) => return Err(error),
+        Found::Malformed(_) => {
+            is_malformed = true;
+            let bytes = reading.store.read_whole(&file)?;
+            checkpoint::remnants_of_offsets(&String::from_utf8_lossy(&bytes))
+        }
+    };
     let found = discover_log_dirs(&[log_dir.into()], &Selection::default(), reading);
-    let mut brokers = Brokers::join(found, true, None, reading);
-    brokers.errors.pop().map_or(Ok::<_, Error>(()), Err)?;
+    let mut brokers = Brokers::group(found, true, setup, reading);
+    if let Some(error) = brokers.errors.pop() {
+        return Err(error);
+    }
+
     let mut derived = if is_malformed {
         Offsets::new()
     } else {
         known.clone()
     };
-    for partition in brokers
-        .all
-        .iter()
-        .flat_map(|broker| &broker.partitions)
-        .filter(|partition| !partition.is_metadata_log())
-    {
-        let Some(name) = partition
-            .topic_partition()
-            .filter(|name| is_malformed || wrong.contains(name))
-        else {
+    // A wrong entry may also be that of a partition which lies in another log directory.
+    if kind == Checkpoint::Cleaner {
+        derived.retain(|name, _| !wrong.contains(name));
+    }
+    for partition in brokers.all.iter().flat_map(|broker| &broker.partitions) {
+        let Some(name) = partition.topic_partition() else {
             continue;
         };
+        let is_wrong = wrong.contains(name);
+        if partition.is_metadata_log() || !(is_malformed || is_wrong) {
+            continue;
+        }
         let end = partition.without_log_start().extent(reading)?.end;
-        // An entry beyond the end says that records are gone, and must stay until that is dealt with.
-        let stands = |offset: &Offset| {
-            !wrong.contains(name) && (*offset <= end || kind == Checkpoint::HighWatermark)
+        // A high watermark beyond the end says that records are gone, so it stays until they are
+        // dealt with.
+        let stands = |old: &Offset| *old <= end || kind == Checkpoint::HighWatermark;
+        let entry = match known.get(name) {
+            Some(old) if !is_wrong && stands(old) => Some(*old),
+            _ => true_entry(partition, kind, end, is_wrong),
         };
-        match known
-            .remove(name)
-            .filter(stands)
-            .or_else(|| true_entry(partition, kind, end, wrong.contains(name)))
-        {
+        match entry {
             Some(offset) => derived.insert(name.clone(), offset),
             None => derived.remove(name),
         };
     }
-    // The cleaner's entry belongs only in the directory that holds the partition.
-    derived.retain(|name, _| {
-        kind != Checkpoint::Cleaner
-            || !wrong.contains(name)
-            || reading.store.is_dir(&log_dir.join(name.to_string()))
-    });
     Ok(derived)
 }
 
@@ -90,10 +195,11 @@ fn true_entry(
     match kind {
         // kdump has just read it all from the disk, so recovery has nothing to find.
         Checkpoint::RecoveryPoint => Some(end),
-        // With other replicas, only they can confirm records. Without an entry the broker asks them.
-        Checkpoint::HighWatermark => {
-            (was_ahead || partition.settings().replicas == Some(1)).then_some(end)
+        Checkpoint::HighWatermark if was_ahead || partition.settings().replicas == Some(1) => {
+            Some(end)
         }
+        // With other replicas, only they can confirm records. Without an entry the broker asks them.
+        Checkpoint::HighWatermark => None,
         Checkpoint::LogStart => deleted_up_to(partition).filter(|start| *start <= end),
         // The cleaner then goes through the log again, which costs only time.
         Checkpoint::Cleaner => None,
@@ -103,25 +209,28 @@ fn true_entry(
 /// A broker moves its first leader epoch along with the log's start, so that file remembers what
 /// DeleteRecords removed, and where a tiered log starts.
 pub fn deleted_up_to(partition: &Partition) -> Option<Offset> {
-    let (start, first) = (
-        partition.epochs().parsed()?.entries().first()?.start_offset,
-        partition.segments.first()?,
-    );
-    let header = partition
-        .store
-        .open_unmapped(&partition.path(0, crate::format::names::FileKind::Log))
+    let start = partition.epochs().parsed()?.entries().first()?.start_offset;
+    let first = partition.segments.first()?;
+    if starts_with_legacy_message(partition) {
+        return None;
+    }
+    if start > first.base || partition.settings().is_tiered == Some(true) {
+        Some(start)
+    } else {
+        None
+    }
+}
+
+/// Legacy messages have no epoch, so a log that begins with them has its first one later.
+fn starts_with_legacy_message(partition: &Partition) -> bool {
+    let path = partition.path(0, names::FileKind::Log);
+    let Ok(log) = partition.store.open_unmapped(&path) else {
+        return false;
+    };
+    let mut buffer = [0; HEADER_BYTES];
+    let header = log
+        .peek(Position::START, &mut buffer)
         .ok()
-        .and_then(|log| {
-            crate::format::batch::Header::parse(
-                log.peek(
-                    Default::default(),
-                    &mut [0; crate::format::batch::HEADER_BYTES],
-                )
-                .ok()?,
-            )
-        });
-    // Legacy messages have no epoch, so a log that begins with them has its first one later.
-    let has_epochs = header.is_none_or(|header| header.leader_epoch.0 >= 0);
-    (has_epochs && (start > first.base || partition.settings().is_tiered == Some(true)))
-        .then_some(start)
+        .and_then(Header::parse);
+    header.is_some_and(|header| header.leader_epoch.0 < 0)
 }

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use crate::append::history::History;
 use crate::append::indexes::is_wanted;
-use crate::diagnose::indexes::{IndexCheck, Indexes};
 use crate::disk;
 use crate::disk::{Ownership, PartitionLock, Staged, resolve};
 use crate::error::{Error, Result};
+use crate::facts::indexes::{IndexCheck, Indexes};
 use crate::format::names::{FileKind, FileName};
 use crate::log::Reading;
 use crate::log::partition::Partition;

@@ -1,331 +1,374 @@
 //! Bringing partitions back, at their old offsets, into the topics that a cluster now has under their names.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
+use super::Plan;
+use super::advice::Advice;
 use super::checkpoints::deleted_up_to;
+use super::execution::Execution;
+use super::rewrite::LogChange;
+use super::salvage;
 use super::salvage::copy::{Adoption, Options};
-use super::salvage::{Given, Plan};
+use super::salvage::markers::OpenAtEnd;
+use super::salvage::new_log::NewLog;
 use super::step::{Action, Step};
 use crate::disk::Ownership;
 use crate::error::{Error, Result};
-use crate::format::meta::Properties;
+use crate::facts::Checker;
 use crate::format::names::FileKind;
 use crate::internal_topics::InternalTopic;
 use crate::log::Reading;
+use crate::log::discover::{Selection, discover_log_dirs};
 use crate::log::partition::{Partition, Scope, SettingsSource};
+use crate::problem::Kind;
+use crate::rules::gaps::Compaction;
 use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::rules::retention::{Candidate, DEFAULT_RETENTION_MS, Retention};
-use crate::state::cluster::Cluster;
+use crate::rules::retention::{Candidate, DEFAULT_RETENTION_MS, Retention, segment_time};
+use crate::rules::settings::TopicSettings;
+use crate::state::cluster::{Assignment, Cluster};
+use crate::state::setup::Setup;
 use crate::state::{Broker, Brokers};
-use crate::types::{NodeId, Offset, Timestamp, TopicPartition};
+use crate::types::{NodeId, Offset, Timestamp, TopicPartition, Uuid};
 
-/// What a person has to do, or to know, besides the steps.
-pub enum Advice {
-    /// The topic has to be made first. It had this many partitions, or at least that many if its settings are unknown.
-    CreateTopic {
-        topic: String,
-        partitions: usize,
-        settings: Option<Properties>,
-    },
-    /// The topic has no such partition, or this broker is not among its replicas.
-    NotAssigned {
-        name: TopicPartition,
-        replicas: Vec<NodeId>,
-    },
-    /// Retention would delete records at once: surely, or if the broker has Kafka's default.
-    Expires {
-        topic: String,
-        is_certain: bool,
-    },
-    OtherReplicas {
-        topic: String,
-        replicas: Vec<NodeId>,
-    },
-    GroupOffsets {
-        topic: String,
-    },
+/// The partitions of one topic among the sources, by their numbers.
+type Sources = BTreeMap<i32, Partition>;
+
+/// Whether retention would delete restored records as soon as the broker starts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Expiry {
+    No,
+    /// The broker's setting is unknown, and Kafka's default would.
+    ByDefault,
+    Certain,
 }
 
-impl Advice {
-    /// Whether a partition stays out for it.
-    pub fn is_blocking(&self) -> bool {
-        matches!(self, Self::CreateTopic { .. } | Self::NotAssigned { .. })
+/// The broker of a log directory, with the other log directories that its configuration names.
+pub fn target(log_dir: &Path, setup: &Setup, reading: &Reading) -> Result<Broker> {
+    let identity = |dir: &Path| reading.store.stat(dir).ok().map(|stat| stat.identity);
+    let mut dirs = vec![log_dir.to_owned()];
+    for dir in setup.configs.iter().flat_map(|config| config.data_dirs()) {
+        if identity(&dir).is_some() && identity(&dir) != identity(log_dir) {
+            dirs.push(dir);
+        }
+    }
+    let found = discover_log_dirs(&dirs, &Selection::default(), reading);
+    let mut found = Brokers::group(found, true, setup, reading);
+    if let Some(error) = found.errors.pop() {
+        return Err(error);
+    }
+    let broker = match found.all.pop() {
+        Some(broker) if broker.node.log_dirs[0].meta.parsed().is_some() => broker,
+        _ => {
+            let reason = "this is no log directory with an intact meta.properties";
+            return Err(Error::refused(log_dir, reason));
+        }
+    };
+    if let Some(error) = broker.node.log_dirs[0].unusable_checkpoints().next() {
+        return Err(error);
+    }
+    Ok(broker)
+}
+
+/// Verifies the partitions in these directories, and adds what is wrong with them to the plan.
+pub fn verify(
+    mut target: Broker,
+    dirs: &BTreeSet<PathBuf>,
+    now: Timestamp,
+    plan: &mut Plan,
+    reading: &Reading,
+) {
+    target
+        .partitions
+        .retain(|partition| dirs.contains(&partition.dir));
+    let selection = Selection::default();
+    for checked in Checker::new(reading, now, &selection)
+        .broker(&target)
+        .partitions
+    {
+        let alarms = checked
+            .alarms()
+            .filter(|it| it.kind != Kind::RepairUnfinished);
+        plan.by_hand.extend(alarms.cloned());
+        plan.errors.extend(checked.errors);
     }
 }
 
-#[derive(Default)]
-pub struct Restoration {
-    pub steps: Vec<Step>,
-    /// Each kind once for each topic.
-    pub advice: Vec<Advice>,
-    /// The partitions that an earlier run has restored already.
-    pub done: usize,
-}
-
+/// Plans a restore into one log directory.
 pub struct Restorer<'a> {
-    pub target: &'a Broker,
-    pub log_dir: &'a Path,
-    pub now: Timestamp,
-    pub reading: &'a Reading,
-    /// Whether the journal that this run goes on with has put files in this directory.
-    pub is_restored: &'a dyn Fn(&Path) -> bool,
+    target: &'a Broker,
+    cluster: &'a Cluster,
+    log_dir: &'a Path,
+    /// The target's directories of each partition.
+    present: HashMap<&'a TopicPartition, Vec<&'a Partition>>,
+    /// It knows which partitions an earlier run with this undo directory has restored already.
+    execution: &'a Execution,
+    now: Timestamp,
+    reading: &'a Reading,
 }
 
-impl Restorer<'_> {
-    pub fn plan(&self, sources: &Brokers, partitions: Vec<Partition>) -> Result<Restoration> {
-        let unknown = "no intact metadata log was found, so the topics' ids are unknown; give --config if it lies on another disk";
-        let cluster = self
-            .target
-            .node
-            .cluster()
-            .ok_or_else(|| Error::refused(self.log_dir, unknown))?;
-        let mut by_topic = BTreeMap::<String, BTreeMap<i32, Partition>>::new();
-        for source in partitions {
-            let unnamed = || {
-                Error::refused(
-                    &source.label(),
-                    "restore takes whole partitions, in directories named like orders-0",
-                )
-            };
-            let name = source
-                .topic_partition()
-                .filter(|_| source.scope == Scope::Whole)
-                .cloned()
-                .ok_or_else(unnamed)?;
-            // The coordinators' records and the metadata are about the old cluster, and would harm the new one.
-            if InternalTopic::named(&name.topic).is_some() {
-                continue;
-            }
-            let dir = source.dir.clone();
-            if let Some(other) = by_topic
-                .entry(name.topic.clone())
-                .or_default()
-                .insert(name.partition, source)
-            {
-                return Err(Error::refused(
-                    &dir,
-                    format!(
-                        "{} is a copy of {name} too; name only the one that you want",
-                        other.dir.display()
-                    ),
-                ));
+impl<'a> Restorer<'a> {
+    /// Fails if the target's metadata cannot be read.
+    pub fn new(
+        target: &'a Broker,
+        log_dir: &'a Path,
+        execution: &'a Execution,
+        now: Timestamp,
+        reading: &'a Reading,
+    ) -> Result<Self> {
+        let Some(cluster) = target.node.cluster() else {
+            let reason = "no intact metadata log was found, so the topics' ids are unknown. Give \
+                --config if it lies on another disk, or --zookeeper-data for a ZooKeeper broker";
+            return Err(Error::refused(log_dir, reason));
+        };
+        let mut present = HashMap::<_, Vec<_>>::new();
+        for partition in &target.partitions {
+            if let Some(name) = partition.topic_partition() {
+                present.entry(name).or_default().push(partition);
             }
         }
-        let mut restoration = Restoration::default();
-        for (topic, partitions) in by_topic {
-            match cluster.topic(&topic) {
-                Some(_) => self.topic(topic, partitions, cluster, &mut restoration)?,
-                None => restoration
+        Ok(Self {
+            target,
+            cluster,
+            log_dir,
+            present,
+            execution,
+            now,
+            reading,
+        })
+    }
+
+    /// A step for each partition of the sources that has a place here, and advice for the others.
+    pub fn plan(&self, sources: &Brokers) -> Result<Plan> {
+        let topics = by_topic(sources)?;
+        if topics.is_empty() {
+            return Err(Error::Worded(
+                "The sources hold only Kafka's internal topics, which belong to the old cluster and \
+                 are never restored."
+                    .into(),
+            ));
+        }
+        let mut plan = Plan::default();
+        for (topic, partitions) in topics {
+            match self.cluster.topic_ids.get(&topic) {
+                Some(id) => self.topic(topic, *id, partitions, &mut plan)?,
+                None => plan
                     .advice
                     .push(self.old_topic(topic, &partitions, sources)),
             }
         }
-        Ok(restoration)
+        Ok(plan)
     }
 
-    /// What the topic was like, by the metadata log of the source or by this cluster's memory of its deletion.
-    fn old_topic(
-        &self,
-        topic: String,
-        partitions: &BTreeMap<i32, Partition>,
-        sources: &Brokers,
-    ) -> Advice {
+    /// What the topic was like, by the sources' metadata or by this cluster's memory of its deletion.
+    fn old_topic(&self, topic: String, partitions: &Sources, sources: &Brokers) -> Advice {
         let id = partitions
             .values()
-            .find_map(|partition| partition.topic_id().parsed().copied());
-        let mut nodes = sources
-            .all
-            .iter()
-            .chain([self.target])
-            .map(|broker| &broker.node);
-        let known = nodes.find_map(|node| {
-            let current = node.cluster().and_then(|it| {
-                Some((
-                    it.topics.get(&id?)?,
-                    it.topic_settings.get(&topic).cloned().unwrap_or_default(),
-                ))
-            });
-            let deleted = || {
-                node.deleted_topics()
-                    .find(|(old, _)| Some(**old) == id)
-                    .map(|(_, old)| (&old.topic, old.settings.clone()))
-            };
-            current
-                .or_else(deleted)
-                .map(|(old, settings)| (old.partitions.len(), settings))
-        });
-        let least = partitions
-            .keys()
-            .max()
-            .map_or(1, |highest| *highest as usize + 1);
+            .find_map(|it| it.topic_id().parsed().copied());
+        for broker in sources.all.iter().chain([self.target]) {
+            let node = &broker.node;
+            let mut known = None;
+            if let (Some(cluster), Some(id)) = (node.cluster(), id)
+                && let Some(old) = cluster.topics.get(&id)
+            {
+                let settings = cluster.topic_settings.get(&topic).cloned();
+                known = Some((old, settings.unwrap_or_default()));
+            } else if let Some((_, old)) = node.deleted_topics().find(|(old, _)| Some(**old) == id)
+            {
+                known = Some((&old.topic, old.settings.clone()));
+            }
+            if let Some((old, settings)) = known {
+                return Advice::CreateTopic {
+                    topic,
+                    partitions: old.partitions.len(),
+                    replicas: Some(old.replication_factor()),
+                    settings: Some(settings),
+                    is_compacted: false,
+                };
+            }
+        }
+        let is_compacted = |it: &Partition| it.compaction(self.reading) == Compaction::Compacted;
         Advice::CreateTopic {
             topic,
-            partitions: known.as_ref().map_or(least, |known| known.0),
-            settings: known.map(|known| known.1),
+            partitions: partitions
+                .keys()
+                .max()
+                .map_or(1, |highest| *highest as usize + 1),
+            replicas: None,
+            settings: None,
+            is_compacted: partitions.values().any(is_compacted),
         }
     }
 
-    fn topic(
-        &self,
-        topic: String,
-        partitions: BTreeMap<i32, Partition>,
-        cluster: &Cluster,
-        restoration: &mut Restoration,
-    ) -> Result<()> {
-        let (node, mut others, mut expiry, before) =
-            (&self.target.node, Vec::new(), None, restoration.steps.len());
+    fn topic(&self, topic: String, id: Uuid, partitions: Sources, plan: &mut Plan) -> Result<()> {
+        let own = self.target.node.id();
+        let steps_before = plan.steps.len();
+        let mut others = BTreeSet::<NodeId>::new();
+        let mut expiry = Expiry::No;
         for (partition, source) in partitions {
-            let name = TopicPartition {
-                topic: topic.clone(),
-                partition,
-            };
-            let assignment = cluster.assignment(&name);
-            let Some(assignment) =
-                assignment.filter(|it| node.id().is_some_and(|id| it.replicas.contains(&id)))
-            else {
-                restoration.advice.push(Advice::NotAssigned {
-                    name,
-                    replicas: assignment.map(|it| it.replicas.clone()).unwrap_or_default(),
-                });
-                continue;
+            let topic = topic.clone();
+            let name = TopicPartition { topic, partition };
+            let assignment = match self.cluster.assignment(&name) {
+                Some(it) if own.is_some_and(|own| it.replicas.contains(&own)) => it,
+                other => {
+                    let replicas = other.map(|it| it.replicas.clone()).unwrap_or_default();
+                    plan.advice.push(Advice::NotAssigned { name, replicas });
+                    continue;
+                }
             };
             let dir = self.log_dir.join(name.to_string());
-            if (self.is_restored)(&dir) {
-                restoration.done += 1;
+            if self.execution.has_filled(&dir) {
                 continue;
             }
             self.check_empty(&name, &dir)?;
-            others.extend(
-                assignment
-                    .replicas
-                    .iter()
-                    .filter(|replica| Some(**replica) != node.id()),
-            );
-            // The settings are those of the new topic, which has the source's name.
-            let settings = node.settings_of(&source.in_log_dir(node.log_dirs.first().cloned()));
-            let owner = Ownership::within(if self.reading.store.is_dir(&dir) {
-                &dir
-            } else {
-                self.log_dir
-            })?;
-            let adoption = Some(Adoption {
-                topic_id: cluster.topic_ids[&topic],
-                leader_epoch: assignment.leader_epoch,
-                owner,
-            });
-            let options = Options {
-                interval_bytes: settings
-                    .index_interval_bytes
-                    .unwrap_or(DEFAULT_INTERVAL_BYTES),
-                adoption,
-                ..Options::default()
+            others.extend(assignment.replicas.iter().filter(|it| Some(**it) != own));
+            let (change, expires) = self.change(source, id, assignment, &dir)?;
+            expiry = expiry.max(expires);
+            let action = Action::Restore {
+                change: Box::new(change),
+                expires: expires == Expiry::Certain,
             };
-            let start = source.log_start().max(
-                source
-                    .context()
-                    .map_or_else(|| deleted_up_to(&source), |_| None)
-                    .unwrap_or_default(),
-            );
-            let plan = Plan::make(
-                vec![source],
-                Given {
-                    ends_all: true,
-                    ..Given::default()
-                },
-                self.reading,
-            )?;
-
-            let expires = settings
-                .retention()
-                .is_some_and(|retention| self.expires(&plan, retention));
-            let may_expire =
-                settings.policy.is_none_or(|it| it.deletes) && settings.retention_ms.is_none();
-            let by_default = may_expire
-                && self.expires(
-                    &plan,
-                    Retention {
-                        ms: Some(DEFAULT_RETENTION_MS),
-                        bytes: None,
-                    },
-                );
-            expiry = expiry.max((expires || by_default).then_some(expires));
-            let action = Action::Restore(plan.into(), options, start);
-            restoration.steps.push(Step {
-                partition: Some(name),
-                expires,
-                ..Step::new(action, &dir, None)
+            let mut step = Step::new(action, &dir, None);
+            step.partition = Some(name);
+            plan.steps.push(step);
+        }
+        if expiry != Expiry::No {
+            plan.advice.push(Advice::Expires {
+                topic: topic.clone(),
+                is_certain: expiry == Expiry::Certain,
             });
         }
-        others.sort();
-        others.dedup();
-        restoration
-            .advice
-            .extend(expiry.map(|is_certain| Advice::Expires {
+        if !others.is_empty() {
+            plan.advice.push(Advice::OtherReplicas {
                 topic: topic.clone(),
-                is_certain,
-            }));
-        restoration
-            .advice
-            .extend((!others.is_empty()).then(|| Advice::OtherReplicas {
-                topic: topic.clone(),
-                replicas: others,
-            }));
-        restoration
-            .advice
-            .extend((restoration.steps.len() > before).then_some(Advice::GroupOffsets { topic }));
+                replicas: others.into_iter().collect(),
+            });
+        }
+        if plan.steps.len() > steps_before {
+            plan.advice.push(Advice::GroupOffsets { topic });
+        }
         Ok(())
     }
 
-    /// The old records need the offsets from their own first on, so the new partition must never have given any out.
+    fn change(
+        &self,
+        source: Partition,
+        topic_id: Uuid,
+        assignment: &Assignment,
+        dir: &Path,
+    ) -> Result<(LogChange, Expiry)> {
+        let node = &self.target.node;
+        // The settings are those of the new topic, which has the source's name.
+        let settings = node.settings_of(&source.in_log_dir(node.log_dirs.first().cloned()));
+        let owner = match Ownership::within(dir) {
+            Err(error) if error.is_not_found() => Ownership::within(self.log_dir)?,
+            owner => owner?,
+        };
+        let options = Options {
+            interval_bytes: settings
+                .index_interval_bytes
+                .unwrap_or(DEFAULT_INTERVAL_BYTES),
+            adoption: Some(Adoption {
+                topic_id,
+                leader_epoch: assignment.leader_epoch,
+                owner,
+            }),
+            ..Options::default()
+        };
+        // A directory that was set aside has no line in any checkpoint.
+        let deleted_before = match source.context() {
+            Some(_) => None,
+            None => deleted_up_to(&source),
+        };
+        let start = source.log_start().max(deleted_before.unwrap_or_default());
+        let mut log = salvage::new_log(source, Vec::new(), OpenAtEnd::End, self.reading)?;
+        log.start = start;
+        let expiry = self.expiry(&log, &settings)?;
+        let change = LogChange {
+            dir: dir.into(),
+            node: node.id(),
+            log,
+            options,
+        };
+        Ok((change, expiry))
+    }
+
+    /// The old records need their own offsets, so the new partition must never have given any out.
     fn check_empty(&self, name: &TopicPartition, dir: &Path) -> Result<()> {
-        for present in self
-            .target
-            .partitions
-            .iter()
-            .filter(|partition| partition.topic_partition() == Some(name))
-        {
+        for present in self.present.get(name).into_iter().flatten() {
             let has_bytes = |number| present.store.len_of(&present.path(number, FileKind::Log)) > 0;
             if present.selected().any(has_bytes) || present.log_start() > Offset(0) {
-                let reason = "this partition has or had records, which would be lost; restore into a topic that is new and empty";
+                let reason = "this partition has or had records, which would be lost; restore into a \
+                    topic that is new and empty";
                 return Err(Error::refused(&present.dir, reason));
             }
             if present.dir != dir {
-                return Err(Error::refused(
-                    &present.dir,
-                    "the partition lies here, so give this log directory to --into",
-                ));
+                let reason = "the partition lies here, so give this log directory to --into";
+                return Err(Error::refused(&present.dir, reason));
             }
         }
         Ok(())
     }
 
-    fn expires(&self, plan: &Plan, retention: Retention) -> bool {
-        let ends = plan
-            .segments
-            .iter()
-            .skip(1)
-            .map(|next| next.base)
-            .chain([plan.end]);
-        let candidates = plan.segments.iter().zip(ends).map(|(segment, end)| {
-            let time = segment
-                .runs
-                .iter()
-                .flat_map(|run| [run.head.max_timestamp, run.tail.max_timestamp])
-                .max();
-            Candidate {
-                bytes: segment.bytes,
-                end,
-                time: time.filter(|time| time.0 >= 0).unwrap_or(self.now),
+    fn expiry(&self, log: &NewLog, settings: &TopicSettings) -> Result<Expiry> {
+        let mut candidates = Vec::new();
+        for (number, segment) in log.segments.iter().enumerate() {
+            let mut modified = self.now;
+            if let Some(run) = segment.runs.iter().rfind(|run| run.made.is_none()) {
+                modified = self
+                    .reading
+                    .store
+                    .stat(&log.file(run.origin))?
+                    .modified_at();
             }
-        });
-        !retention
-            .expired(
-                &candidates.collect::<Vec<_>>(),
-                Offset::MIN,
-                plan.end,
-                self.now,
-            )
-            .is_empty()
+            let largest = segment.runs.iter().map(|run| run.largest_time).max();
+            candidates.push(Candidate {
+                bytes: segment.bytes,
+                end: log
+                    .segments
+                    .get(number + 1)
+                    .map_or(log.end(), |next| next.base),
+                time: segment_time(largest.unwrap_or(Timestamp::NONE), modified),
+            });
+        }
+        let deletes = |retention: Retention| {
+            !retention
+                .expired(&candidates, Offset::MIN, log.end(), self.now)
+                .is_empty()
+        };
+        if settings.retention().is_some_and(deletes) {
+            return Ok(Expiry::Certain);
+        }
+        let may_delete = settings.policy.is_none_or(|policy| policy.deletes);
+        let default = Retention {
+            ms: Some(DEFAULT_RETENTION_MS),
+            bytes: None,
+        };
+        if may_delete && settings.retention_ms.is_none() && deletes(default) {
+            return Ok(Expiry::ByDefault);
+        }
+        Ok(Expiry::No)
     }
+}
+
+fn by_topic(sources: &Brokers) -> Result<BTreeMap<String, Sources>> {
+    let mut topics = BTreeMap::<String, Sources>::new();
+    for source in sources.all.iter().flat_map(|broker| &broker.partitions) {
+        let (Some(name), Scope::Whole) = (source.topic_partition(), source.scope) else {
+            let reason = "restore takes whole partitions, in directories named like orders-0";
+            return Err(Error::refused(&source.label(), reason));
+        };
+        // The coordinators' records and the metadata are about the old cluster, and would harm the new.
+        if InternalTopic::named(&name.topic).is_some() {
+            continue;
+        }
+        let partitions = topics.entry(name.topic.clone()).or_default();
+        if let Some(other) = partitions.insert(name.partition, source.clone()) {
+            let other = other.dir.display();
+            let reason =
+                format!("{other} is a copy of {name} too; name only the one that you want");
+            return Err(Error::refused(&source.dir, reason));
+        }
+    }
+    Ok(topics)
 }

@@ -1,189 +1,231 @@
 //! One step of a plan, and how `disk` is told to carry it out.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::checkpoints;
-use super::salvage::Plan;
-use super::salvage::copy::Options;
-use crate::disk::{Changes, InDirectory, Ownership, Room};
+use super::erase::Erasure;
+use super::files::{self, Cost, FileWork};
+use super::rewrite::{LogChange, Rewrite};
+use super::room::{Need, SMALL_FILE_BYTES};
+use super::salvage::new_log::NewLog;
+use super::{checkpoints, quorum};
+use crate::disk::Changes;
 use crate::error::Result;
 use crate::format::checkpoint::encode_offsets;
 use crate::format::meta::{self, Ids};
 use crate::format::names::Checkpoint;
+use crate::format::raft::QuorumState;
 use crate::log::Reading;
 use crate::problem::Problem;
+use crate::state::setup::Setup;
 use crate::store::{Owner, parent_of};
-use crate::types::{Offset, TopicPartition, Uuid};
+use crate::types::{LeaderEpoch, Offset, TopicPartition, Uuid};
 
+/// What a step does to its path.
 pub enum Action {
+    /// Give these files to the broker's user.
     SetOwners(Vec<(PathBuf, Owner)>),
+    /// Write `meta.properties`.
     WriteIds(Ids),
+    /// Write `partition.metadata`.
     WriteTopicId(Uuid),
+    /// Move it into the undo directory.
     MoveAside,
     /// Write a partition's damaged segments, its wrong indexes and its list of epochs anew.
-    Rewrite(Box<Plan>, Options),
-    /// Copy a partition into the directory of another. Its log is to start at this offset.
-    Restore(Box<Plan>, Options, Offset),
+    Rewrite(Rewrite),
+    /// Copy a partition into the directory of another.
+    Restore {
+        change: Box<LogChange>,
+        /// Whether retention would delete what it restores as soon as the broker starts.
+        expires: bool,
+    },
     /// Give these partitions true entries, and all the others too if the file does not parse.
-    RebuildCheckpoint(Checkpoint, Vec<TopicPartition>),
-    RemoveCleanMarker,
+    RebuildCheckpoint {
+        kind: Checkpoint,
+        wrong: Vec<TopicPartition>,
+        setup: Setup,
+    },
+    /// Make the next start one after a crash.
+    RemoveCleanMarker(UncleanBecause),
+    /// Give the last leader of the quorum a `quorum-state` with this epoch and no leader.
+    WriteQuorumState(LeaderEpoch),
+    /// Note in `log-start-offset-checkpoint` that the partition starts at this offset.
+    SetLogStart(Offset),
+    /// Give all nodes of a cluster one metadata log.
+    RecoverMetadata(Arc<quorum::Plan>),
+    /// Take records out of a partition. The `FileWork` has the words for it, and no changes.
+    Erase(Arc<Erasure>, Box<FileWork>),
+    Files(Box<FileWork>),
 }
 
+/// Why a broker must not claim to have stopped cleanly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UncleanBecause {
+    /// Its files are as a crash leaves them.
+    FilesAreUnfinished,
+    /// The controller would otherwise take a log that was cut for a complete one.
+    LogsWereCut,
+}
+
+/// A step is taken whole, or not at all.
 pub struct Step {
     pub action: Action,
-    /// The file or directory that it changes.
+    /// The file or directory that it changes, or the first of several.
     pub path: PathBuf,
     pub partition: Option<TopicPartition>,
     /// The problems that it puts right.
     pub reasons: Vec<Problem>,
-    /// Whether retention would delete what it restores as soon as the broker starts.
-    pub expires: bool,
 }
 
 impl Step {
     pub fn new(action: Action, path: &Path, reason: Option<Problem>) -> Self {
-        let partition = reason
-            .as_ref()
-            .and_then(|problem| problem.partition.clone());
         Self {
             action,
             path: path.into(),
-            partition,
+            partition: reason.as_ref().and_then(|it| it.partition.clone()),
             reasons: reason.into_iter().collect(),
-            expires: false,
         }
     }
 
-    pub fn plan(&self) -> Option<&Plan> {
-        if let Action::Rewrite(plan, _) | Action::Restore(plan, ..) = &self.action {
-            Some(plan)
-        } else {
-            None
+    /// The logs that it writes.
+    pub fn log_changes(&self) -> &[LogChange] {
+        match &self.action {
+            Action::Rewrite(rewrite) => &rewrite.changes,
+            Action::Restore { change, .. } => std::slice::from_ref(change),
+            _ => &[],
         }
+    }
+
+    /// Of its logs, the one that speaks for the losses of all. A loss is counted once.
+    pub fn most_harmed(&self) -> Option<&NewLog> {
+        let logs = self.log_changes().iter().rev().map(|change| &change.log);
+        logs.max_by_key(|log| (log.lost.len(), log.markers.len()))
+    }
+
+    /// How many offsets it gives up, as far as that is known.
+    pub fn lost_offsets(&self) -> u64 {
+        let mut lost = Vec::new();
+        if let Action::Files(work) = &self.action {
+            lost.extend(&work.lost);
+        }
+        for loss in self.most_harmed().iter().flat_map(|log| &log.lost) {
+            if loss.gap.last.is_some() {
+                lost.push(loss.gap.offsets());
+            }
+        }
+        lost.iter()
+            .map(|it| it.count())
+            .fold(0, u64::saturating_add)
+    }
+
+    /// Whether records stay lost after it.
+    pub fn loses_records(&self) -> bool {
+        let mut logs = self.log_changes().iter();
+        self.lost_offsets() > 0 || logs.any(|change| change.log.loses_records())
     }
 
     /// Whether it needs `--accept-loss`.
-    pub fn gives_up_bytes(&self) -> bool {
-        self.expires || self.plan().is_some_and(Plan::gives_up_bytes)
-    }
-
-    /// The bytes that it writes, and those that it moves into the undo directory.
-    fn bytes(&self, reading: &Reading) -> (u64, u64) {
-        const SMALL_FILE_BYTES: u64 = 16 << 10;
+    pub fn needs_consent(&self) -> bool {
         match &self.action {
-            Action::Rewrite(plan, options) => {
-                (plan.needed_bytes(options), plan.needed_bytes(options))
-            }
-            Action::Restore(plan, options, _) => (plan.needed_bytes(options), SMALL_FILE_BYTES),
-            Action::MoveAside => (0, reading.store.disk_bytes(&self.path)),
-            _ => (SMALL_FILE_BYTES, SMALL_FILE_BYTES),
+            Action::Files(work) => matches!(work.cost, Cost::Loss(_)),
+            Action::RecoverMetadata(recovery) => recovery.needs_accept_loss(),
+            Action::Restore { expires: true, .. } => true,
+            _ => self.log_changes().iter().any(|it| it.log.needs_consent()),
         }
     }
 
-    /// Carries it out whole, or else takes back what it had done.
-    pub fn apply(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
-        // If the step cannot be taken back now, the next run does that first.
-        self.stage(changes, reading)
-            .and_then(|()| changes.commit())
-            .inspect_err(|_| drop(changes.abandon()))
+    /// The room that it takes.
+    pub(super) fn needs(&self, reading: &Reading) -> Vec<Need> {
+        let need = |written_bytes, saved_bytes| Need {
+            path: self.path.clone(),
+            written_bytes,
+            saved_bytes,
+        };
+        match &self.action {
+            Action::Rewrite(_) | Action::Restore { .. } => {
+                self.log_changes().iter().map(LogChange::need).collect()
+            }
+            Action::Files(work) => work.changes.iter().map(|it| it.need(reading)).collect(),
+            Action::RecoverMetadata(recovery) => recovery_needs(recovery, reading),
+            Action::Erase(erasure, _) => vec![need(erasure.bytes(), erasure.bytes())],
+            Action::MoveAside => vec![need(0, reading.store.disk_bytes(&self.path))],
+            _ => vec![need(SMALL_FILE_BYTES, SMALL_FILE_BYTES)],
+        }
     }
 
-    fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
-        let (path, store) = (&self.path, &reading.store);
+    /// Does all of it but the commit, at which the new files take their places.
+    pub(super) fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
+        let path = &self.path;
         match &self.action {
-            Action::SetOwners(files) => files
-                .iter()
-                .try_for_each(|(file, owner)| changes.set_owner(file, *owner)),
-            Action::WriteIds(ids) => changes.write(path, ids.encode().as_bytes()),
+            Action::SetOwners(files) => {
+                for (file, owner) in files {
+                    changes.set_owner(file, *owner)?;
+                }
+            }
+            Action::WriteIds(ids) => changes.write(path, ids.encode().as_bytes())?,
             Action::WriteTopicId(id) => {
-                changes.write(path, meta::encode_partition_metadata(*id).as_bytes())
+                changes.write(path, meta::encode_partition_metadata(*id).as_bytes())?;
             }
-            Action::MoveAside | Action::RemoveCleanMarker => changes.move_aside(path),
-            Action::Rewrite(plan, options) => {
-                let copied = plan.copy(options, Some(&mut InDirectory(changes, path)), reading)?;
-                copied
-                    .superseded
-                    .iter()
-                    .try_for_each(|name| changes.move_aside(&path.join(name)))
+            Action::MoveAside | Action::RemoveCleanMarker(_) => changes.move_aside(path)?,
+            Action::Rewrite(rewrite) => rewrite.stage(changes, reading)?,
+            Action::Restore { change, .. } => {
+                change.stage(changes, reading)?;
             }
-            Action::RebuildCheckpoint(kind, wrong) => changes.write(
-                path,
-                encode_offsets(&checkpoints::derive(
-                    &parent_of(path),
-                    *kind,
-                    wrong,
-                    reading,
-                )?)
-                .as_bytes(),
-            ),
-            Action::Restore(plan, options, start) => {
-                let log_dir = &parent_of(path);
-                match store.list(path) {
-                    Err(error) if error.is_not_found() => {
-                        changes.make_dir(path, Ownership::of(log_dir)?)?
-                    }
-                    listing => listing?
-                        .files
-                        .iter()
-                        .try_for_each(|file| changes.move_aside(&path.join(file)))?,
-                }
-                plan.copy(options, Some(&mut InDirectory(changes, path)), reading)?;
-                let is_trimmed = plan
-                    .segments
-                    .first()
-                    .is_some_and(|first| *start > first.base);
-                for kind in Checkpoint::ALL {
-                    let mut entries = checkpoints::entries(log_dir, kind, reading)?;
-                    let name = self
-                        .partition
-                        .clone()
-                        .expect("only a partition with a name is restored");
-                    let changed = match kind {
-                        Checkpoint::RecoveryPoint | Checkpoint::HighWatermark => {
-                            entries.insert(name, plan.end) != Some(plan.end)
+            Action::RebuildCheckpoint { kind, wrong, setup } => {
+                let entries = checkpoints::derive(&parent_of(path), *kind, wrong, setup, reading)?;
+                changes.write(path, encode_offsets(&entries).as_bytes())?;
+            }
+            Action::WriteQuorumState(epoch) => {
+                let state = QuorumState {
+                    leader: None,
+                    epoch: *epoch,
+                    voters: Vec::new(),
+                };
+                changes.write(path, state.encode().as_ref())?;
+            }
+            Action::SetLogStart(offset) => {
+                let name = self
+                    .partition
+                    .as_ref()
+                    .expect("only a partition has a start");
+                checkpoints::stage_log_start(path, name, *offset, changes, reading)?;
+            }
+            Action::RecoverMetadata(recovery) => {
+                for change in recovery.nodes.iter().flat_map(|node| &node.changes) {
+                    match change {
+                        quorum::FileChange::MoveAside(path) => changes.move_aside(path)?,
+                        quorum::FileChange::Write { path, bytes } => {
+                            files::write(path, &bytes.0, changes, reading)?;
                         }
-                        Checkpoint::LogStart if is_trimmed => {
-                            entries.insert(name, *start) != Some(*start)
-                        }
-                        _ => entries.remove(&name).is_some(),
-                    };
-                    if changed {
-                        changes.write(
-                            &log_dir.join(kind.file_name()),
-                            encode_offsets(&entries).as_bytes(),
-                        )?;
                     }
                 }
-                Ok(())
+            }
+            Action::Erase(erasure, _) => erasure.stage(changes, reading)?,
+            Action::Files(work) => {
+                for change in &work.changes {
+                    change.stage(changes, reading)?;
+                }
             }
         }
+        Ok(())
     }
 }
 
-/// Fails if a disk has no room for these steps. An undo directory on the same disk frees nothing,
-/// and one on another disk frees each step's old files before the next step begins.
-pub fn check_room<'a>(
-    steps: impl Iterator<Item = &'a Step>,
-    undo_dir: &Path,
-    reading: &Reading,
-) -> Result<()> {
-    let (undo, mut saved_bytes) = (Room::at(undo_dir)?, 0);
-    let mut disks = BTreeMap::<u64, (Room, PathBuf, u64, u64)>::new();
-    for step in steps {
-        let (room, (written, saved)) = (Room::at(&step.path)?, step.bytes(reading));
-        let freed = if room.device == undo.device { 0 } else { saved };
-        let (_, _, held, most) =
-            disks
-                .entry(room.device)
-                .or_insert((room, step.path.clone(), 0, 0));
-        *most = (*most).max(*held + written);
-        *held = (*held + written).saturating_sub(freed);
-        saved_bytes += freed;
+fn recovery_needs(recovery: &quorum::Plan, reading: &Reading) -> Vec<Need> {
+    let mut needs = Vec::new();
+    for change in recovery.nodes.iter().flat_map(|node| &node.changes) {
+        needs.push(match change {
+            quorum::FileChange::MoveAside(path) => Need {
+                path: path.clone(),
+                written_bytes: 0,
+                saved_bytes: reading.store.disk_bytes(path),
+            },
+            quorum::FileChange::Write { path, bytes } => Need {
+                path: path.clone(),
+                written_bytes: bytes.0.len() as u64 + SMALL_FILE_BYTES,
+                saved_bytes: 0,
+            },
+        });
     }
-    let hint = "; free some room, or choose an --undo-dir on another disk. Nothing was changed";
-    disks
-        .values()
-        .try_for_each(|(room, path, _, most)| room.check(path, *most, hint))?;
-    undo.check(undo_dir, saved_bytes, hint)
+    needs
 }

@@ -3,11 +3,11 @@
 use crate::error::Result;
 use crate::log::Reading;
 use crate::log::partition::Partition;
-use crate::plan::salvage::{Given, Plan};
+use crate::plan::salvage::markers::OpenAtEnd;
+use crate::plan::salvage::new_log;
 
 /// Whether that repair gives back every record, and needs no `--accept-loss`.
 pub fn is_lossless(log: &Partition, reading: &Reading) -> Result<bool> {
-    let plan = Plan::make(vec![log.clone()], Given::default(), reading)?;
-    let changes_something = plan.segments.iter().any(|segment| !segment.is_unchanged);
-    Ok(changes_something && !plan.gives_up_bytes())
+    let new = new_log(log.clone(), Vec::new(), OpenAtEnd::Leave, reading)?;
+    Ok(new.changed_segments() > 0 && !new.needs_consent())
 }

@@ -1,72 +1,105 @@
-//! The leader epochs of the copy. No checksum covers a batch's, but they never fall.
+//! The leader epochs of a new log. No checksum covers a batch's epoch, but epochs never fall.
 
-use super::piece::{Repair, Run};
-use super::place::Kept;
+use super::run::{Kept, Run};
 use crate::rules::epochs::Epochs;
 use crate::types::{LeaderEpoch, Offset};
 
-fn epoch_of(run: &Run) -> Option<LeaderEpoch> {
-    Some(run.head.leader_epoch).filter(|epoch| *epoch != LeaderEpoch::NONE)
+/// Whether `leader-epoch-checkpoint` has an entry for this epoch.
+pub fn lists(checkpoint: &Epochs, epoch: LeaderEpoch) -> bool {
+    let entries = checkpoint.entries();
+    entries.binary_search_by_key(&epoch, |it| it.epoch).is_ok()
+}
+
+/// The epochs of the runs on either side of a batch.
+#[derive(Clone, Copy)]
+struct Neighbours {
+    before: Option<LeaderEpoch>,
+    after: Option<LeaderEpoch>,
+}
+
+impl Neighbours {
+    fn allow(self, epoch: LeaderEpoch) -> bool {
+        epoch.0 >= 0
+            && self.before.is_none_or(|before| before <= epoch)
+            && self.after.is_none_or(|after| epoch <= after)
+    }
+
+    fn have(self, epoch: LeaderEpoch) -> bool {
+        self.before == Some(epoch) || self.after == Some(epoch)
+    }
 }
 
 /// Corrects each lone batch whose epoch its neighbours, or one of them and the checkpoint, rule out.
 /// `is_final` says that the checkpoint cannot lag behind the log.
-pub fn repair(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
+pub fn correct(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
     let mut runs = kept
         .values_mut()
-        .filter(|run| epoch_of(run).is_some())
+        .filter(|run| run.epoch().is_some())
         .peekable();
     let mut before = None;
     while let Some(run) = runs.next() {
-        let (stated, after) = (
-            run.head.leader_epoch,
-            runs.peek().and_then(|next| epoch_of(next)),
-        );
-        let fits = |epoch: LeaderEpoch| {
-            epoch.0 >= 0
-                && before.is_none_or(|before| before <= epoch)
-                && after.is_none_or(|after| epoch <= after)
-        };
-        let listed = checkpoint
-            .and_then(|epochs| epochs.at(run.offsets.first))
-            .filter(|epoch| fits(*epoch));
-        let is_unknown = checkpoint.is_some_and(|epochs| {
-            epochs
-                .entries()
-                .binary_search_by_key(&stated, |entry| entry.epoch)
-                .is_err()
-        });
-        let is_refuted = !fits(stated) || (is_unknown && (is_final || after.is_some()));
-        let actual = before
-            .filter(|_| before == after)
-            .or(listed.filter(|epoch| is_refuted && [before, after].contains(&Some(*epoch))));
-        if let Some(actual) = actual.filter(|actual| *actual != stated && run.is_single()) {
-            run.repairs.push(Repair::LeaderEpoch { stated, actual });
-            (run.head.leader_epoch, run.tail.leader_epoch) = (actual, actual);
+        let after = runs.peek().and_then(|next| next.epoch());
+        if run.is_single()
+            && let Some(actual) =
+                true_epoch(run, Neighbours { before, after }, checkpoint, is_final)
+            && actual != run.head.leader_epoch
+        {
+            run.correct_epoch(actual);
         }
-        before = epoch_of(run);
+        before = run.epoch();
     }
 }
 
-/// The checkpoint, where every batch agrees with it: it also knows the leaders that wrote nothing.
-/// Else the list that the batches give.
+fn true_epoch(
+    run: &Run,
+    neighbours: Neighbours,
+    checkpoint: Option<&Epochs>,
+    is_final: bool,
+) -> Option<LeaderEpoch> {
+    if neighbours.before.is_some() && neighbours.before == neighbours.after {
+        return neighbours.before;
+    }
+    let checkpoint = checkpoint?;
+    let stated = run.head.leader_epoch;
+    let must_be_listed = is_final || neighbours.after.is_some();
+    let is_refuted = !neighbours.allow(stated) || (must_be_listed && !lists(checkpoint, stated));
+    let listed = checkpoint.at(run.offsets.first)?;
+    if is_refuted && neighbours.allow(listed) && neighbours.have(listed) {
+        Some(listed)
+    } else {
+        None
+    }
+}
+
+/// Whether each batch from the checkpoint's first entry on has the epoch that it gives.
+pub fn agree(kept: &Kept, checkpoint: &Epochs) -> bool {
+    let first_entry = checkpoint.entries().first();
+    let start = first_entry.map_or(Offset::MIN, |entry| entry.start_offset);
+    for run in kept.values() {
+        if run.offsets.last < start || run.epoch().is_none() {
+            continue;
+        }
+        let at_first = checkpoint.at(run.offsets.first.max(start));
+        if at_first != run.epoch() || checkpoint.at(run.offsets.last) != run.epoch() {
+            return false;
+        }
+    }
+    true
+}
+
+/// The list that the batches alone give. It lacks the leaders that wrote nothing.
+pub fn from_batches(kept: &Kept) -> Epochs {
+    let mut epochs = Epochs::default();
+    for run in kept.values() {
+        epochs.append(&run.head);
+    }
+    epochs
+}
+
+/// The checkpoint if every batch agrees with it, and else the list that the batches give.
 pub fn list(kept: &Kept, checkpoint: Option<&Epochs>) -> Epochs {
-    let agrees = |epochs: &&Epochs| {
-        let start = epochs
-            .entries()
-            .first()
-            .map_or(Offset::MIN, |entry| entry.start_offset);
-        let mut runs = kept
-            .values()
-            .filter(|run| run.offsets.last >= start && epoch_of(run).is_some());
-        runs.all(|run| {
-            [run.offsets.first.max(start), run.offsets.last].map(|at| epochs.at(at))
-                == [epoch_of(run); 2]
-        })
-    };
-    checkpoint.filter(agrees).cloned().unwrap_or_else(|| {
-        let mut epochs = Epochs::default();
-        kept.values().for_each(|run| _ = epochs.append(&run.head));
-        epochs
-    })
+    match checkpoint {
+        Some(checkpoint) if agree(kept, checkpoint) => checkpoint.clone(),
+        _ => from_batches(kept),
+    }
 }

@@ -1,15 +1,18 @@
-//! The offsets that the kept batches lack, and which of them were lost and not compacted away.
+//! The offsets that a copy's intact batches lack, and which of them were lost and not compacted away.
+
+use serde::{Deserialize, Serialize};
 
 use super::collect::Collection;
-use super::piece::ScrapKind;
-use super::place::{Kept, Scar};
+use super::dropped::Reason;
+use super::place::Placement;
 use crate::format::names::Checkpoint;
+use crate::log::Reading;
 use crate::log::partition::Partition;
-use crate::plan::salvage::Reading;
 use crate::rules::gaps::Compaction;
 use crate::types::{Offset, OffsetRange};
 
-#[derive(Clone, Debug)]
+/// Offsets that no intact batch holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     pub first: Offset,
     /// At the log's end it may be unknown.
@@ -18,37 +21,25 @@ pub struct Gap {
     pub loss: Option<Loss>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// How records were lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Loss {
-    /// To the scar of this number.
+    /// They lay in the dropped bytes of this number.
     Unreadable(usize),
     /// No bytes are left of them.
     Missing,
 }
 
-impl Collection {
-    fn narrow(&self, gap: OffsetRange) -> Option<OffsetRange> {
-        let later = &self.reported[self
-            .reported
-            .partition_point(|reported| reported.last < gap.first)..];
-        later
-            .iter()
-            .map_while(|reported| reported.intersect(gap))
-            .map(Some)
-            .fold(None, OffsetRange::hull)
-    }
-
-    /// Whether the scan found any of these offsets missing.
-    fn lacks(&self, offsets: OffsetRange) -> bool {
-        let next = self.missing.get(
-            self.missing
-                .partition_point(|missing| missing.last < offsets.first),
-        );
-        next.is_some_and(|missing| missing.first <= offsets.last)
-    }
-}
-
 impl Gap {
+    pub fn of(offsets: OffsetRange, loss: Option<Loss>) -> Self {
+        Self {
+            first: offsets.first,
+            last: Some(offsets.last),
+            loss,
+        }
+    }
+
+    /// Its offsets. If its end is unknown, that is all from its first on.
     pub fn offsets(&self) -> OffsetRange {
         OffsetRange {
             first: self.first,
@@ -57,113 +48,198 @@ impl Gap {
     }
 }
 
+/// The parts of `whole` that lie in none of the ranges, which come in the order of their starts.
+pub fn uncovered(
+    whole: OffsetRange,
+    ranges: impl IntoIterator<Item = OffsetRange>,
+) -> Vec<OffsetRange> {
+    let mut parts = Vec::new();
+    let mut next = whole.first;
+    for range in ranges {
+        if range.first > whole.last {
+            break;
+        }
+        parts.extend(OffsetRange::until(next, range.first));
+        if range.last >= whole.last {
+            return parts;
+        }
+        next = next.max(range.last + 1);
+    }
+    parts.extend(OffsetRange::new(next, whole.last));
+    parts
+}
+
+struct Finder<'a> {
+    partition: &'a Partition,
+    found: &'a Collection,
+    placed: &'a Placement,
+    reading: &'a Reading,
+}
+
+/// The gaps of a copy from `start` on, in order. Those that the cleaner has left are not among them.
 pub fn find(
     partition: &Partition,
+    start: Offset,
     found: &Collection,
-    kept: &Kept,
-    scars: &[Scar],
+    placed: &Placement,
     reading: &Reading,
 ) -> Vec<Gap> {
-    let loss = |offsets: OffsetRange| {
-        // The scars are in the log's order.
-        let scar = scars.partition_point(|scar| scar.between.last < offsets.first);
-        if scars
-            .get(scar)
-            .is_some_and(|scar| scar.between.first <= offsets.last)
-        {
-            return Some(Loss::Unreadable(scar));
-        }
-        found.lacks(offsets).then_some(Loss::Missing)
+    let finder = Finder {
+        partition,
+        found,
+        placed,
+        reading,
     };
-    let (mut gaps, mut next) = (
-        Vec::new(),
-        partition
-            .missing_head()
-            .map_or(partition.log_start(), |head| head.first),
-    );
-    for run in kept.values() {
-        // Where the cleaner may have been, only what the scan reported of a gap is a loss. To ask about
-        // the cleaner can mean reading every header, so it is done only where the answer matters.
-        let narrow = |gap| {
-            let reported = found.narrow(gap).filter(|reported| *reported != gap);
-            reported
-                .filter(|_| partition.compaction(reading) != Compaction::Never)
-                .unwrap_or(gap)
-        };
-        let offsets = OffsetRange::until(next, run.offsets.first).map(narrow);
-        let gap = offsets.map(|offsets| Gap {
-            first: offsets.first,
-            last: Some(offsets.last),
-            loss: loss(offsets),
-        });
-        // Filling what the cleaner took could bring deleted keys back.
-        gaps.extend(gap.filter(|gap| {
-            gap.loss.is_some() || partition.compaction(reading) != Compaction::Compacted
-        }));
+    let mut gaps = Vec::new();
+    let mut next = start;
+    for run in placed.kept.values() {
+        if let Some(offsets) = OffsetRange::until(next, run.offsets.first) {
+            gaps.extend(finder.between_runs(offsets));
+        }
         next = next.max(run.end());
     }
-    gaps.extend(at_end(partition, found, kept, scars, next));
+    gaps.extend(finder.at_end(next));
     gaps
 }
 
-/// What is missing after the last kept batch, which ends before `end`.
-fn at_end(
-    partition: &Partition,
-    found: &Collection,
-    kept: &Kept,
-    scars: &[Scar],
-    end: Offset,
-) -> Option<Gap> {
-    let last_place = kept
-        .values()
-        .map(|run| (run.origin.segment, run.from))
-        .max();
-    let trailing = scars
-        .partition_point(|scar| Some((scar.scrap.origin.segment, scar.scrap.from)) < last_place);
-    let loss = if trailing < scars.len() {
-        Loss::Unreadable(trailing)
-    } else {
-        Loss::Missing
-    };
-    let unreadable = scars[trailing..]
-        .iter()
-        .rfind(|scar| scar.scrap.kind == ScrapKind::Unreadable);
-    let (active, witnessed) = (
-        partition.segments.len().saturating_sub(1),
-        partition.witnesses().reached_beyond(end),
-    );
-    let unused_base = partition.segments.last().map(|segment| segment.base);
-    let unused_base = unused_base
-        .filter(|base| last_place.is_none_or(|(segment, _)| segment < active) && *base > end);
-    let mut known = witnessed.max(unused_base);
-    if trailing == scars.len()
-        && witnessed.is_none()
-        && !found.lacks(OffsetRange::until(end, known?)?)
-    {
-        return None;
+impl Finder<'_> {
+    /// To ask this can mean reading every header, so it is asked only where the answer matters.
+    fn compaction(&self) -> Compaction {
+        self.partition.compaction(self.reading)
     }
-    match unreadable {
-        // After a clean stop the recovery point is the log's end.
-        _ if partition.stopped_cleanly()
-            && partition.checkpoint(Checkpoint::RecoveryPoint) >= Some(end) => {}
-        Some(scar)
-            if known <= Some(end)
-                || (known == unused_base && scar.scrap.origin.segment == active) =>
+
+    fn between_runs(&self, mut offsets: OffsetRange) -> Option<Gap> {
+        // Where the cleaner may have been, only what the scan reported of a gap is a loss.
+        if let Some(reported) = self.reported_part(offsets)
+            && reported != offsets
+            && self.compaction() != Compaction::Never
         {
-            let Some(last) = scar.scrap.last else {
-                return Some(Gap {
-                    first: end,
-                    last: None,
-                    loss: Some(loss),
-                });
-            };
-            known = Some(last + 1);
+            offsets = reported;
         }
-        _ => {}
+        let loss = self.loss(offsets);
+        // To fill what the cleaner took could bring deleted keys back.
+        if loss.is_none() && self.compaction() == Compaction::Compacted {
+            return None;
+        }
+        Some(Gap::of(offsets, loss))
     }
-    OffsetRange::until(end, known?).map(|offsets| Gap {
-        first: end,
-        last: Some(offsets.last),
-        loss: Some(loss),
-    })
+
+    /// From the first to the last of these offsets that the scan reported as corrupt or missing.
+    fn reported_part(&self, gap: OffsetRange) -> Option<OffsetRange> {
+        let reported = &self.found.reported;
+        let passed = reported.partition_point(|it| it.last < gap.first);
+        let mut part = None;
+        for range in &reported[passed..] {
+            let Some(common) = range.intersect(gap) else {
+                break;
+            };
+            part = OffsetRange::hull(part, Some(common));
+        }
+        part
+    }
+
+    /// Whether the scan found that no bytes are left of some of these offsets.
+    fn is_missing(&self, offsets: OffsetRange) -> bool {
+        let missing = &self.found.missing;
+        let passed = missing.partition_point(|it| it.last < offsets.first);
+        missing
+            .get(passed)
+            .is_some_and(|it| it.first <= offsets.last)
+    }
+
+    fn loss(&self, offsets: OffsetRange) -> Option<Loss> {
+        let between = &self.placed.dropped_between;
+        let number = between.partition_point(|it| it.last < offsets.first);
+        if between
+            .get(number)
+            .is_some_and(|it| it.first <= offsets.last)
+        {
+            Some(Loss::Unreadable(number))
+        } else if self.is_missing(offsets) {
+            Some(Loss::Missing)
+        } else {
+            None
+        }
+    }
+
+    /// What is missing after the last kept batch, which ends before `end`.
+    fn at_end(&self, end: Offset) -> Option<Gap> {
+        let partition = self.partition;
+        let dropped = &self.placed.dropped;
+        let places = self
+            .placed
+            .kept
+            .values()
+            .map(|it| (it.origin.segment, it.from));
+        let last_place = places.max();
+        let trailing =
+            dropped.partition_point(|it| Some((it.origin.segment, it.from)) < last_place);
+        let loss = if trailing < dropped.len() {
+            Loss::Unreadable(trailing)
+        } else {
+            Loss::Missing
+        };
+
+        // An active segment that gave no batch still says by its name how far the log had come.
+        let active = partition.segments.len().saturating_sub(1);
+        let mut unused_base = None;
+        if let Some(segment) = partition.segments.last()
+            && segment.base > end
+            && last_place.is_none_or(|(number, _)| number < active)
+        {
+            unused_base = Some(segment.base);
+        }
+        let witnessed = partition.witnesses().reached_beyond(end);
+        let mut known_end = witnessed.max(unused_base);
+        if loss == Loss::Missing && witnessed.is_none() {
+            // Only the name speaks of these offsets, so the cleaner may have taken them.
+            let offsets = OffsetRange::until(end, known_end?)?;
+            if !self.is_missing(offsets) {
+                return None;
+            }
+        }
+
+        // After a clean stop the recovery point is the log's end. Otherwise corrupt bytes at the
+        // end may have held more than any other file knows of.
+        let is_end_certain = partition.stopped_cleanly()
+            && partition.checkpoint(Checkpoint::RecoveryPoint) >= Some(end);
+        let corrupt = dropped[trailing..]
+            .iter()
+            .rfind(|it| it.reason == Reason::Unreadable);
+        if !is_end_certain && let Some(corrupt) = corrupt {
+            let lies_beyond_the_name = known_end == unused_base && corrupt.origin.segment == active;
+            if known_end <= Some(end) || lies_beyond_the_name {
+                let Some(last) = corrupt.last else {
+                    return Some(Gap {
+                        first: end,
+                        last: None,
+                        loss: Some(loss),
+                    });
+                };
+                known_end = Some(last + 1);
+            }
+        }
+        let offsets = OffsetRange::until(end, known_end?)?;
+        Some(Gap::of(offsets, Some(loss)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn range(first: i64, last: i64) -> OffsetRange {
+        OffsetRange::new(Offset(first), Offset(last)).unwrap()
+    }
+
+    #[test]
+    fn what_is_uncovered_lies_before_between_and_after_the_ranges() {
+        let covers = [range(0, 3), range(12, 14), range(13, 13), range(30, 40)];
+        assert_eq!(
+            uncovered(range(10, 19), covers),
+            [range(10, 11), range(15, 19)]
+        );
+        assert_eq!(uncovered(range(31, 35), covers), []);
+        assert_eq!(uncovered(range(5, 5), []), [range(5, 5)]);
+    }
 }

@@ -1,12 +1,16 @@
 //! Dividing the kept runs into segments. The original's boundaries stay wherever they can.
 
-use super::gaps::Gap;
-use super::piece::Run;
+use serde::{Deserialize, Serialize};
+
+use super::remains::Remains;
+use super::run::Run;
 use crate::format::names::FileKind;
 use crate::log::partition::Partition;
 use crate::rules::MAX_SEGMENT_BYTES;
 use crate::types::{Offset, Position};
 
+/// A segment of a new log.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct NewSegment {
     pub base: Offset,
     pub runs: Vec<Run>,
@@ -25,155 +29,180 @@ impl NewSegment {
         }
     }
 
+    /// The offset after its last batch, or its base if it has none.
+    pub fn end(&self) -> Offset {
+        self.runs.last().map_or(self.base, Run::end)
+    }
+
     fn has_time(&self) -> bool {
-        self.runs
-            .iter()
-            .any(|run| run.made.is_none() || run.head.max_timestamp.0 >= 0)
+        let has_time = |run: &Run| run.made.is_none() || run.head.max_timestamp.0 >= 0;
+        self.runs.iter().any(has_time)
+    }
+
+    fn can_take(&self, run: &Run) -> bool {
+        self.bytes + run.bytes() <= MAX_SEGMENT_BYTES
+            && run.offsets.last.relative_to(self.base).is_some()
     }
 }
 
 struct Layout<'a> {
-    /// The base offset and the length of each original segment.
+    remains: &'a Remains,
+    /// The base offsets of the original's segments.
     bases: Vec<Offset>,
-    lengths: &'a [Position],
-    lost: &'a [Gap],
     segments: Vec<NewSegment>,
 }
 
+/// The segments for what is kept of a partition.
+pub fn lay_out(partition: &Partition, remains: &Remains) -> Vec<NewSegment> {
+    let mut layout = Layout {
+        remains,
+        bases: remains.bases(partition),
+        segments: Vec::new(),
+    };
+    for run in remains.kept.values() {
+        layout.add(run);
+    }
+    layout.add_empty_active_segment();
+    let mut segments = layout.segments;
+    for segment in &mut segments {
+        segment.is_unchanged = is_unchanged(segment, partition, remains);
+    }
+    segments
+}
+
+fn is_unchanged(segment: &NewSegment, partition: &Partition, remains: &Remains) -> bool {
+    let originals = &partition.segments;
+    let Ok(number) = originals.binary_search_by_key(&segment.base, |it| it.base) else {
+        return false;
+    };
+    let is_as_found = |run: &Run| {
+        run.lies_in(remains.copy) && run.origin.segment == number && run.corrections.is_empty()
+    };
+    segment.bytes == remains.lengths[number].0
+        && segment.runs.iter().all(is_as_found)
+        && segment.runs.is_sorted_by_key(|run| run.from)
+        && originals[number].file_name(FileKind::Log) == *FileKind::Log.file_name(segment.base)
+}
+
 impl Layout<'_> {
+    fn is_own(&self, run: &Run) -> bool {
+        run.lies_in(self.remains.copy)
+    }
+
+    fn end(&self) -> Option<Offset> {
+        Some(self.segments.last()?.runs.last()?.end())
+    }
+
+    fn add(&mut self, run: &Run) {
+        let mut base = self.new_base(run);
+        if let Some(next) = self.keep_emptied_segments(run.offsets.first) {
+            base = Some(next);
+        }
+        if let Some(base) = base {
+            let holds_run = run.offsets.last.relative_to(base).is_some();
+            let base = if holds_run { base } else { run.offsets.first };
+            self.segments.push(NewSegment::empty(base));
+        }
+        let segment = self
+            .segments
+            .last_mut()
+            .expect("the first run starts a segment");
+        segment.bytes += run.bytes();
+        segment.runs.push(run.clone());
+    }
+
     /// The base offset of the segment that `run` starts, unless it goes on in the current one.
     fn new_base(&self, run: &Run) -> Option<Offset> {
         let first = run.offsets.first;
-        let Some((segment, previous)) = self
-            .segments
-            .last()
-            .and_then(|segment| Some((segment, segment.runs.last()?)))
-        else {
-            return Some(
-                self.bases
-                    .first()
-                    .copied()
-                    .filter(|base| *base <= run.head.last_offset())
-                    .unwrap_or(first),
-            );
+        let Some(segment) = self.segments.last() else {
+            return match self.bases.first() {
+                Some(base) if *base <= run.offsets.last => Some(*base),
+                _ => Some(first.min(self.remains.start)),
+            };
         };
-        if segment.bytes + run.bytes() > MAX_SEGMENT_BYTES
-            || run.offsets.last.relative_to(segment.base).is_none()
-        {
+        let previous = segment.runs.last().expect("a segment is begun for a run");
+        if !segment.can_take(run) {
             return Some(previous.end());
         }
         // Searches by time would end in a segment of nothing but stand-ins without a time.
         if !segment.has_time() {
             return None;
         }
-        let named = self.bases[..self.bases.partition_point(|base| *base <= first)].last();
-        let ends_file = previous.is_own() && previous.to == self.lengths[previous.origin.segment];
-        let starts_file = run.is_own() && run.from == Position::START;
-        // What follows an intact sealed segment gets a file of its own, so that this one need not be written again.
-        let leaves_file =
-            ends_file && previous.origin.segment + 1 < self.bases.len() && !run.is_own();
-        let is_due = leaves_file
-            || (previous.origin != run.origin && starts_file && previous.made.is_none());
-        named
-            .copied()
-            .filter(|base| *base >= previous.end())
-            .or(is_due.then(|| previous.end()))
-    }
-
-    fn add(&mut self, run: Run) {
-        let (first, mut base) = (run.offsets.first, self.new_base(&run));
-        // A segment that the cleaner emptied stays as it is.
-        let floor = self.end().unwrap_or(Offset::MIN);
-        let passed = self.bases.partition_point(|base| *base < floor)
-            ..self.bases.partition_point(|base| *base <= first);
-        let emptied = passed.start..passed.end.max(passed.start + 1) - 1;
-        let is_intact = self
-            .lost
-            .get(self.lost.partition_point(|gap| gap.first < floor))
-            .is_none_or(|gap| gap.first >= first);
-        if !emptied.is_empty()
-            && is_intact
-            && self.lengths[emptied.clone()].iter().all(|end| end.0 == 0)
+        let begun = self.bases.partition_point(|base| *base <= first);
+        if let Some(named) = self.bases[..begun].last()
+            && *named >= previous.end()
         {
-            self.segments.extend(
-                self.bases[emptied.clone()]
-                    .iter()
-                    .copied()
-                    .map(NewSegment::empty),
-            );
-            base = Some(self.bases[emptied.end]);
+            return Some(*named);
         }
-        let holds = |base: &Offset| run.offsets.last.relative_to(*base).is_some();
-        self.segments
-            .extend(base.map(|base| NewSegment::empty(Some(base).filter(holds).unwrap_or(first))));
-        let segment = self
-            .segments
-            .last_mut()
-            .expect("the first run starts a segment");
-        segment.bytes += run.bytes();
-        segment.runs.push(run);
+        if self.starts_a_file(run, previous) {
+            Some(previous.end())
+        } else {
+            None
+        }
     }
 
-    fn end(&self) -> Option<Offset> {
-        self.segments
-            .last()
-            .and_then(|segment| segment.runs.last())
-            .map(Run::end)
+    /// Whether a run gets a file of its own, although the original has no segment of that name.
+    fn starts_a_file(&self, run: &Run, previous: &Run) -> bool {
+        let begins_its_file = run.made.is_none() && run.from == Position::START;
+        if self.is_own(run) {
+            return begins_its_file && previous.origin != run.origin && previous.made.is_none();
+        }
+        // An intact closed segment then need not be written again.
+        if self.is_own(previous) {
+            let number = previous.origin.segment;
+            if previous.to == self.remains.lengths[number] && number + 1 < self.bases.len() {
+                return true;
+            }
+        }
+        // Beyond the original's segments, the log rolls where the other replica's did.
+        let begun = self
+            .bases
+            .partition_point(|base| *base <= run.offsets.first);
+        begins_its_file && (begun == 0 || begun == self.bases.len())
     }
-}
 
-pub fn lay_out(
-    partition: &Partition,
-    lengths: &[Position],
-    runs: impl Iterator<Item = Run>,
-    lost: &[Gap],
-) -> Vec<NewSegment> {
-    let bases = partition
-        .segments
-        .iter()
-        .map(|segment| segment.base)
-        .collect();
-    let mut layout = Layout {
-        bases,
-        lengths,
-        lost,
-        segments: Vec::new(),
-    };
-    runs.for_each(|run| layout.add(run));
-    let (
-        end,
-        Layout {
-            bases,
-            mut segments,
-            ..
-        },
-    ) = (layout.end(), layout);
-    // An active segment without batches still says where the log ends.
-    let is_used = |run: &Run| run.is_own() && run.origin.segment + 1 == bases.len();
-    if !segments
-        .iter()
-        .flat_map(|segment| &segment.runs)
-        .any(is_used)
-    {
-        segments.extend(
-            bases
-                .last()
-                .filter(|base| Some(**base) >= end)
-                .copied()
-                .map(NewSegment::empty),
-        );
+    /// Keeps the segments before this offset that the cleaner has emptied. If there are any, returns
+    /// the base offset of the segment after them.
+    fn keep_emptied_segments(&mut self, offset: Offset) -> Option<Offset> {
+        let floor = self.end().unwrap_or(Offset::MIN);
+        let first = self.bases.partition_point(|base| *base < floor);
+        let next = self
+            .bases
+            .partition_point(|base| *base <= offset)
+            .checked_sub(1)?;
+        if first >= next {
+            return None;
+        }
+        let lost = &self.remains.gaps;
+        let next_loss = lost.get(lost.partition_point(|gap| gap.first < floor));
+        let has_loss = next_loss.is_some_and(|gap| gap.first < offset);
+        if has_loss
+            || self.remains.lengths[first..next]
+                .iter()
+                .any(|len| len.0 > 0)
+        {
+            return None;
+        }
+        for base in &self.bases[first..next] {
+            self.segments.push(NewSegment::empty(*base));
+        }
+        Some(self.bases[next])
     }
-    for segment in &mut segments {
-        let Ok(number) = bases.binary_search(&segment.base) else {
-            continue;
+
+    /// An active segment without batches still says where the log ends.
+    fn add_empty_active_segment(&mut self) {
+        if self.segments.is_empty() && self.remains.void_from.is_some() {
+            self.segments.push(NewSegment::empty(self.remains.start));
+            return;
+        }
+        let Some(&base) = self.bases.last() else {
+            return;
         };
-        let is_as_found =
-            |run: &Run| run.is_own() && run.origin.segment == number && run.repairs.is_empty();
-        segment.is_unchanged = segment.bytes == lengths[number].0
-            && segment.runs.iter().all(is_as_found)
-            && segment.runs.is_sorted_by_key(|run| run.from)
-            && partition.segments[number].file_name(FileKind::Log)
-                == *FileKind::Log.file_name(segment.base);
+        let active = self.bases.len() - 1;
+        let mut runs = self.remains.kept.values();
+        let is_used = runs.any(|run| self.is_own(run) && run.origin.segment == active);
+        if !is_used && Some(base) >= self.end() {
+            self.segments.push(NewSegment::empty(base));
+        }
     }
-    segments
 }

@@ -1,237 +1,291 @@
-//! A sound version of a damaged partition. The plan is made from one reading, and the copy is a second.
-//! `salvage` writes all of it elsewhere, `repair` writes what differs in place, and `restore` writes
-//! it into another cluster.
+//! An intact log from what is left of a partition. `salvage` writes all of it elsewhere, `repair`
+//! writes what differs in place, and `restore` writes it into another cluster.
+//!
+//! [`new_logs`] has the whole way:
+//!
+//! 1. Each replica is read once into its [`Remains`].
+//! 2. What it lacks is taken from the `--from` copies ([`borrow`]).
+//! 3. Several replicas are brought to one log ([`agree`]).
+//! 4. What is still lost is fetched again ([`cut`]), or gets markers and stand-ins.
+//! 5. The batches are divided into segments ([`layout`]), and the result is checked ([`check`]).
+//!
+//! Nothing here holds records. [`copy`] reads them a second time, when it writes the files.
 
+mod agree;
 mod batches;
+mod borrow;
+mod check;
 mod collect;
 pub mod copy;
+pub mod correction;
+pub mod cut;
+pub mod dropped;
+pub mod elsewhere;
 mod epochs;
-mod fill;
+mod examine;
 pub mod gaps;
 pub mod layout;
+mod likeness;
 pub mod markers;
-pub mod piece;
+mod mend;
+pub mod new_log;
+mod old_aborts;
 mod place;
-pub mod repair;
+pub mod remains;
+pub mod run;
 mod stand_ins;
 pub mod unverified;
 
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
-use fill::Filler;
-use gaps::{Gap, Loss};
-use layout::NewSegment;
-use markers::{Evidence, NewMarker, Survey};
-use piece::{Origin, Run, Scrap, ScrapKind};
-use place::Placer;
+pub use borrow::check_source;
+use cut::Cut;
+use markers::{Endings, OpenAtEnd};
+use new_log::{Lost, NewLog};
+use remains::Remains;
+use run::end_of;
 use stand_ins::StandIns;
 
-use crate::diagnose::Sightings;
-use crate::error::{Error, Result};
-use crate::format::names::FileKind;
+use crate::error::Result;
+use crate::facts::Sightings;
 use crate::log::Reading;
+use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
-use crate::problem::Problem;
 use crate::rules::epochs::Epochs;
-use crate::types::{Offset, ProducerId};
+use crate::types::{LeaderEpoch, Offset};
 
-pub struct Plan {
-    /// The damaged partition, and then the replicas.
-    pub copies: Vec<Partition>,
-    pub segments: Vec<NewSegment>,
-    pub scraps: Vec<Scrap>,
-    /// In order. The number in a loss is that of a scrap.
-    pub lost: Vec<Gap>,
-    /// For each lost range, the producers whose transaction was open where it starts.
-    pub open_at_loss: Vec<Vec<ProducerId>>,
-    pub markers: Vec<NewMarker>,
-    /// Replicas that were not used for a gap, by their number in `copies`.
-    pub diverged: Vec<(usize, Gap)>,
-    /// The gaps of which nothing tells whether they are a loss.
-    pub unexplained: Vec<Problem>,
-    pub end: Offset,
-    pub epochs: Epochs,
-    /// Whether the log may have transactions, so that its indexes and snapshots depend on earlier segments.
-    has_transactions: bool,
-}
-
-/// What the planner is told besides the files.
-#[derive(Clone, Copy, Default)]
-pub struct Given<'a> {
+/// A copy that is to get a new log.
+pub struct Replica<'a> {
+    pub partition: Partition,
+    /// What `verify` has seen of it, which need not be read again.
     pub seen: Option<&'a Sightings>,
-    /// Whether to look for transactions that hang although no offset is lost.
-    pub may_hang: bool,
-    /// Whether every open transaction must end, because its coordinator stays behind.
-    pub ends_all: bool,
+    /// Whether it is compacted, and lacks a key's newest record that another replica has.
+    pub lacks_keys: bool,
 }
 
-/// Fails if the names or the ids say that a replica is of something else.
-fn check_replica(own: &Partition, replica: &Partition) -> Result<()> {
-    let ids = own
-        .topic_id()
-        .parsed()
-        .copied()
-        .zip(replica.topic_id().parsed().copied());
-    let names = own.topic_partition().zip(replica.topic_partition());
-    let reason = match (ids, names) {
-        (Some((ours, theirs)), _) if ours != theirs => {
-            format!("its topic id is {theirs}, not {ours}")
-        }
-        (_, Some((ours, theirs)))
-            if ours.partition != theirs.partition || (ids.is_none() && ours != theirs) =>
-        {
-            format!("it is {theirs}, not {ours}")
-        }
-        _ => return Ok(()),
+/// What becomes of offsets that none of the copies has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnLoss {
+    /// They get stand-ins, and stay lost.
+    StandIn,
+    /// The log is cut before them, and the broker fetches the rest from a replica that was not given.
+    FetchAgain,
+}
+
+/// The copies of one partition, and what is to become of them.
+pub struct Request<'a> {
+    pub replicas: Vec<Replica<'a>>,
+    /// Copies that are only read. Each must be of this partition ([`check_source`]).
+    pub sources: Vec<Partition>,
+    pub on_loss: OnLoss,
+    pub open_at_end: OpenAtEnd,
+    /// The partition's leader epoch in the metadata.
+    pub leader_epoch: Option<LeaderEpoch>,
+    /// Where the logs of the transaction coordinators may lie.
+    pub log_dirs: Vec<Arc<LogDir>>,
+}
+
+/// The new log of a copy that stands alone, and that nothing can be fetched for.
+pub fn new_log(
+    partition: Partition,
+    sources: Vec<Partition>,
+    open_at_end: OpenAtEnd,
+    reading: &Reading,
+) -> Result<NewLog> {
+    for source in &sources {
+        check_source(&partition, source)?;
+    }
+    let request = Request {
+        log_dirs: partition.log_dir.iter().cloned().collect(),
+        replicas: vec![Replica {
+            partition,
+            seen: None,
+            lacks_keys: false,
+        }],
+        sources,
+        on_loss: OnLoss::StandIn,
+        open_at_end,
+        leader_epoch: None,
     };
-    Err(Error::refused(
-        &replica.dir,
-        format!("this is no replica of the partition: {reason}"),
-    ))
+    let mut logs = new_logs(&request, reading)?;
+    Ok(logs.pop().expect("each replica gets a log"))
 }
 
-impl Plan {
-    pub fn make(copies: Vec<Partition>, given: Given, reading: &Reading) -> Result<Self> {
-        let own = &copies[0];
-        copies[1..]
-            .iter()
-            .try_for_each(|replica| check_replica(own, replica))?;
-        let found = collect::collect(own, given.seen, reading)?;
-        let witnessed_end = own.witnesses().reached_beyond(Offset::MIN);
-        let (kept, scars, files_in_place) = Default::default();
-        let mut placer = Placer {
-            partition: own,
-            reading,
-            lengths: &found.lengths,
-            witnessed_end,
-            kept,
-            scars,
-            files_in_place,
-        };
-        placer.place(&found.pieces)?;
-        let (
-            Placer {
-                mut kept, scars, ..
-            },
-            checkpoint,
-        ) = (placer, own.epochs());
-        let is_final = witnessed_end >= kept.values().last().map(Run::end);
-        epochs::repair(&mut kept, checkpoint.parsed(), is_final);
+/// The new log of each replica, in their order.
+pub fn new_logs(request: &Request, reading: &Reading) -> Result<Vec<NewLog>> {
+    let replicas = &request.replicas;
+    let mut copies: Vec<_> = replicas.iter().map(|it| it.partition.clone()).collect();
+    copies.extend(request.sources.iter().cloned());
 
-        let (mut lost, mut diverged) =
-            (gaps::find(own, &found, &kept, &scars, reading), Vec::new());
-        let filler = Filler {
-            own,
-            epochs: checkpoint.parsed(),
-            reading,
-            passed: Default::default(),
+    let mut all = Vec::new();
+    for (copy, replica) in replicas.iter().enumerate() {
+        let mut remains = Remains::of(&replica.partition, copy, replica.seen, reading)?;
+        for source in replicas.len()..copies.len() {
+            borrow::borrow(&mut remains, &copies, source, reading)?;
+        }
+        all.push(remains);
+    }
+    if all.len() > 1 {
+        let lacks_keys: Vec<_> = replicas.iter().map(|it| it.lacks_keys).collect();
+        let background = agree::Background {
+            leader_epoch: request.leader_epoch,
+            lacks_keys: &lacks_keys,
         };
-        for (copy, replica) in copies.iter().enumerate().skip(1) {
-            for gap in std::mem::take(&mut lost) {
-                let scars = if let Some(Loss::Unreadable(number)) = gap.loss {
-                    &scars[number..]
-                } else {
-                    &[]
-                };
-                let bytes = scars
-                    .first()
-                    .map_or(0, |scar| scar.scrap.to - scar.scrap.from);
-                let offer = filler.offer((copy, replica), &gap, bytes, &kept)?;
-                lost.extend(offer.leaves(&gap, bytes));
-                diverged.extend(offer.has_diverged.then_some((copy, gap)));
-                kept.extend(offer.runs.into_iter().map(|run| (run.offsets.first, run)));
+        agree::agree(&mut all, &copies, &background, reading)?;
+    }
+
+    let mut cuts = Vec::new();
+    for remains in &mut all {
+        cuts.push(match request.on_loss {
+            OnLoss::FetchAgain => cut::at_first_damage(remains),
+            OnLoss::StandIn => None,
+        });
+        remains.gaps.retain(|gap| gap.loss.is_some());
+    }
+    let lacks_transactions = |it: &Replica| it.seen.is_some_and(|seen| !seen.has_transactions);
+    let has_transactions = !replicas.iter().all(lacks_transactions);
+    let endings = add_stand_ins(&mut all, &copies, request, has_transactions, reading)?;
+
+    let mut logs = Vec::new();
+    for (remains, cut) in all.into_iter().zip(cuts) {
+        let mut log = finish(remains, cut, &endings, &copies, replicas.len());
+        log.has_transactions = has_transactions;
+        check::check(&log, reading)?;
+        logs.push(log);
+    }
+    Ok(logs)
+}
+
+/// Makes the stand-ins once, so that all replicas get the same bytes and the same outcomes.
+fn add_stand_ins(
+    all: &mut [Remains],
+    copies: &[Partition],
+    request: &Request,
+    has_transactions: bool,
+    reading: &Reading,
+) -> Result<Endings> {
+    // The replica with the most of the log shows the most of its transactions.
+    let extent = |it: &&Remains| (end_of(&it.kept), std::cmp::Reverse(it.start), it.gaps.len());
+    let model = all.iter().max_by_key(extent).expect("there is a replica");
+    let may_lack_markers = !model.gaps.is_empty() || request.open_at_end != OpenAtEnd::Leave;
+    let mut endings = Endings::default();
+    if has_transactions && may_lack_markers && request.on_loss == OnLoss::StandIn {
+        let open_at_end = request.open_at_end;
+        endings = markers::decide(model, all, copies, open_at_end, &request.log_dirs, reading)?;
+    }
+
+    let mut bases = BTreeSet::new();
+    for remains in all.iter() {
+        bases.extend(remains.bases(&copies[remains.copy]));
+        bases.insert(remains.start);
+    }
+    let stand_ins = StandIns {
+        kept: &model.kept,
+        epochs: &epochs_of(model, copies, all.len()),
+        bases: &bases,
+    };
+    let made = stand_ins.make(&model.gaps, &endings.markers);
+    let model_end = end_of(&model.kept);
+    for remains in all {
+        let reaches_the_end = end_of(&remains.kept) == model_end;
+        for run in &made {
+            let offset = run.offsets.first;
+            let passed = remains
+                .gaps
+                .partition_point(|gap| gap.offsets().last < offset);
+            let is_lost = remains
+                .gaps
+                .get(passed)
+                .is_some_and(|gap| gap.first <= offset);
+            if is_lost || (reaches_the_end && Some(offset) >= model_end) {
+                remains.keep(run.clone());
             }
         }
-        lost.retain(|gap| gap.loss.is_some());
+    }
+    Ok(endings)
+}
 
-        let has_transactions = given.seen.is_none_or(|seen| seen.has_transactions);
-        let may_lack_markers =
-            has_transactions && (!lost.is_empty() || given.may_hang || given.ends_all);
-        let mut survey = if may_lack_markers {
-            Survey::of(&copies, &kept, &lost, reading)?
-        } else {
-            Survey::default()
+/// The list of leader epochs for a log. A checkpoint also knows the leaders that wrote nothing, so
+/// one is taken if it agrees with the batches: the replica's own, or else another's.
+fn epochs_of(remains: &Remains, copies: &[Partition], replicas: usize) -> Epochs {
+    let own = &copies[remains.copy];
+    let has_grown = own
+        .segments
+        .first()
+        .is_none_or(|it| remains.start < it.base);
+    if replicas == 1 && !has_grown {
+        return epochs::list(&remains.kept, own.epochs().parsed());
+    }
+    // A first entry that comes too late would tell of a DeleteRecords that never was.
+    let first_run = remains.kept.values().find(|run| run.epoch().is_some());
+    let latest_start = first_run.map(|run| run.offsets.first.max(remains.start));
+    for copy in [own].into_iter().chain(&copies[..replicas]) {
+        let Some(mut checkpoint) = copy.epochs().parsed().cloned() else {
+            continue;
         };
-        survey.open_at_loss.resize(lost.len(), Vec::new());
-        let ends = kept
-            .values()
-            .last()
-            .map(Run::end)
-            .into_iter()
-            .chain(lost.last().and_then(|gap| Some(gap.last? + 1)));
-        let end = ends
-            .chain(own.segments.last().map(|last| last.base))
-            .max()
-            .unwrap_or_default();
-        let markers = if may_lack_markers {
-            survey.markers(own, &lost, end, given.ends_all, reading)
-        } else {
-            Vec::new()
-        };
-
-        let mut epochs = epochs::list(&kept, checkpoint.parsed());
-        let mut stand_ins = StandIns {
-            kept: &mut kept,
-            partition: own,
-            epochs: &epochs,
-        };
-        markers
-            .iter()
-            .for_each(|marker| stand_ins.add_marker(marker));
-        stand_ins.fill(&lost);
-        let segments = layout::lay_out(own, &found.lengths, kept.into_values(), &lost);
-        let end = segments
-            .last()
-            .map(|last| last.runs.last().map_or(last.base, Run::end))
-            .unwrap_or_default();
-        epochs.truncate_end(end + 1);
-        let (scraps, open_at_loss) = (
-            scars.into_iter().map(|scar| scar.scrap).collect(),
-            survey.open_at_loss,
-        );
-        let unexplained = found.unexplained;
-        Ok(Self {
-            copies,
-            segments,
-            scraps,
-            lost,
-            open_at_loss,
-            markers,
-            diverged,
-            unexplained,
-            end,
-            epochs,
-            has_transactions,
-        })
+        let first_entry = checkpoint.entries().first();
+        let covers =
+            first_entry.is_some_and(|it| latest_start.is_none_or(|at| it.start_offset <= at));
+        if covers && epochs::agree(&remains.kept, &checkpoint) {
+            if copy.dir != own.dir {
+                checkpoint.truncate_start(remains.start);
+            }
+            return checkpoint;
+        }
     }
+    epochs::from_batches(&remains.kept)
+}
 
-    pub fn own(&self) -> &Partition {
-        &self.copies[0]
+fn finish(
+    remains: Remains,
+    cut: Option<Cut>,
+    endings: &Endings,
+    copies: &[Partition],
+    replicas: usize,
+) -> NewLog {
+    let segments = layout::lay_out(&copies[remains.copy], &remains);
+    let end = segments.last().map_or(Offset(0), |last| last.end());
+    let mut epochs = epochs_of(&remains, copies, replicas);
+    // An entry at the very end is that of a leader that has written nothing. A replica that was cut
+    // must not claim to know that leader, or it would not ask where their logs part.
+    epochs.truncate_end(if cut.is_some() { end } else { end + 1 });
+
+    let open_at_loss: HashMap<_, _> = endings
+        .open_at_loss
+        .iter()
+        .map(|(at, it)| (*at, it))
+        .collect();
+    let mut lost = Vec::new();
+    for gap in &remains.gaps {
+        let open = open_at_loss.get(&gap.first);
+        lost.push(Lost {
+            gap: *gap,
+            open_producers: open.map_or_else(Vec::new, |open| open.to_vec()),
+        });
     }
-
-    pub fn file(&self, origin: Origin) -> PathBuf {
-        self.copies[origin.copy].path(origin.segment, FileKind::Log)
-    }
-
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.segments.iter().flat_map(|segment| &segment.runs)
-    }
-
-    /// Whether records stay lost, or a transaction is aborted that may have been committed.
-    pub fn loses_records(&self) -> bool {
-        !self.lost.is_empty()
-            || self
-                .markers
-                .iter()
-                .any(|marker| marker.evidence == Evidence::None)
-    }
-
-    /// Whether it does that, or leaves out bytes that may hold something and that no replica makes good.
-    pub fn gives_up_bytes(&self) -> bool {
-        let drops_bytes = self
-            .scraps
-            .iter()
-            .any(|scrap| scrap.kind == ScrapKind::Unreadable && !scrap.is_zeros);
-        self.loses_records() || (drops_bytes && self.runs().all(|run| run.origin.is_own()))
+    let mut markers = endings.markers.clone();
+    markers.retain(|it| {
+        remains
+            .kept
+            .get(&it.offset)
+            .is_some_and(|run| run.made.is_some())
+    });
+    NewLog {
+        copies: copies.to_vec(),
+        copy: remains.copy,
+        start: remains.start,
+        segments,
+        epochs,
+        lengths: remains.lengths,
+        dropped: remains.dropped,
+        lost,
+        markers,
+        cut,
+        diverged: remains.diverged,
+        unexplained: remains.unexplained,
+        differs_from: remains.differs_from,
+        is_compared: replicas > 1,
+        has_transactions: true,
     }
 }

@@ -1,10 +1,12 @@
 //! Deciding where each stray run belongs: where it says, where its neighbours leave room, or nowhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use super::collect::survey_runs;
-use super::piece::{Piece, Repair, Run, Scrap, ScrapKind};
+use super::collect::{Collection, Piece};
+use super::dropped::{Dropped, Reason};
+use super::examine::each_entry;
+use super::run::{Gaps, Kept, Run};
 use crate::error::Result;
 use crate::log::Reading;
 use crate::log::partition::Partition;
@@ -13,176 +15,197 @@ use crate::types::{Offset, OffsetRange, Position};
 
 const PAGE_BYTES: u64 = 4096;
 
-/// What is kept, by first offset. No two runs overlap.
-pub type Kept = BTreeMap<Offset, Run>;
-
-/// A scrap, and the offsets between the batches that lie in place around it.
-pub struct Scar {
-    pub scrap: Scrap,
-    pub between: OffsetRange,
-}
-
-pub struct Placer<'a> {
-    pub partition: &'a Partition,
-    pub reading: &'a Reading,
-    pub lengths: &'a [Position],
-    /// Where the broker's other files say that the log ends.
-    pub witnessed_end: Option<Offset>,
+/// A copy, with each of its pieces kept or dropped.
+#[derive(Default)]
+pub struct Placement {
     pub kept: Kept,
-    pub scars: Vec<Scar>,
-    /// The segments that hold some batches which fit their names.
-    pub files_in_place: BTreeSet<usize>,
+    /// In the order of the files.
+    pub dropped: Vec<Dropped>,
+    /// For each of those, the offsets between the batches that lie in place around it.
+    pub dropped_between: Vec<OffsetRange>,
 }
 
-/// The placed runs on either side of some strays and scraps.
+struct Placer<'a> {
+    partition: &'a Partition,
+    reading: &'a Reading,
+    lengths: &'a [Position],
+    /// Where the broker's other files say that the log ends.
+    witnessed_end: Option<Offset>,
+    /// The segments that hold some batches which fit their names.
+    files_in_place: BTreeSet<usize>,
+    done: Placement,
+}
+
+/// The placed runs on either side of some doubtful pieces.
 #[derive(Clone, Copy)]
 struct Sides {
-    /// After the one before.
+    /// The offset after the one before.
     start: Option<Offset>,
     /// The first offset of the one after.
     end: Option<Offset>,
 }
 
-impl Placer<'_> {
-    pub fn place(&mut self, pieces: &[Piece]) -> Result<()> {
-        let placed = |piece: &Piece| {
-            if let Piece::Placed(run) = piece {
-                Some(run.clone())
-            } else {
-                None
-            }
-        };
-        self.kept.extend(
-            pieces
-                .iter()
-                .filter_map(placed)
-                .map(|run| (run.offsets.first, run)),
-        );
-        self.files_in_place = self.kept.values().map(|run| run.origin.segment).collect();
-        let mut start = None;
-        for group in pieces.split_inclusive(|piece| matches!(piece, Piece::Placed(_))) {
-            let next = group.last().and_then(placed);
-            let doubtful = &group[..group.len() - usize::from(next.is_some())];
-            self.group(
-                doubtful,
-                Sides {
-                    start,
-                    end: next.as_ref().map(|run| run.offsets.first),
-                },
-            )?;
-            start = next.map(|run| run.end());
+/// Keeps every piece that is in place, and finds a place for as many of the others as it can.
+pub fn place(partition: &Partition, found: &Collection, reading: &Reading) -> Result<Placement> {
+    let mut placer = Placer {
+        partition,
+        reading,
+        lengths: &found.lengths,
+        witnessed_end: partition.witnesses().reached_beyond(Offset::MIN),
+        files_in_place: BTreeSet::new(),
+        done: Placement::default(),
+    };
+    for piece in &found.pieces {
+        if let Piece::Placed(run) = piece {
+            placer.files_in_place.insert(run.origin.segment);
+            placer.keep(run.clone());
         }
-        Ok(())
+    }
+    let mut start = None;
+    let is_placed = |piece: &Piece| matches!(piece, Piece::Placed(_));
+    for group in found.pieces.split_inclusive(is_placed) {
+        if let [doubtful @ .., Piece::Placed(next)] = group {
+            let end = Some(next.offsets.first);
+            placer.doubtful(doubtful, Sides { start, end })?;
+            start = Some(next.end());
+        } else {
+            placer.doubtful(group, Sides { start, end: None })?;
+        }
+    }
+    Ok(placer.done)
+}
+
+/// Whether two pieces are strays in one file.
+fn are_chained(one: &Piece, next: &Piece) -> bool {
+    matches!((one, next), (Piece::Stray(one), Piece::Stray(next)) if one.origin == next.origin)
+}
+
+fn is_tail(chain: &[Piece]) -> bool {
+    matches!(chain, [Piece::Dropped(dropped)] if dropped.reason == Reason::Tail)
+}
+
+impl Placer<'_> {
+    fn keep(&mut self, run: Run) {
+        self.done.kept.insert(run.offsets.first, run);
     }
 
-    fn group(&mut self, pieces: &[Piece], sides: Sides) -> Result<()> {
+    fn leave_out(&mut self, dropped: Dropped, between: OffsetRange) {
+        self.done.dropped.push(dropped);
+        self.done.dropped_between.push(between);
+    }
+
+    /// Decides on all the pieces between two placed runs.
+    fn doubtful(&mut self, pieces: &[Piece], sides: Sides) -> Result<()> {
         let between = OffsetRange {
             first: sides.start.unwrap_or_default(),
             last: sides.end.unwrap_or(Offset::MAX) - 1,
         };
-        let together = |a: &Piece, b: &Piece| matches!((a, b), (Piece::Stray(a), Piece::Stray(b)) if a.origin == b.origin);
-        let chains: Vec<_> = pieces.chunk_by(together).collect();
-        let is_tail = |chain: &&[Piece]| {
-            matches!(
-                chain,
-                [Piece::Scrap(Scrap {
-                    kind: ScrapKind::Tail,
-                    ..
-                })]
-            )
-        };
+        let chains: Vec<_> = pieces.chunk_by(are_chained).collect();
         for (number, chain) in chains.iter().enumerate() {
-            if let [Piece::Scrap(scrap)] = chain {
-                self.scars.push(Scar {
-                    scrap: scrap.clone(),
-                    between,
-                });
+            let mut runs = Vec::new();
+            for piece in *chain {
+                match piece {
+                    Piece::Dropped(dropped) => self.leave_out(dropped.clone(), between),
+                    Piece::Stray(run) | Piece::Placed(run) => runs.push(run.clone()),
+                }
+            }
+            if runs.is_empty() {
                 continue;
             }
-            let runs = chain.iter().filter_map(|piece| {
-                if let Piece::Stray(run) = piece {
-                    Some(run)
-                } else {
-                    None
-                }
-            });
-            let runs: Vec<_> = runs.cloned().collect();
-            let touches_end = chains[number + 1..].iter().all(is_tail);
+            let touches_end = chains[number + 1..].iter().all(|chain| is_tail(chain));
             let touching = Sides {
-                start: sides.start.filter(|_| number == 0),
-                end: sides.end.filter(|_| touches_end),
+                start: if number == 0 { sides.start } else { None },
+                end: if touches_end { sides.end } else { None },
             };
-            let runs = self
-                .renumbered(&runs, touching, touches_end && sides.end.is_none())?
-                .unwrap_or(runs);
+            let ends_the_log = touches_end && sides.end.is_none();
+            if let Some(renumbered) = self.renumbered(&runs, touching, ends_the_log)? {
+                runs = renumbered;
+            }
             // So many rising offsets, gaps or not, are those of a compacted segment under a wrong name.
-            let is_ordered = runs.len() > 2 && runs.is_sorted_by(|a, b| a.end() <= b.offsets.first);
-            runs.into_iter()
-                .try_for_each(|run| self.stray(run, between, is_ordered))?;
+            let are_ordered =
+                runs.len() > 2 && runs.is_sorted_by(|a, b| a.end() <= b.offsets.first);
+            for run in runs {
+                self.stray(run, between, are_ordered)?;
+            }
         }
         Ok(())
     }
 
+    /// Whether no kept run holds any of these offsets.
     fn is_free(&self, offsets: OffsetRange) -> bool {
-        let before = self.kept.range(..=offsets.last).next_back();
+        let before = self.done.kept.range(..=offsets.last).next_back();
         offsets.first.0 >= 0
             && offsets.last < Offset::MAX
             && before.is_none_or(|(_, run)| run.offsets.last < offsets.first)
     }
 
-    /// On how many of its sides a kept run or a segment's name meets these offsets.
-    fn sides_met(&self, offsets: OffsetRange) -> usize {
-        let is_base = |offset| {
-            self.partition
-                .segments
-                .binary_search_by_key(&offset, |segment| segment.base)
-                .is_ok()
-        };
-        let follows = self
-            .kept
-            .range(..offsets.first)
-            .next_back()
-            .is_some_and(|(_, run)| run.end() == offsets.first);
-        let end = offsets.last + 1;
-        usize::from(follows || is_base(offsets.first))
-            + usize::from(self.kept.contains_key(&end) || is_base(end))
+    fn is_base(&self, offset: Offset) -> bool {
+        let segments = &self.partition.segments;
+        segments.binary_search_by_key(&offset, |it| it.base).is_ok()
     }
 
-    /// Adjacent strays with the base offsets that their neighbours leave for them, if those leave one answer.
-    fn renumbered(&self, runs: &[Run], touching: Sides, is_last: bool) -> Result<Option<Vec<Run>>> {
-        let (first, last, segments) = (&runs[0], &runs[runs.len() - 1], &self.partition.segments);
+    /// On how many of its sides a kept run or a segment's name meets these offsets.
+    fn sides_met(&self, offsets: OffsetRange) -> usize {
+        let before = self.done.kept.range(..offsets.first).next_back();
+        let follows = before.is_some_and(|(_, run)| run.end() == offsets.first);
+        let end = offsets.last + 1;
+        let meets_start = follows || self.is_base(offsets.first);
+        let meets_end = self.done.kept.contains_key(&end) || self.is_base(end);
+        usize::from(meets_start) + usize::from(meets_end)
+    }
+
+    /// Where adjacent strays must start, if what lies around them leaves a gap of just their size.
+    fn only_start(&self, runs: &[Run], touching: Sides, ends_the_log: bool) -> Option<Offset> {
+        let first = &runs[0];
+        let last = &runs[runs.len() - 1];
         let number = first.origin.segment;
-        let by_name = segments
-            .get(number + 1)
-            .filter(|_| last.to == self.lengths[number])
-            .map(|next| next.base);
-        let ends = [
-            touching.end,
-            by_name,
-            self.witnessed_end.filter(|_| is_last),
-        ];
-        let starts = [
-            touching.start,
-            (first.from == Position::START).then_some(segments[number].base),
-        ];
-        let span = runs.iter().fold(0i64, |sum, run| {
-            sum.saturating_add(run.end() - run.offsets.first)
-        });
-        // With no neighbour after it, an impossible offset one bit from the expected one is taken for that.
-        let is_one_bit_off = |start: Offset| {
-            let is_impossible = !self.is_free(first.offsets) || first.offsets.first < start;
-            let expected = start + (first.head.base_offset - first.offsets.first);
-            is_last
-                && runs.len() == 1
-                && is_impossible
-                && (expected.0 ^ first.head.base_offset.0).count_ones() == 1
-        };
-        let fits = |start: &Offset| ends.contains(&Some(*start + span)) || is_one_bit_off(*start);
-        let Some(mut next) = starts.into_iter().flatten().find(fits) else {
+        let segments = &self.partition.segments;
+
+        let mut starts = Vec::from_iter(touching.start);
+        if first.from == Position::START {
+            starts.push(segments[number].base);
+        }
+        let mut ends = Vec::from_iter(touching.end);
+        if last.to == self.lengths[number] {
+            ends.extend(segments.get(number + 1).map(|next| next.base));
+        }
+        if ends_the_log {
+            ends.extend(self.witnessed_end);
+        }
+        let mut span = 0i64;
+        for run in runs {
+            span = span.saturating_add(run.end() - run.offsets.first);
+        }
+        for start in starts {
+            if ends.contains(&(start + span)) {
+                return Some(start);
+            }
+            if ends_the_log && runs.len() == 1 && self.is_one_bit_off(first, start) {
+                return Some(start);
+            }
+        }
+        None
+    }
+
+    /// Whether a run's offset is impossible, and one bit away from the one that is expected.
+    fn is_one_bit_off(&self, run: &Run, start: Offset) -> bool {
+        let is_impossible = !self.is_free(run.offsets) || run.offsets.first < start;
+        let expected = start + (run.head.base_offset - run.offsets.first);
+        is_impossible && (expected.0 ^ run.head.base_offset.0).count_ones() == 1
+    }
+
+    /// Adjacent strays with the offsets that their neighbours leave for them, if there is one answer.
+    fn renumbered(
+        &self,
+        runs: &[Run],
+        touching: Sides,
+        ends_the_log: bool,
+    ) -> Result<Option<Vec<Run>>> {
+        let Some(mut next) = self.only_start(runs, touching, ends_the_log) else {
             return Ok(None);
         };
         let mut renumbered = runs.to_vec();
-        for run in renumbered.iter_mut() {
+        for run in &mut renumbered {
             let offsets = OffsetRange {
                 first: next,
                 last: next + (run.offsets.last - run.offsets.first),
@@ -191,36 +214,36 @@ impl Placer<'_> {
             if offsets == run.offsets {
                 continue;
             }
-            // Batches that follow on from each other, or that fill a gap elsewhere, are in the wrong file.
-            let is_confirmed =
-                !run.is_single() || (self.is_free(run.offsets) && self.sides_met(run.offsets) == 2);
-            if is_confirmed || !self.is_free(offsets) || self.is_duplicate(run)? {
+            // Batches that follow on from each other, or fill a gap elsewhere, are in the wrong file.
+            let fills_a_gap = self.is_free(run.offsets) && self.sides_met(run.offsets) == 2;
+            if !run.is_single()
+                || fills_a_gap
+                || !self.is_free(offsets)
+                || self.is_duplicate(run)?
+            {
                 return Ok(None);
             }
-            let (stated, actual) = (
-                run.head.base_offset,
-                offsets.last - i64::from(run.head.last_offset_delta),
-            );
-            run.repairs.push(Repair::BaseOffset { stated, actual });
-            (run.offsets, run.head.base_offset, run.tail.base_offset) = (offsets, actual, actual);
+            run.correct_offsets(offsets);
         }
         Ok(Some(renumbered))
     }
 
     /// Whether its first batch is kept already, from another place.
     fn is_duplicate(&self, run: &Run) -> Result<bool> {
-        let Some((_, other)) = self.kept.range(..=run.offsets.first).next_back() else {
+        let Some((_, other)) = self.done.kept.range(..=run.offsets.first).next_back() else {
             return Ok(false);
         };
         if other.is_single() || other.offsets.last < run.offsets.first {
             return Ok(other.head == run.head);
         }
-        let (log, mut at) = (
-            self.partition
-                .open_bare(other.origin.segment, self.reading)?,
-            other.from,
-        );
-        while let Some(header) = log.peek_header(at)?.filter(|_| at < other.to) {
+        let log = self
+            .partition
+            .open_bare(other.origin.segment, self.reading)?;
+        let mut at = other.from;
+        while at < other.to {
+            let Some(header) = log.peek_header(at)? else {
+                break;
+            };
             if header.last_offset() >= run.head.last_offset() {
                 return Ok(header == run.head);
             }
@@ -229,91 +252,82 @@ impl Placer<'_> {
         Ok(false)
     }
 
-    /// A disk that writes a page to the wrong place leaves whole batches of another log, with torn ones
-    /// beside them. Their offsets may happen to be free here, but they do not belong in this file.
+    /// A disk that writes a page to the wrong place leaves whole batches of another log, with torn
+    /// ones beside them. Their offsets may happen to be free here, but they are not of this file.
     fn is_foreign(&self, run: &Run) -> bool {
-        let (number, segments) = (run.origin.segment, &self.partition.segments);
-        let end = segments
-            .get(number + 1)
-            .map_or(Offset::MAX, |next| next.base);
-        let is_outside = run.offsets.last < segments[number].base || run.offsets.last >= end;
+        let number = run.origin.segment;
+        let segments = &self.partition.segments;
+        let end = segments.get(number + 1).map_or(Offset::MAX, |it| it.base);
+        let is_outside = !(segments[number].base..end).contains(&run.offsets.last);
         let is_whole_file = run.from == Position::START && run.to == self.lengths[number];
-        let is_small = self.lengths[number].0 <= PAGE_BYTES && !is_whole_file;
-        is_outside
-            && (self.files_in_place.contains(&number) || is_small)
-            && self.sides_met(run.offsets) < 2
+        let is_part_of_a_page = self.lengths[number].0 <= PAGE_BYTES && !is_whole_file;
+        let has_true_name = self.files_in_place.contains(&number) || is_part_of_a_page;
+        is_outside && has_true_name && self.sides_met(run.offsets) < 2
     }
 
     fn stray(&mut self, run: Run, between: OffsetRange, is_ordered: bool) -> Result<()> {
+        let offsets = run.offsets;
         if self.is_foreign(&run) {
-            let scrap = run.scrap(format!(
-                "the batches state {}, which belong in no place near them",
-                run.offsets
-            ));
-            let kind = if self.is_duplicate(&run)? {
-                ScrapKind::Duplicate
+            let reason = if self.is_duplicate(&run)? {
+                Reason::Duplicate
             } else {
-                scrap.kind
+                Reason::Unreadable
             };
-            self.scars.push(Scar {
-                scrap: Scrap { kind, ..scrap },
-                between,
-            });
+            let cause = format!("the batches state {offsets}, which belong in no place near them");
+            self.leave_out(Dropped::useless(&run, reason, cause), between);
             return Ok(());
         }
-        let is_in_order = is_ordered
-            || (between.contains(run.offsets.first) && between.contains(run.offsets.last));
-        if self.is_free(run.offsets)
-            && (is_in_order || !run.is_single() || self.sides_met(run.offsets) > 0)
-        {
-            self.kept.insert(run.offsets.first, run);
+        let lies_between = between.contains(offsets.first) && between.contains(offsets.last);
+        let is_confirmed =
+            is_ordered || lies_between || !run.is_single() || self.sides_met(offsets) > 0;
+        if self.is_free(offsets) && is_confirmed {
+            self.keep(run);
             return Ok(());
         }
-        let parts = if run.is_single() {
-            vec![(false, run)]
-        } else {
-            self.divide(&run)?
-        };
-        for (is_free, run) in parts {
+        if run.is_single() {
+            return self.misfit(&run, between);
+        }
+        for (is_free, part) in self.divide(&run)? {
             if is_free {
-                self.kept.insert(run.offsets.first, run);
-            } else if self.is_duplicate(&run)? {
-                let scrap = run.scrap(format!("the log has {} in another place", run.offsets));
-                self.scars.push(Scar {
-                    scrap: Scrap {
-                        kind: ScrapKind::Duplicate,
-                        ..scrap
-                    },
-                    between,
-                });
+                self.keep(part);
             } else {
-                let scrap = run.scrap(format!(
-                    "the batches state {}, which do not fit the log",
-                    run.offsets
-                ));
-                self.scars.push(Scar { scrap, between });
+                self.misfit(&part, between)?;
             }
         }
         Ok(())
     }
 
-    /// The parts of a run whose offsets are free, and the parts whose offsets are taken.
+    /// Leaves out batches for which the log has no room.
+    fn misfit(&mut self, run: &Run, between: OffsetRange) -> Result<()> {
+        let offsets = run.offsets;
+        let dropped = if self.is_duplicate(run)? {
+            let cause = format!("the log has {offsets} in another place");
+            Dropped::useless(run, Reason::Duplicate, cause)
+        } else {
+            let cause = format!("the batches state {offsets}, which do not fit the log");
+            Dropped::useless(run, Reason::Unreadable, cause)
+        };
+        self.leave_out(dropped, between);
+        Ok(())
+    }
+
+    /// The parts of a run, each with whether its offsets are free.
     fn divide(&self, run: &Run) -> Result<Vec<(bool, Run)>> {
         let mut parts: Vec<(bool, Run)> = Vec::new();
         let log = self.partition.open_bare(run.origin.segment, self.reading)?;
-        survey_runs(&log, run.origin, Cursor::at(run.from), |_, batch| {
-            let Some(Ok(batch)) =
-                batch.filter(|batch| batch.as_ref().is_ok_and(|batch| batch.from < run.to))
-            else {
-                return Ok(ControlFlow::Break(()));
+        each_entry(&log, run.origin, Cursor::at(run.from), |_, batch| {
+            let batch = match batch {
+                Some(Ok(batch)) if batch.from < run.to => batch,
+                _ => return Ok(ControlFlow::Break(())),
             };
             let is_free = self.is_free(batch.offsets);
-            if !parts
-                .last_mut()
-                .is_some_and(|(was_free, last)| *was_free == is_free && last.absorb(&batch, false))
+            if let Some((was_free, last)) = parts.last_mut()
+                && *was_free == is_free
+                && last.absorb(&batch, Gaps::EndTheRun)
             {
-                parts.push((is_free, batch));
+                return Ok(ControlFlow::Continue(()));
             }
+            parts.push((is_free, batch));
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(parts)

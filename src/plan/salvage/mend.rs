@@ -1,6 +1,7 @@
-//! Finding, in a damaged stretch, the batches that their own CRC can put right. Touches no file.
+//! Finding, in a damaged stretch, the batches whose own CRC points at what is wrong with them.
 
-use super::piece::{Repair, examine};
+use super::correction::Correction;
+use super::examine::examine;
 use crate::codec::Inflater;
 use crate::format::batch::{CURRENT_MAGIC, HEADER_BYTES, Header, MAGIC_AT, PREFIX_BYTES};
 use crate::format::legacy;
@@ -22,7 +23,7 @@ pub struct Mended {
     pub at: usize,
     pub header: Header,
     pub first_offset: Offset,
-    pub repairs: Vec<Repair>,
+    pub corrections: Vec<Correction>,
 }
 
 struct Search<'a> {
@@ -50,7 +51,7 @@ pub fn mend(stretch: &[u8], offsets: OffsetRange, inflater: &mut Inflater) -> Ve
         // A whole batch that the scanner passed over, and that no neighbour leads to, is a record's value.
         let mended = search
             .batch(rest, zeros_start - at)
-            .filter(|mended| is_in_step || !mended.repairs.is_empty());
+            .filter(|mended| is_in_step || !mended.corrections.is_empty());
         let size = mended
             .as_ref()
             .map(|mended| mended.header.size() as usize)
@@ -121,17 +122,17 @@ impl Search<'_> {
                 continue;
             };
             let length = (size - PREFIX_BYTES) as i32;
-            let repairs = [
-                (length != header.length).then_some(Repair::Length {
+            let corrections = [
+                (length != header.length).then_some(Correction::Length {
                     stated: header.length,
                     actual: length,
                 }),
-                (magic != stated_magic).then_some(Repair::Magic {
+                (magic != stated_magic).then_some(Correction::Magic {
                     stated: stated_magic,
                     actual: magic,
                 }),
             ];
-            return self.proved(&bytes[..size], repairs.into_iter().flatten().collect());
+            return self.confirmed(&bytes[..size], corrections.into_iter().flatten().collect());
         }
         let header =
             stated.filter(|header| header.has_known_magic() && header.has_possible_length())?;
@@ -139,7 +140,7 @@ impl Search<'_> {
             .get(..header.size() as usize)
             .filter(|batch| batch.len() <= FLIP_LIMIT_BYTES)?;
         self.spend(4 * batch.len());
-        self.proved(batch, vec![wrong_byte(&header, batch)?])
+        self.confirmed(batch, vec![wrong_byte(&header, batch)?])
     }
 
     /// The size, of those that anything suggests, at which the batch matches its CRC.
@@ -186,10 +187,12 @@ impl Search<'_> {
         })
     }
 
-    /// The batch after `repairs`, if it then matches its CRC and its records parse.
-    fn proved(&mut self, batch: &[u8], repairs: Vec<Repair>) -> Option<Mended> {
+    /// The batch after `corrections`, if it then matches its CRC and its records parse.
+    fn confirmed(&mut self, batch: &[u8], corrections: Vec<Correction>) -> Option<Mended> {
         let mut batch = batch.to_vec();
-        repairs.iter().for_each(|repair| repair.apply(&mut batch));
+        corrections
+            .iter()
+            .for_each(|correction| correction.apply(&mut batch));
         let header = Header::parse(&batch).filter(|header| {
             header.has_known_magic()
                 && header.has_possible_length()
@@ -202,13 +205,13 @@ impl Search<'_> {
             at: 0,
             header,
             first_offset: inside.first_offset,
-            repairs,
+            corrections,
         })
     }
 }
 
 /// The one bit or byte, in what the CRC covers or in the CRC itself, that explains the mismatch.
-fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Repair> {
+fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Correction> {
     let ((crc, from), is_small) = (header.checksum(), batch.len() <= BYTE_LIMIT_BYTES);
     let difference = crc.of(&batch[from..]) ^ header.crc;
     let mut in_checksum = header
@@ -226,9 +229,9 @@ fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Repair> {
             .map(covered)
     })?;
     Some(if mask.is_power_of_two() {
-        Repair::FlippedBit { byte, mask }
+        Correction::FlippedBit { byte, mask }
     } else {
-        Repair::WrongByte { byte, mask }
+        Correction::WrongByte { byte, mask }
     })
 }
 
@@ -263,9 +266,9 @@ mod tests {
     fn mended(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
         let found = mend(&bytes, OffsetRange::ALL, &mut Inflater::new(1 << 22)).pop()?;
         found
-            .repairs
+            .corrections
             .iter()
-            .for_each(|repair| repair.apply(&mut bytes));
+            .for_each(|correction| correction.apply(&mut bytes));
         Some(bytes)
     }
 
