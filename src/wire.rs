@@ -108,7 +108,12 @@ fn zigzag(value: i64) -> u64 {
 /// Appends a zigzag varint. A value that fits 32 bits has the same bytes at either width.
 #[inline]
 pub fn put_varint(out: &mut Vec<u8>, value: i64) {
-    let mut rest = zigzag(value);
+    put_unsigned_varint(out, zigzag(value));
+}
+
+/// Appends seven bits to a byte, the lowest first.
+#[inline]
+pub fn put_unsigned_varint(out: &mut Vec<u8>, mut rest: u64) {
     while rest >= 0x80 {
         out.push(rest as u8 | 0x80);
         rest >>= 7;

@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueHint};
+use clap::{Args, ValueEnum, ValueHint};
 
-use super::session::Session;
+use super::session::{Session, Status};
 use crate::decode::registry::Registry;
-use crate::decode::{Decoding, Encoding, Schema, Side};
+use crate::decode::{Decoding, Encoding, Framing, Schema, SchemaFile, Seen, Side};
 use crate::internal_topics::InternalTopic;
 use crate::log::partition::Partition;
+use crate::query::schemas::files::Surroundings;
 use crate::query::schemas::{self, Framed};
 use crate::query::undecoded::Undecoded;
-use crate::render::words::counted;
-use crate::store::{Store, parent_of};
+use crate::render::words::{counted, file_name};
+use crate::store::Store;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -43,6 +44,37 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
     })
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum FrameFlag {
+    None,
+    Confluent,
+    Apicurio2,
+    Apicurio3,
+    Glue,
+    SingleObject,
+}
+
+impl From<FrameFlag> for Framing {
+    fn from(flag: FrameFlag) -> Self {
+        match flag {
+            FrameFlag::None => Self::None,
+            FrameFlag::Confluent | FrameFlag::Apicurio3 => Self::Confluent,
+            FrameFlag::Apicurio2 => Self::Apicurio,
+            FrameFlag::Glue => Self::Glue,
+            FrameFlag::SingleObject => Self::SingleObject,
+        }
+    }
+}
+
+/// The flags of one side: those of the keys, or of the values.
+struct SideFlags<'a> {
+    kind: Option<Kind>,
+    schema: Option<&'a Path>,
+    message: Option<&'a str>,
+    frame: Option<FrameFlag>,
+}
+
+/// The flags that say how keys and values are decoded.
 #[derive(Args)]
 #[command(next_help_heading = "Decoding")]
 pub struct DecodingFlags {
@@ -64,12 +96,21 @@ pub struct DecodingFlags {
     /// The same for values
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     value_schema: Option<PathBuf>,
-    /// For `protobuf`: the message that the keys are, if the file has several
+    /// The message or the Avro type that the keys are, if the file has several
     #[arg(long, value_name = "NAME")]
     key_message: Option<String>,
     /// The same for values
     #[arg(long, value_name = "NAME")]
     value_message: Option<String>,
+    /// The bytes that stand before each key, if kdump cannot tell by itself
+    #[arg(long, value_name = "KIND", hide_short_help = true)]
+    key_frame: Option<FrameFlag>,
+    /// The same for values
+    #[arg(long, value_name = "KIND", hide_short_help = true)]
+    value_frame: Option<FrameFlag>,
+    /// Another directory with files that a schema file uses; may be repeated
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, hide_short_help = true)]
+    schema_path: Vec<PathBuf>,
 }
 
 impl DecodingFlags {
@@ -91,13 +132,28 @@ impl DecodingFlags {
 
     /// The decoder of one of Kafka's own topics, unless the user chose one that can be meant for it.
     pub fn internal(&self, topic: Option<&str>) -> Option<InternalTopic> {
-        let is_overruled = [self.key_as, self.value_as]
-            .into_iter()
-            .flatten()
-            .any(|kind| kind != Kind::Registry);
-        topic
-            .and_then(InternalTopic::named)
-            .filter(|_| !is_overruled)
+        let mut kinds = [self.key_as, self.value_as].into_iter().flatten();
+        if kinds.any(|kind| kind != Kind::Registry) {
+            return None;
+        }
+        InternalTopic::named(topic?)
+    }
+
+    fn of_side(&self, side: Side) -> SideFlags<'_> {
+        match side {
+            Side::Key => SideFlags {
+                kind: self.key_as,
+                schema: self.key_schema.as_deref(),
+                message: self.key_message.as_deref(),
+                frame: self.key_frame,
+            },
+            Side::Value => SideFlags {
+                kind: self.value_as,
+                schema: self.value_schema.as_deref(),
+                message: self.value_message.as_deref(),
+                frame: self.value_frame,
+            },
+        }
     }
 
     /// Reads the schemas. `paths` are those of the records.
@@ -106,68 +162,78 @@ impl DecodingFlags {
             self.uses_registry() || (self.schemas.is_none() && self.schema_context.is_none()),
             "--schemas and --schema-context need --value-as registry or --key-as registry"
         );
-        let registry = self
-            .uses_registry()
-            .then(|| self.registry(paths, session))
-            .transpose()?;
-        let decoding = |side: Side, kind, file: &Option<PathBuf>, message: &Option<String>| {
-            let side = side.name();
-            ensure!(
-                message.is_none() || kind == Some(Kind::Protobuf),
-                "--{side}-message needs --{side}-as protobuf"
-            );
-            Ok(match (kind, file) {
-                (Some(kind @ (Kind::Avro | Kind::Protobuf)), Some(file)) => {
-                    let schema = schema_file(kind, file, &session.reading.store)?;
-                    let root = schema.root_named(message.as_deref());
-                    let root = root.map_err(|why| {
-                        anyhow::anyhow!(
-                            "{}: {why}; choose one with --{side}-message",
-                            file.display()
-                        )
-                    })?;
-                    Decoding::Bare(schema.into(), root)
+        ensure!(
+            self.schema_path.is_empty() || self.key_schema.is_some() || self.value_schema.is_some(),
+            "--schema-path needs --value-schema or --key-schema"
+        );
+        let mut decodings = [Decoding::default(), Decoding::default()];
+        for side in Side::BOTH {
+            decodings[side as usize] = self.without_registry(side, &session.reading.store)?;
+        }
+        if self.uses_registry() {
+            let registry = self.registry(paths, session)?;
+            for side in Side::BOTH {
+                if self.is_registry(side) {
+                    decodings[side as usize] = Decoding::Registry(registry.clone());
                 }
-                (Some(Kind::Avro | Kind::Protobuf), None) => bail!(
-                    "give the schema with --{side}-schema FILE, or use --{side}-as registry if the records name theirs"
-                ),
-                (_, Some(_)) => {
-                    bail!("--{side}-schema needs --{side}-as avro or --{side}-as protobuf")
-                }
-                (Some(Kind::Registry), None) => {
-                    Decoding::Registry(registry.clone().expect("it was loaded"))
-                }
-                (Some(Kind::Plain(encoding)), None) => Decoding::Plain(encoding),
-                (None, None) => Decoding::default(),
-            })
+            }
+        }
+        Ok(decodings)
+    }
+
+    /// Checks one side's flags, and gives their decoding unless that is a registry.
+    fn without_registry(&self, side: Side, store: &Store) -> anyhow::Result<Decoding> {
+        let flags = self.of_side(side);
+        let side = side.name();
+        let Some(kind @ (Kind::Avro | Kind::Protobuf)) = flags.kind else {
+            let needs_a_format = format!("needs --{side}-as avro or --{side}-as protobuf");
+            ensure!(flags.schema.is_none(), "--{side}-schema {needs_a_format}");
+            ensure!(flags.message.is_none(), "--{side}-message {needs_a_format}");
+            ensure!(flags.frame.is_none(), "--{side}-frame {needs_a_format}");
+            return Ok(match flags.kind {
+                Some(Kind::Plain(encoding)) => Decoding::Plain(encoding),
+                _ => Decoding::default(),
+            });
         };
-        Ok([
-            decoding(Side::Key, self.key_as, &self.key_schema, &self.key_message)?,
-            decoding(
-                Side::Value,
-                self.value_as,
-                &self.value_schema,
-                &self.value_message,
-            )?,
-        ])
+        let Some(file) = flags.schema else {
+            bail!(
+                "give the schema with --{side}-schema FILE, or use --{side}-as registry if the \
+                 records name theirs"
+            );
+        };
+        let content = store.read_whole(file)?;
+        let around = Surroundings::of(file, &self.schema_path, store)?;
+        let schema = if kind == Kind::Avro {
+            Schema::avro(&content, &|| around.avro_files())
+        } else {
+            Schema::protobuf(&file_name(file), &content, &|name| around.import(name))
+        };
+        let framing = flags.frame.map(Framing::from);
+        let loaded = schema.and_then(|schema| SchemaFile::new(schema, flags.message, framing));
+        let loaded = loaded.with_context(|| file.display().to_string())?;
+        Ok(Decoding::File(loaded.into()))
     }
 
     fn registry(&self, paths: &[PathBuf], session: &mut Session) -> anyhow::Result<Arc<Registry>> {
         let partition = match &self.schemas {
             Some(path) => schemas::at(path, &session.reading)?,
             None => {
-                paths
-                    .iter()
-                    .filter(|path| *path != Path::new("-"))
-                    .try_for_each(|path| session.reading.store.stat(path).map(drop))?;
+                for path in paths {
+                    // `dump` also takes a segment on standard input.
+                    if path != Path::new("-") {
+                        session.reading.store.stat(path)?;
+                    }
+                }
                 schemas::find(paths, &session.reading)?.context(
-                    "the topic _schemas is not among the paths or beside them; it may be on another broker, \
-                     so copy its directory here and give it with --schemas PATH",
+                    "the topic _schemas is not among the paths or beside them; it may be on \
+                     another broker, so copy its directory here and give it with --schemas PATH",
                 )?
             }
         };
         let registry = read_registry(&partition, self.schema_context.as_deref(), session)?;
-        if let Some(context) = self.schema_context.as_ref().filter(|_| registry.is_empty()) {
+        if let Some(context) = &self.schema_context
+            && registry.is_empty()
+        {
             bail!(
                 "{}: it has no schema in the context {context}",
                 partition.dir.display()
@@ -184,14 +250,11 @@ pub fn read_registry(
     session: &mut Session,
 ) -> anyhow::Result<Registry> {
     let loaded = schemas::load(partition, &session.reading)?;
-    loaded
-        .problems
-        .into_iter()
-        .try_for_each(|met| session.met(met, partition.topic_partition()))?;
-    let (registry, dir) = (
-        Registry::new(loaded.replay, context),
-        partition.dir.display(),
-    );
+    for met in loaded.problems {
+        session.met(met, partition.topic_partition())?;
+    }
+    let registry = Registry::new(loaded.replay, context);
+    let dir = partition.dir.display();
     if let Some(first) = loaded.foreign.first() {
         ensure!(
             !registry.versions().is_empty(),
@@ -205,27 +268,36 @@ pub fn read_registry(
     Ok(registry)
 }
 
-/// An import is looked for beside the file, and then in each directory above it.
-fn schema_file(kind: Kind, file: &Path, store: &Store) -> anyhow::Result<Schema> {
-    let bytes = store.read_whole(file)?;
-    let dir = parent_of(&store.real_path(file).unwrap_or(file.into()));
-    let import = |name: &str| {
-        dir.ancestors()
-            .find_map(|root| store.read_whole(&root.join(name)).ok())
-    };
-    let name = crate::render::words::file_name(file);
-    let schema = if kind == Kind::Avro {
-        Schema::avro(&bytes)
-    } else {
-        Schema::protobuf(&name, &bytes, &import)
-    };
-    schema.with_context(|| file.display().to_string())
+/// Counts the records that did not decode, with an example for each schema.
+pub fn tell_undecoded(undecoded: &Undecoded, session: &mut Session) {
+    for line in crate::render::schemas::undecoded(undecoded) {
+        session.remark(&line);
+    }
 }
 
-pub fn tell_undecoded(undecoded: &Undecoded, session: &mut Session) {
-    crate::render::schemas::undecoded(undecoded)
-        .iter()
-        .for_each(|line| session.remark(line));
+/// Says where the records did not suit the decoding that was asked for.
+pub fn tell_unmatched(decodings: &[Decoding; 2], session: &mut Session) {
+    for (side, decoding) in Side::BOTH.into_iter().zip(decodings) {
+        let Some(tally) = decoding.tally(side) else {
+            continue;
+        };
+        let mut lines = crate::render::schemas::unmatched(side, tally);
+        if let Decoding::File(file) = decoding
+            && tally.has(Seen::NeedsMessage)
+            && let Err(why) = file.usual_root()
+        {
+            lines.push(format!("{why}; choose one with --{}-message", side.name()));
+            if !tally.has(Seen::Decoded) {
+                session.raise(Status::Failed);
+            }
+        }
+        for line in lines {
+            // A table that is still held belongs above the note. If that fails, so does the last
+            // flush.
+            let _ = session.flush();
+            session.remark(&line);
+        }
+    }
 }
 
 /// Names the flags that would decode what was printed. `also` is what else they need.

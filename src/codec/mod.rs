@@ -2,6 +2,8 @@
 
 mod gzip;
 mod lz4;
+#[cfg(feature = "parquet")]
+pub mod quick_snappy;
 mod snappy;
 mod zstd;
 

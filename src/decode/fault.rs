@@ -7,6 +7,8 @@ pub type Result<T, E = Fault> = std::result::Result<T, E>;
 /// A path of recursive fields is cut to its innermost ones.
 const MOST_FIELDS_NAMED: usize = 6;
 
+/// A cause, with the field and the byte where it was met. It is one pointer, so that results stay
+/// small.
 #[derive(Clone, Debug)]
 pub struct Fault(Box<Detail>);
 
@@ -28,6 +30,7 @@ impl Fault {
         }))
     }
 
+    /// Names the field around those that are named already.
     #[cold]
     pub fn within(mut self, field: &str) -> Self {
         if self.0.fields.len() < MOST_FIELDS_NAMED {

@@ -1,19 +1,26 @@
 //! How a record names its schema.
 //!
-//! | Where | Bytes |
-//! |---|---|
-//! | Before the body | 0, the id in 4 bytes; or 1, the guid in 16 |
-//! | In the header `__key_schema_id` or `__value_schema_id`, which wins | The same |
+//! | Written by | Before the body | For Protobuf, then |
+//! |---|---|---|
+//! | Confluent | 0, the id in 4 bytes; or 1, the guid in 16 | the path to the message |
+//! | Apicurio 3 | 0, the id in 4 bytes | the message's name |
+//! | Apicurio 2 | 0, the id in 8 bytes | the message's name |
+//! | AWS Glue | 3; 0, or 5 if the rest is zlib; a UUID | the message's number |
+//! | Avro's single-object encoding | 0xc3, 1, a fingerprint of 8 bytes | |
 //!
-//! For Protobuf, the path to the message follows in the same place.
+//! Confluent's bytes can also stand in the header `__key_schema_id` or `__value_schema_id`, which
+//! then wins. Apicurio can put the id in a header too.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use super::fault::{Fault, Result};
+use super::fault::{Fault, Result, fail};
+use super::input::Input;
 use super::sink::Scalar;
 use super::text;
 use crate::format::record::{Record, RecordHeader};
 
+/// One of the two payloads of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
     Key,
@@ -54,6 +61,7 @@ impl Carrier for Record<'_> {
     }
 }
 
+/// A registry's number for a schema.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize,
 )]
@@ -75,12 +83,110 @@ impl fmt::Display for Guid {
     }
 }
 
+/// How a record names its schema, as far as that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Named {
+    pub id: Option<SchemaId>,
+    pub guid: Option<Guid>,
+}
+
+/// The kind of bytes that stand before a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    None,
+    /// Also that of Apicurio 3.
+    Confluent,
+    /// That of Apicurio 2.
+    Apicurio,
+    Glue,
+    SingleObject,
+}
+
+const GLUE_ZLIB: u8 = 5;
+
+impl Framing {
+    /// The frames that a payload can have by its first bytes, the likeliest first.
+    #[inline]
+    pub fn possible(payload: &[u8]) -> &'static [Self] {
+        match (payload, payload.len()) {
+            // No registry gives out the id 0.
+            ([0, 0, 0, 0, 0, ..], 9..) => &[Self::Apicurio, Self::Confluent],
+            ([0, ..], 5..) | ([1, ..], 17..) => &[Self::Confluent],
+            ([3, 0 | GLUE_ZLIB, ..], 18..) => &[Self::Glue],
+            ([0xc3, 1, ..], 10..) => &[Self::SingleObject],
+            _ => &[],
+        }
+    }
+
+    /// What the frame names, and what follows it.
+    pub fn open(self, payload: &[u8]) -> Result<(Named, Cow<'_, [u8]>)> {
+        if self != Self::None && !Self::possible(payload).contains(&self) {
+            fail!("it does not start with the frame that was asked for");
+        }
+        let mut named = Named::default();
+        let mut input = Input(payload);
+        match self {
+            Self::None => {}
+            Self::Confluent => {
+                let (tag, rest) = split(payload).expect("the frame is possible");
+                named = tag.named();
+                input = Input(rest);
+            }
+            Self::Apicurio => {
+                input.take(5)?;
+                named.id = Some(SchemaId(i32::from_be_bytes(input.array()?)));
+            }
+            Self::Glue => {
+                let [_, compression] = input.array()?;
+                named.guid = Some(Guid(input.array()?));
+                if compression == GLUE_ZLIB {
+                    return Ok((named, inflate_zlib(input.0)?.into()));
+                }
+            }
+            Self::SingleObject => _ = input.take(10)?,
+        }
+        Ok((named, input.0.into()))
+    }
+}
+
+fn inflate_zlib(packed: &[u8]) -> Result<Vec<u8>> {
+    const MOST_BYTES: usize = 64 << 20;
+    let mut decoder = libdeflater::Decompressor::new();
+    let mut room_bytes = 4 * packed.len() + 256;
+    loop {
+        let mut body = vec![0; room_bytes.min(MOST_BYTES)];
+        match decoder.zlib_decompress(packed, &mut body) {
+            Ok(len) => {
+                body.truncate(len);
+                return Ok(body);
+            }
+            Err(libdeflater::DecompressionError::BadData) => fail!("its zlib data is corrupt"),
+            Err(_) if room_bytes < MOST_BYTES => room_bytes *= 4,
+            Err(_) => fail!("it inflates to more than {} MiB", MOST_BYTES >> 20),
+        }
+    }
+}
+
+/// How one of Confluent's frames names a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
     Id(SchemaId),
     Guid(Guid),
 }
 
+impl Tag {
+    /// As much as the tag tells by itself.
+    pub fn named(self) -> Named {
+        let mut named = Named::default();
+        match self {
+            Self::Id(id) => named.id = Some(id),
+            Self::Guid(guid) => named.guid = Some(guid),
+        }
+        named
+    }
+}
+
+/// One of Confluent's frames.
 pub struct Frame<'a> {
     pub tag: Tag,
     /// What follows the tag.
@@ -131,6 +237,12 @@ pub fn frame<'a>(record: &'a impl Carrier, side: Side) -> Option<Result<Frame<'a
             side.header_name()
         ))
     }))
+}
+
+/// Whether Apicurio's serializer wrote the schema's id into a header.
+pub fn has_apicurio_header(record: &impl Carrier, side: Side) -> bool {
+    let prefix = ["apicurio.key.", "apicurio.value."][side as usize].as_bytes();
+    record.headers().any(|it| it.key.starts_with(prefix))
 }
 
 /// Whether it is worth telling the user. Many 8-byte integers start with a zero too.

@@ -1,6 +1,7 @@
 //! What Avro and Protobuf bodies share: varints, lengths, and the limits that hold for both.
 
 use super::fault::{Fault, Result, fail};
+use super::sink::{Scalar, Sink};
 
 /// Levels of JSON. With the line around it, a value stays within the 128 that common parsers take.
 pub const MOST_LEVELS: usize = 120;
@@ -69,6 +70,23 @@ pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
+/// Tells the sink of a string. As in Java, a byte that is not UTF-8 becomes U+FFFD, and so does not
+/// cost the whole record.
+#[inline(always)]
+pub fn tell_text(bytes: &[u8], sink: &mut impl Sink) -> Result<()> {
+    match simdutf8::basic::from_utf8(bytes) {
+        Ok(text) => sink.scalar(Scalar::Text(text)),
+        Err(_) => tell_mended_text(bytes, sink),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn tell_mended_text(bytes: &[u8], sink: &mut impl Sink) -> Result<()> {
+    sink.scalar(Scalar::Text(&String::from_utf8_lossy(bytes)))
+}
+
+/// The bytes as text, if they are.
 #[inline(always)]
 pub fn utf8(bytes: &[u8]) -> Result<&str> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| Fault::new("a string is not UTF-8"))

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::schema::Source;
 use super::shape::{Shape, Unfolding, either};
+use super::source::Source;
 
 struct Documents<'a>(Vec<(&'a str, Value)>);
 
+/// The schema is the last source, and the others are what it refers to.
 pub fn shape(sources: &[Source]) -> Shape {
     let parsed = sources.iter().map(|source| {
         (
@@ -56,9 +57,8 @@ impl Documents<'_> {
                 .iter()
                 .map(|kind| self.of_kind(kind, schema, document, unfolding)),
         );
-        if let Some(branches) = choices
-            .or(parts)
-            .filter(|_| matches!(shape, Shape::Null | Shape::Struct(_)))
+        if let Some(branches) = choices.or(parts)
+            && matches!(shape, Shape::Null | Shape::Struct(_))
         {
             shape = shape.merge(unfolding.nested(identity, branches.len(), |unfolding| {
                 let shapes = branches

@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use super::branches::{BranchSink, Branches};
 use super::encoding::Encoding;
 use super::fault::{Fault, Result};
-use super::framing::{Carrier, Frame, Guid, SchemaId, Side, Tag, frame};
+use super::framing::{Carrier, Framing, Named, Side, Tag, frame, has_apicurio_header};
 use super::json::Json;
 use super::registry::{Registry, Slot};
-use super::schema::{Root, Schema};
+use super::schema::Schema;
+use super::schema_file::SchemaFile;
 use super::shape::Shape;
 use super::sink::Sink;
+use super::source::Root;
+use super::tally::{Seen, Tally};
 use crate::internal_topics::InternalTopic;
 use crate::wire::Malformed;
 
@@ -21,8 +25,10 @@ pub enum Decoding {
     Plain(Encoding),
     /// With the schema that each record names.
     Registry(Arc<Registry>),
-    /// Bodies without a frame, all of one schema.
-    Bare(Arc<Schema>, Root),
+    /// All with one schema.
+    File(Arc<SchemaFile>),
+    /// For a topic of an export that has the columns of a decoding, and nothing to put in them.
+    Skipped,
 }
 
 impl Default for Decoding {
@@ -31,11 +37,26 @@ impl Default for Decoding {
     }
 }
 
-/// How a record names its schema, as far as that is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Named {
-    pub id: Option<SchemaId>,
-    pub guid: Option<Guid>,
+impl Decoding {
+    /// What was noticed so far, if it reads with schemas.
+    #[inline]
+    pub fn tally(&self, side: Side) -> Option<&Tally> {
+        match self {
+            Self::Registry(registry) => Some(&registry.tallies[side as usize]),
+            Self::File(file) => Some(&file.tally),
+            Self::Plain(_) | Self::Skipped => None,
+        }
+    }
+}
+
+/// What is known of a key or a value that was decoded, besides its content.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Decoded<'a> {
+    pub named: Named,
+    /// The full name of its record or message.
+    pub type_name: Option<&'a str>,
+    /// Whether it can have [`Branches`].
+    has_inner_choices: bool,
 }
 
 /// A key or a value that does not decode.
@@ -44,6 +65,8 @@ pub struct Failure {
     pub side: Side,
     pub named: Named,
     pub fault: Fault,
+    /// Whether an export lacks only one field, and has the rest.
+    pub is_partial: bool,
 }
 
 impl fmt::Display for Failure {
@@ -58,28 +81,31 @@ impl fmt::Display for Failure {
     }
 }
 
-/// A type of the registry that some record has.
+/// A type that some record has. A schema file is in the slot 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Used(Slot, Root);
 
 impl Used {
     /// For its way from a scanning thread.
-    pub fn to_bytes(self) -> [u8; 8] {
-        ((self.0.0 as u64) << 32 | self.1.0 as u64).to_le_bytes()
+    pub fn to_number(self) -> u64 {
+        (self.0.0 as u64) << 32 | self.1.0 as u64
     }
 
-    pub fn from_bytes(bytes: [u8; 8]) -> Self {
-        let both = u64::from_le_bytes(bytes);
+    /// The reverse of [`Self::to_number`].
+    pub fn from_number(both: u64) -> Self {
         Self(Slot((both >> 32) as usize), Root(both as u32 as usize))
     }
 }
 
-struct Body<'a> {
-    used: Used,
-    schema: &'a Schema,
-    bytes: &'a [u8],
+/// A body with the schema that the registry has for it.
+struct Body<'s, 'r> {
+    slot: Slot,
+    root: Root,
+    schema: &'s Schema,
+    bytes: &'r [u8],
 }
 
+/// A decoding, for one side of one topic's records.
 #[derive(Clone, Copy, Debug)]
 pub struct Lens<'a> {
     pub decoding: &'a Decoding,
@@ -89,7 +115,8 @@ pub struct Lens<'a> {
 }
 
 impl<'a> Lens<'a> {
-    /// For keys and for values. The records of Kafka's own topics start with a zero, and name no schema.
+    /// For keys and for values. The records of Kafka's own topics start with a zero, and name no
+    /// schema.
     pub fn both(decodings: &'a [Decoding; 2], topic: Option<&'a str>) -> [Self; 2] {
         let is_internal = topic.and_then(InternalTopic::named).is_some();
         Side::BOTH.map(|side| match &decodings[side as usize] {
@@ -104,6 +131,7 @@ impl<'a> Lens<'a> {
         })
     }
 
+    /// A lens that is for no topic in particular.
     pub fn plain(decoding: &'a Decoding, side: Side) -> Self {
         Self {
             decoding,
@@ -118,153 +146,250 @@ impl<'a> Lens<'a> {
         matches!(self.decoding, Decoding::Plain(Encoding::String))
     }
 
+    /// Whether it reads with a registry or a schema file.
     pub fn has_schemas(self) -> bool {
         !matches!(self.decoding, Decoding::Plain(_))
     }
 
+    /// `None` for a null, and for what is not framed.
     #[inline]
-    fn body<'b>(
+    fn body<'r>(
         self,
-        registry: &'b Registry,
-        record: &'b impl Carrier,
-    ) -> Option<(Named, Result<Body<'b>>)> {
-        let Frame {
-            tag,
-            mut rest,
-            body,
-        } = match frame(record, self.side)? {
+        registry: &'a Registry,
+        record: &'r impl Carrier,
+    ) -> Option<(Named, Result<Body<'a, 'r>>)> {
+        let mut frame = match frame(record, self.side)? {
             Ok(frame) => frame,
             Err(fault) => return Some((Named::default(), Err(fault))),
         };
-        let slot = registry.find(tag, self.topic, self.side);
-        let named = match tag {
-            Tag::Id(id) => Named {
-                id: Some(id),
-                guid: None,
-            },
-            // Any binary value may start with a 1. Only a guid that is known makes it a frame.
-            Tag::Guid(_) if body.is_none() && slot.is_err() => return None,
-            Tag::Guid(guid) => Named {
-                id: slot.as_ref().ok().map(|slot| registry.version(*slot).id),
-                guid: Some(guid),
-            },
-        };
+        let slot = registry.find(frame.tag, self.topic, self.side);
+        let mut named = frame.tag.named();
+        if let Tag::Guid(_) = frame.tag {
+            match &slot {
+                Ok(slot) => named.id = Some(registry.version(*slot).id),
+                // Any binary value may start with a 1. Only a guid that is known makes it a frame.
+                Err(_) if frame.body.is_none() => return None,
+                Err(_) => {}
+            }
+        }
         let found = slot.and_then(|slot| {
             let schema = registry.schema(slot)?;
-            let root = schema.root_at(&mut rest)?;
+            let root = schema.root_at(&mut frame.rest)?;
             Ok(Body {
-                used: Used(slot, root),
+                slot,
+                root,
                 schema,
-                bytes: body.unwrap_or(rest),
+                bytes: frame.body.unwrap_or(frame.rest),
             })
         });
         Some((named, found))
     }
 
-    /// `None`, with nothing told to the sink, for a null and for what is not framed. After a failure
-    /// the sink has been told a part of the value.
+    /// Gives `None`, and tells the sink nothing, for a null and for what is not framed. After a
+    /// failure the sink has been told a part of the value.
     #[inline]
     pub fn read(
         self,
         record: &impl Carrier,
         sink: &mut impl Sink,
-    ) -> Option<Result<Named, Failure>> {
-        let (named, result) = match self.decoding {
-            Decoding::Plain(encoding) => (
-                Named::default(),
-                encoding.read(record.payload(self.side)?, sink),
-            ),
-            Decoding::Bare(schema, root) => (
-                Named::default(),
-                schema.read_bare(*root, record.payload(self.side)?, sink),
-            ),
+    ) -> Option<Result<Decoded<'a>, Failure>> {
+        let payload = record.payload(self.side)?;
+        let mut decoded = Decoded::default();
+        let result = match self.decoding {
+            Decoding::Skipped => return None,
+            Decoding::Plain(encoding) => encoding.read(payload, sink),
+            Decoding::File(file) => file.open(record, self.side, payload).and_then(|opened| {
+                decoded.named = opened.named;
+                decoded.type_name = file.schema.type_name(opened.root, opened.body());
+                decoded.has_inner_choices = file.schema.has_inner_choices();
+                file.read(&opened, sink)
+            }),
             Decoding::Registry(registry) => {
-                let (named, body) = self.body(registry, record)?;
-                (
-                    named,
-                    body.and_then(|body| body.schema.read(body.used.1, body.bytes, sink).map(drop)),
+                let Some((named, body)) = self.body(registry, record) else {
+                    self.note(Seen::Unframed);
+                    self.note_foreign_frame(record, payload);
+                    return None;
+                };
+                decoded.named = named;
+                if body.is_err() {
+                    self.note_foreign_frame(record, payload);
+                }
+                body.and_then(
+                    |Body {
+                         root,
+                         schema,
+                         bytes,
+                         ..
+                     }| {
+                        decoded.type_name = schema.type_name(root, bytes);
+                        decoded.has_inner_choices = schema.has_inner_choices();
+                        // The registry's deserializers ignore what is left over.
+                        schema.read(root, Framing::Confluent, bytes, sink).map(drop)
+                    },
                 )
             }
         };
-        Some(result.map(|()| named).map_err(|fault| Failure {
+        if let Err(fault) = result {
+            return Some(Err(self.failure(decoded.named, fault)));
+        }
+        self.note(Seen::Decoded);
+        Some(Ok(decoded))
+    }
+
+    fn failure(self, named: Named, fault: Fault) -> Failure {
+        Failure {
             side: self.side,
             named,
             fault,
-        }))
+            is_partial: false,
+        }
+    }
+
+    #[inline]
+    fn note(self, seen: Seen) {
+        if let Some(tally) = self.decoding.tally(self.side) {
+            tally.note(seen);
+        }
+    }
+
+    /// Notes the frames of registries that keep their schemas elsewhere.
+    fn note_foreign_frame(self, record: &impl Carrier, payload: &[u8]) {
+        match Framing::possible(payload).first() {
+            Some(Framing::Glue) => self.note(Seen::GlueFrame),
+            Some(Framing::SingleObject) => self.note(Seen::SingleObjectFrame),
+            Some(Framing::Apicurio) => self.note(Seen::ApicurioFrame),
+            _ if has_apicurio_header(record, self.side) => self.note(Seen::ApicurioFrame),
+            _ => {}
+        }
+    }
+
+    /// The branches of the unions inside what was just decoded. Few schemas have such unions, so
+    /// this simply reads the body a second time.
+    #[inline]
+    pub fn branches(self, record: &impl Carrier, decoded: Decoded) -> Result<Branches, Failure> {
+        if !decoded.has_inner_choices {
+            return Ok(Branches::new());
+        }
+        let mut sink = BranchSink::default();
+        self.read(record, &mut sink).transpose()?;
+        Ok(sink.found)
     }
 
     /// Appends the JSON, or nothing.
-    pub fn json(self, record: &impl Carrier, out: &mut Vec<u8>) -> Option<Result<Named, Failure>> {
+    pub fn json(
+        self,
+        record: &impl Carrier,
+        out: &mut Vec<u8>,
+    ) -> Option<Result<Decoded<'a>, Failure>> {
         let start = out.len();
-        Some(
-            self.read(record, &mut Json(out))?
-                .inspect_err(|_| out.truncate(start)),
-        )
+        let read = self.read(record, &mut Json(out))?;
+        if read.is_err() {
+            out.truncate(start);
+        }
+        Some(read)
     }
 
-    /// Appends what the user sees as text: nothing for a null, and the bytes themselves if they do not decode.
+    /// Appends what the user sees as text: nothing for a null, and the bytes themselves if they do
+    /// not decode.
     #[inline]
     pub fn text(self, record: &impl Carrier, out: &mut Vec<u8>) -> Result<(), Unshown> {
         let Some(bytes) = record.payload(self.side) else {
             return Ok(());
         };
         let result = match self.decoding {
-            Decoding::Plain(encoding) => Some(encoding.text(bytes, out).map_err(Unshown::Misfit)),
-            _ => self.json(record, out).map(|read| {
-                read.map(drop)
-                    .map_err(|failure| Unshown::Failed(failure.into()))
-            }),
+            Decoding::Plain(encoding) => match encoding.text(bytes, out) {
+                Ok(()) => return Ok(()),
+                Err(cause) => Err(Unshown::Misfit(cause)),
+            },
+            _ => match self.json(record, out) {
+                Some(Ok(_)) => return Ok(()),
+                Some(Err(failure)) => Err(Unshown::Failed(failure.into())),
+                None => Ok(()),
+            },
         };
-        if !matches!(result, Some(Ok(()))) {
-            out.extend_from_slice(bytes);
-        }
-        result.unwrap_or(Ok(()))
+        out.extend_from_slice(bytes);
+        result
     }
 
+    /// The type that the record names, without reading its body.
     pub fn used(self, record: &impl Carrier) -> Option<Used> {
-        let Decoding::Registry(registry) = self.decoding else {
-            return None;
-        };
-        Some(self.body(registry, record)?.1.ok()?.used)
+        match self.decoding {
+            Decoding::Registry(registry) => {
+                let body = self.body(registry, record)?.1.ok()?;
+                Some(Used(body.slot, body.root))
+            }
+            Decoding::File(file) => {
+                let payload = record.payload(self.side)?;
+                let opened = file.open(record, self.side, payload).ok()?;
+                Some(Used(Slot(0), opened.root))
+            }
+            Decoding::Plain(_) | Decoding::Skipped => None,
+        }
     }
 
-    /// The type of a column for records that use these types. The other versions of the topic's subject
-    /// count too, so that exports of different partitions or days have the same columns.
+    /// Whether records can differ in their types, so that a column needs [`Self::used`] of each.
+    pub fn types_can_differ(self) -> bool {
+        match self.decoding {
+            Decoding::Registry(_) => true,
+            Decoding::File(file) => file.types_can_differ(),
+            Decoding::Plain(_) | Decoding::Skipped => false,
+        }
+    }
+
+    /// The type of a column for records that use these types.
     pub fn shape(self, used: &BTreeSet<Used>) -> Shape {
-        let registry = match self.decoding {
-            Decoding::Plain(encoding) => return encoding.shape(),
-            Decoding::Bare(schema, root) => return schema.shape(*root).settled(),
-            Decoding::Registry(registry) => registry,
-        };
-        let used: Vec<_> = used
-            .iter()
-            .filter_map(|Used(slot, root)| Some((*slot, registry.schema(*slot).ok()?, *root)))
-            .collect();
-        let names: BTreeSet<_> = used
-            .iter()
-            .filter_map(|(_, schema, root)| schema.root_name(*root))
-            .collect();
-        let mut types: BTreeSet<_> = used.iter().map(|(slot, _, root)| (*slot, *root)).collect();
-        for slot in registry.kin(used.iter().map(|(slot, ..)| *slot), self.topic, self.side) {
+        match self.decoding {
+            Decoding::Plain(encoding) => encoding.shape(),
+            Decoding::Skipped => Shape::Null,
+            Decoding::Registry(registry) => self.shape_in(registry, used),
+            Decoding::File(file) => {
+                let mut roots: BTreeSet<_> = used.iter().map(|Used(_, root)| *root).collect();
+                if roots.is_empty() {
+                    roots.extend(file.usual_root());
+                }
+                let shapes = roots.into_iter().map(|root| file.schema.shape(root));
+                shapes.fold(Shape::Null, Shape::merge)
+            }
+        }
+    }
+
+    /// The other versions of the topic's subject count too, so that exports of different partitions
+    /// or days have the same columns.
+    fn shape_in(self, registry: &Registry, used: &BTreeSet<Used>) -> Shape {
+        let mut message_names = BTreeSet::new();
+        for Used(slot, root) in used {
+            if let Ok(schema) = registry.schema(*slot) {
+                message_names.extend(schema.message_name(*root));
+            }
+        }
+        let mut types = Vec::new();
+        let slots = used.iter().map(|Used(slot, _)| *slot);
+        for slot in registry.versions_of_topic(slots, self.topic, self.side) {
             let Ok(schema) = registry.schema(slot) else {
                 continue;
             };
-            let mut roots: Vec<_> = names
-                .iter()
-                .filter_map(|name| schema.root_named(Some(name)).ok())
-                .collect();
-            roots.extend(
-                schema
-                    .root_at(&mut &[0][..])
-                    .ok()
-                    .filter(|_| roots.is_empty()),
-            );
-            types.extend(roots.into_iter().map(|root| (slot, root)));
+            let count_before = types.len();
+            for name in &message_names {
+                if let Ok(root) = schema.root_named(name)
+                    && schema.message_name(root).is_some()
+                {
+                    types.push(Used(slot, root));
+                }
+            }
+            // The path of a lone 0 leads to the first message.
+            if types.len() == count_before
+                && let Ok(root) = schema.root_at(&mut &[0][..])
+            {
+                types.push(Used(slot, root));
+            }
         }
-        let shapes = types
-            .into_iter()
-            .filter_map(|(slot, root)| Some(registry.schema(slot).ok()?.shape(root)));
-        shapes.fold(Shape::Null, Shape::merge).settled()
+        let mut shape = Shape::Null;
+        for Used(slot, root) in types.iter().chain(used) {
+            if let Ok(schema) = registry.schema(*slot) {
+                shape = shape.merge(schema.shape(*root));
+            }
+        }
+        shape
     }
 }
 

@@ -4,6 +4,7 @@
 //! fills the columns of an export, so the two cannot disagree.
 
 mod avro;
+mod branches;
 mod encoding;
 mod fault;
 mod framing;
@@ -15,12 +16,19 @@ mod lens;
 mod protobuf;
 pub mod registry;
 mod schema;
+mod schema_file;
 pub mod shape;
 pub mod sink;
+mod source;
+mod tally;
 pub mod text;
+pub mod trial;
 
+pub use branches::Branches;
 pub use encoding::Encoding;
 pub use fault::Fault;
-pub use framing::{Carrier, SchemaId, Side, looks_framed};
-pub use lens::{Decoding, Failure, Lens, Named, Unshown, Used};
+pub use framing::{Carrier, Framing, Named, Side, looks_framed};
+pub use lens::{Decoding, Failure, Lens, Unshown, Used};
 pub use schema::Schema;
+pub use schema_file::SchemaFile;
+pub use tally::{Seen, Tally};

@@ -1,13 +1,13 @@
 //! A schema of any of the three formats, ready to read bodies.
 
 use super::fault::{Fault, Result, fail};
+use super::framing::Framing;
 use super::shape::Shape;
 use super::sink::Sink;
+use super::source::{Explained, MOST_SCHEMA_BYTES, Root, Source};
 use super::{avro, encoding, json_schema, protobuf};
 
-/// Far above what a registry can store in one record.
-const MOST_SCHEMA_BYTES: usize = 16 << 20;
-
+/// The language of a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Avro,
@@ -15,17 +15,7 @@ pub enum Format {
     Json,
 }
 
-/// The text of a schema, under the name that others refer to it by.
-#[derive(Clone, Copy)]
-pub struct Source<'a> {
-    pub name: &'a str,
-    pub text: &'a str,
-}
-
-/// Which of a schema's types a body has. Only Protobuf has a choice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Root(pub(super) usize);
-
+/// A schema with all that it refers to.
 #[derive(Debug)]
 pub struct Schema(Kind);
 
@@ -48,92 +38,143 @@ fn check_size(bytes: usize) -> Result<()> {
 }
 
 impl Schema {
-    /// The schema is the last source. Those before it are what it refers to, each after what it needs itself.
+    /// The schema is the last source. Those before it are what it refers to.
     pub(super) fn compile(format: Format, sources: &[Source]) -> Result<Self> {
         check_size(sources.iter().map(|source| source.text.len()).sum())?;
         Ok(Self(match format {
-            Format::Avro => Kind::Avro(avro::Types::parse(sources)?),
+            Format::Avro => Kind::Avro(avro::Types::from_sources(sources)?),
             Format::Protobuf => Kind::Protobuf(protobuf::Messages::from_sources(sources)?),
             Format::Json => Kind::Json(json_schema::shape(sources)),
         }))
     }
 
-    /// The content of an .avsc file.
-    pub fn avro(file: &[u8]) -> Result<Self> {
-        let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
+    /// From the content of an .avsc file. `others` gives the names and the texts of the files that
+    /// may define the types which it lacks.
+    pub fn avro(file: &[u8], others: &dyn Fn() -> Vec<(String, String)>) -> Result<Self> {
+        check_size(file.len())?;
         let text = str::from_utf8(file)
             .map_err(|_| Fault::new("an Avro schema is JSON in UTF-8, and this is not"))?;
-        Self::compile(Format::Avro, &[Source { name: "", text }])
+        Ok(Self(Kind::Avro(avro::Types::from_file(text, others)?)))
     }
 
-    /// The content of a .proto file or of a descriptor set. `import` gives the content of a file that it imports.
+    /// From the content of a .proto file or of a descriptor set. `import` reads a file that it
+    /// imports.
     pub fn protobuf(
         name: &str,
         file: &[u8],
         import: &dyn Fn(&str) -> Option<Vec<u8>>,
     ) -> Result<Self> {
         check_size(file.len())?;
-        protobuf::Messages::from_file(name, file, import)
-            .map(|messages| Self(Kind::Protobuf(messages)))
+        let messages = protobuf::Messages::from_file(name, file, import)?;
+        Ok(Self(Kind::Protobuf(messages)))
     }
 
     /// Takes the path to a message from the start of `rest`, if the format has one.
     #[inline]
     pub(super) fn root_at(&self, rest: &mut &[u8]) -> Result<Root> {
-        let Kind::Protobuf(messages) = &self.0 else {
-            return Ok(Root::default());
-        };
-        messages.at_path(rest)
-    }
-
-    /// The message of this name, or the only one.
-    pub fn root_named(&self, name: Option<&str>) -> Result<Root> {
-        let Kind::Protobuf(messages) = &self.0 else {
-            return Ok(Root::default());
-        };
-        messages.named(name)
-    }
-
-    pub(super) fn root_name(&self, root: Root) -> Option<&str> {
-        let Kind::Protobuf(messages) = &self.0 else {
-            return None;
-        };
-        Some(messages.name(root))
-    }
-
-    /// Gives the number of bytes that are left over, which the registry's deserializers ignore.
-    #[inline]
-    pub(super) fn read(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<usize> {
         match &self.0 {
-            Kind::Avro(types) => types.read_framed(body, sink),
-            Kind::Protobuf(messages) => messages.read(root, body, sink).map(|()| 0),
-            Kind::Json(_) => sink
-                .document(encoding::document(body).map_err(|cause| Fault::new(cause.0))?)
-                .map(|()| 0),
+            Kind::Protobuf(messages) => messages.at_path(rest),
+            _ => self.only_root(),
         }
     }
 
-    /// Where only the user names the schema, bytes that are left over are the one sign that it is the wrong one.
-    pub(super) fn read_bare(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<()> {
-        let left = match &self.0 {
-            Kind::Avro(types) => types.read(body, sink)?,
-            _ => self.read(root, body, sink)?,
-        };
-        if left > 0 {
-            fail!(
-                "the schema accounts for only {} of the body's {} bytes",
-                body.len() - left,
-                body.len()
-            );
+    /// Takes what names a message from the start of `rest`. `None` if nothing does.
+    pub(super) fn root_in_frame(&self, framing: Framing, rest: &mut &[u8]) -> Option<Result<Root>> {
+        match &self.0 {
+            Kind::Protobuf(messages) => messages.named_in_frame(framing, rest),
+            _ => None,
         }
-        Ok(())
     }
 
+    /// The type that bodies have, unless the schema has several messages.
+    #[inline]
+    pub(super) fn only_root(&self) -> Result<Root> {
+        match &self.0 {
+            Kind::Avro(types) => Ok(types.own()),
+            Kind::Protobuf(messages) => messages.only(),
+            Kind::Json(_) => Ok(Root::default()),
+        }
+    }
+
+    /// The message or the Avro type of this name.
+    pub(super) fn root_named(&self, name: &str) -> Result<Root> {
+        match &self.0 {
+            Kind::Avro(types) => types.named(name),
+            Kind::Protobuf(messages) => messages.named(name),
+            Kind::Json(_) => Ok(Root::default()),
+        }
+    }
+
+    /// Fails if some bodies of this type could not be read, for a fault in the schema.
+    pub(super) fn check(&self, root: Root) -> Result<()> {
+        match &self.0 {
+            Kind::Protobuf(messages) => messages.check(root),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_protobuf(&self) -> bool {
+        matches!(self.0, Kind::Protobuf(_))
+    }
+
+    /// The full name of a Protobuf message.
+    pub(super) fn message_name(&self, root: Root) -> Option<&str> {
+        match &self.0 {
+            Kind::Protobuf(messages) => Some(messages.name(root)),
+            _ => None,
+        }
+    }
+
+    /// The full name of the record or the message that a body is.
+    #[inline]
+    pub(super) fn type_name(&self, root: Root, body: &[u8]) -> Option<&str> {
+        match &self.0 {
+            Kind::Avro(types) => types.name_of_body(root, body),
+            Kind::Protobuf(messages) => Some(messages.name(root)),
+            Kind::Json(_) => None,
+        }
+    }
+
+    /// Whether a value can hold a union whose branch its JSON does not tell.
+    #[inline]
+    pub(super) fn has_inner_choices(&self) -> bool {
+        matches!(&self.0, Kind::Avro(types) if types.has_inner_choices())
+    }
+
+    /// Tells the sink of a body that came in such a frame.
+    #[inline]
+    pub(super) fn read(
+        &self,
+        root: Root,
+        framing: Framing,
+        body: &[u8],
+        sink: &mut impl Sink,
+    ) -> Result<Explained> {
+        match &self.0 {
+            Kind::Avro(types) if framing == Framing::Confluent => {
+                types.read_confluent(root, body, sink)
+            }
+            Kind::Avro(types) => types.read(root, body, sink),
+            Kind::Protobuf(messages) => messages.read(root, body, sink),
+            Kind::Json(_) => read_document(body, sink).map(|()| Explained::All),
+        }
+    }
+
+    /// The type of a column of these values.
     pub(super) fn shape(&self, root: Root) -> Shape {
         match &self.0 {
-            Kind::Avro(types) => types.shape(),
+            Kind::Avro(types) => types.shape(root),
             Kind::Protobuf(messages) => messages.shape(root),
             Kind::Json(shape) => shape.clone(),
         }
     }
+}
+
+fn read_document(body: &[u8], sink: &mut impl Sink) -> Result<()> {
+    if let Ok(json) = encoding::document(body) {
+        return sink.document(json);
+    }
+    // A byte that is not UTF-8, inside a string, must not cost the whole record.
+    let mended = String::from_utf8_lossy(body);
+    sink.document(encoding::document(mended.as_bytes()).map_err(|cause| Fault::new(cause.0))?)
 }

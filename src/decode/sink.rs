@@ -1,19 +1,27 @@
 //! What a reader tells of a body, whatever its format.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::fault::Result;
 
 /// The name of a field.
 #[derive(Clone, Debug)]
 pub struct Name {
     pub text: Box<str>,
+    /// No other text has this number, so a sink can know a name again without comparing it.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    pub serial: u64,
     /// `,"name":`
     pub(super) json: Box<[u8]>,
 }
 
 impl Name {
+    /// Prepares what sinks need of a name.
     pub fn new(text: &str) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(1);
         Self {
             text: text.into(),
+            serial: MADE.fetch_add(1, Ordering::Relaxed),
             json: format!(",{}:", serde_json::Value::from(text))
                 .into_bytes()
                 .into(),
@@ -31,8 +39,15 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// How many of this unit make a second.
+    #[inline]
     pub fn per_second(self) -> i64 {
-        10_i64.pow(self as u32)
+        match self {
+            Self::Seconds => 1,
+            Self::Millis => 1000,
+            Self::Micros => 1_000_000,
+            Self::Nanos => 1_000_000_000,
+        }
     }
 }
 
@@ -89,10 +104,10 @@ pub enum Scalar<'a> {
     Double(f64),
     Text(&'a str),
     Bytes(&'a [u8]),
-    /// The digits are a big-endian number in two's complement.
+    /// The digits are a big-endian number in two's complement. A negative scale adds zeros.
     Decimal {
         digits: &'a [u8],
-        scale: u32,
+        scale: i32,
     },
     /// Days since 1970.
     Date(i32),
@@ -119,4 +134,41 @@ pub trait Sink {
     fn item(&mut self) -> Result<()>;
     fn key(&mut self, key: Scalar) -> Result<()>;
     fn close(&mut self, nest: Nest) -> Result<()>;
+    /// The next value is this branch of a union that has several, besides null.
+    fn branch(&mut self, _name: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A sink for finding out only whether a body can be read.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn scalar(&mut self, _: Scalar) -> Result<()> {
+        Ok(())
+    }
+
+    fn document(&mut self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn open(&mut self, _: Nest) -> Result<()> {
+        Ok(())
+    }
+
+    fn field(&mut self, _: &Name) -> Result<()> {
+        Ok(())
+    }
+
+    fn item(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn key(&mut self, _: Scalar) -> Result<()> {
+        Ok(())
+    }
+
+    fn close(&mut self, _: Nest) -> Result<()> {
+        Ok(())
+    }
 }

@@ -38,7 +38,7 @@ pub fn put(value: Scalar, out: &mut Vec<u8>) {
         Scalar::Double(number) => real(number, out),
         Scalar::Text(text) => out.extend_from_slice(text.as_bytes()),
         Scalar::Bytes(bytes) => base64(bytes, out),
-        Scalar::Decimal { digits, scale } => decimal(digits, scale as usize, out),
+        Scalar::Decimal { digits, scale } => decimal(digits, scale, out),
         Scalar::Date(days) if is_bare(value) => integer(days, out),
         Scalar::Date(days) => date(days.into(), out),
         Scalar::TimeOfDay(count, _) if is_bare(value) => integer(count, out),
@@ -51,7 +51,9 @@ pub fn put(value: Scalar, out: &mut Vec<u8>) {
         }
         Scalar::Uuid(bytes) => {
             for (number, part) in [0..4, 4..6, 6..8, 8..10, 10..16].into_iter().enumerate() {
-                out.extend((number > 0).then_some(b'-'));
+                if number > 0 {
+                    out.push(b'-');
+                }
                 hex(&bytes[part], out);
             }
         }
@@ -127,7 +129,9 @@ fn time(instant: Instant, out: &mut Vec<u8>) {
     out.push(b':');
     padded(seconds % 60, 2, out);
     fraction(instant.nanos, instant.unit, out);
-    out.extend((instant.zone == Zone::Utc).then_some(b'Z'));
+    if instant.zone == Zone::Utc {
+        out.push(b'Z');
+    }
 }
 
 pub(super) fn fraction(nanos: u32, unit: Unit, out: &mut Vec<u8>) {
@@ -138,8 +142,24 @@ pub(super) fn fraction(nanos: u32, unit: Unit, out: &mut Vec<u8>) {
     }
 }
 
+/// A number as a column of decimals stores it, if the column can hold it. `precision` is at most 38.
+pub fn as_decimal(value: Scalar, precision: u32, scale: u32) -> Option<i128> {
+    let (digits, own_scale) = match value {
+        Scalar::Decimal { digits, scale } => (unscaled(digits)?, scale),
+        Scalar::Integer(number) | Scalar::QuotedInteger(number) => (number.into(), 0),
+        Scalar::QuotedUnsigned(number) => (number.into(), 0),
+        _ => return None,
+    };
+    let zeros = u32::try_from(scale as i32 - own_scale).ok()?;
+    let stored = digits.checked_mul(10_i128.checked_pow(zeros)?)?;
+    if stored.unsigned_abs() >= 10_u128.pow(precision) {
+        return None;
+    }
+    Some(stored)
+}
+
 /// The digits of a decimal, if they fit.
-pub fn unscaled(digits: &[u8]) -> Option<i128> {
+fn unscaled(digits: &[u8]) -> Option<i128> {
     let sign = if digits.first().is_some_and(|byte| *byte >= 0x80) {
         -1
     } else {
@@ -150,14 +170,22 @@ pub fn unscaled(digits: &[u8]) -> Option<i128> {
     })
 }
 
-fn decimal(digits: &[u8], scale: usize, out: &mut Vec<u8>) {
+fn decimal(digits: &[u8], scale: i32, out: &mut Vec<u8>) {
     let is_negative = digits.first().is_some_and(|byte| *byte >= 0x80);
-    out.extend(is_negative.then_some(b'-'));
+    if is_negative {
+        out.push(b'-');
+    }
     let start = out.len();
     match unscaled(digits) {
         Some(number) => integer(number.unsigned_abs(), out),
         None => long_magnitude(digits, is_negative, out),
     }
+    let Ok(scale) = usize::try_from(scale) else {
+        if out[start..] != *b"0" {
+            out.extend(std::iter::repeat_n(b'0', scale.unsigned_abs() as usize));
+        }
+        return;
+    };
     let zeros = (scale + 1).saturating_sub(out.len() - start);
     out.splice(start..start, std::iter::repeat_n(b'0', zeros));
     if scale > 0 {
@@ -172,19 +200,22 @@ fn long_magnitude(digits: &[u8], is_negative: bool, out: &mut Vec<u8>) {
     let mut multiply_add = |factor: u64, mut carry: u64| {
         for limb in &mut limbs {
             carry += *limb * factor;
-            (*limb, carry) = (carry % LIMB, carry / LIMB);
+            *limb = carry % LIMB;
+            carry /= LIMB;
         }
-        limbs.extend((carry > 0).then_some(carry));
+        if carry > 0 {
+            limbs.push(carry);
+        }
     };
-    digits
-        .iter()
-        .for_each(|byte| multiply_add(256, u64::from(if is_negative { !byte } else { *byte })));
+    // The magnitude of a negative number is its complement, plus one.
+    for byte in digits {
+        multiply_add(256, u64::from(if is_negative { !byte } else { *byte }));
+    }
     multiply_add(1, u64::from(is_negative));
     integer(limbs.pop().unwrap_or_default(), out);
-    limbs
-        .iter()
-        .rev()
-        .for_each(|limb| padded(*limb as u32, 9, out));
+    for limb in limbs.iter().rev() {
+        padded(*limb as u32, 9, out);
+    }
 }
 
 #[cfg(test)]
@@ -198,6 +229,7 @@ mod tests {
             [text(&[0xff], 2), text(&[], 1), text(&[0, 0x80], 0)],
             ["-0.01", "0.0", "128"]
         );
+        assert_eq!([text(&[0xfb], -2), text(&[0], -2)], ["-500", "0"]);
         let two_to_the_160 = [&[1][..], &[0; 20]].concat();
         assert_eq!(
             text(&two_to_the_160, 3),

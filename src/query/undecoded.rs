@@ -16,8 +16,10 @@ pub struct Group {
     pub failure: Failure,
 }
 
+/// All the failures of a run.
 #[derive(Clone, Debug, Default)]
 pub struct Undecoded {
+    /// Those of which an export lacks only a field are not counted here.
     pub records: u64,
     pub groups: Vec<Group>,
 }
@@ -25,7 +27,9 @@ pub struct Undecoded {
 impl Undecoded {
     fn count(&mut self, records: u64, failure: Failure, place: impl FnOnce() -> (String, Offset)) {
         let is_alike = |group: &Group| {
-            (group.failure.side, group.failure.named) == (failure.side, failure.named)
+            group.failure.side == failure.side
+                && group.failure.named == failure.named
+                && group.failure.is_partial == failure.is_partial
         };
         if let Some(group) = self.groups.iter_mut().find(|group| is_alike(group)) {
             group.records += records;
@@ -40,11 +44,13 @@ impl Undecoded {
         }
     }
 
+    /// Counts one record. `partition` gives the name of its partition.
     pub fn add(&mut self, partition: impl FnOnce() -> String, offset: Offset, failure: Failure) {
-        self.records += 1;
+        self.records += u64::from(!failure.is_partial);
         self.count(1, failure, || (partition(), offset));
     }
 
+    /// Counts the failures of a later stretch.
     pub fn add_all(&mut self, later: Self) {
         self.records += later.records;
         for group in later.groups {

@@ -73,6 +73,23 @@ macro_rules! numbers {
 }
 numbers!(i8, i16, i32, u32, i64, u64; Offset, Position, Timestamp, ProducerId, LeaderEpoch);
 
+/// Appends each item between the brackets, with commas.
+pub fn put_all<T>(
+    out: &mut Vec<u8>,
+    brackets: [&str; 2],
+    items: impl IntoIterator<Item = T>,
+    mut each: impl FnMut(&mut Vec<u8>, T),
+) {
+    put!(out, brackets[0]);
+    for (number, item) in items.into_iter().enumerate() {
+        if number > 0 {
+            out.push(b',');
+        }
+        each(out, item);
+    }
+    put!(out, brackets[1]);
+}
+
 /// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one overlapping.
 #[inline(always)]
 pub fn all_bytes(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {

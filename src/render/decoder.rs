@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+pub use super::buffer::put_all;
 use super::buffer::{Base64, Harmless, Hex, Piece, put};
 use super::json::Exact;
-use crate::decode::{Carrier, Decoding, Encoding, Failure, Lens, Named, Side};
+use crate::decode::{Branches, Carrier, Decoding, Encoding, Lens, Named, Side};
 use crate::format::record::Record;
 use crate::internal_topics::{Decoded, InternalTopic, Struct, Undecoded, Value};
 use crate::query::layout::{Layout, Misread, Shown};
@@ -112,63 +113,64 @@ fn put_decoded_fields(
     lens: Lens,
     record: &Record,
 ) -> Result<(), Misread> {
-    let (start, is_key) = (out.len(), lens.side == Side::Key);
-    put!(
-        out,
-        if is_key {
-            ",\"key_decoded\":"
-        } else {
-            ",\"value_decoded\":"
-        }
-    );
+    let start = out.len();
+    put_name(out, lens.side, "_decoded\":");
     if let Decoding::Plain(encoding) = lens.decoding {
-        return put_plain(
-            out,
-            outlet,
-            *encoding,
-            if is_key { record.key } else { record.value },
-        );
+        return put_plain(out, outlet, *encoding, record.payload(lens.side));
     }
-    let read = lens.json(record, out);
-    if !matches!(read, Some(Ok(_))) {
+    let Some(read) = lens.json(record, out) else {
         out.truncate(start);
+        return Ok(());
+    };
+    let read = read.and_then(|decoded| Ok((decoded, lens.branches(record, decoded)?)));
+    let (decoded, branches) = match read {
+        Ok(both) => both,
+        Err(failure) => {
+            out.truncate(start);
+            put_named(out, lens.side, failure.named);
+            put_name(out, lens.side, "_error\":");
+            put!(out, Exact(failure.to_string().as_bytes()));
+            return Err(Misread::Undecoded(failure.into()));
+        }
+    };
+    put_named(out, lens.side, decoded.named);
+    if let Some(name) = decoded.type_name {
+        put_name(out, lens.side, "_type\":");
+        put!(out, Exact(name.as_bytes()));
     }
-    let Some(read) = read else { return Ok(()) };
-    let (Ok(Named { id, guid })
-    | Err(Failure {
-        named: Named { id, guid },
-        ..
-    })) = read;
-    if let Some(id) = id {
-        put!(
-            out,
-            if is_key {
-                ",\"key_schema_id\":"
-            } else {
-                ",\"value_schema_id\":"
-            },
-            id.0
-        );
+    if !branches.is_empty() {
+        put_name(out, lens.side, "_branches\":");
+        put_branches(out, &branches);
     }
-    if let Some(guid) = guid {
-        put!(
-            out,
-            ",\"",
-            lens.side.name(),
-            "_schema_guid\":\"",
-            guid.to_string().as_str(),
-            "\""
-        );
+    Ok(())
+}
+
+/// Starts a field whose name is `key` or `value`, and then this ending.
+#[inline(always)]
+fn put_name(out: &mut Vec<u8>, side: Side, ending: &str) {
+    match side {
+        Side::Key => put!(out, ",\"key", ending),
+        Side::Value => put!(out, ",\"value", ending),
     }
-    let Err(failure) = read else { return Ok(()) };
-    put!(
-        out,
-        ",\"",
-        lens.side.name(),
-        "_error\":",
-        Exact(failure.to_string().as_bytes())
-    );
-    Err(Misread::Undecoded(failure.into()))
+}
+
+#[inline]
+fn put_named(out: &mut Vec<u8>, side: Side, named: Named) {
+    if let Some(id) = named.id {
+        put_name(out, side, "_schema_id\":");
+        put!(out, id.0);
+    }
+    if let Some(guid) = named.guid {
+        put_name(out, side, "_schema_guid\":");
+        put!(out, "\"", guid.to_string().as_str(), "\"");
+    }
+}
+
+/// Appends the branches of a value's unions as a JSON object.
+pub fn put_branches(out: &mut Vec<u8>, branches: &Branches) {
+    put_all(out, ["{", "}"], branches, |out, (place, name)| {
+        put!(out, Exact(place.as_bytes()), ":", Exact(name.as_bytes()));
+    });
 }
 
 /// Bytes that do not fit are null.
@@ -258,23 +260,6 @@ impl Piece for &Decoded<'_> {
             ),
         }
     }
-}
-
-/// Appends each item between the brackets, with commas.
-pub fn put_all<T>(
-    out: &mut Vec<u8>,
-    brackets: [&str; 2],
-    items: impl IntoIterator<Item = T>,
-    mut each: impl FnMut(&mut Vec<u8>, T),
-) {
-    put!(out, brackets[0]);
-    for (number, item) in items.into_iter().enumerate() {
-        if number > 0 {
-            out.push(b',');
-        }
-        each(out, item);
-    }
-    put!(out, brackets[1]);
 }
 
 impl Piece for &Struct<'_> {

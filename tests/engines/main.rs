@@ -1,6 +1,7 @@
-//! Real DuckDB and Spark read what `kdump export` writes, and run the recipes of `docs/export.md`.
+//! Real DuckDB, Spark, pyarrow and polars read what `kdump export` writes, and run
+//! the recipes of `docs/export.md`.
 //!
-//! It needs Java, and `pip install duckdb pyspark` for `python3` or for the interpreter in `PYTHON`.
+//! It needs Java, and `pip install duckdb polars pyarrow pyspark` for `python3` or for the interpreter in `PYTHON`.
 
 #![allow(
     clippy::disallowed_methods,
@@ -103,6 +104,7 @@ fn totals() -> Value {
 fn export_all(out: &Path) {
     kdump!(
         "export",
+        "--type-per-topic",
         fixture("payloads/data"),
         "--key-as",
         "registry",
@@ -248,4 +250,111 @@ fn a_record_that_fails_halfway_leaves_nothing_in_the_columns() {
             && rows[3].to_string().contains("same key twice"),
         "{rows}"
     );
+}
+
+#[test]
+fn numbers_stay_numbers_where_their_values_fit() {
+    let decimal = |scale: i32| json!({ "type": "bytes", "logicalType": "decimal", "precision": 64, "scale": scale });
+    let schema = record(&[
+        ("price", decimal(2)),
+        ("round", decimal(-2)),
+        ("huge", decimal(2)),
+        ("mixed", json!(["long", "double"])),
+        ("inexact", json!(["long", "double"])),
+    ]);
+    let huge = [long(17), vec![1], vec![0; 16]].concat();
+    let body = [
+        b"\x04\x30\x39\x02\x05",
+        &huge[..],
+        &[0, 6, 0],
+        &long(i64::MAX),
+    ]
+    .concat();
+    let want = [
+        "STRUCT(price DECIMAL(38,2), round DECIMAL(38,0), huge VARCHAR, mixed DOUBLE, inexact JSON)",
+        "{'price': 123.45, 'round': 500, 'huge': 3402823669209384634633746074317682114.56, \
+         'mixed': 3.0, 'inexact': 9223372036854775807}",
+    ];
+    assert_eq!(
+        exported(&Disk::with("AVRO", &[&schema], &[framed(1, &body)])),
+        json!(want)
+    );
+}
+
+#[test]
+fn a_time_that_engines_cannot_hold_is_null_and_the_rest_stays() {
+    let time = json!({ "type": "long", "logicalType": "local-timestamp-millis" });
+    let schema = record(&[("id", json!("int")), ("until", time)]);
+    let postgres_infinity = 9_223_372_036_825_200_000;
+    let bodies = [0, postgres_infinity].map(|time| framed(1, &[long(7), long(time)].concat()));
+    let disk = Disk::with("AVRO", &[&schema], &bodies);
+    let want = [
+        "{'id': 7, 'until': '1970-01-01 00:00:00'}",
+        "{'id': 7, 'until': NULL}",
+    ];
+    assert_eq!(exported(&disk).as_array().unwrap()[1..], want);
+    let script = "import duckdb, json\n\
+        print(json.dumps(duckdb.sql(\"select max(value_error) from 'out/*/*/*'\").fetchone()[0]))";
+    let error = python(script, disk.0.path()).to_string();
+    assert!(
+        error.contains("9223372036825200000, so it is null, in the field until"),
+        "{error}"
+    );
+}
+
+#[test]
+fn three_engines_read_several_topics_as_one_table() {
+    let disk = Disk::new();
+    let schemas = [
+        record(&[
+            ("id", json!("int")),
+            ("n", json!("int")),
+            ("only_a", json!("int")),
+        ]),
+        record(&[
+            ("id", json!("string")),
+            ("n", json!("long")),
+            ("only_b", json!("int")),
+        ]),
+    ];
+    disk.write(
+        "_schemas-0",
+        [
+            craft::version_with("a-value", 1, 1, &schemas[0], json!({})),
+            craft::version_with("b-value", 1, 2, &schemas[1], json!({})),
+        ],
+    );
+    disk.write(
+        "a-0",
+        [json!({ "value": craft::exact(&framed(1, &[2, 4, 6])) })],
+    );
+    disk.write(
+        "b-0",
+        [json!({ "value": craft::exact(&framed(2, b"\x02x\x08\x0a")) })],
+    );
+    disk.write("__transaction_state-0", [json!({ "value": "x" })]);
+    let run = kdump!(
+        "export",
+        disk.data(),
+        "--value-as",
+        "registry",
+        "--out",
+        disk.out()
+    )
+    .exits(0);
+    assert!(
+        run.stderr.contains("different types in value_decoded.id"),
+        "{run:?}"
+    );
+    let script = "import duckdb, json, polars, pyarrow.dataset\n\
+        tables = [duckdb.sql(\"from 'out/*/*/*.parquet'\").to_arrow_table(),\n\
+            polars.read_parquet('out').to_arrow(),\n\
+            pyarrow.dataset.dataset('out', partitioning='hive').to_table()]\n\
+        rows = [t.sort_by('topic')['value_decoded'].drop_null().to_pylist() for t in tables]\n\
+        print(json.dumps(rows))";
+    let rows = json!([
+        { "id": "1", "n": 2, "only_a": 3, "only_b": null },
+        { "id": "x", "n": 4, "only_a": null, "only_b": 5 },
+    ]);
+    assert_eq!(python(script, disk.0.path()), json!([rows, rows, rows]));
 }

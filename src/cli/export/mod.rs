@@ -1,14 +1,15 @@
 //! `kdump export`.
 
-mod file;
-mod writer;
+mod folder;
+#[cfg(feature = "parquet")]
+mod preview;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum, ValueHint};
-use writer::{Destination, Writer};
+use folder::OutFolder;
 
 use super::Run;
 use super::args::{Format, Input};
@@ -16,15 +17,16 @@ use super::decoding::DecodingFlags;
 use super::feed::{Choice, Feed};
 use super::meter::Meter;
 use super::session::{Session, Status};
-use crate::decode::Lens;
+use crate::decode::{Decoding, Lens};
 use crate::disk::OutDir;
 use crate::error::{Error, Result};
 use crate::log::partition::Partition;
+use crate::query::export::{Extras, Table, Writer, Written};
 use crate::query::layout::Printed;
-use crate::query::records::Isolation;
+use crate::query::records::{Isolation, Query};
 use crate::query::rows::RowLayout;
+use crate::render::export::Summary;
 use crate::render::export::csv::Csv;
-use crate::render::export::{Extras, Summary, Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum FileFormat {
@@ -56,6 +58,9 @@ pub struct Export {
     /// Keep the export even if some of the input could not be read
     #[arg(long)]
     keep_partial: bool,
+    /// Give each topic the columns of its own schemas, and not those of all the topics
+    #[arg(long)]
+    type_per_topic: bool,
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
@@ -74,20 +79,14 @@ impl Run for Export {
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         ensure!(
             cfg!(feature = "parquet") || self.format == FileFormat::Csv,
-            "this kdump was built without Parquet; use --format csv, or build it with the Cargo feature `parquet`"
+            "this kdump was built without Parquet; use --format csv, or build it with the Cargo \
+             feature `parquet`"
         );
         crate::store::survive_file_size_limit();
-        let out = OutDir::check(
-            &self.out,
-            self.input
-                .paths
-                .iter()
-                .chain(&self.decoding.schemas)
-                .map(PathBuf::as_path),
-        )?;
-        let query = self
-            .choice
-            .query(self.decoding.load(&self.input.paths, session)?)?;
+        let inputs = self.input.paths.iter().chain(&self.decoding.schemas);
+        let out = OutDir::check(&self.out, inputs.map(PathBuf::as_path))?;
+        let decodings = self.decoding.load(&self.input.paths, session)?;
+        let query = self.choice.query(decodings)?;
         let mut partitions =
             session.best_copies(&self.input.paths, &self.input.select.selection())?;
         ensure!(
@@ -97,51 +96,40 @@ impl Run for Export {
         self.check_whole(session)?;
         partitions.sort_by(|a, b| a.topic().cmp(&b.topic()));
 
-        let passes = if self.needs_preview() { 2 } else { 1 };
-        let meter = Meter::over(
-            std::iter::repeat_n(&partitions, passes).flatten(),
-            &session.reading.store,
-        );
-        let (files, names, undecoded) = Default::default();
-        let mut destination = Destination {
-            staged: out.stage()?,
-            dir: &self.out,
-            files,
-            names,
-            undecoded,
+        // The columns of a registry's schemas need a first pass over the records.
+        let has_preview = self.format == FileFormat::Parquet && self.decoding.uses_registry();
+        let passes = std::iter::repeat_n(&partitions, 1 + usize::from(has_preview));
+        let meter = Meter::over(passes.flatten(), &session.reading.store);
+        let mut progress = Progress {
+            feed: Feed::new(&self.choice, &query),
+            folder: OutFolder::new(out.stage()?, &self.out),
+            written: Written::default(),
         };
-        let mut feed = Feed::new(&self.choice, &query);
-        for topic in partitions.chunk_by(|a, b| a.topic() == b.topic()) {
-            if self
-                .topic(topic, &mut feed, &mut destination, session)?
-                .is_break()
-            {
-                break;
+        let topics: Vec<_> = partitions.chunk_by(|a, b| a.topic() == b.topic()).collect();
+        self.write_topics(&topics, &mut progress, session)?;
+        drop(meter);
+
+        let Progress {
+            mut feed,
+            folder,
+            written,
+        } = progress;
+        feed.undecoded = written.undecoded;
+        feed.finish(session);
+        self.check_whole(session)?;
+        folder.commit()?;
+        if self.json {
+            for file in &written.files {
+                session.report(file)?;
             }
         }
-        drop(meter);
-        self.check_whole(session)?;
-        let Destination {
-            staged,
-            files,
-            undecoded,
-            ..
-        } = destination;
-        staged.commit(None)?;
-
-        feed.undecoded = undecoded;
-        feed.finish(session);
-        files
-            .iter()
-            .filter(|_| self.json)
-            .try_for_each(|file| session.report(file))?;
-        let is_complete = session.status == Status::Done;
-        Ok(session.report(&Summary {
+        session.report(&Summary {
             dir: &self.out,
-            files: &files,
+            files: &written.files,
             undecoded: feed.undecoded.records,
-            is_complete,
-        })?)
+            is_complete: session.status == Status::Done,
+        })?;
+        Ok(())
     }
 }
 
@@ -150,81 +138,103 @@ impl Export {
     fn check_whole(&self, session: &Session) -> anyhow::Result<()> {
         ensure!(
             self.keep_partial || session.status < Status::Failed,
-            "nothing was exported, since some of the input could not be read; --keep-partial exports the rest"
+            "nothing was exported, since some of the input could not be read; --keep-partial \
+             exports the rest"
         );
         Ok(())
     }
 
-    /// Typed columns have to be known before the first row, and only the records tell their schemas.
-    fn needs_preview(&self) -> bool {
-        self.format == FileFormat::Parquet && self.decoding.uses_registry()
+    /// Every topic has the same fields, so that engines can read them as one table.
+    fn extras<'a>(&self, query: &'a Query, topic: Option<&'a str>) -> Extras<'a> {
+        let mut decoded = Vec::new();
+        for lens in Lens::both(&query.decodings, topic) {
+            if self.decoding.is_registry(lens.side) && lens.is_clear() {
+                // This is one of Kafka's own topics.
+                decoded.push(Lens::plain(&Decoding::Skipped, lens.side));
+            } else if self.decoding.is_chosen(lens.side) {
+                decoded.push(lens);
+            }
+        }
+        Extras {
+            decoded,
+            has_transactions: query.isolation != Isolation::ReadCommitted,
+        }
     }
 
-    fn topic(
+    /// Each of `topics` is the partitions of one.
+    fn write_topics(
         &self,
-        partitions: &[Partition],
-        feed: &mut Feed,
-        destination: &mut Destination,
+        topics: &[&[Partition]],
+        progress: &mut Progress,
         session: &mut Session,
-    ) -> Result<ControlFlow<()>> {
-        let lenses = Lens::both(&feed.query.decodings, partitions[0].topic());
-        let is_decoded = |lens: &Lens| {
-            self.decoding.is_chosen(lens.side)
-                && !(lens.is_clear() && self.decoding.is_registry(lens.side))
-        };
-        let extras = Extras {
-            decoded: lenses.into_iter().filter(is_decoded).collect(),
-            has_transactions: feed.query.isolation != Isolation::ReadCommitted,
-        };
+    ) -> Result<()> {
+        let query = progress.feed.query;
+        let extras: Vec<_> = topics
+            .iter()
+            .map(|partitions| self.extras(query, partitions[0].topic()))
+            .collect();
         #[cfg(feature = "parquet")]
         if self.format == FileFormat::Parquet {
-            use crate::query::schemas::UseLayout;
+            use crate::query::export::columns::Sharing;
+            use crate::render::export::parquet::Parquet;
 
-            let (mut used, mut preview) = (Default::default(), feed.clone());
-            for partition in partitions.iter().filter(|_| self.needs_preview()) {
-                let mut collect = |laid_out: &[u8]| UseLayout::collect(laid_out, &mut used);
-                preview.preview(
-                    partition,
-                    &session.reading,
-                    || UseLayout(lenses),
-                    &mut collect,
-                );
+            let sharing = if self.type_per_topic {
+                Sharing::TypePerTopic
+            } else {
+                Sharing::OneType
+            };
+            let shapes = preview::shapes(topics, &extras, sharing, &progress.feed, session);
+            for ((partitions, extras), shapes) in topics.iter().zip(extras).zip(shapes) {
+                let table = Parquet::new(extras, shapes).map_err(Error::Output)?;
+                if progress.write(&table, partitions, session)?.is_break() {
+                    break;
+                }
             }
-            let shapes = extras
-                .decoded
-                .iter()
-                .map(|lens| lens.shape(&used[lens.side as usize]))
-                .collect();
-            let table = crate::render::export::parquet::Parquet::new(extras, shapes)
-                .map_err(Error::Output)?;
-            return write(&table, partitions, feed, destination, session);
+            return Ok(());
         }
-        write(&Csv(extras), partitions, feed, destination, session)
+        for (partitions, extras) in topics.iter().zip(extras) {
+            if progress
+                .write(&Csv(extras), partitions, session)?
+                .is_break()
+            {
+                break;
+            }
+        }
+        Ok(())
     }
 }
 
-fn write(
-    table: &impl Table,
-    partitions: &[Partition],
-    feed: &mut Feed,
-    destination: &mut Destination,
-    session: &mut Session,
-) -> Result<ControlFlow<()>> {
-    let (mut writer, mut flow) = (
-        Writer::new(table, destination, &session.reading.threads),
-        ControlFlow::Continue(()),
-    );
-    for partition in partitions {
-        let deliver = |part: &mut Printed, session: &mut Session| {
-            part.problems
-                .drain(..)
-                .try_for_each(|(_, met)| session.met(met, partition.topic_partition()))?;
-            writer.add(partition, part).map_err(Error::Output)
-        };
-        flow = feed.read(partition, session, |_| RowLayout, deliver)?;
-        if flow.is_break() {
-            break;
+/// How far the reading and the writing have come.
+struct Progress<'a> {
+    feed: Feed<'a>,
+    folder: OutFolder<'a>,
+    written: Written,
+}
+
+impl Progress<'_> {
+    /// Writes one topic. Breaks at `--max-records`.
+    fn write(
+        &mut self,
+        table: &impl Table,
+        partitions: &[Partition],
+        session: &mut Session,
+    ) -> Result<ControlFlow<()>> {
+        let threads = &session.reading.threads;
+        let mut writer = Writer::new(table, &mut self.folder, &mut self.written, threads);
+        let mut flow = ControlFlow::Continue(());
+        for partition in partitions {
+            let deliver = |part: &mut Printed, session: &mut Session| {
+                for (_, met) in part.problems.drain(..) {
+                    session.met(met, partition.topic_partition())?;
+                }
+                writer.add(partition, part).map_err(Error::Output)
+            };
+            flow = self.feed.read(partition, session, |_| RowLayout, deliver)?;
+            if flow.is_break() {
+                break;
+            }
         }
+        writer.finish().map_err(Error::Output)?;
+        Ok(flow)
     }
-    writer.finish().map(|()| flow).map_err(Error::Output)
 }

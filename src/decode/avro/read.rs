@@ -1,50 +1,61 @@
 //! One datum in Avro's binary encoding, read with the schema that wrote it.
 
-use super::{Type, TypeId, Types};
+use super::table::{Type, TypeId, Types};
 use crate::decode::fault::{Fault, Result, fail};
-use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, utf8};
+use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, tell_text};
 use crate::decode::sink::{Instant, Nest, Scalar, Sink};
+use crate::decode::source::{Explained, Root};
 
 /// Room for the most digits that a schema may ask for. Spelling a number takes the square of its length.
 const MOST_DECIMAL_BYTES: usize = 512;
 
 struct Walk<'a, S> {
     types: &'a [Type],
+    names: &'a [String],
     input: Input<'a>,
     budget: Budget,
     sink: &'a mut S,
 }
 
 impl Types {
-    /// Gives the number of bytes that are left over.
+    /// Tells the sink of one body.
     #[inline]
-    pub fn read(&self, body: &[u8], sink: &mut impl Sink) -> Result<usize> {
+    pub fn read(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<Explained> {
         let mut walk = Walk {
             types: &self.all,
+            names: &self.names,
             input: Input(body),
             budget: Budget::for_body(body),
             sink,
         };
-        let result = walk.nested(&self.all[self.root.0]);
-        result
-            .map(|()| walk.input.0.len())
-            .map_err(|fault| fault.at(body.len() - walk.input.0.len()))
+        let result = walk.nested(&self.all[root.0]);
+        match (result, walk.input.0.len()) {
+            (Err(fault), left) => Err(fault.at(body.len() - left)),
+            (Ok(()), 0) => Ok(Explained::All),
+            (Ok(()), left) => Ok(Explained::AllButBytes(left)),
+        }
     }
 
-    /// The registry's serializers write a schema of just `bytes` without a length.
+    /// The same for Confluent's serializers, which write a schema of just `bytes` without a length.
     #[inline]
-    pub fn read_framed(&self, body: &[u8], sink: &mut impl Sink) -> Result<usize> {
-        match self.all[self.root.0] {
-            Type::Bytes(None) => sink.scalar(Scalar::Bytes(body)).map(|()| 0),
+    pub fn read_confluent(
+        &self,
+        root: Root,
+        body: &[u8],
+        sink: &mut impl Sink,
+    ) -> Result<Explained> {
+        match self.all[root.0] {
+            Type::Bytes(None) => sink.scalar(Scalar::Bytes(body))?,
             Type::Decimal {
                 size: None, scale, ..
-            } => sink.scalar(decimal(body, scale)?).map(|()| 0),
-            _ => self.read(body, sink),
+            } => sink.scalar(decimal(body, scale)?)?,
+            _ => return self.read(root, body, sink),
         }
+        Ok(Explained::All)
     }
 }
 
-fn decimal(digits: &[u8], scale: u32) -> Result<Scalar<'_>> {
+fn decimal(digits: &[u8], scale: i32) -> Result<Scalar<'_>> {
     if digits.len() > MOST_DECIMAL_BYTES {
         fail!("a decimal has more than {MOST_DECIMAL_BYTES} bytes");
     }
@@ -88,12 +99,27 @@ impl<'a, S: Sink> Walk<'a, S> {
         }
     }
 
+    /// Takes the number of a union's branch, and gives its type.
+    #[inline(always)]
+    fn branch(&mut self, branches: &'a [TypeId], has_choice: bool) -> Result<&'a Type> {
+        let id = self.choose(branches, "union branch")?;
+        let kind = &self.types[id.0];
+        if has_choice && !matches!(kind, Type::Null) {
+            self.sink.branch(&self.names[id.0])?;
+        }
+        Ok(kind)
+    }
+
     /// The common types are read in place, without a call.
     #[inline(always)]
     fn value(&mut self, id: TypeId) -> Result<()> {
         let mut kind = &self.types[id.0];
-        if let Type::Union(branches) = kind {
-            kind = &self.types[self.choose(branches, "union branch")?.0];
+        if let Type::Union {
+            branches,
+            has_choice,
+        } = kind
+        {
+            kind = self.branch(branches, *has_choice)?;
         }
         match kind {
             Type::String => self.string(),
@@ -104,8 +130,7 @@ impl<'a, S: Sink> Walk<'a, S> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<()> {
-        let text = utf8(self.bytes(None)?)?;
-        self.sink.scalar(Scalar::Text(text))
+        tell_text(self.bytes(None)?, self.sink)
     }
 
     #[inline(always)]
@@ -128,7 +153,7 @@ impl<'a, S: Sink> Walk<'a, S> {
             Type::Double => Scalar::Double(f64::from_le_bytes(self.input.array()?)),
             Type::Bytes(size) => Scalar::Bytes(self.bytes(*size)?),
             Type::Decimal { size, scale, .. } => {
-                self.budget.spend(*scale as usize)?;
+                self.budget.spend(scale.unsigned_abs() as usize)?;
                 decimal(self.bytes(*size)?, *scale)?
             }
             Type::FixedUuid => Scalar::Uuid(&self.input.array()?),
@@ -142,9 +167,12 @@ impl<'a, S: Sink> Walk<'a, S> {
                 self.budget.spend(symbol.len())?;
                 Scalar::Text(symbol)
             }
-            Type::Union(branches) => {
-                let branch = self.choose(branches, "union branch")?;
-                return self.nested(&self.types[branch.0]);
+            Type::Union {
+                branches,
+                has_choice,
+            } => {
+                let kind = self.branch(branches, *has_choice)?;
+                return self.nested(kind);
             }
             Type::Record(fields) => {
                 self.budget.enter()?;
@@ -182,8 +210,8 @@ impl<'a, S: Sink> Walk<'a, S> {
             )?;
             for _ in 0..count {
                 if nest == Nest::Map {
-                    let key = utf8(self.bytes(None)?)?;
-                    self.sink.key(Scalar::Text(key))?;
+                    let key = String::from_utf8_lossy(self.bytes(None)?);
+                    self.sink.key(Scalar::Text(&key))?;
                 } else {
                     self.sink.item()?;
                 }

@@ -1,9 +1,10 @@
 //! What stands for Protobuf in a build without it.
 
 use super::fault::{Fault, Result};
-use super::schema::{Root, Source};
+use super::framing::Framing;
 use super::shape::Shape;
 use super::sink::Sink;
+use super::source::{Explained, Root, Source};
 
 #[derive(Debug)]
 pub enum Messages {}
@@ -25,7 +26,19 @@ impl Messages {
         match *self {}
     }
 
-    pub fn named(&self, _: Option<&str>) -> Result<Root> {
+    pub fn named_in_frame(&self, _: Framing, _: &mut &[u8]) -> Option<Result<Root>> {
+        match *self {}
+    }
+
+    pub fn only(&self) -> Result<Root> {
+        match *self {}
+    }
+
+    pub fn check(&self, _: Root) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn named(&self, _: &str) -> Result<Root> {
         match *self {}
     }
 
@@ -33,7 +46,7 @@ impl Messages {
         match *self {}
     }
 
-    pub fn read(&self, _: Root, _: &[u8], _: &mut impl Sink) -> Result<()> {
+    pub fn read(&self, _: Root, _: &[u8], _: &mut impl Sink) -> Result<Explained> {
         match *self {}
     }
 

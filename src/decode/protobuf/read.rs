@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
+use super::table::{Field, Kind, Label, Message, Messages};
 use super::wire::{self, Content, WireType};
-use super::{Field, Kind, Label, Message, Messages};
-use crate::decode::fault::{Result, fail};
-use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, unzigzag, utf8};
-use crate::decode::schema::Root;
+use crate::decode::fault::{Fault, Result, fail};
+use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, tell_text, unzigzag};
 use crate::decode::sink::{Nest, Scalar, Sink};
+use crate::decode::source::{Explained, Root};
 
 /// One field on the wire.
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ pub(super) struct Seen<'a> {
 /// Some of the fields that a walk holds.
 pub(super) type Run = Range<usize>;
 
+/// The reading of one body.
 pub(super) struct Walk<'a, S> {
     pub messages: &'a Messages,
     body: &'a [u8],
@@ -31,24 +32,34 @@ pub(super) struct Walk<'a, S> {
     pub seen: Vec<Seen<'a>>,
     pub budget: Budget,
     pub sink: &'a mut S,
+    explained: Explained,
 }
 
 impl Messages {
-    pub fn read(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<()> {
+    /// Tells the sink of one body.
+    pub fn read(&self, root: Root, body: &[u8], sink: &mut impl Sink) -> Result<Explained> {
         let mut walk = Walk {
             messages: self,
             body,
             seen: Vec::with_capacity(30),
             budget: Budget::for_body(body),
             sink,
+            explained: Explained::All,
         };
-        walk.hold(
-            Content {
-                number: 0,
-                bytes: body,
-            },
-            |walk, run| walk.message(&self.all[root.0], run),
-        )
+        let message = &self.all[root.0];
+        let content = Content {
+            number: 0,
+            bytes: body,
+        };
+        walk.hold(content, |walk, run| {
+            walk.message(message, run.clone())?;
+            // Few bodies have unknown fields, so those are simply cut a second time.
+            if walk.explained != Explained::All && walk.cut(message, run)?.is_empty() {
+                walk.explained = Explained::NoField;
+            }
+            Ok(())
+        })?;
+        Ok(walk.explained)
     }
 
     fn symbol(&self, symbols: usize, number: i32) -> Option<&str> {
@@ -61,17 +72,20 @@ impl Messages {
 
     #[inline(always)]
     fn is_unknown_symbol(&self, kind: Kind, content: Content) -> bool {
-        matches!(kind, Kind::Enum(it) if self.enums[it].is_closed && self.symbol(it, content.number as i32).is_none())
+        let Kind::Enum(symbols) = kind else {
+            return false;
+        };
+        self.enums[symbols].is_closed && self.symbol(symbols, content.number as i32).is_none()
     }
 
-    /// The value of any kind but a message.
+    /// The value of any kind but a string or a message.
     #[inline(always)]
     pub(super) fn scalar<'a>(
         &'a self,
         kind: Kind,
         Content { number, bytes }: Content<'a>,
-    ) -> Result<Scalar<'a>> {
-        Ok(match kind {
+    ) -> Scalar<'a> {
+        match kind {
             Kind::Double => Scalar::Double(f64::from_bits(number)),
             Kind::Float => Scalar::Float(f32::from_bits(number as u32)),
             Kind::Int32 | Kind::Sfixed32 => Scalar::Integer((number as i32).into()),
@@ -81,13 +95,12 @@ impl Messages {
             Kind::Sint64 => Scalar::QuotedInteger(unzigzag(number)),
             Kind::Uint64 | Kind::Fixed64 => Scalar::QuotedUnsigned(number),
             Kind::Bool => Scalar::Bool(number != 0),
-            Kind::String => Scalar::Text(utf8(bytes)?),
             Kind::Enum(symbols) if self.enums[symbols].is_null => Scalar::Null,
             Kind::Enum(symbols) => self
                 .symbol(symbols, number as i32)
                 .map_or(Scalar::Integer((number as i32).into()), Scalar::Text),
-            Kind::Bytes | Kind::Message(_) | Kind::Group(_) => Scalar::Bytes(bytes),
-        })
+            Kind::Bytes | Kind::String | Kind::Message(_) | Kind::Group(_) => Scalar::Bytes(bytes),
+        }
     }
 }
 
@@ -121,13 +134,20 @@ impl<'a, S: Sink> Walk<'a, S> {
             is_packed: false,
             content,
         });
-        read(self, start..start + 1).inspect(|()| self.seen.truncate(start))
+        read(self, start..start + 1)?;
+        self.seen.truncate(start);
+        Ok(())
     }
 
-    /// Cuts `parts`, which together are one message, into its known fields, and puts those in order.
+    /// Cuts `parts`, which together are one message, into its known fields, and sorts those.
     #[inline]
     pub fn cut(&mut self, message: &Message, parts: Run) -> Result<Run> {
-        let (start, mut last_place, mut is_in_order) = (self.seen.len(), 0, true);
+        if let Some(flaw) = &message.flaw {
+            fail!("{flaw}");
+        }
+        let start = self.seen.len();
+        let mut last_place = 0;
+        let mut is_in_order = true;
         for part in parts {
             let mut input = Input(self.seen[part].content.bytes);
             while !input.0.is_empty() {
@@ -135,6 +155,7 @@ impl<'a, S: Sink> Walk<'a, S> {
                 let (number, wire_type, content) =
                     wire::field(&mut input).map_err(|fault| fault.at(at))?;
                 let Some(place) = message.place_of(number) else {
+                    self.explained = Explained::SomeFields;
                     continue;
                 };
                 let Field { kind, label, .. } = message.fields[place];
@@ -147,15 +168,18 @@ impl<'a, S: Sink> Walk<'a, S> {
                 } else {
                     !self.messages.is_unknown_symbol(kind, content)
                 };
-                if is_known {
-                    self.budget.spend(size_of::<Seen>())?;
-                    is_in_order &= std::mem::replace(&mut last_place, place) <= place;
-                    self.seen.push(Seen {
-                        place: place as u32,
-                        is_packed,
-                        content,
-                    });
+                if !is_known {
+                    self.pass_over(&message.fields[place])?;
+                    continue;
                 }
+                self.budget.spend(size_of::<Seen>())?;
+                is_in_order &= last_place <= place;
+                last_place = place;
+                self.seen.push(Seen {
+                    place: place as u32,
+                    is_packed,
+                    content,
+                });
             }
         }
         if message.has_oneofs {
@@ -165,6 +189,19 @@ impl<'a, S: Sink> Walk<'a, S> {
             self.seen[start..].sort_by_key(|seen| seen.place);
         }
         Ok(start..self.seen.len())
+    }
+
+    /// Notes a field that does not have its schema's type. If that type is not defined, it may
+    /// well be right, so the field must not vanish.
+    #[cold]
+    fn pass_over(&mut self, field: &Field) -> Result<()> {
+        if let Kind::Message(number) | Kind::Group(number) = field.kind
+            && let Some(flaw) = &self.messages.all[number].flaw
+        {
+            return Err(Fault::new(flaw).within(&field.name.text));
+        }
+        self.explained = Explained::SomeFields;
+        Ok(())
     }
 
     /// A member of a oneof clears those that came before it.
@@ -206,6 +243,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         self.seen[run].last().map(|seen| seen.content)
     }
 
+    /// Tells the sink of the message that `parts` make.
     pub fn message(&mut self, message: &'a Message, parts: Run) -> Result<()> {
         self.budget.enter()?;
         let all = self.cut(message, parts)?;
@@ -223,6 +261,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         Ok(())
     }
 
+    /// Tells the sink of each field of a message that was cut.
     pub fn fields(&mut self, message: &'a Message, mut all: Run) -> Result<()> {
         for (place, field) in message.fields.iter().enumerate() {
             let run = self.take_run(&mut all, place);
@@ -245,6 +284,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         Ok(())
     }
 
+    /// Tells the sink of the value that a field's occurrences make.
     #[inline(always)]
     pub fn field(&mut self, field: &'a Field, run: Run) -> Result<()> {
         match (field.label, field.kind) {
@@ -271,7 +311,10 @@ impl<'a, S: Sink> Walk<'a, S> {
 
     #[inline(always)]
     fn scalar(&mut self, kind: Kind, content: Content<'a>) -> Result<()> {
-        let value = self.messages.scalar(kind, content)?;
+        if kind == Kind::String {
+            return tell_text(content.bytes, self.sink);
+        }
+        let value = self.messages.scalar(kind, content);
         if let (Kind::Enum(_), Scalar::Text(symbol)) = (kind, value) {
             self.budget.spend(symbol.len())?;
         }
@@ -308,7 +351,8 @@ impl<'a, S: Sink> Walk<'a, S> {
     fn map(&mut self, entry: &'a Message, run: Run) -> Result<()> {
         self.budget.enter()?;
         self.sink.open(Nest::Map)?;
-        let (start, mut entries) = (self.seen.len(), Vec::with_capacity(run.len()));
+        let start = self.seen.len();
+        let mut entries = Vec::with_capacity(run.len());
         for place in run.rev() {
             let mut all = self.cut(entry, place..place + 1)?;
             let mut key = self.last(self.take_run(&mut all, 0)).unwrap_or_default();
@@ -324,8 +368,12 @@ impl<'a, S: Sink> Walk<'a, S> {
         entries.sort_by_key(|(key, _)| (key.number, key.bytes));
         entries.dedup_by_key(|(key, _)| (key.number, key.bytes));
         for (key, value) in entries {
-            self.sink
-                .key(self.messages.scalar(entry.fields[0].kind, key)?)?;
+            match entry.fields[0].kind {
+                Kind::String => self
+                    .sink
+                    .key(Scalar::Text(&String::from_utf8_lossy(key.bytes)))?,
+                kind => self.sink.key(self.messages.scalar(kind, key))?,
+            }
             self.single(entry.fields[1].kind, value)?;
         }
         self.seen.truncate(start);

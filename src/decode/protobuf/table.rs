@@ -1,164 +1,154 @@
-//! From a linked pool to the table that reading walks.
+//! The table of messages that reading walks. Types refer to each other by their places in it.
 
 use std::collections::HashMap;
 
-use prost_reflect::{
-    Cardinality, DescriptorPool, EnumDescriptor, Kind as Described, MessageDescriptor, Syntax,
-};
-
-use super::files::Outline;
-use super::well_known::WellKnown;
-use super::{Enum, Field, Kind, Label, Message, Messages, Written};
-use crate::decode::fault::{Result, fail};
-use crate::decode::schema::Root;
 use crate::decode::sink::Name;
+use crate::decode::source::Root;
 
-struct Numbers {
-    messages: HashMap<String, usize>,
-    enums: HashMap<String, usize>,
+/// The type of a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Double,
+    Float,
+    Int32,
+    Int64,
+    Uint32,
+    Uint64,
+    Sint32,
+    Sint64,
+    Fixed32,
+    Fixed64,
+    Sfixed32,
+    Sfixed64,
+    Bool,
+    String,
+    Bytes,
+    Enum(usize),
+    Message(usize),
+    Group(usize),
 }
 
-impl Messages {
-    pub(super) fn from_pool(pool: &DescriptorPool, outlines: &[Outline]) -> Result<Self> {
-        let numbers = Numbers {
-            messages: pool
-                .all_messages()
-                .map(|message| message.full_name().into())
-                .zip(0..)
-                .collect(),
-            enums: pool
-                .all_enums()
-                .map(|symbols| symbols.full_name().into())
-                .zip(0..)
-                .collect(),
-        };
-        Ok(Self {
-            all: pool
-                .all_messages()
-                .map(|message| numbers.message(&message))
-                .collect::<Result<_>>()?,
-            enums: pool.all_enums().map(|symbols| enum_of(&symbols)).collect(),
-            written: numbers.written(outlines),
-            by_name: numbers.messages,
-        })
-    }
+/// How often a field comes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Label {
+    /// Unset, it has its default.
+    Implicit,
+    /// Unset, it is left out.
+    Optional,
+    Required,
+    Repeated,
+    Map,
 }
 
-fn enum_of(symbols: &EnumDescriptor) -> Enum {
-    let written = &symbols.enum_descriptor_proto().value;
-    let mut values: Vec<_> = written
-        .iter()
-        .map(|value| (value.number(), value.name().to_owned()))
-        .collect();
-    let default = values.first().map_or(0, |(number, _)| *number);
-    // Of several names for a number, the first counts.
-    values.sort_by_key(|(number, _)| *number);
-    values.dedup_by_key(|(number, _)| *number);
-    let is_closed = symbols.parent_file().syntax() == Syntax::Proto2;
-    Enum {
-        values,
-        default,
-        is_closed,
-        is_null: symbols.full_name() == "google.protobuf.NullValue",
-    }
+/// A field of a message, or an extension of it.
+#[derive(Debug)]
+pub struct Field {
+    pub name: Name,
+    pub number: u32,
+    pub kind: Kind,
+    pub label: Label,
+    pub oneof: Option<usize>,
 }
 
-impl Numbers {
-    fn written(&self, outlines: &[Outline]) -> Vec<Written> {
-        let written = |Outline(name, nested): &Outline| {
-            Some(Written {
-                root: Root(*self.messages.get(name)?),
-                nested: self.written(nested),
-            })
-        };
-        outlines.iter().filter_map(written).collect()
-    }
+/// A message, under its full name.
+#[derive(Debug)]
+pub struct Message {
+    pub name: String,
+    /// In the order of their numbers.
+    pub fields: Vec<Field>,
+    pub has_oneofs: bool,
+    pub well_known: Option<WellKnown>,
+    /// Why no body that holds this message can be read. It then has no fields.
+    pub flaw: Option<String>,
+}
 
-    fn kind(&self, kind: Described, is_group: bool) -> Kind {
-        match kind {
-            Described::Double => Kind::Double,
-            Described::Float => Kind::Float,
-            Described::Int32 => Kind::Int32,
-            Described::Int64 => Kind::Int64,
-            Described::Uint32 => Kind::Uint32,
-            Described::Uint64 => Kind::Uint64,
-            Described::Sint32 => Kind::Sint32,
-            Described::Sint64 => Kind::Sint64,
-            Described::Fixed32 => Kind::Fixed32,
-            Described::Fixed64 => Kind::Fixed64,
-            Described::Sfixed32 => Kind::Sfixed32,
-            Described::Sfixed64 => Kind::Sfixed64,
-            Described::Bool => Kind::Bool,
-            Described::String => Kind::String,
-            Described::Bytes => Kind::Bytes,
-            Described::Enum(symbols) => Kind::Enum(self.enums[symbols.full_name()]),
-            Described::Message(message) if is_group => {
-                Kind::Group(self.messages[message.full_name()])
-            }
-            Described::Message(message) => Kind::Message(self.messages[message.full_name()]),
+impl Message {
+    /// A message that has no fields yet.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            fields: Vec::new(),
+            has_oneofs: false,
+            well_known: None,
+            flaw: None,
         }
     }
+}
 
-    fn message(&self, message: &MessageDescriptor) -> Result<Message> {
-        let real_oneofs = message
-            .oneofs()
-            .filter(|oneof| oneof.fields().len() > 1)
-            .enumerate();
-        let oneofs: HashMap<_, _> = real_oneofs
-            .flat_map(|(place, oneof)| {
-                oneof
-                    .fields()
-                    .map(|field| (field.number(), place))
-                    .collect::<Vec<_>>()
-            })
-            .collect();
-        let own = message.fields().map(|field| Field {
-            name: Name::new(field.name()),
-            number: field.number(),
-            kind: self.kind(field.kind(), field.is_group()),
-            label: match field.cardinality() {
-                Cardinality::Repeated if field.is_map() && !field.is_group() => Label::Map,
-                Cardinality::Repeated => Label::Repeated,
-                Cardinality::Required => Label::Required,
-                Cardinality::Optional if field.supports_presence() => Label::Optional,
-                Cardinality::Optional => Label::Implicit,
-            },
-            oneof: oneofs.get(&field.number()).copied(),
-        });
-        let extensions = message.extensions().map(|field| Field {
-            name: Name::new(&format!("[{}]", field.full_name())),
-            number: field.number(),
-            kind: self.kind(field.kind(), field.is_group()),
-            label: if field.cardinality() == Cardinality::Repeated {
-                Label::Repeated
-            } else {
-                Label::Optional
-            },
-            oneof: None,
-        });
-        let mut fields: Vec<_> = own.chain(extensions).collect();
-        fields.sort_by_key(|field| field.number);
-        let is_key = |kind| {
-            !matches!(
-                kind,
-                Kind::Message(_) | Kind::Group(_) | Kind::Bytes | Kind::Float | Kind::Double
-            )
-        };
-        if message.is_map_entry()
-            && !matches!(&fields[..], [key, value] if is_key(key.kind) && value.number == 2)
+/// The names of an enum's numbers.
+#[derive(Debug)]
+pub struct Enum {
+    /// In the order of their numbers, each number once.
+    pub values: Vec<(i32, String)>,
+    pub default: i32,
+    /// In proto2, a number that has no name makes the field unknown.
+    pub is_closed: bool,
+    /// Whether it is `google.protobuf.NullValue`.
+    pub is_null: bool,
+}
+
+/// A message as it stands in the schema's own file, which is what a frame's path counts.
+#[derive(Debug)]
+pub struct Written {
+    pub root: Root,
+    pub nested: Vec<Written>,
+}
+
+/// A schema, with all that it imports.
+#[derive(Debug, Default)]
+pub struct Messages {
+    pub(super) all: Vec<Message>,
+    pub(super) enums: Vec<Enum>,
+    pub(super) by_name: HashMap<String, usize>,
+    pub(super) written: Vec<Written>,
+    /// Every message of the schema's own file, in the order of their names, as AWS Glue counts.
+    pub(super) by_alphabet: Vec<Root>,
+}
+
+/// The messages of `google.protobuf` that have a JSON form of their own.
+#[derive(Clone, Copy, Debug)]
+pub enum WellKnown {
+    Any,
+    Duration,
+    FieldMask,
+    Timestamp,
+    /// `Struct` and `ListValue`, which are their one field.
+    Container,
+    Value,
+    Wrapper,
+}
+
+impl WellKnown {
+    /// A schema can define these names itself, as Kafka Connect does. They count only if they
+    /// have the usual fields.
+    pub fn of(message: &Message) -> Option<Self> {
+        let name = message.name.strip_prefix("google.protobuf.")?;
+        let fields = &message.fields;
+        if !fields
+            .iter()
+            .zip(1..)
+            .all(|(it, number)| it.number == number)
         {
-            fail!(
-                "the schema marks {} as the entry of a map, but it is not a key and a value",
-                message.full_name()
-            );
+            return None;
         }
-        // prost-reflect has these files, and a second definition of a name does not link.
-        let well_known = WellKnown::named(message.full_name());
-        Ok(Message {
-            name: message.full_name().into(),
-            fields,
-            has_oneofs: !oneofs.is_empty(),
-            well_known,
+        let kinds: Vec<_> = fields.iter().map(|field| field.kind).collect();
+        Some(match (name, &kinds[..]) {
+            ("Any", [Kind::String, Kind::Bytes]) => Self::Any,
+            ("Duration", [Kind::Int64, Kind::Int32]) => Self::Duration,
+            ("Timestamp", [Kind::Int64, Kind::Int32]) => Self::Timestamp,
+            ("FieldMask", [Kind::String]) => Self::FieldMask,
+            ("Struct" | "ListValue", [Kind::Message(_)]) => Self::Container,
+            ("Value", [Kind::Enum(_), _, _, _, _, _]) => Self::Value,
+            ("DoubleValue", [Kind::Double])
+            | ("FloatValue", [Kind::Float])
+            | ("Int64Value", [Kind::Int64])
+            | ("UInt64Value", [Kind::Uint64])
+            | ("Int32Value", [Kind::Int32])
+            | ("UInt32Value", [Kind::Uint32])
+            | ("BoolValue", [Kind::Bool])
+            | ("StringValue", [Kind::String])
+            | ("BytesValue", [Kind::Bytes]) => Self::Wrapper,
+            _ => return None,
         })
     }
 }

@@ -2,54 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use super::Message;
 use super::read::{Run, Walk};
+use super::table::{Message, WellKnown};
 use super::wire::Content;
 use crate::decode::fault::{Result, fail};
 use crate::decode::input::utf8;
-use crate::decode::shape::Shape;
 use crate::decode::sink::{Instant, Name, Nest, Scalar, Sink, Unit, Zone};
 use crate::decode::text;
 
 const SECOND_NANOS: i32 = 1_000_000_000;
 /// The years 1 to 9999.
 const TIMESTAMP_SECONDS: RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
-
-#[derive(Clone, Copy, Debug)]
-pub enum WellKnown {
-    Any,
-    Duration,
-    FieldMask,
-    Timestamp,
-    /// `Struct` and `ListValue`, which are their one field.
-    Container,
-    Value,
-    Wrapper,
-}
-
-impl WellKnown {
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name.strip_prefix("google.protobuf.")? {
-            "Any" => Self::Any,
-            "Duration" => Self::Duration,
-            "FieldMask" => Self::FieldMask,
-            "Timestamp" => Self::Timestamp,
-            "Struct" | "ListValue" => Self::Container,
-            "Value" => Self::Value,
-            "DoubleValue" | "FloatValue" | "Int64Value" | "UInt64Value" | "Int32Value"
-            | "UInt32Value" | "BoolValue" | "StringValue" | "BytesValue" => Self::Wrapper,
-            _ => return None,
-        })
-    }
-
-    pub fn shape(self) -> Shape {
-        match self {
-            Self::Duration | Self::FieldMask => Shape::Text,
-            Self::Timestamp => Shape::Instant(Unit::Micros, Zone::Utc),
-            Self::Any | Self::Container | Self::Value | Self::Wrapper => Shape::Json,
-        }
-    }
-}
 
 /// The fewest digits that lose nothing.
 fn unit_of(nanos: u32) -> Unit {
@@ -90,7 +53,8 @@ impl<'a, S: Sink> Walk<'a, S> {
         all: Run,
     ) -> Result<()> {
         let [first, second] = self.pair(all.clone());
-        let (seconds, nanos) = (first.number as i64, second.number as i32);
+        let seconds = first.number as i64;
+        let nanos = second.number as i32;
         match kind {
             WellKnown::Container | WellKnown::Wrapper => self.field(&message.fields[0], all),
             WellKnown::Value if all.is_empty() => self.sink.scalar(Scalar::Null),
@@ -128,7 +92,9 @@ impl<'a, S: Sink> Walk<'a, S> {
             WellKnown::FieldMask => {
                 let mut paths = String::new();
                 for (number, seen) in self.seen[all].iter().enumerate() {
-                    paths.extend((number > 0).then_some(','));
+                    if number > 0 {
+                        paths.push(',');
+                    }
                     camel_case(utf8(seen.content.bytes)?, &mut paths);
                 }
                 self.sink.scalar(Scalar::Text(&paths))
@@ -143,7 +109,7 @@ impl<'a, S: Sink> Walk<'a, S> {
         }
     }
 
-    /// A message that the schema does not define stays bytes, so that the rest of the record is still read.
+    /// A message that the schema does not define stays bytes, so that the rest is still read.
     fn any(&mut self, url: &str, value: Content<'a>) -> Result<()> {
         self.sink.field(&Name::new("@type"))?;
         self.sink.scalar(Scalar::Text(url))?;
@@ -157,14 +123,14 @@ impl<'a, S: Sink> Walk<'a, S> {
                 let all = walk.cut(message, run)?;
                 walk.fields(message, all)
             }
-            Some(message) => walk
-                .sink
-                .field(&Name::new("value"))
-                .and_then(|()| walk.message(message, run)),
-            None => walk
-                .sink
-                .field(&Name::new("value"))
-                .and_then(|()| walk.sink.scalar(Scalar::Bytes(value.bytes))),
+            Some(message) => {
+                walk.sink.field(&Name::new("value"))?;
+                walk.message(message, run)
+            }
+            None => {
+                walk.sink.field(&Name::new("value"))?;
+                walk.sink.scalar(Scalar::Bytes(value.bytes))
+            }
         })
     }
 }

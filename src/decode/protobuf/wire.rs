@@ -1,6 +1,7 @@
-//! The fields of a body as they stand on the wire: a tag, which is a number and a wire type, then the content.
+//! The fields of a body as they stand on the wire. Each is a tag, which is a number and a wire
+//! type, and then the content.
 
-use super::Kind;
+use super::table::Kind;
 use crate::decode::fault::{Result, fail};
 use crate::decode::input::{Input, MOST_LEVELS};
 

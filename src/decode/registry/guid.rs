@@ -4,7 +4,7 @@ use base64::Engine;
 use md5::{Digest, Md5};
 use serde_json::Value;
 
-use super::Version;
+use super::replay::Version;
 use crate::decode::framing::Guid;
 
 const RULE_FIELDS: [&str; 11] = [
@@ -26,16 +26,23 @@ fn add(digest: &mut Md5, value: &Value) {
     match value {
         Value::String(text) => digest.update(text),
         Value::Bool(true) => digest.update([1]),
-        Value::Array(items) => items.iter().for_each(|item| add(digest, item)),
-        Value::Object(members) => members.iter().for_each(|(key, value)| {
-            digest.update(key);
-            add(digest, value);
-        }),
+        Value::Array(items) => {
+            for item in items {
+                add(digest, item);
+            }
+        }
+        Value::Object(members) => {
+            for (key, value) in members {
+                digest.update(key);
+                add(digest, value);
+            }
+        }
         _ => {}
     }
 }
 
 impl Version {
+    /// The guid by which a header names this schema.
     pub fn guid(&self) -> Guid {
         // Where metadata is encrypted, only the registry could compute it.
         let stored = self
@@ -53,19 +60,20 @@ impl Version {
         }
         if !self.metadata.is_null() {
             digest.update([1]);
-            ["tags", "properties", "sensitive"]
-                .iter()
-                .for_each(|part| add(&mut digest, &self.metadata[part]));
+            for part in ["tags", "properties", "sensitive"] {
+                add(&mut digest, &self.metadata[part]);
+            }
         }
         if !self.rule_set.is_null() {
             digest.update([1]);
             let lists = ["migrationRules", "domainRules", "encodingRules"]
                 .map(|list| self.rule_set[list].as_array());
             for rule in lists.into_iter().flatten().flatten() {
-                RULE_FIELDS
-                    .iter()
-                    .for_each(|field| add(&mut digest, &rule[field]));
+                for field in RULE_FIELDS {
+                    add(&mut digest, &rule[field]);
+                }
             }
+            add(&mut digest, &self.rule_set["enableAt"]);
         }
         Guid(digest.finalize().into())
     }

@@ -1,9 +1,10 @@
-//! What a Schema Registry would serve from its topic. A schema is compiled when a record first needs it.
+//! What a Schema Registry would serve from its topic. A schema is compiled when a record first
+//! needs it.
 
 mod guid;
 mod replay;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use replay::split_subject;
@@ -11,7 +12,9 @@ pub use replay::{Replay, Version};
 
 use super::fault::{Fault, Result, fail};
 use super::framing::{Guid, SchemaId, Side, Tag};
-use super::schema::{Format, Schema, Source};
+use super::schema::{Format, Schema};
+use super::source::Source;
+use super::tally::Tally;
 
 const MOST_REFERENCES_DEEP: usize = 100;
 
@@ -19,52 +22,81 @@ const MOST_REFERENCES_DEEP: usize = 100;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot(pub(super) usize);
 
+/// The versions that have one id, or one guid. Thousands of subjects can share it, and every record
+/// looks it up, so they are sorted out beforehand.
+#[derive(Debug, Default)]
+struct Holders {
+    /// The first in the usual context: the default one, or the one that the user named.
+    usual: Option<Slot>,
+    /// The first in each other context.
+    elsewhere: BTreeMap<String, Slot>,
+    /// By the name of a subject, its version in each context.
+    by_subject: HashMap<String, Vec<Slot>>,
+}
+
+/// The subjects and the schemas of one registry.
 #[derive(Debug)]
 pub struct Registry {
     /// In the order of subject and version.
     versions: Vec<Version>,
     compiled: Vec<OnceLock<Result<Schema>>>,
-    by_id: BTreeMap<SchemaId, Vec<Slot>>,
-    by_guid: OnceLock<BTreeMap<Guid, Vec<Slot>>>,
+    by_id: BTreeMap<SchemaId, Holders>,
+    by_guid: OnceLock<BTreeMap<Guid, Holders>>,
     erased: BTreeSet<SchemaId>,
     /// The only context to look in, if the user named one.
     context: Option<String>,
+    /// For keys and for values.
+    pub(super) tallies: [Tally; 2],
 }
 
-/// Whether this is the subject that serializers use for the topic unless they are told otherwise.
-fn is_subject_of(version: &Version, topic: Option<&str>, side: Side) -> bool {
-    let rest = topic.and_then(|topic| split_subject(&version.subject).1.strip_prefix(topic));
-    rest.and_then(|rest| rest.strip_prefix('-')) == Some(side.name())
+/// The subject that serializers use for a topic unless they are told otherwise.
+fn subject_of(topic: Option<&str>, side: Side) -> Option<String> {
+    Some(format!("{}-{}", topic?, side.name()))
 }
 
 impl Registry {
+    /// With a `context`, ids are taken only from that one.
     pub fn new(replay: Replay, context: Option<&str>) -> Self {
-        let versions: Vec<_> = replay
-            .subjects
-            .into_values()
-            .flat_map(BTreeMap::into_values)
-            .collect();
-        let context = context.map(|name| name.trim_matches(':').trim_start_matches('.').to_owned());
-        let mut by_id = BTreeMap::<_, Vec<_>>::new();
-        for (place, version) in versions.iter().enumerate() {
-            if context
-                .as_ref()
-                .is_none_or(|context| context == version.context())
-            {
-                by_id.entry(version.id).or_default().push(Slot(place));
-            }
-        }
-        let compiled = versions.iter().map(|_| OnceLock::new()).collect();
-        Self {
+        let subjects = replay.subjects.into_values();
+        let versions: Vec<_> = subjects.flat_map(BTreeMap::into_values).collect();
+        let mut registry = Self {
+            compiled: versions.iter().map(|_| OnceLock::new()).collect(),
             versions,
-            compiled,
-            by_id,
+            by_id: BTreeMap::new(),
             by_guid: OnceLock::new(),
             erased: replay.erased,
-            context,
+            context: context.map(|name| name.trim_matches(':').trim_start_matches('.').into()),
+            tallies: Default::default(),
+        };
+        let mut by_id = BTreeMap::new();
+        for (place, version) in registry.versions.iter().enumerate() {
+            if registry.context.is_none() || registry.is_usual(Slot(place)) {
+                registry.add_holder(by_id.entry(version.id).or_default(), Slot(place));
+            }
         }
+        registry.by_id = by_id;
+        registry
     }
 
+    fn is_usual(&self, slot: Slot) -> bool {
+        self.version(slot).context() == self.context.as_deref().unwrap_or_default()
+    }
+
+    fn add_holder(&self, holders: &mut Holders, slot: Slot) {
+        let (context, subject) = split_subject(&self.version(slot).subject);
+        if self.is_usual(slot) {
+            holders.usual.get_or_insert(slot);
+        } else {
+            holders.elsewhere.entry(context.into()).or_insert(slot);
+        }
+        holders
+            .by_subject
+            .entry(subject.into())
+            .or_default()
+            .push(slot);
+    }
+
+    /// Every version, in the order of subject and number.
     pub fn versions(&self) -> &[Version] {
         &self.versions
     }
@@ -73,65 +105,79 @@ impl Registry {
         &self.versions[slot.0]
     }
 
-    /// Whether any id can be found.
+    /// Whether no id can be found.
     pub fn is_empty(&self) -> bool {
         self.by_id.is_empty()
     }
 
+    /// The version that a record of this topic means by its tag.
     #[inline]
     pub(super) fn find(&self, tag: Tag, topic: Option<&str>, side: Side) -> Result<Slot> {
-        let is_own = |slot: &&Slot| is_subject_of(self.version(**slot), topic, side);
-        let is_usual =
-            |slot: &&Slot| self.context.is_some() || self.version(**slot).context().is_empty();
-        let slots = match tag {
+        let holders = match tag {
             Tag::Id(id) => self.by_id.get(&id),
             Tag::Guid(guid) => self.by_guid.get_or_init(|| self.guids()).get(&guid),
         };
-        let slots = match (slots.map(Vec::as_slice), tag) {
-            (None, Tag::Id(id)) if self.erased.contains(&id) => {
-                fail!("it was deleted from the registry for good")
+        let Some(holders) = holders else {
+            if matches!(tag, Tag::Id(id) if self.erased.contains(&id)) {
+                fail!("it was deleted from the registry for good");
             }
-            (None, _) => return Err(Fault::new("it is not in the schemas topic")),
-            (Some([only]), _) if is_usual(&only) => return Ok(*only),
-            (Some(slots), _) => slots,
+            return Err(Fault::new("it is not in the schemas topic"));
         };
-        // The registry's order: the topic's subject in the default context, then in another, then any subject of the default one.
-        if let Some(slot) = slots.iter().filter(is_own).find(is_usual) {
-            return Ok(*slot);
-        }
-        let mut own = slots.iter().filter(is_own);
-        match (own.next(), slots.iter().find(is_usual)) {
-            (Some(slot), _)
-                if own.all(|other| self.version(*other).text == self.version(*slot).text) =>
-            {
-                Ok(*slot)
-            }
-            (None, Some(slot)) => Ok(*slot),
-            // A guid stands for the same content everywhere.
-            _ if matches!(tag, Tag::Guid(_)) => Ok(slots[0]),
-            _ => {
-                let contexts: BTreeSet<_> = slots
-                    .iter()
-                    .map(|slot| format!(".{}", self.version(*slot).context()))
-                    .collect();
-                let contexts = Vec::from_iter(contexts).join(" or ");
-                fail!(
-                    "the topic's name does not tell which context it is from; give --schema-context {contexts}"
-                )
-            }
+        match holders.usual {
+            Some(slot) if holders.elsewhere.is_empty() => Ok(slot),
+            _ => self.find_among_contexts(holders, tag, subject_of(topic, side)),
         }
     }
 
-    fn guids(&self) -> BTreeMap<Guid, Vec<Slot>> {
-        let mut by_guid = BTreeMap::<_, Vec<_>>::new();
+    /// The registry's order is the topic's subject in the default context, then in another, and
+    /// then any subject of the default one.
+    fn find_among_contexts(
+        &self,
+        holders: &Holders,
+        tag: Tag,
+        subject: Option<String>,
+    ) -> Result<Slot> {
+        let own = subject.and_then(|subject| holders.by_subject.get(&subject));
+        let own = own.map_or(&[][..], Vec::as_slice);
+        if let Some(slot) = own.iter().find(|slot| self.is_usual(**slot)) {
+            return Ok(*slot);
+        }
+        let text = |slot: &Slot| &self.version(*slot).text;
+        match (own, holders.usual) {
+            ([first, others @ ..], _) if others.iter().all(|it| text(it) == text(first)) => {
+                return Ok(*first);
+            }
+            ([], Some(slot)) => return Ok(slot),
+            _ => {}
+        }
+        // A guid stands for the same content everywhere.
+        if let (Tag::Guid(_), Some(slot)) = (tag, holders.elsewhere.values().next()) {
+            return Ok(*slot);
+        }
+        let mut contexts: Vec<_> = holders
+            .elsewhere
+            .keys()
+            .map(|it| format!(".{it}"))
+            .collect();
+        if holders.usual.is_some() {
+            contexts.insert(0, ".".into());
+        }
+        fail!(
+            "the topic's name does not tell which context it is from; give --schema-context {}",
+            contexts.join(" or ")
+        )
+    }
+
+    fn guids(&self) -> BTreeMap<Guid, Holders> {
+        let mut by_guid = BTreeMap::new();
         for (place, version) in self.versions.iter().enumerate() {
-            by_guid.entry(version.guid()).or_default().push(Slot(place));
+            self.add_holder(by_guid.entry(version.guid()).or_default(), Slot(place));
         }
         by_guid
     }
 
-    /// Every version of the topic's own subject, in the contexts of `used`, or else in the usual one.
-    pub(super) fn kin(
+    /// Every version of the topic's own subject, in the contexts of `used`, or else the usual one.
+    pub(super) fn versions_of_topic(
         &self,
         used: impl Iterator<Item = Slot>,
         topic: Option<&str>,
@@ -141,13 +187,17 @@ impl Registry {
         if contexts.is_empty() {
             contexts.insert(self.context.as_deref().unwrap_or_default());
         }
-        let is_kin = |version: &Version| {
-            is_subject_of(version, topic, side) && contexts.contains(version.context())
+        let mut slots = Vec::new();
+        let Some(subject) = subject_of(topic, side) else {
+            return slots;
         };
-        (0..self.versions.len())
-            .map(Slot)
-            .filter(|slot| is_kin(self.version(*slot)))
-            .collect()
+        for context in contexts {
+            let subject = qualified(context, &subject);
+            let first = self.versions.partition_point(|it| it.subject < subject);
+            let end = self.versions.partition_point(|it| it.subject <= subject);
+            slots.extend((first..end).map(Slot));
+        }
+        slots
     }
 
     #[inline]
@@ -171,61 +221,67 @@ impl Registry {
                 "a rule encrypts or encodes its bodies, and what undoes that is not on the broker's disk"
             );
         }
-        let mut sources = Vec::new();
-        let gathered = self.gather(version, 0, &mut BTreeSet::new(), &mut sources);
-        // A JSON document can be read without what its schema refers to.
-        if format != Format::Json {
-            gathered?;
-        }
-        sources.push(Source {
+        let mut gathered = Gathered::default();
+        self.gather(version, 0, &mut gathered);
+        gathered.sources.push(Source {
             name: "",
             text: &version.text,
         });
-        Schema::compile(format, &sources)
+        // A reference that is lost may have been needed only for options, or for columns.
+        Schema::compile(format, &gathered.sources).map_err(|fault| gathered.lost.unwrap_or(fault))
     }
 
-    /// Adds what `parent` refers to, each after what it refers to itself. The first use of a name counts.
-    fn gather<'a>(
-        &'a self,
-        parent: &'a Version,
-        depth: usize,
-        names: &mut BTreeSet<&'a str>,
-        sources: &mut Vec<Source<'a>>,
-    ) -> Result<()> {
+    /// Adds what `parent` refers to, each after what it refers to itself.
+    fn gather<'a>(&'a self, parent: &'a Version, depth: usize, gathered: &mut Gathered<'a>) {
         if depth > MOST_REFERENCES_DEEP {
-            fail!("its references are more than {MOST_REFERENCES_DEEP} deep");
+            let cause = format!("its references are more than {MOST_REFERENCES_DEEP} deep");
+            gathered.lost.get_or_insert(Fault::new(cause));
+            return;
         }
         for reference in parent.references() {
-            if !names.insert(&reference.name) {
+            if !gathered.names.insert(&reference.name) {
                 continue;
             }
-            let (context, name) = split_subject(&reference.subject);
-            let context = if reference.subject.starts_with(":.") {
-                context
-            } else {
-                parent.context()
-            };
-            let subject = if context.is_empty() {
-                name.into()
-            } else {
-                format!(":.{context}:{name}")
-            };
+            let (mut context, name) = split_subject(&reference.subject);
+            if !reference.subject.starts_with(":.") {
+                context = parent.context();
+            }
+            let subject = qualified(context, name);
             let wanted = (subject.as_str(), reference.version);
             let Ok(place) = self
                 .versions
                 .binary_search_by_key(&wanted, |it| (it.subject.as_str(), it.version))
             else {
-                fail!(
+                gathered.lost.get_or_insert(Fault::new(format!(
                     "it refers to version {} of {subject}, which is not in the schemas topic",
                     reference.version
-                );
+                )));
+                continue;
             };
-            self.gather(&self.versions[place], depth + 1, names, sources)?;
-            sources.push(Source {
+            self.gather(&self.versions[place], depth + 1, gathered);
+            gathered.sources.push(Source {
                 name: &reference.name,
                 text: &self.versions[place].text,
             });
         }
-        Ok(())
+    }
+}
+
+/// What a schema refers to.
+#[derive(Default)]
+struct Gathered<'a> {
+    sources: Vec<Source<'a>>,
+    /// The first use of a name counts.
+    names: BTreeSet<&'a str>,
+    /// The first reference that could not be followed.
+    lost: Option<Fault>,
+}
+
+/// A subject's name with its context.
+fn qualified(context: &str, subject: &str) -> String {
+    if context.is_empty() {
+        subject.into()
+    } else {
+        format!(":.{context}:{subject}")
     }
 }

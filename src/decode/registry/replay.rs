@@ -1,11 +1,11 @@
 //! The records of `_schemas`, played in order. Keys and values are JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::decode::SchemaId;
+use crate::decode::framing::SchemaId;
 
 /// One version of a subject.
 #[derive(Debug, Deserialize)]
@@ -29,6 +29,7 @@ pub struct Version {
     pub(super) md5: Option<String>,
 }
 
+/// A version whose types a schema uses, and the name by which it does.
 #[derive(Debug, Deserialize, serde::Serialize)]
 pub struct Reference {
     pub name: String,
@@ -68,64 +69,100 @@ struct Key {
     version: Option<i32>,
 }
 
+/// The value of a `DELETE_SUBJECT`. Redpanda leaves out the version, and means all of them.
+#[derive(Deserialize)]
+struct Deletion {
+    version: Option<i32>,
+}
+
+/// The schema that an id stands for, and how many versions have it.
+struct Taken {
+    text: String,
+    versions: usize,
+}
+
+/// The state of a registry, so far.
 #[derive(Default)]
 pub struct Replay {
     pub(super) subjects: BTreeMap<String, BTreeMap<i32, Version>>,
     /// The ids of versions that were deleted for good.
     pub(super) erased: BTreeSet<SchemaId>,
+    /// By context and id.
+    taken: HashMap<(String, SchemaId), Taken>,
 }
 
 impl Replay {
     /// Fails for a record that no registry wrote. One of an unknown type is passed over.
     pub fn play(&mut self, key: Option<&[u8]>, value: Option<&[u8]>) -> serde_json::Result<()> {
-        #[derive(Deserialize)]
-        struct Deletion {
-            version: i32,
-        }
-        let Key {
-            keytype,
-            subject,
-            version,
-        } = serde_json::from_slice(key.unwrap_or_default())?;
-        let Some(subject) = subject else {
+        let key: Key = serde_json::from_slice(key.unwrap_or_default())?;
+        let Some(subject) = key.subject else {
             return Ok(());
         };
-        match (keytype.as_str(), version, value) {
-            ("SCHEMA", Some(number), Some(value)) => {
-                let version = serde_json::from_slice(value)?;
-                self.subjects.entry(subject.clone()).or_default().insert(
-                    number,
-                    Version {
-                        subject,
-                        version: number,
-                        ..version
-                    },
-                );
-            }
+        // Karapace writes an empty value where the others write a null.
+        let value = value.filter(|value| !value.is_empty());
+        match (key.keytype.as_str(), key.version, value) {
+            ("SCHEMA", Some(number), Some(value)) => self.add(Version {
+                subject,
+                version: number,
+                ..serde_json::from_slice(value)?
+            }),
             ("SCHEMA", Some(number), None) => {
-                let gone = self
-                    .subjects
-                    .get_mut(&subject)
-                    .and_then(|versions| versions.remove(&number));
-                self.erased.extend(gone.map(|version| version.id));
+                if let Some(id) = self.remove(&subject, number) {
+                    self.erased.insert(id);
+                }
             }
             ("DELETE_SUBJECT", _, Some(value)) => {
-                let Deletion { version } = serde_json::from_slice(value)?;
-                let versions = self
-                    .subjects
-                    .get_mut(&subject)
-                    .into_iter()
-                    .flat_map(|all| all.range_mut(..=version));
-                versions.for_each(|(_, version)| version.deleted = true);
+                let deletion: Deletion = serde_json::from_slice(value)?;
+                let last = deletion.version.unwrap_or(i32::MAX);
+                if let Some(versions) = self.subjects.get_mut(&subject) {
+                    for (_, version) in versions.range_mut(..=last) {
+                        version.deleted = true;
+                    }
+                }
             }
             ("CLEAR_SUBJECT", _, Some(_)) => {
-                self.subjects
-                    .get_mut(&subject)
-                    .into_iter()
-                    .for_each(|versions| versions.retain(|_, it| !it.deleted));
+                let versions = self.subjects.get(&subject).into_iter().flatten();
+                let deleted = versions.filter(|(_, version)| version.deleted);
+                let numbers: Vec<_> = deleted.map(|(number, _)| *number).collect();
+                for number in numbers {
+                    self.remove(&subject, number);
+                }
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// Two registries that both took themselves for the leader can give one id to two schemas.
+    /// Confluent's then keeps the first, and ignores the record of the second.
+    fn add(&mut self, version: Version) {
+        let id = (version.context().to_owned(), version.id);
+        if self
+            .taken
+            .get(&id)
+            .is_some_and(|it| it.text != version.text)
+        {
+            return;
+        }
+        self.remove(&version.subject, version.version);
+        let taken = self.taken.entry(id).or_insert_with(|| Taken {
+            text: version.text.clone(),
+            versions: 0,
+        });
+        taken.versions += 1;
+        let versions = self.subjects.entry(version.subject.clone()).or_default();
+        versions.insert(version.version, version);
+    }
+
+    /// Gives the id of the version, if there was one.
+    fn remove(&mut self, subject: &str, number: i32) -> Option<SchemaId> {
+        let gone = self.subjects.get_mut(subject)?.remove(&number)?;
+        let id = (gone.context().to_owned(), gone.id);
+        let taken = self.taken.get_mut(&id).expect("each version is counted");
+        taken.versions -= 1;
+        if taken.versions == 0 {
+            self.taken.remove(&id);
+        }
+        Some(gone.id)
     }
 }

@@ -13,6 +13,8 @@ pub type Level = i16;
 pub const INT_DIGITS: u32 = 9;
 pub const LONG_DIGITS: u32 = 18;
 
+const LENGTH_BYTES: usize = 4;
+
 /// Of the vectors of values, each shape uses one.
 #[derive(Default)]
 pub struct Column {
@@ -27,18 +29,23 @@ pub struct Column {
     pub longs: Vec<i64>,
     pub floats: Vec<f32>,
     pub doubles: Vec<f64>,
+    /// Decimals that are too wide for `longs`.
+    pub wide_decimals: Vec<i128>,
+    /// Text and bytes as a page has them: each value after its length, in 4 bytes.
     pub bytes: Vec<u8>,
     /// Where each value ends in `bytes`.
     pub ends: Vec<usize>,
-    rows: usize,
+    pub rows: usize,
 }
 
+/// The fault of a value that its column cannot hold.
 #[cold]
 pub fn misfit() -> Fault {
     Fault::new("a value does not fit the type that its schema gives to its column")
 }
 
 impl Column {
+    /// An empty column.
     pub fn new(shape: Shape, defined: Level, is_repeated: bool) -> Self {
         Self {
             shape,
@@ -48,6 +55,7 @@ impl Column {
         }
     }
 
+    /// Adds the levels of a value, or of a null.
     #[inline(always)]
     pub fn levels(&mut self, definition: Level, repetition: Level) {
         self.definitions.push(definition);
@@ -57,13 +65,34 @@ impl Column {
         self.rows += usize::from(repetition == 0);
     }
 
-    /// Makes a value of what was appended to `bytes`.
+    /// Starts a value whose content will be appended to `bytes`.
     #[inline(always)]
+    pub fn start_bytes(&mut self) {
+        self.bytes.extend_from_slice(&[0; LENGTH_BYTES]);
+    }
+
+    /// Makes a value of what was appended since [`Self::start_bytes`].
     pub fn end_bytes(&mut self, repetition: Level) {
+        let start = self.start_of(self.ends.len());
+        let len = (self.bytes.len() - start - LENGTH_BYTES) as u32;
+        self.bytes[start..start + LENGTH_BYTES].copy_from_slice(&len.to_le_bytes());
         self.ends.push(self.bytes.len());
         self.levels(self.defined, repetition);
     }
 
+    /// Where the value of this number starts in `bytes`, with its length.
+    #[inline(always)]
+    pub fn start_of(&self, number: usize) -> usize {
+        number.checked_sub(1).map_or(0, |before| self.ends[before])
+    }
+
+    /// The text or the bytes of the value of this number.
+    #[inline(always)]
+    pub fn value(&self, number: usize) -> &[u8] {
+        &self.bytes[self.start_of(number) + LENGTH_BYTES..self.ends[number]]
+    }
+
+    /// Adds a value that is not null.
     #[inline(always)]
     pub fn push(&mut self, value: Scalar, repetition: Level) -> Result<(), Fault> {
         match (&self.shape, value) {
@@ -81,6 +110,7 @@ impl Column {
                 self.longs
                     .push(instant.count(*unit).try_into().map_err(|_| misfit())?);
             }
+            (Shape::Text | Shape::Json, _) => return self.push_spelled(value, repetition),
             _ => self.push_rare(value)?,
         }
         self.levels(self.defined, repetition);
@@ -89,8 +119,21 @@ impl Column {
 
     #[inline(always)]
     fn push_bytes(&mut self, bytes: &[u8]) {
+        self.bytes
+            .extend_from_slice(&(bytes.len() as u32).to_le_bytes());
         self.bytes.extend_from_slice(bytes);
         self.ends.push(self.bytes.len());
+    }
+
+    fn push_spelled(&mut self, value: Scalar, repetition: Level) -> Result<(), Fault> {
+        self.start_bytes();
+        if self.shape == Shape::Json {
+            Json(&mut self.bytes).scalar(value)?;
+        } else {
+            text::put(value, &mut self.bytes);
+        }
+        self.end_bytes(repetition);
+        Ok(())
     }
 
     fn push_rare(&mut self, value: Scalar) -> Result<(), Fault> {
@@ -98,29 +141,20 @@ impl Column {
             (Shape::Unsigned, Scalar::QuotedUnsigned(number)) => self.longs.push(number as i64),
             (Shape::Float, Scalar::Float(number)) => self.floats.push(number),
             (Shape::Double, Scalar::Float(number)) => self.doubles.push(number.into()),
-            (Shape::Double, Scalar::Integer(number)) => self.doubles.push(number as f64),
+            (Shape::Double, Scalar::Integer(number) | Scalar::QuotedInteger(number)) => {
+                self.doubles.push(number as f64);
+            }
+            (Shape::Double, Scalar::QuotedUnsigned(number)) => self.doubles.push(number as f64),
             (Shape::Date, Scalar::Date(days)) => self.ints.push(days),
-            (&Shape::Decimal { precision, scale }, Scalar::Decimal { digits, scale: own }) => {
-                let factor = scale.checked_sub(own).map(|more| 10_i128.pow(more));
-                let number = text::unscaled(digits)
-                    .zip(factor)
-                    .and_then(|(number, factor)| number.checked_mul(factor));
-                match number
-                    .filter(|number| number.unsigned_abs() < 10_u128.pow(precision))
-                    .ok_or_else(misfit)?
-                {
-                    number if precision <= INT_DIGITS => self.ints.push(number as i32),
-                    number if precision <= LONG_DIGITS => self.longs.push(number as i64),
-                    number => self.push_bytes(&number.to_be_bytes()),
+            (&Shape::Decimal { precision, scale }, _) => {
+                let number = text::as_decimal(value, precision, scale).ok_or_else(misfit)?;
+                if precision <= INT_DIGITS {
+                    self.ints.push(number as i32);
+                } else if precision <= LONG_DIGITS {
+                    self.longs.push(number as i64);
+                } else {
+                    self.wide_decimals.push(number);
                 }
-            }
-            (Shape::Text, _) => {
-                text::put(value, &mut self.bytes);
-                self.push_bytes(&[]);
-            }
-            (Shape::Json, _) => {
-                Json(&mut self.bytes).scalar(value)?;
-                self.push_bytes(&[]);
             }
             _ => return Err(misfit()),
         }
@@ -129,14 +163,11 @@ impl Column {
 
     /// Whether two of the last `count` values are equal.
     pub fn has_twins(&self, count: usize) -> bool {
-        let Some(first) = self.ends.len().checked_sub(count).filter(|_| count > 1) else {
+        if count < 2 || self.ends.len() < count {
             return false;
-        };
-        let value = |place: usize| {
-            &self.bytes
-                [place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]]
-        };
-        let mut values: Vec<_> = (first..self.ends.len()).map(value).collect();
+        }
+        let first = self.ends.len() - count;
+        let mut values: Vec<_> = (first..self.ends.len()).map(|it| self.value(it)).collect();
         values.sort_unstable();
         values.windows(2).any(|pair| pair[0] == pair[1])
     }
@@ -145,14 +176,20 @@ impl Column {
     pub fn keep_rows(&mut self, rows: usize) {
         while self.rows > rows {
             if self.definitions.pop() == Some(self.defined) {
-                let _ = (self.bools.pop(), self.ints.pop(), self.longs.pop());
-                let _ = (self.floats.pop(), self.doubles.pop(), self.ends.pop());
+                self.bools.pop();
+                self.ints.pop();
+                self.longs.pop();
+                self.floats.pop();
+                self.doubles.pop();
+                self.wide_decimals.pop();
+                self.ends.pop();
             }
             self.rows -= usize::from(self.repetitions.pop().unwrap_or(0) == 0);
         }
         self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
     }
 
+    /// About how much memory it takes.
     pub fn held_bytes(&self) -> usize {
         self.bytes.len() + 12 * self.definitions.len()
     }
@@ -167,6 +204,7 @@ impl Column {
         self.longs.clear();
         self.floats.clear();
         self.doubles.clear();
+        self.wide_decimals.clear();
         self.bytes.clear();
         self.ends.clear();
     }

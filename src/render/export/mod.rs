@@ -1,14 +1,19 @@
 //! Records as the files of a table.
 
 #[cfg(feature = "parquet")]
+mod byte_pages;
+#[cfg(feature = "parquet")]
+mod chunk;
+#[cfg(feature = "parquet")]
 mod column;
 pub mod csv;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 #[cfg(feature = "parquet")]
+mod parquet_types;
+#[cfg(feature = "parquet")]
 mod shredder;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -16,34 +21,9 @@ use serde_json::json;
 use super::Report;
 use super::json::{Place, line, path};
 use super::words::{bytes, counted};
-use crate::decode::{Failure, Lens};
 use crate::log::outcomes::Outcome;
-use crate::query::rows::Rows;
-use crate::types::{Offset, TopicPartition};
-
-/// The columns that a topic has besides those that all have.
-#[derive(Clone)]
-pub struct Extras<'a> {
-    pub decoded: Vec<Lens<'a>>,
-    /// Whether records of aborted and open transactions can be among the rows.
-    pub has_transactions: bool,
-}
-
-/// A file format. Pieces are encoded on any thread, and then appended in turn.
-pub trait Table: Sync {
-    const EXTENSION: &str;
-    type Piece: Send;
-    type File<W: Write + Send>;
-
-    fn encode(
-        &self,
-        rows: Rows,
-        failed: &mut dyn FnMut(Offset, Failure),
-    ) -> io::Result<Self::Piece>;
-    fn start<W: Write + Send>(&self, out: W) -> io::Result<Self::File<W>>;
-    fn append<W: Write + Send>(file: &mut Self::File<W>, piece: Self::Piece) -> io::Result<()>;
-    fn finish<W: Write + Send>(file: Self::File<W>) -> io::Result<W>;
-}
+use crate::query::export::Exported;
+use crate::types::TopicPartition;
 
 fn transaction(outcome: Outcome) -> Option<&'static str> {
     match outcome {
@@ -58,28 +38,15 @@ pub fn hive_dir(name: Option<&TopicPartition>) -> PathBuf {
     let Some(name) = name else {
         return "topic=__HIVE_DEFAULT_PARTITION__/partition=__HIVE_DEFAULT_PARTITION__".into();
     };
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    let topic = name.topic.bytes().map(|byte| {
-        if is_plain(byte) {
-            char::from(byte).into()
+    let mut topic = String::new();
+    for byte in name.topic.bytes() {
+        if byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
+            topic.push(byte.into());
         } else {
-            format!("%{byte:02X}")
+            topic += &format!("%{byte:02X}");
         }
-    });
-    format!(
-        "topic={}/partition={}",
-        topic.collect::<String>(),
-        name.partition
-    )
-    .into()
-}
-
-/// A file that was written.
-pub struct Exported {
-    pub name: Option<TopicPartition>,
-    pub file: PathBuf,
-    pub records: u64,
-    pub bytes: u64,
+    }
+    format!("topic={topic}/partition={}", name.partition).into()
 }
 
 impl Report for Exported {
@@ -106,6 +73,7 @@ impl Report for Exported {
     }
 }
 
+/// The last line of an export.
 pub struct Summary<'a> {
     pub dir: &'a Path,
     pub files: &'a [Exported],
@@ -127,8 +95,13 @@ impl Report for Summary<'_> {
     fn json(&self) -> serde_json::Value {
         let (records, bytes) = self.totals();
         json!({
-            "type": "summary", "dir": path(self.dir), "files": self.files.len(), "records": records, "bytes": bytes,
-            "undecoded": self.undecoded, "complete": self.is_complete,
+            "type": "summary",
+            "dir": path(self.dir),
+            "files": self.files.len(),
+            "records": records,
+            "bytes": bytes,
+            "undecoded": self.undecoded,
+            "complete": self.is_complete,
         })
     }
 
@@ -137,7 +110,8 @@ impl Report for Summary<'_> {
     }
 
     fn text(&self) -> String {
-        let ((records, size), files) = (self.totals(), counted(self.files.len(), "file"));
+        let (records, size) = self.totals();
+        let files = counted(self.files.len(), "file");
         let gaps = if self.is_complete {
             ""
         } else {

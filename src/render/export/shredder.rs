@@ -9,17 +9,42 @@ use super::column::{Column, Level, misfit};
 use crate::decode::Fault;
 use crate::decode::json::Json;
 use crate::decode::shape::Shape;
-use crate::decode::sink::{Name, Nest, Scalar, Sink};
+use crate::decode::sink::{Instant, Name, Nest, Scalar, Sink};
+use crate::decode::text;
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
 /// Each item of a list has a null in every column that it lacks, which costs the body nothing.
 const MOST_NULLS_IN_A_VALUE: usize = 8 << 20;
 
+/// Whether engines can read the time. They count microseconds in 64 bits, and one time beyond that
+/// fails a whole query. Postgres's "infinity", in milliseconds, is such a time.
+#[inline]
+pub fn is_readable_time(time: Instant) -> bool {
+    (-9_223_372_022_400..9_223_372_036_854).contains(&time.seconds)
+}
+
+/// Says why a time was left out.
+#[cold]
+pub fn unreadable_time(time: Instant) -> Fault {
+    let time = text::string(Scalar::Instant(time));
+    Fault::new(format!(
+        "readers of Parquet cannot hold the time {time}, so it is null"
+    ))
+}
+
+/// A field of a struct.
+struct Member {
+    name: Box<str>,
+    node: usize,
+    /// The serial of the last [`Name`] that had this text.
+    known_serial: u64,
+}
+
 enum Kind {
     Leaf,
     Struct {
-        fields: Vec<(Box<str>, usize)>,
+        fields: Vec<Member>,
         places: HashMap<Box<str>, usize>,
     },
     List {
@@ -65,21 +90,24 @@ pub struct Shredder {
     json_depth: usize,
     serial: u64,
     nulls: usize,
+    /// Why a field of the last row is null, though the rest of the row is there.
+    pub left_out: Option<Fault>,
 }
 
 impl Shredder {
+    /// Empty columns for a settled shape.
     pub fn new(shape: &Shape) -> Self {
-        let (nodes, columns, open) = Default::default();
         let mut shredder = Self {
-            nodes,
-            columns,
-            open,
+            nodes: Vec::new(),
+            columns: Vec::new(),
+            open: Vec::new(),
             rows: 0,
             at: 0,
             repetition: 0,
             json_depth: 0,
             serial: 0,
             nulls: 0,
+            left_out: None,
         };
         shredder.at = shredder.add(shape, 1, 0);
         shredder
@@ -88,21 +116,18 @@ impl Shredder {
     fn add(&mut self, shape: &Shape, defined: Level, repeated: Level) -> usize {
         let first = self.columns.len();
         let kind = match shape {
-            Shape::Struct(fields) => {
-                let fields: Vec<(Box<str>, _)> = fields
-                    .iter()
-                    .map(|(name, shape)| {
-                        (name.as_str().into(), self.add(shape, defined + 1, repeated))
-                    })
-                    .collect();
-                Kind::Struct {
-                    places: fields
-                        .iter()
-                        .map(|(name, _)| name.clone())
-                        .zip(0..)
-                        .collect(),
-                    fields,
+            Shape::Struct(shapes) => {
+                let mut fields = Vec::new();
+                let mut places = HashMap::new();
+                for (name, shape) in shapes {
+                    places.insert(name.as_str().into(), fields.len());
+                    fields.push(Member {
+                        name: name.as_str().into(),
+                        node: self.add(shape, defined + 1, repeated),
+                        known_serial: 0,
+                    });
                 }
+                Kind::Struct { fields, places }
             }
             Shape::List(item) => Kind::List {
                 item: self.add(item, defined + 2, repeated + 1),
@@ -133,11 +158,14 @@ impl Shredder {
         &mut self,
         tell: impl FnOnce(&mut Self) -> Option<std::result::Result<T, E>>,
     ) -> Option<std::result::Result<T, E>> {
-        (self.at, self.repetition, self.nulls) = (self.nodes.len() - 1, 0, 0);
+        self.at = self.nodes.len() - 1;
+        self.repetition = 0;
+        self.nulls = 0;
         let told = tell(self);
         if !matches!(told, Some(Ok(_))) {
             self.open.clear();
             self.json_depth = 0;
+            self.left_out = None;
             for column in &mut self.columns {
                 column.keep_rows(self.rows);
                 column.levels(0, 0);
@@ -147,19 +175,52 @@ impl Shredder {
         told
     }
 
+    /// Adds a row to a field that is one column, of this very type.
+    #[inline(always)]
+    pub fn flat_row(&mut self, value: Option<Scalar>) {
+        let column = &mut self.columns[0];
+        match value {
+            Some(value) => column.push(value, 0).expect("the column has this type"),
+            None => column.levels(0, 0),
+        }
+        self.rows += 1;
+    }
+
+    /// Adds a row that is null.
+    #[inline]
+    pub fn null_row(&mut self) {
+        self.row_without_values(0);
+    }
+
+    /// Adds a row that is an empty list.
+    #[inline]
+    pub fn empty_row(&mut self) {
+        self.row_without_values(1);
+    }
+
+    #[inline]
+    fn row_without_values(&mut self, definition: Level) {
+        for column in &mut self.columns {
+            column.levels(definition, 0);
+        }
+        self.rows += 1;
+    }
+
     /// Starts a new row group.
     pub fn clear(&mut self) {
         self.rows = 0;
-        self.columns.iter_mut().for_each(Column::clear);
+        for column in &mut self.columns {
+            column.clear();
+        }
     }
 
     /// Says in all of a node's columns that nothing is there below this definition level.
     #[inline]
     fn absent(&mut self, node: usize, definition: Level, repetition: Level) -> Result {
         let columns = &mut self.columns[self.nodes[node].columns.clone()];
-        columns
-            .iter_mut()
-            .for_each(|column| column.levels(definition, repetition));
+        for column in columns.iter_mut() {
+            column.levels(definition, repetition);
+        }
         self.nulls += columns.len();
         if self.nulls > MOST_NULLS_IN_A_VALUE {
             return Err(Fault::new(format!(
@@ -179,24 +240,65 @@ impl Shredder {
         Json(&mut self.column().bytes)
     }
 
+    /// Moves to a field of the open struct, and gives whether it has one of this name. `serial` is
+    /// that of the [`Name`], if there is one.
     #[inline(always)]
-    fn enter_field(&mut self, name: &str) -> Result<bool> {
+    fn enter_field(&mut self, name: &str, serial: Option<u64>) -> Result<bool> {
         let open = self.open.last_mut().ok_or_else(misfit)?;
-        let Kind::Struct { fields, places } = &self.nodes[open.node].kind else {
+        let Kind::Struct { fields, places } = &mut self.nodes[open.node].kind else {
             return Err(misfit());
         };
-        let likely = Some(open.next_place).filter(|place| {
-            fields
-                .get(*place)
-                .is_some_and(|(known, _)| **known == *name)
-        });
-        let Some(place) = likely.or_else(|| places.get(name).copied()) else {
-            return Ok(false);
-        };
-        (self.at, self.repetition) = (fields[place].1, open.repetition);
-        (open.next_place, open.count) = (place + 1, open.count + 1);
+        let mut place = open.next_place;
+        let likely = fields.get(place);
+        if !likely.is_some_and(|it| Some(it.known_serial) == serial) {
+            if !likely.is_some_and(|it| *it.name == *name) {
+                let Some(found) = places.get(name) else {
+                    return Ok(false);
+                };
+                place = *found;
+            }
+            fields[place].known_serial = serial.unwrap_or(0);
+        }
+        self.at = fields[place].node;
+        self.repetition = open.repetition;
+        open.next_place = place + 1;
+        open.count += 1;
         self.nodes[self.at].seen_in = open.serial;
         Ok(true)
+    }
+
+    /// Makes a null of a time that engines cannot read, unless its column is text.
+    #[cold]
+    fn leave_out_time(&mut self, time: Instant) -> Result {
+        let repetition = self.repetition;
+        if !matches!(self.column().shape, Shape::Instant(..)) {
+            return self.column().push(Scalar::Instant(time), repetition);
+        }
+        let mut fault = unreadable_time(time);
+        for open in self.open.iter().rev() {
+            if let Kind::Struct { fields, .. } = &self.nodes[open.node].kind {
+                fault = fault.within(&fields[open.next_place - 1].name);
+            }
+        }
+        self.left_out.get_or_insert(fault);
+        self.absent(self.at, self.nodes[self.at].defined - 1, repetition)
+    }
+
+    /// Adds a null for each field that the struct which ends was not told.
+    fn fill_lacking_fields(&mut self, open: &Open) -> Result {
+        let defined = self.nodes[open.node].defined;
+        for place in 0.. {
+            let Kind::Struct { fields, .. } = &self.nodes[open.node].kind else {
+                break;
+            };
+            let Some(&Member { node, .. }) = fields.get(place) else {
+                break;
+            };
+            if self.nodes[node].seen_in != open.serial {
+                self.absent(node, defined, open.repetition)?;
+            }
+        }
+        Ok(())
     }
 
     /// Starts the next item of the open list or map, and gives its kind.
@@ -213,65 +315,79 @@ impl Shredder {
         Ok(&node.kind)
     }
 
-    /// A document is parsed only as deep as its columns go. Members that have no column are passed over.
+    /// A document is parsed only as deep as its columns go. Members without one are passed over.
     fn document_into_columns(&mut self, json: &str) -> Result {
-        fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T> {
-            serde_json::from_str(json).map_err(|_| misfit())
-        }
-        let nest = match self.nodes[self.at].kind {
-            Kind::Struct { .. } => Nest::Struct,
-            Kind::List { .. } => Nest::List,
-            Kind::Map { .. } => Nest::Map,
-            Kind::Leaf => {
-                // JSON Schema takes 1.0 for an integer.
-                let whole = || {
-                    parse(json)
-                        .ok()
-                        .filter(|it: &f64| it.fract() == 0.0 && it.abs() < 9e15)
-                        .map(|it| it as i64)
-                };
-                return match self.column().shape {
-                    Shape::Bool => self.scalar(Scalar::Bool(parse(json)?)),
-                    Shape::Long => self.scalar(Scalar::Integer(
-                        json.parse().ok().or_else(whole).ok_or_else(misfit)?,
-                    )),
-                    Shape::Double => {
-                        self.scalar(Scalar::Double(json.parse().map_err(|_| misfit())?))
-                    }
-                    Shape::Text => self.scalar(Scalar::Text(&parse::<String>(json)?)),
-                    _ => Err(misfit()),
-                };
-            }
-        };
-        self.open(nest)?;
-        if nest == Nest::List {
-            for item in parse::<Vec<&RawValue>>(json)? {
-                self.item()?;
-                self.document(item.get())?;
-            }
-        } else {
-            for (name, value) in parse::<BTreeMap<String, &RawValue>>(json)? {
-                if if nest == Nest::Map {
-                    self.key(Scalar::Text(&name)).map(|()| true)?
-                } else {
-                    self.enter_field(&name)?
-                } {
-                    self.document(value.get())
-                        .map_err(|fault| fault.within(&name))?;
+        match self.nodes[self.at].kind {
+            Kind::Leaf => self.document_into_leaf(json),
+            Kind::List { .. } => {
+                self.open(Nest::List)?;
+                for item in parse::<Vec<&RawValue>>(json)? {
+                    self.item()?;
+                    self.document(item.get())?;
                 }
+                self.close(Nest::List)
             }
+            Kind::Struct { .. } => self.members_into_columns(json, Nest::Struct),
+            Kind::Map { .. } => self.members_into_columns(json, Nest::Map),
+        }
+    }
+
+    fn members_into_columns(&mut self, json: &str, nest: Nest) -> Result {
+        self.open(nest)?;
+        for (name, value) in parse::<BTreeMap<String, &RawValue>>(json)? {
+            if nest == Nest::Map {
+                self.key(Scalar::Text(&name))?;
+            } else if !self.enter_field(&name, None)? {
+                continue;
+            }
+            self.document(value.get())
+                .map_err(|fault| fault.within(&name))?;
         }
         self.close(nest)
     }
+
+    fn document_into_leaf(&mut self, json: &str) -> Result {
+        match self.column().shape {
+            Shape::Bool => self.scalar(Scalar::Bool(parse(json)?)),
+            Shape::Long | Shape::Decimal { .. } => self.scalar(Scalar::Integer(integer(json)?)),
+            Shape::Double => self.scalar(Scalar::Double(json.parse().map_err(|_| misfit())?)),
+            Shape::Text if json.starts_with(['"', '[', '{']) => {
+                self.scalar(Scalar::Text(&parse::<String>(json)?))
+            }
+            // A number is in a column of text where another topic has text there.
+            Shape::Text => self.scalar(Scalar::Text(json)),
+            _ => Err(misfit()),
+        }
+    }
+}
+
+fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T> {
+    serde_json::from_str(json).map_err(|_| misfit())
+}
+
+/// JSON Schema takes 1.0 for an integer.
+fn integer(json: &str) -> Result<i64> {
+    if let Ok(number) = json.parse() {
+        return Ok(number);
+    }
+    let number: f64 = parse(json)?;
+    if number.fract() != 0.0 || number.abs() >= 9e15 {
+        return Err(misfit());
+    }
+    Ok(number as i64)
 }
 
 impl Sink for Shredder {
     #[inline(always)]
     fn scalar(&mut self, value: Scalar) -> Result {
-        let (node, repetition) = (&self.nodes[self.at], self.repetition);
+        let node = &self.nodes[self.at];
+        let repetition = self.repetition;
         match (value, &node.kind) {
             _ if self.json_depth > 0 => scalar_as_json(self, value),
             (Scalar::Null, _) => self.absent(self.at, node.defined - 1, repetition),
+            (Scalar::Instant(time), Kind::Leaf) if !is_readable_time(time) => {
+                self.leave_out_time(time)
+            }
             (_, Kind::Leaf) => self.column().push(value, repetition),
             _ => Err(misfit()),
         }
@@ -285,9 +401,10 @@ impl Sink for Shredder {
             return self.document_into_columns(json);
         }
         let repetition = self.repetition;
-        self.json()
-            .document(json)
-            .map(|()| self.column().end_bytes(repetition))
+        self.column().start_bytes();
+        self.json().document(json)?;
+        self.column().end_bytes(repetition);
+        Ok(())
     }
 
     #[inline]
@@ -309,6 +426,9 @@ impl Sink for Shredder {
             (Kind::Leaf, _)
                 if self.columns[self.nodes[self.at].columns.start].shape == Shape::Json =>
             {
+                if self.json_depth == 0 {
+                    self.column().start_bytes();
+                }
                 self.json_depth += 1;
                 self.json().open(nest)
             }
@@ -321,7 +441,7 @@ impl Sink for Shredder {
         if self.json_depth > 0 {
             return self.json().field(name);
         }
-        if self.enter_field(&name.text)? {
+        if self.enter_field(&name.text, Some(name.serial))? {
             Ok(())
         } else {
             Err(misfit())
@@ -356,8 +476,8 @@ impl Sink for Shredder {
         if self.json_depth > 0 {
             self.json_depth -= 1;
             self.json().close(nest)?;
-            let (is_whole, repetition) = (self.json_depth == 0, self.repetition);
-            if is_whole {
+            if self.json_depth == 0 {
+                let repetition = self.repetition;
                 self.column().end_bytes(repetition);
             }
             return Ok(());
@@ -367,14 +487,7 @@ impl Sink for Shredder {
         let defined = *defined;
         match kind {
             Kind::Struct { fields, .. } if open.count < fields.len() => {
-                let lacking = fields
-                    .iter()
-                    .map(|(_, node)| *node)
-                    .filter(|node| self.nodes[*node].seen_in != open.serial);
-                lacking
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .try_for_each(|node| self.absent(node, defined, open.repetition))
+                self.fill_lacking_fields(&open)
             }
             Kind::List { .. } | Kind::Map { .. } if open.count == 0 => {
                 self.absent(open.node, defined, open.repetition)

@@ -1,8 +1,7 @@
 //! How Java and Jackson print strings, numbers and JSON.
 
 use crate::internal_topics::Value;
-use crate::render::buffer::{Base64, Piece, all_bytes, put};
-use crate::render::decoder::put_all;
+use crate::render::buffer::{Base64, Piece, all_bytes, put, put_all};
 
 /// Bytes through `new String(bytes, UTF_8)`.
 pub struct JavaString<'a>(pub &'a [u8]);

@@ -143,3 +143,71 @@ fn a_schema_file_is_read_as_people_save_it() {
             .contains("--value-schema FILE")
     );
 }
+
+#[test]
+fn connects_decimals_are_read_whatever_their_scale() {
+    let connect = "org.apache.kafka.connect.data.Decimal";
+    let stated = |scale: i32| json!({ "type": "bytes", "logicalType": "decimal", "precision": 3, "scale": scale });
+    let old = json!({
+        "type": "bytes", "connect.name": connect, "connect.parameters": { "scale": "1" }
+    });
+    for (schema, want) in [(stated(-2), "12300"), (stated(5), "0.00123"), (old, "12.3")] {
+        assert_eq!(decoded(&schema.to_string(), &[123]), want);
+    }
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_does_not_cost_the_record() {
+    let map = r#"{"type":"map","values":"string"}"#;
+    assert_eq!(
+        decoded(map, b"\x02\x02\xff\x08caf\xe9\0"),
+        json!({ "\u{fffd}": "caf\u{fffd}" })
+    );
+    let document = Disk::with("JSON", &["{}"], &[framed(1, b"[\"caf\xe9\"]")]);
+    assert_eq!(document.decoded(), [json!(["caf\u{fffd}"])]);
+}
+
+#[test]
+fn a_union_tells_its_branch_at_any_depth() {
+    let record = |name: &str| json!({ "type": "record", "name": name, "fields": [] });
+    let events = json!({ "type": "array", "items": ["null", "a.Created", record("a.Deleted")] });
+    let fields = json!([
+        { "name": "note", "type": ["null", "int"] },
+        { "name": "events", "type": events },
+    ]);
+    let batch = json!({ "type": "record", "name": "a.Batch", "fields": fields });
+    let schema = json!([record("a.Created"), batch]).to_string();
+    let bodies = [framed(1, &[0]), framed(1, &[2, 2, 8, 6, 4, 0, 2, 0])];
+    let disk = Disk::with("AVRO", &[&schema], &bodies);
+    let records = disk.cat().lines("record");
+    assert_eq!(records[0]["value_type"], "a.Created");
+    assert_eq!(records[0].get("value_branches"), None);
+    assert_eq!(records[1]["value_type"], "a.Batch");
+    let branches = json!({ "/events/0": "a.Deleted", "/events/2": "a.Created" });
+    assert_eq!(records[1]["value_branches"], branches);
+
+    let partition = disk.data().join("t-0");
+    kdump!(
+        "export",
+        partition,
+        "--value-as",
+        "registry",
+        "--format",
+        "csv",
+        "--out",
+        disk.out()
+    )
+    .exits(0);
+    let file = crate::support::contents(&disk.out())
+        .into_values()
+        .next()
+        .unwrap();
+    let mut table = csv::Reader::from_reader(&file[..]);
+    let titles = table.headers().unwrap().clone();
+    let last = table.records().last().unwrap().unwrap();
+    assert_eq!([&titles[10], &last[10]], ["value_type", "a.Batch"]);
+    assert_eq!(
+        [&titles[11], &last[11]],
+        ["value_branches", &branches.to_string()]
+    );
+}

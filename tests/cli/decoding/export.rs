@@ -185,3 +185,72 @@ fn row_groups_have_statistics_and_do_not_depend_on_the_threads() {
     }
     assert_eq!(next, 150_000);
 }
+
+/// The parquet crate's own reader judges the pages that kdump writes by itself.
+#[cfg(feature = "parquet")]
+#[test]
+fn pages_of_text_and_bytes_read_back_with_their_nulls_and_lists() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut lines = Vec::new();
+    let mut wanted = Vec::new();
+    for number in 0..25_000 {
+        // Header keys fit a dictionary. Values, as text, do not.
+        let names: Vec<_> = (0..number % 3)
+            .map(|_| format!("h{}", random.u32(..300)))
+            .collect();
+        let headers: Vec<_> = names
+            .iter()
+            .map(|it| json!({ "key": it, "value": null }))
+            .collect();
+        let value = (number % 7 > 0).then(|| format!("v{}", random.u64(..)).repeat(number % 4));
+        lines.push(json!({ "value": value, "headers": headers }));
+        wanted.push((value, names));
+    }
+    let disk = Disk::new();
+    disk.write("t-0", lines);
+    kdump!(
+        "export",
+        disk.data(),
+        "--value-as",
+        "string",
+        "--out",
+        disk.out()
+    )
+    .exits(0);
+    let file = bytes::Bytes::from(contents(&disk.out()).into_values().next().unwrap());
+    let reader = SerializedFileReader::new(file).unwrap();
+    let mut got = Vec::new();
+    for row in reader.get_row_iter(None).unwrap() {
+        use parquet::record::{ListAccessor, RowAccessor};
+        let row = row.unwrap();
+        let value = row.get_string(5).ok().cloned();
+        let raw = row.get_bytes(3).ok().map(|it| it.data());
+        assert_eq!(raw, value.as_ref().map(String::as_bytes));
+        let headers = row.get_list(4).unwrap();
+        let name = |place| {
+            headers
+                .get_group(place)
+                .unwrap()
+                .get_string(0)
+                .unwrap()
+                .clone()
+        };
+        got.push((value, (0..headers.len()).map(name).collect::<Vec<_>>()));
+    }
+    assert!(got == wanted);
+
+    let texts = || {
+        wanted
+            .iter()
+            .filter_map(|(value, _)| Some(value.as_ref()?.as_bytes()))
+    };
+    let group = reader.metadata().row_group(0);
+    let statistics = group.column(6).statistics().unwrap();
+    assert_eq!(statistics.min_bytes_opt(), texts().min());
+    assert_eq!(statistics.max_bytes_opt(), texts().max());
+    assert_eq!(statistics.null_count_opt(), Some(25_000_u64.div_ceil(7)));
+    assert!(group.column(4).dictionary_page_offset().is_some());
+    assert!(group.column(6).dictionary_page_offset().is_none());
+}

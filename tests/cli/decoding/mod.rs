@@ -3,6 +3,7 @@
 mod avro;
 mod craft;
 mod export;
+mod files;
 mod filters;
 mod merging;
 #[cfg(feature = "protobuf")]

@@ -195,7 +195,10 @@ fn nesting_has_limits() {
         "line 2 of the schema does not parse",
     );
     assert_says(
-        &decoded(r#"import "gone.proto"; message M {}"#, b""),
+        &decoded(
+            r#"import "gone.proto"; message M { Gone g = 1; }"#,
+            &[0x08, 1],
+        ),
         "imports gone.proto, which is not there",
     );
     let beyond = Disk::with("PROTOBUF", &[schema], &[framed(1, &[2, 8])]);
@@ -203,4 +206,102 @@ fn nesting_has_limits() {
         &beyond.decoded()[0],
         "asks for message number 4 where the schema has 1",
     );
+}
+
+#[test]
+fn what_a_registry_accepts_is_read() {
+    for schema in [
+        r#"syntax = "proto3"; import "validate/validate.proto";
+            message M { int32 x = 1 [(validate.rules).int32 = { gt: 0, in: [1, 2] }]; }"#,
+        r#"syntax = "proto3"; import "gone.proto"; message M { int32 x = 1; gone.T unset = 2; }"#,
+        r#"package a; syntax = 'proto3'; message M { required int32 x = 0x1 [a = 1 b = -inf]; };
+            enum E { ONE = 1; UNO = 1; } enum F { ONE = - 2; } service S { rpc R(X) returns (Y) {} }"#,
+        "message M { reserved 1, 5 to max; int32 x = 1; /* } */ } // }\nmessage Bad { int32 a = 1; int32 b = 1; }",
+        "message M { optional int32 x = 1; optional message m = 2; message message {} }",
+    ] {
+        assert_eq!(decoded(schema, &[0x08, 5]), json!({ "x": 5 }), "{schema}");
+    }
+    assert_says(
+        &decoded("message M { int32 a = 1; int32 b = 1; }", b""),
+        "the number of M.b to another field too",
+    );
+}
+
+#[test]
+fn a_name_is_looked_up_from_the_inside_out() {
+    let schema = r#"syntax = "proto3"; package a.b;
+        message M { T inner = 1; .a.b.T full = 2; b . T partly = 3; message T { int32 near = 1; } }
+        message T { int32 far = 1; }"#;
+    let body = [1, 2, 3]
+        .map(|number| delimited(number, &[0x08, 7]))
+        .concat();
+    assert_eq!(
+        decoded(schema, &body),
+        json!({ "inner": { "near": 7 }, "full": { "far": 7 }, "partly": { "far": 7 } })
+    );
+}
+
+#[test]
+fn editions_inherit_their_features() {
+    let schema = r#"edition = "2024"; import option "gone.proto";
+        option features.field_presence = IMPLICIT;
+        export message M {
+            int32 implicit = 1;
+            int32 explicit = 2 [features.field_presence = EXPLICIT];
+            P group = 3 [features = { message_encoding: DELIMITED }];
+            Closed closed = 4 [features.field_presence = EXPLICIT];
+            Open open = 5;
+            int32 needed = 6 [features.field_presence = LEGACY_REQUIRED];
+        }
+        local message P { int32 x = 1; }
+        enum Closed { option features.enum_type = CLOSED; A = 1; } enum Open { B = 0; }"#;
+    assert_eq!(
+        decoded(schema, &[0x1b, 0x08, 4, 0x1c, 0x20, 9, 0x28, 9, 0x30, 1]),
+        json!({ "implicit": 0, "group": { "x": 4 }, "open": 9, "needed": 1 })
+    );
+    assert_says(&decoded(schema, b""), "required field needed is missing");
+}
+
+#[test]
+fn a_descriptor_can_have_an_edition() {
+    let field = |name: &[u8], number: u8, options: &[u8]| {
+        let int32 = vec![0x18, number, 0x20, 1, 0x28, 5];
+        delimited(
+            2,
+            &[delimited(1, name), int32, delimited(8, options)].concat(),
+        )
+    };
+    let implicit = delimited(21, &[0x08, 2]);
+    let message = [
+        delimited(1, b"M"),
+        field(b"x", 1, b""),
+        field(b"y", 2, &implicit),
+    ]
+    .concat();
+    let file = [delimited(4, &message), delimited(12, b"editions")].concat();
+    let stored = super::craft::exact(&file)["base64"].clone();
+    assert_eq!(decoded(stored.as_str().unwrap(), b""), json!({ "y": 0 }));
+}
+
+#[test]
+fn a_well_known_type_can_be_the_subject() {
+    let google = r#"syntax = "proto3"; package google.protobuf;"#;
+    let usual = format!("{google} message StringValue {{ string value = 1; }}");
+    assert_eq!(decoded(&usual, &delimited(1, b"k")), "k");
+    let other = format!("{google} message StringValue {{}}");
+    assert_eq!(decoded(&other, b""), json!({}));
+    let passed_on = r#"syntax = "proto3"; import public "google/protobuf/duration.proto";"#;
+    assert_eq!(decoded(passed_on, &[0x08, 3]), "3s");
+}
+
+#[test]
+fn a_path_does_not_count_a_group() {
+    let schema = "package p; message A { optional group G = 1 { optional int32 x = 2; }
+        message B { optional string z = 1; } }";
+    let body = [&[4, 0, 0][..], &delimited(1, b"caf\xe9")].concat();
+    let records = Disk::with("PROTOBUF", &[schema], &[framed(1, &body)])
+        .cat()
+        .lines("record");
+    assert_eq!(records[0]["value_decoded"], json!({ "z": "caf\u{fffd}" }));
+    assert_eq!(records[0]["value_type"], "p.A.B");
 }

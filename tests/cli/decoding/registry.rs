@@ -240,3 +240,67 @@ fn the_commands_of_the_two_pages_run() {
             .success();
     }
 }
+
+#[test]
+fn the_deletions_of_karapace_and_redpanda_are_understood() {
+    let mut hard_delete = version("t-value", 1, 1, "");
+    hard_delete["value"] = json!("");
+    let soft_delete = json!({
+        "key": r#"{"keytype":"DELETE_SUBJECT","subject":"t-value","magic":0,"seq":3,"node":0}"#,
+        "value": r#"{"subject":"t-value"}"#,
+    });
+    let schemas = vec![
+        version("t-value", 1, 1, r#""int""#),
+        version("t-value", 2, 2, r#""long""#),
+        hard_delete,
+        soft_delete,
+    ];
+    let disk = disk(schemas, &[1]);
+    assert_says(&disk.decoded()[0], "deleted from the registry for good");
+    let listed = kdump!("schemas", disk.data(), "--json").exits(0);
+    assert_eq!(listed.stderr, "");
+    assert_eq!(listed.lines("schema")[0]["deleted"], true);
+}
+
+#[test]
+fn of_two_schemas_with_one_id_the_first_written_counts() {
+    let mut schemas = vec![
+        version("z", 1, 1, r#""string""#),
+        version("t-value", 1, 1, r#""int""#),
+    ];
+    assert_eq!(disk(schemas.clone(), &[1]).decoded(), ["x"]);
+    // Once the first is gone for good, its id is free.
+    schemas.push(json!({ "key": schemas[0]["key"], "value": null }));
+    schemas.push(schemas[1].clone());
+    assert_eq!(disk(schemas, &[1]).decoded(), [1]);
+}
+
+#[test]
+fn a_guid_covers_where_rules_are_enabled() {
+    let disk = Disk::new();
+    let rules = json!({ "ruleSet": { "domainRules": [{ "name": "r" }], "enableAt": "CLIENT" } });
+    disk.write(
+        "_schemas-0",
+        [version_with("t-value", 1, 5, r#""int""#, rules)],
+    );
+    let tag = [&[1][..], &Md5::digest(b"\"int\"\x01rCLIENT")].concat();
+    disk.write("t-0", [json!({ "value": exact(&[tag, long(2)].concat()) })]);
+    assert_eq!(disk.decoded(), [2]);
+}
+
+#[test]
+fn it_is_said_when_no_record_was_decoded() {
+    let glue = [&[3, 0][..], &[7; 17]].concat();
+    for (value, words) in [
+        (glue, "AWS Glue"),
+        (b"text".to_vec(), "do not name a schema"),
+    ] {
+        let said = Disk::with("AVRO", &[r#""int""#], &[value]).cat().stderr;
+        assert!(
+            said.contains("No value was decoded") && said.contains(words),
+            "{said}"
+        );
+    }
+    let some = [b"text".to_vec(), framed(1, &long(7))];
+    assert_eq!(Disk::with("AVRO", &[r#""int""#], &some).cat().stderr, "");
+}

@@ -1,5 +1,7 @@
 //! The schemas on the disks: where their topic lies, what it holds, and which of them records use.
 
+pub mod files;
+
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,7 +13,7 @@ use super::layout::{Layout, Misread, Shown};
 use super::records::{Consumer, Isolation, Query};
 use super::rows::{RowLayout, Rows};
 use crate::decode::registry::Replay;
-use crate::decode::{Carrier, Lens, Side, Used, looks_framed};
+use crate::decode::{Carrier, Side, looks_framed};
 use crate::error::{Error, Result};
 use crate::format::record::Record;
 use crate::log::Reading;
@@ -35,7 +37,10 @@ pub fn find(paths: &[PathBuf], reading: &Reading) -> Result<Option<Partition>> {
             parent_of(path)
         };
         let sibling = parent_of(&dir).join(format!("{TOPIC}-0"));
-        (dir_name(&dir, store).is_some() && store.is_dir(&sibling)).then_some(sibling)
+        if dir_name(&dir, store).is_none() || !store.is_dir(&sibling) {
+            return None;
+        }
+        Some(sibling)
     };
     let selection = Selection {
         topics: vec![TOPIC.into()],
@@ -87,6 +92,7 @@ pub fn at(path: &Path, reading: &Reading) -> Result<Partition> {
         .ok_or_else(|| found.errors.pop().unwrap_or_else(missing))
 }
 
+/// What the topic holds.
 #[derive(Default)]
 pub struct Loaded {
     pub replay: Replay,
@@ -117,48 +123,14 @@ pub fn load(partition: &Partition, reading: &Reading) -> Result<Loaded> {
                 let played = loaded
                     .replay
                     .play(row.payload(Side::Key), row.payload(Side::Value));
-                loaded.foreign.extend(played.is_err().then_some(row.offset));
+                if played.is_err() {
+                    loaded.foreign.push(row.offset);
+                }
             }
             Ok(ControlFlow::Continue(()))
         },
     )?;
     Ok(loaded)
-}
-
-/// Notes the types that keys and values have.
-pub struct UseLayout<'a>(pub [Lens<'a>; 2]);
-
-impl UseLayout<'_> {
-    pub fn collect(laid_out: &[u8], used: &mut [BTreeSet<Used>; 2]) {
-        for [side, rest @ ..] in laid_out.as_chunks::<9>().0 {
-            used[usize::from(*side)].insert(Used::from_bytes(*rest));
-        }
-    }
-}
-
-impl Layout for UseLayout<'_> {
-    #[inline]
-    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
-        for lens in self.0 {
-            let Some(used) = lens.used(record) else {
-                continue;
-            };
-            let mut note = [lens.side as u8; 9];
-            note[1..].copy_from_slice(&used.to_bytes());
-            // Most records are like the one before.
-            if !out
-                .as_chunks()
-                .0
-                .iter()
-                .rev()
-                .take(2)
-                .any(|known| *known == note)
-            {
-                out.extend_from_slice(&note);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Whether a key or a value was seen that seems to name a schema.
@@ -182,12 +154,13 @@ impl<L: Layout> Layout for Watched<'_, L> {
 
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
-        if let Some(framed) = self.1.filter(|_| !shown.batch.header.is_control()) {
-            for side in Side::BOTH
-                .into_iter()
-                .filter(|side| looks_framed(record, *side))
-            {
-                framed.0[side as usize].store(true, Relaxed);
+        if let Some(framed) = self.1
+            && !shown.batch.header.is_control()
+        {
+            for side in Side::BOTH {
+                if looks_framed(record, side) {
+                    framed.0[side as usize].store(true, Relaxed);
+                }
             }
         }
         self.0.record(out, shown, record)
