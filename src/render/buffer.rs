@@ -2,6 +2,7 @@
 
 use crate::types::{LeaderEpoch, Offset, Position, ProducerId, Timestamp};
 
+/// What [`put`] can append.
 pub trait Piece {
     fn put(self, out: &mut Vec<u8>);
 }
@@ -50,17 +51,133 @@ impl<T: Piece> Piece for Option<T> {
     }
 }
 
+/// The eight decimal digits of a number below 100,000,000, the first in the lowest byte.
+///
+/// Dividing by a constant is a multiplication, and one multiplication divides every part of a word
+/// at once. So the number is split in two halves, each half in two pairs, and each pair in two.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let halves = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = (halves * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let pairs = hundreds | (halves - 100 * hundreds) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (pairs - 10 * tens) << 8
+}
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ASCII_ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+
+/// The text of a number from 1 to 99,999,999 in eight bytes, and how many of those it takes.
+#[inline(always)]
+fn leading_digits(number: u64) -> ([u8; 8], usize) {
+    let digits = eight_digits(number);
+    let zeros = digits.trailing_zeros() / 8;
+    let text = (digits | ASCII_ZEROS).wrapping_shr(8 * zeros);
+    (text.to_le_bytes(), 8 - zeros as usize)
+}
+
+/// Where text goes. A copy of a fixed length is a few instructions, and any other is a call.
+pub trait Out {
+    /// Appends the first `len` of the bytes.
+    fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize);
+
+    /// Appends all the bytes.
+    #[inline(always)]
+    fn text<const N: usize>(&mut self, bytes: &[u8; N]) {
+        self.put_first(bytes, N);
+    }
+
+    /// Appends a number in decimal.
+    #[inline(always)]
+    fn number(&mut self, number: i64) {
+        const SIXTEEN_DIGITS: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
+        match number as u64 {
+            u64::MAX => self.text(b"-1"),
+            digit @ 0..10 => self.text(&[b'0' + digit as u8]),
+            short @ ..EIGHT_DIGITS => {
+                let (text, len) = leading_digits(short);
+                self.put_first(&text, len);
+            }
+            long @ ..SIXTEEN_DIGITS => {
+                let (text, len) = leading_digits(long / EIGHT_DIGITS);
+                self.put_first(&text, len);
+                self.text(&(eight_digits(long % EIGHT_DIGITS) | ASCII_ZEROS).to_le_bytes());
+            }
+            _ => {
+                let (text, len) = rare_number(number);
+                self.put_first(&text, len);
+            }
+        }
+    }
+}
+
+#[cold]
+fn rare_number(number: i64) -> ([u8; 20], usize) {
+    let mut text = [0; 20];
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number).as_bytes();
+    text[..digits.len()].copy_from_slice(digits);
+    (text, digits.len())
+}
+
+impl Out for Vec<u8> {
+    #[inline(always)]
+    fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        let end = self.len() + len;
+        self.extend_from_slice(bytes);
+        self.truncate(end);
+    }
+}
+
+/// The most that [`put_short`] takes, with room for one more piece of a fixed length.
+const SHORT_BYTES: usize = 127;
+const ROOM_BYTES: usize = SHORT_BYTES + 33;
+
+/// Room at the end of a buffer. Writing to it needs no check for space, and the length stays in a
+/// register.
+pub struct Room<'a> {
+    bytes: &'a mut [u8; ROOM_BYTES],
+    len: usize,
+}
+
+impl Out for Room<'_> {
+    #[inline(always)]
+    fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        debug_assert!(self.len <= SHORT_BYTES);
+        // The mask changes nothing. It shows the compiler that the bytes fit.
+        self.bytes[self.len & SHORT_BYTES..][..N].copy_from_slice(bytes);
+        self.len += len;
+    }
+}
+
+/// Appends what `fill` writes. Its last piece must start within 127 bytes.
+#[inline(always)]
+pub fn put_short(out: &mut Vec<u8>, fill: impl FnOnce(&mut Room)) {
+    let start = out.len();
+    out.extend_from_slice(&[0; ROOM_BYTES]);
+    let bytes = out.last_chunk_mut().expect("the room was just made");
+    let mut room = Room { bytes, len: 0 };
+    fill(&mut room);
+    let len = room.len;
+    out.truncate(start + len);
+}
+
+impl Piece for u64 {
+    #[inline]
+    fn put(self, out: &mut Vec<u8>) {
+        match i64::try_from(self) {
+            Ok(number) => number.put(out),
+            Err(_) => itoa::Buffer::new().format(self).put(out),
+        }
+    }
+}
+
 macro_rules! numbers {
     ($($kind:ty),* ; $($newtype:ty),*) => {
         $(impl Piece for $kind {
             #[inline]
             fn put(self, out: &mut Vec<u8>) {
-                // Most numbers in a log are -1 or one digit, and a copy of unknown length is a call.
-                match i128::from(self) {
-                    -1 => "-1".put(out),
-                    digit @ 0..10 => out.push(b'0' + digit as u8),
-                    _ => itoa::Buffer::new().format(self).put(out),
-                }
+                out.number(self.into());
             }
         })*
         $(impl Piece for $newtype {
@@ -71,7 +188,7 @@ macro_rules! numbers {
         })*
     };
 }
-numbers!(i8, i16, i32, u32, i64, u64; Offset, Position, Timestamp, ProducerId, LeaderEpoch);
+numbers!(i8, i16, i32, u32, i64; Offset, Position, Timestamp, ProducerId, LeaderEpoch);
 
 /// Appends each item between the brackets, with commas.
 pub fn put_all<T>(
@@ -93,6 +210,7 @@ pub fn put_all<T>(
 /// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one overlapping.
 #[inline(always)]
 pub fn all_bytes(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    #[inline(always)]
     fn blocks<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
         let whole = |block: &[u8; N]| block.iter().fold(true, |all, byte| all & test(*byte));
         bytes.as_chunks().0.iter().all(whole) && bytes.last_chunk().is_some_and(whole)
@@ -167,6 +285,22 @@ pub fn harmless(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_have_the_digits_that_fmt_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut numbers: Vec<i64> = (-200..20_000).chain([i64::MIN, i64::MAX]).collect();
+        for power in (1..19).map(|digits| 10_i64.pow(digits)) {
+            numbers.extend([power - 1, power, power + 1, -power]);
+            numbers.extend((0..2000).map(|_| random.i64(0..power)));
+        }
+        for number in numbers {
+            let mut out = Vec::new();
+            put!(&mut out, number);
+            put_short(&mut out, |room| room.number(number));
+            assert_eq!(out, format!("{number}{number}").as_bytes());
+        }
+    }
 
     #[test]
     fn nothing_reaches_a_terminal_as_a_command() {

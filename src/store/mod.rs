@@ -158,6 +158,7 @@ impl Store {
     }
 
     /// The local disks alone.
+    #[cfg(test)]
     pub fn local(access: Access) -> Self {
         Self::new(local::Local, access)
     }

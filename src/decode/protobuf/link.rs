@@ -13,6 +13,7 @@ use crate::decode::source::Root;
 /// A name is looked up once for each part of the scope around it, so both are limited.
 const MOST_NAME_BYTES: usize = 1024;
 const MOST_PACKAGE_PARTS: usize = 32;
+const MOST_IMPORTS_NAMED: usize = 5;
 
 /// A field whose type is still a name.
 struct Unlinked<'a> {
@@ -158,18 +159,15 @@ impl<'a> Linker<'a> {
     /// A message that stands for a type which no file defines.
     fn undefined(&mut self, name: &str) -> Kind {
         let mut flaw = format!("the schema does not define the type {name:.200}");
-        // The import is most likely named after the type, or after its package.
-        let parts: Vec<_> = name
-            .split('.')
-            .take(MOST_PACKAGE_PARTS)
-            .map(str::to_lowercase)
-            .collect();
-        let likeness = |import: &&String| {
-            let import = import.replace('_', "").to_lowercase();
-            parts.iter().filter(|part| import.contains(*part)).count()
-        };
-        if let Some(import) = self.missing_imports.iter().take(20).max_by_key(likeness) {
-            flaw += &format!(". It imports {import:.200}, which is not there");
+        match self.missing_imports {
+            [] => {}
+            [import] => flaw += &format!(". It imports {import:.200}, which is not there"),
+            imports => {
+                flaw += ". These of its imports are not there:";
+                for import in imports.iter().take(MOST_IMPORTS_NAMED) {
+                    flaw += &format!(" {import:.200}");
+                }
+            }
         }
         self.table.all.push(Message {
             flaw: Some(flaw),

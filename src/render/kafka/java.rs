@@ -9,7 +9,18 @@ pub struct JavaString<'a>(pub &'a [u8]);
 impl Piece for JavaString<'_> {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if all_bytes(self.0, |byte| byte.is_ascii()) || simdutf8::basic::from_utf8(self.0).is_ok() {
+        if all_bytes(self.0, |byte| byte.is_ascii()) {
+            put!(out, self.0);
+        } else {
+            self.put_beyond_ascii(out);
+        }
+    }
+}
+
+impl JavaString<'_> {
+    #[inline(never)]
+    fn put_beyond_ascii(self, out: &mut Vec<u8>) {
+        if simdutf8::basic::from_utf8(self.0).is_ok() {
             return put!(out, self.0);
         }
         let mut rest = self.0;
@@ -29,6 +40,7 @@ impl Piece for JavaString<'_> {
     }
 }
 
+/// As `OptionalLong.toString`.
 pub struct OptionalLong<T>(pub Option<T>);
 
 impl<T: Piece> Piece for OptionalLong<T> {

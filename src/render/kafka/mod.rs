@@ -8,9 +8,10 @@ use std::path::{Component, Path, PathBuf};
 
 use java::{JavaString, OptionalLong};
 
-use super::buffer::{Harmless, Hex, put, size_of_field};
+use super::buffer::{Harmless, Hex, Out, put, put_short, size_of_field};
 use super::decoder::{put_encoded, put_text};
 use crate::decode::Encoding;
+use crate::format::batch::TimestampType;
 use crate::format::control::{ControlType, Marker};
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::names::{self, FileName};
@@ -45,8 +46,9 @@ impl std::str::FromStr for DecoderClass {
             Some("IntegerDecoder") => Ok(Self::Integer),
             Some("LongDecoder") => Ok(Self::Long),
             _ => Err(
-                "kdump cannot load Java classes. It has StringDecoder, DefaultDecoder, IntegerDecoder and LongDecoder, \
-                of org.apache.kafka.tools.api or kafka.serializer. For another format, decode the exact bytes of --json",
+                "kdump cannot load Java classes. It has StringDecoder, DefaultDecoder, \
+                 IntegerDecoder and LongDecoder, of org.apache.kafka.tools.api or \
+                 kafka.serializer. For another format, decode the exact bytes of --json",
             ),
         }
     }
@@ -63,7 +65,7 @@ fn put_string(out: &mut Vec<u8>, outlet: Outlet, bytes: &[u8]) {
 }
 
 impl DecoderClass {
-    #[inline(always)]
+    #[inline(never)]
     fn decode(self, bytes: &[u8], out: &mut Vec<u8>, outlet: Outlet) -> Result<(), Malformed> {
         let short = |_| Malformed("it is too short for the decoder's number");
         match self {
@@ -80,6 +82,7 @@ impl DecoderClass {
     }
 }
 
+/// What is printed of keys and values.
 #[derive(Clone, Copy, Debug)]
 pub enum Contents {
     Hidden,
@@ -90,6 +93,7 @@ pub enum Contents {
     Internal(InternalTopic),
 }
 
+/// The lines of batches and records.
 pub struct KafkaLayout {
     pub file_name: String,
     pub contents: Contents,
@@ -171,21 +175,22 @@ impl Layout for KafkaLayout {
 
     #[inline]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
+        let header = &shown.batch.header;
         let result = put_text(
             out,
             shown.outlet,
             self.for_terminal,
             #[inline(always)]
             |out, outlet| {
-                let result = if self.record_metadata {
-                    metadata(out, Shown { outlet, ..shown }, record)
+                if self.record_metadata {
+                    metadata(out, outlet, header.timestamp_type(), record);
+                }
+                if !header.is_control() {
+                    self.contents(out, outlet, record)
+                } else if self.record_metadata && record.crc.is_none() {
+                    control(out, record)
                 } else {
                     Ok(())
-                };
-                if shown.batch.header.is_control() {
-                    result
-                } else {
-                    self.contents(out, outlet, record)
                 }
             },
         );
@@ -213,6 +218,28 @@ impl KafkaLayout {
         outlet: Outlet,
         record: &Record,
     ) -> Result<(), Malformed> {
+        match self.contents {
+            Contents::Hidden => Ok(()),
+            Contents::Internal(topic) => self.internal_contents(out, topic, record),
+            Contents::Classes { key, value } => {
+                // Without the metadata, the bar that starts the line comes with the first field.
+                if !self.record_metadata && (record.key.is_some() || record.value.is_some()) {
+                    out.push(b'|');
+                }
+                let of_key = field(out, outlet, " key: ", key, record.key);
+                let of_value = field(out, outlet, " payload: ", value, record.value);
+                of_key.and(of_value)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn internal_contents(
+        &self,
+        out: &mut Vec<u8>,
+        topic: InternalTopic,
+        record: &Record,
+    ) -> Result<(), Malformed> {
         let needs_bar = Cell::new(!self.record_metadata);
         let label = |out: &mut Vec<u8>, label: &str| {
             if needs_bar.replace(false) {
@@ -220,57 +247,69 @@ impl KafkaLayout {
             }
             put!(out, label);
         };
-        match self.contents {
-            Contents::Hidden => Ok(()),
-            Contents::Internal(topic) => internal::contents(out, topic, record, label),
-            Contents::Classes { key, value } => {
-                let mut field = |name, class: DecoderClass, bytes: Option<&[u8]>| {
-                    let Some(bytes) = bytes else { return Ok(()) };
-                    label(out, name);
-                    class
-                        .decode(bytes, out, outlet)
-                        .inspect_err(|_| put!(out, "0x", Hex(bytes)))
-                };
-                field(" key: ", key, record.key).and(field(" payload: ", value, record.value))
-            }
-        }
+        internal::contents(out, topic, record, label)
     }
 }
 
+/// Appends a key or a value, unless it is null.
 #[inline(always)]
-fn metadata(out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Malformed> {
-    let header = &shown.batch.header;
-    put!(
+fn field(
+    out: &mut Vec<u8>,
+    outlet: Outlet,
+    label: &str,
+    class: DecoderClass,
+    bytes: Option<&[u8]>,
+) -> Result<(), Malformed> {
+    let Some(bytes) = bytes else {
+        return Ok(());
+    };
+    put!(out, label);
+    if class == DecoderClass::String {
+        put_string(out, outlet, bytes);
+        return Ok(());
+    }
+    let decoded = class.decode(bytes, out, outlet);
+    if decoded.is_err() {
+        put!(out, "0x", Hex(bytes));
+    }
+    decoded
+}
+
+#[inline(always)]
+fn metadata(out: &mut Vec<u8>, outlet: Outlet, timestamp_type: TimestampType, record: &Record) {
+    // With the longest numbers, the last piece starts at byte 121.
+    put_short(
         out,
-        "| offset: ",
-        record.offset,
-        " ",
-        header.timestamp_type().name(),
-        ": ",
-        record.timestamp
-    );
-    put!(
-        out,
-        " keySize: ",
-        size_of_field(record.key),
-        " valueSize: ",
-        size_of_field(record.value)
+        #[inline(always)]
+        |room| {
+            room.text(b"| offset: ");
+            room.number(record.offset.0);
+            match timestamp_type {
+                TimestampType::CreateTime => room.text(b" CreateTime: "),
+                TimestampType::LogAppendTime => room.text(b" LogAppendTime: "),
+                TimestampType::None => room.text(b" NoTimestampType: "),
+            }
+            room.number(record.timestamp.0);
+            room.text(b" keySize: ");
+            room.number(size_of_field(record.key).into());
+            room.text(b" valueSize: ");
+            room.number(size_of_field(record.value).into());
+            if record.crc.is_none() {
+                room.text(b" sequence: ");
+                room.number(record.sequence.into());
+            }
+        },
     );
     if let Some(crc) = record.crc {
         put!(out, " isValid: ", crc.matches, " crc: ", crc.value);
-        return Ok(());
-    }
-    put!(out, " sequence: ", record.sequence, " headerKeys: [");
-    shown
-        .outlet
-        .list(out, record.headers.clone(), |out, header| {
-            put_string(out, shown.outlet, header.key)
-        });
-    out.push(b']');
-    if header.is_control() {
-        control(out, record)
+    } else if record.headers.clone().next().is_none() {
+        put!(out, " headerKeys: []");
     } else {
-        Ok(())
+        put!(out, " headerKeys: [");
+        outlet.list(out, record.headers.clone(), |out, header| {
+            put_string(out, outlet, header.key)
+        });
+        out.push(b']');
     }
 }
 
@@ -324,19 +363,19 @@ pub fn java_path(path: &Path) -> String {
 /// The second line for a file of batches.
 pub fn log_heading(file_name: &str, base: Offset) -> String {
     let name = FileName::parse(file_name);
-    match name
-        .snapshot_id()
-        .filter(|_| name.kind == Some(names::FileKind::KraftSnapshot))
-    {
-        Some((offset, epoch)) => format!("Snapshot end offset: {offset}, epoch: {epoch}"),
-        None if file_name == names::BOOTSTRAP_SNAPSHOT => "KRaft bootstrap snapshot".into(),
-        None => format!(
+    match name.snapshot_id() {
+        Some((offset, epoch)) if name.kind == Some(names::FileKind::KraftSnapshot) => {
+            format!("Snapshot end offset: {offset}, epoch: {epoch}")
+        }
+        _ if file_name == names::BOOTSTRAP_SNAPSHOT => "KRaft bootstrap snapshot".into(),
+        _ => format!(
             "Log starting offset: {}",
             name.offset_to_kafka().unwrap_or(base)
         ),
     }
 }
 
+/// A line of an offset index.
 pub fn offset_entry(out: &mut Vec<u8>, entry: &OffsetEntry) {
     put!(
         out,
@@ -348,6 +387,7 @@ pub fn offset_entry(out: &mut Vec<u8>, entry: &OffsetEntry) {
     );
 }
 
+/// A line of a time index.
 pub fn time_entry(out: &mut Vec<u8>, entry: &TimeEntry) {
     put!(
         out,
@@ -359,6 +399,7 @@ pub fn time_entry(out: &mut Vec<u8>, entry: &TimeEntry) {
     );
 }
 
+/// A line of a transaction index.
 pub fn aborted_transaction(out: &mut Vec<u8>, entry: &AbortedTransaction) {
     put!(
         out,
@@ -379,6 +420,7 @@ pub fn aborted_transaction(out: &mut Vec<u8>, entry: &AbortedTransaction) {
     );
 }
 
+/// A line of a producer snapshot.
 pub fn producer(state: &ProducerState) -> String {
     let mut line = Vec::new();
     let out = &mut line;
