@@ -85,18 +85,6 @@ impl fmt::Display for Failure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Used(Slot, Root);
 
-impl Used {
-    /// For its way from a scanning thread.
-    pub fn to_number(self) -> u64 {
-        (self.0.0 as u64) << 32 | self.1.0 as u64
-    }
-
-    /// The reverse of [`Self::to_number`].
-    pub fn from_number(both: u64) -> Self {
-        Self(Slot((both >> 32) as usize), Root(both as u32 as usize))
-    }
-}
-
 /// A body with the schema that the registry has for it.
 struct Body<'s, 'r> {
     slot: Slot,

@@ -19,6 +19,7 @@ const NULL: u32 = u32::MAX;
 /// Two bytes in a batch make a header, which takes a hundred on its way into a table.
 const MOST_HEADERS: usize = 1_000_000;
 
+/// Writes records as rows.
 pub struct RowLayout;
 
 #[inline]
@@ -52,6 +53,7 @@ impl Layout for RowLayout {
     }
 }
 
+/// One record.
 pub struct Row<'a> {
     pub offset: Offset,
     pub timestamp: Timestamp,

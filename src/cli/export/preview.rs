@@ -7,7 +7,7 @@ use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::query::export::Extras;
 use crate::query::export::columns::{self, MOST_SHARED_COLUMNS, Preview, Sharing};
-use crate::query::layout::Layout;
+use crate::query::layout::{Item, Layout};
 
 const MOST_CLASHES_NAMED: usize = 5;
 
@@ -18,10 +18,10 @@ struct Chosen<'a> {
 }
 
 impl Preview for Chosen<'_> {
-    fn pass<L: Layout>(
+    fn pass<T: Item, L: Layout<T>>(
         &self,
         layout: impl Fn(usize) -> Option<L>,
-        mut each: impl FnMut(usize, &[u8]),
+        mut each: impl FnMut(usize, &[T]),
     ) {
         let mut feed = self.feed.clone();
         for (topic, partitions) in self.topics.iter().enumerate() {

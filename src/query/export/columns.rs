@@ -7,16 +7,20 @@ use crate::decode::shape::Shape;
 use crate::decode::trial::Trial;
 use crate::decode::{Lens, Used};
 use crate::format::record::Record;
-use crate::query::layout::{Layout, Misread, Shown};
+use crate::query::layout::{Item, Layout, Misread, Shown};
 
 /// In a shared type, each row costs a null in every column of the other topics.
 pub const MOST_SHARED_COLUMNS: usize = 1000;
 
 /// Reads the records of an export without a word.
 pub trait Preview {
-    /// Lays out the records of each topic that `layout` gives a layout for, and hands the bytes to
+    /// Lays out the records of each topic that `layout` gives a layout for, and hands the items to
     /// `each`. A topic is told by its number.
-    fn pass<L: Layout>(&self, layout: impl Fn(usize) -> Option<L>, each: impl FnMut(usize, &[u8]));
+    fn pass<T: Item, L: Layout<T>>(
+        &self,
+        layout: impl Fn(usize) -> Option<L>,
+        each: impl FnMut(usize, &[T]),
+    );
 }
 
 /// Whether the topics of an export have the same columns.
@@ -68,9 +72,9 @@ fn own_shapes(topics: &[Vec<Lens>], preview: &impl Preview) -> Vec<Vec<Shape>> {
         }
         Some(UseLayout(lenses))
     };
-    preview.pass(layout, |topic, bytes| {
-        for (lens, number) in notes_in(bytes) {
-            used[topic][lens].insert(Used::from_number(number));
+    preview.pass(layout, |topic, notes| {
+        for &Note(lens, kind) in notes {
+            used[topic][lens].insert(kind);
         }
     });
     let mut shapes = Vec::new();
@@ -135,9 +139,9 @@ fn try_values(
         let lenses = &topics[topic];
         Some(TrialLayout { lenses, trials })
     };
-    preview.pass(layout, |topic, bytes| {
-        for (lens, column) in notes_in(bytes) {
-            misfits[types_of(topic)][lens].insert(column as usize);
+    preview.pass(layout, |topic, notes| {
+        for &Note(lens, column) in notes {
+            misfits[types_of(topic)][lens].insert(column);
         }
     });
     for (place, shapes) in types.iter_mut().enumerate() {
@@ -147,34 +151,29 @@ fn try_values(
     }
 }
 
-/// What a scanning thread passes on: the place of a lens in one byte, and a number.
-const NOTE_BYTES: usize = 9;
+/// What a scanning thread passes on: the place of a lens, and what it met.
+#[derive(PartialEq)]
+struct Note<T>(usize, T);
+
+impl<T: Send> Item for Note<T> {}
 
 #[inline]
-fn add_note(out: &mut Vec<u8>, lens: usize, number: u64) {
-    let mut note = [lens as u8; NOTE_BYTES];
-    note[1..].copy_from_slice(&number.to_le_bytes());
+fn add_note<T: PartialEq>(out: &mut Vec<Note<T>>, note: Note<T>) {
     // Most records are like the one before, which left a note for its key and one for its value.
-    let notes = out.as_chunks::<NOTE_BYTES>().0;
-    if !notes[notes.len().saturating_sub(2)..].contains(&note) {
-        out.extend_from_slice(&note);
+    if !out[out.len().saturating_sub(2)..].contains(&note) {
+        out.push(note);
     }
-}
-
-fn notes_in(bytes: &[u8]) -> impl Iterator<Item = (usize, u64)> {
-    let notes = bytes.as_chunks::<NOTE_BYTES>().0.iter();
-    notes.map(|[lens, number @ ..]| (usize::from(*lens), u64::from_le_bytes(*number)))
 }
 
 /// Notes the types that keys and values have.
 struct UseLayout<'a>(&'a [Lens<'a>]);
 
-impl Layout for UseLayout<'_> {
+impl Layout<Note<Used>> for UseLayout<'_> {
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
+    fn record(&self, out: &mut Vec<Note<Used>>, _: Shown, record: &Record) -> Result<(), Misread> {
         for (place, lens) in self.0.iter().enumerate() {
             if let Some(used) = lens.used(record) {
-                add_note(out, place, used.to_number());
+                add_note(out, Note(place, used));
             }
         }
         Ok(())
@@ -187,8 +186,8 @@ struct TrialLayout<'a> {
     trials: &'a [Trial],
 }
 
-impl Layout for TrialLayout<'_> {
-    fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
+impl Layout<Note<usize>> for TrialLayout<'_> {
+    fn record(&self, out: &mut Vec<Note<usize>>, _: Shown, record: &Record) -> Result<(), Misread> {
         for (place, trial) in self.trials.iter().enumerate() {
             let mut sink = trial.sink();
             // A record that does not decode puts nothing in the columns.
@@ -196,7 +195,7 @@ impl Layout for TrialLayout<'_> {
                 && matches!(self.lenses[place].read(record, &mut sink), Some(Ok(_)))
             {
                 for column in sink.misfits {
-                    add_note(out, place, column as u64);
+                    add_note(out, Note(place, column));
                 }
             }
         }

@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::filter::Filter;
+use super::kept::KeepRecords;
 use super::layout::{Layout, Misread, Shown};
 use super::records::{Consumer, Isolation, Query};
-use super::rows::{RowLayout, Rows};
 use crate::decode::registry::Replay;
 use crate::decode::{Carrier, Side, looks_framed};
 use crate::error::{Error, Result};
@@ -114,17 +114,17 @@ pub fn load(partition: &Partition, reading: &Reading) -> Result<Loaded> {
     let mut loaded = Loaded::default();
     loaded.problems.extend(partition.missing_log().map(Ok));
     let _ = Consumer::new(partition, &query, reading)?.read(
-        |_| RowLayout,
+        |_| KeepRecords,
         |part| {
             loaded
                 .problems
                 .extend(part.problems.drain(..).map(|(_, met)| met));
-            for row in Rows(&part.bytes) {
+            for record in &part.bytes {
                 let played = loaded
                     .replay
-                    .play(row.payload(Side::Key), row.payload(Side::Value));
+                    .play(record.payload(Side::Key), record.payload(Side::Value));
                 if played.is_err() {
-                    loaded.foreign.push(row.offset);
+                    loaded.foreign.push(record.offset);
                 }
             }
             Ok(ControlFlow::Continue(()))
