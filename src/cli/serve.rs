@@ -1,8 +1,11 @@
-//! `kdump serve`.
+//! `kdump serve`: what another kdump starts on this host, through ssh.
 
 use super::Run;
 use super::args::Format;
 use super::session::Session;
+use super::verify::sources;
+use crate::hosts::server::{self, Progress};
+use crate::hosts::{Service, files};
 
 /// Answer another kdump on stdin and stdout
 #[derive(clap::Args)]
@@ -14,7 +17,29 @@ impl Run for Serve {
         Format::Text
     }
 
-    fn run(&self, _: &mut Session) -> anyhow::Result<()> {
-        anyhow::bail!("This command is not built yet.")
+    fn gives_verdict(&self) -> bool {
+        true
+    }
+
+    fn run(&self, session: &mut Session) -> anyhow::Result<()> {
+        let reading = &session.reading;
+        let progress = Progress::default();
+        let watcher = progress.clone();
+        reading.store.pace().watch(move |_| watcher.note());
+        server::serve(&progress, |asked| match asked.service() {
+            Service::Files => {
+                progress.watch();
+                files::answer(&asked, &reading.store)
+            }
+            Service::NodeIds => {
+                progress.watch();
+                sources::answer_node_ids(&asked, reading)
+            }
+            Service::Check => {
+                progress.watch();
+                sources::answer_check(&asked, reading)
+            }
+        })?;
+        Ok(())
     }
 }

@@ -1,137 +1,17 @@
 //! The comparison of one partition's copies.
 
+use std::path::Path;
+
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Report;
-use super::json::{Place, line, merged, path};
+use super::buffer::harmless;
+use super::json::{Place, line};
 use super::screen::Screen;
-use super::words::{counted, joined, listed, name_of, or_dash, partition_name};
+use super::words::{counted, joined, listed, name_of, or_dash};
 use crate::problem::shell_path;
-use crate::query::diff::{Comparison, Copy, State};
-use crate::types::LeaderEpoch;
-
-fn last_epoch(copy: &Copy) -> Option<LeaderEpoch> {
-    Some(copy.partition.last_epoch(copy.extent.leader_epoch))
-        .filter(|epoch| *epoch != LeaderEpoch::NONE)
-}
-
-impl Report for Comparison<'_> {
-    fn json(&self) -> Value {
-        let copy = |copy: &Copy| {
-            json!({
-                "dir": path(&copy.partition.label()),
-                "log_start_offset": copy.extent.start,
-                "high_watermark": copy.extent.high_watermark,
-                "high_watermark_source": copy.extent.high_watermark_source(),
-                "log_end_offset": copy.extent.end,
-                "leader_epoch": copy.leader_epoch,
-                "last_leader_epoch": last_epoch(copy),
-            })
-        };
-        let fields = json!({
-            "state": self.state,
-            "offset": self.offset,
-            "differs_by_compaction": self.differs_by_compaction,
-            "copies": self.copies.iter().map(copy).collect::<Vec<_>>(),
-        });
-        let first = self.copies[0].partition;
-        line(
-            "replicas",
-            first.topic_partition(),
-            Place::Dir(&first.dir),
-            fields,
-        )
-    }
-
-    fn cells(&self) -> Vec<(&'static str, String)> {
-        let each = |cell: fn(&Copy) -> String| joined(self.copies.iter().map(cell), " / ");
-        vec![
-            ("partition", partition_name(self.copies[0].partition)),
-            ("state", name_of(self.state)),
-            ("from offset", or_dash(self.offset)),
-            ("epochs there", each(|copy| or_dash(copy.leader_epoch))),
-            ("starts", each(|copy| copy.extent.start.to_string())),
-            (
-                "high watermarks",
-                each(|copy| copy.extent.high_watermark.to_string()),
-            ),
-            ("ends", each(|copy| copy.extent.end.to_string())),
-        ]
-    }
-
-    fn text(&self) -> String {
-        Screen::plain(|screen| self.explain(screen))
-    }
-}
-
-impl Comparison<'_> {
-    fn explain(&self, screen: &mut Screen) {
-        let (offset, copies) = (or_dash(self.offset), self.copies.len());
-        let state = match self.state {
-            State::Identical => format!("identical in {copies} copies"),
-            State::Behind => format!("behind from offset {offset}"),
-            State::Diverged => format!("DIVERGED from offset {offset}"),
-            State::Missing => "missing: only one side has it".into(),
-        };
-        let aside = if self.differs_by_compaction {
-            ", but for what compaction removed from some"
-        } else {
-            ""
-        };
-        screen.item(
-            0,
-            format!(
-                "{}: {state}{aside}",
-                partition_name(self.copies[0].partition)
-            ),
-        );
-        for copy in &self.copies {
-            let (extent, dir) = (copy.extent, copy.partition.label());
-            let there = self.offset.zip(copy.leader_epoch).map(|(offset, epoch)| {
-                format!(
-                    " It has {} from there on, starting in epoch {epoch}.",
-                    counted(extent.end - offset, "offset")
-                )
-            });
-            screen.item(
-                1,
-                format!(
-                    "{}: start {}, high watermark {} ({}), end {}, last epoch {}.{}",
-                    dir.display(),
-                    extent.start,
-                    extent.high_watermark,
-                    extent.high_watermark_source(),
-                    extent.end,
-                    or_dash(last_epoch(copy)),
-                    there.unwrap_or_default()
-                ),
-            );
-        }
-        // What an election or acks=1 lost is on the copy that the oldest leader wrote.
-        let holders = self
-            .copies
-            .iter()
-            .filter(|copy| copy.leader_epoch.is_some());
-        if let Some(loser) = holders.min_by_key(|copy| (copy.leader_epoch, -copy.extent.end.0)) {
-            screen.say(1, "To save the records that the other copies may lack:");
-            let dir = shell_path(&loser.partition.label());
-            screen.command(
-                2,
-                &format!("kdump cat {dir} --from-offset {offset} --isolation none --json"),
-            );
-        }
-        screen.gap();
-    }
-}
-
-/// All the comparisons of a run.
-pub struct Summary<'a> {
-    pub comparisons: &'a [Comparison<'a>],
-    /// The partitions that could not be read.
-    pub failed: usize,
-    /// Those with damage, where the copies could not be compared in full.
-    pub damaged: usize,
-}
+use crate::query::diff::{Compared, CopyLine, State};
 
 /// From the worst.
 pub const STATES: [State; 4] = [
@@ -141,34 +21,143 @@ pub const STATES: [State; 4] = [
     State::Identical,
 ];
 
-impl Summary<'_> {
-    fn in_state(&self, state: State) -> impl Iterator<Item = &Comparison<'_>> {
-        self.comparisons
-            .iter()
-            .filter(move |comparison| comparison.state == state)
+impl Report for Compared {
+    fn json(&self) -> Value {
+        let dir = Place::Dir(Path::new(&self.copies[0].dir));
+        line("replicas", self.name.as_ref(), dir, json!(self))
     }
 
-    /// What differs, with the worst first. Identical partitions are only counted, unless there is just one.
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        let each = |cell: fn(&CopyLine) -> String| joined(self.copies.iter().map(cell), " / ");
+        vec![
+            ("partition", self.title()),
+            ("state", name_of(self.state)),
+            ("from offset", or_dash(self.offset)),
+            ("epochs there", each(|it| or_dash(it.leader_epoch))),
+            ("starts", each(|it| it.log_start_offset.to_string())),
+            ("high watermarks", each(|it| it.high_watermark.to_string())),
+            ("ends", each(|it| it.log_end_offset.to_string())),
+        ]
+    }
+
+    fn text(&self) -> String {
+        Screen::plain(|screen| self.explain(screen))
+    }
+}
+
+impl Compared {
+    /// `topic-partition`, or the first path if that does not tell.
+    fn title(&self) -> String {
+        match &self.name {
+            Some(name) => harmless(&name.to_string()),
+            None => harmless(&self.copies[0].dir),
+        }
+    }
+
+    fn explain(&self, screen: &mut Screen) {
+        let offset = or_dash(self.offset);
+        let mut state = match self.state {
+            State::Identical => format!("identical in {} copies", self.copies.len()),
+            State::Behind => format!("behind from offset {offset}"),
+            State::Diverged if self.offset_is_exact => format!("DIVERGED from offset {offset}"),
+            State::Diverged => format!("DIVERGED at offset {offset} or soon after it"),
+            State::Missing => "missing: only one side has it".into(),
+        };
+        if self.differs_by_compaction {
+            state += ", but for what compaction removed from some";
+        }
+        screen.item(0, format!("{}: {state}", self.title()));
+        for copy in &self.copies {
+            let mut words = format!(
+                "{}: start {}, high watermark {} ({}), end {}, last epoch {}.",
+                copy.dir,
+                copy.log_start_offset,
+                copy.high_watermark,
+                copy.high_watermark_source,
+                copy.log_end_offset,
+                or_dash(copy.last_leader_epoch),
+            );
+            if let Some(offset) = self.offset
+                && let Some(epoch) = copy.leader_epoch
+            {
+                let rest = counted(copy.log_end_offset - offset, "offset");
+                words += &format!(" It has {rest} from there on, starting in epoch {epoch}.");
+            }
+            screen.item(1, words);
+        }
+        if let Some((place, dir)) = &self.richest {
+            let host = match self.copies[*place].dir.strip_suffix(dir.as_str()) {
+                Some("") | None => String::new(),
+                Some(source) => {
+                    format!(", run this on the host of {}", source.trim_end_matches(':'))
+                }
+            };
+            let lead = format!("To save the records that the other copies may lack{host}:");
+            screen.say(1, lead);
+            let dir = shell_path(Path::new(dir));
+            let command = format!("kdump cat {dir} --from-offset {offset} --isolation none --json");
+            screen.command(2, &command);
+        }
+        screen.gap();
+    }
+}
+
+/// All the comparisons of a run.
+pub struct Summary<'a> {
+    pub comparisons: &'a [Compared],
+    /// The partitions that could not be read.
+    pub failed: usize,
+    /// Those with damage, where the copies could not be compared in full.
+    pub damaged: usize,
+    /// Those that are assigned to only one of the brokers.
+    pub unshared: usize,
+}
+
+/// The `summary` line.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+struct SummaryLine {
+    partitions: usize,
+    diverged: usize,
+    behind: usize,
+    missing: usize,
+    identical: usize,
+    damaged: usize,
+    unreadable: usize,
+    unshared: usize,
+}
+
+impl Summary<'_> {
+    /// The comparisons that came to this state.
+    pub fn in_state(&self, state: State) -> impl Iterator<Item = &Compared> {
+        self.comparisons.iter().filter(move |it| it.state == state)
+    }
+
+    /// What differs, with the worst first. Identical partitions are only counted, unless there is
+    /// just one.
     pub fn explain(&self, screen: &mut Screen) {
-        let all = STATES.into_iter().flat_map(|state| self.in_state(state));
-        all.filter(|it| it.state != State::Identical || self.comparisons.len() == 1)
-            .for_each(|it| it.explain(screen));
+        for state in STATES {
+            if state != State::Identical || self.comparisons.len() == 1 {
+                for comparison in self.in_state(state) {
+                    comparison.explain(screen);
+                }
+            }
+        }
     }
 }
 
 impl Report for Summary<'_> {
     fn json(&self) -> Value {
-        let counts = STATES
-            .into_iter()
-            .map(|state| (name_of(state), self.in_state(state).count().into()))
-            .collect();
-        let start =
-            json!({ "type": "summary", "partitions": self.comparisons.len() + self.failed });
-        merged([
-            start,
-            Value::Object(counts),
-            json!({ "damaged": self.damaged, "unreadable": self.failed }),
-        ])
+        json!(SummaryLine {
+            partitions: self.comparisons.len() + self.failed,
+            diverged: self.in_state(State::Diverged).count(),
+            behind: self.in_state(State::Behind).count(),
+            missing: self.in_state(State::Missing).count(),
+            identical: self.in_state(State::Identical).count(),
+            damaged: self.damaged,
+            unreadable: self.failed,
+            unshared: self.unshared,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -176,32 +165,32 @@ impl Report for Summary<'_> {
     }
 
     fn text(&self) -> String {
-        let part = |state| {
-            let names = || {
-                self.in_state(state)
-                    .map(|it| partition_name(it.copies[0].partition))
-            };
-            let which = if state == State::Identical {
-                String::new()
-            } else {
-                format!(" ({})", listed(names(), 3))
-            };
-            Some(names().count())
-                .filter(|count| *count > 0)
-                .map(|count| format!("{count} {}{which}", name_of(state)))
-        };
-        let failed = (self.failed > 0).then(|| format!("{} unreadable", self.failed));
-        let parts = joined(STATES.into_iter().filter_map(part).chain(failed), ", ");
-        let damaged = (self.damaged > 0).then(|| {
-            format!(
-                " Damaged offsets of {} were left out.",
-                counted(self.damaged, "partition")
-            )
-        });
-        format!(
-            "Compared {}: {parts}.{}",
-            counted(self.comparisons.len() + self.failed, "partition"),
-            damaged.unwrap_or_default()
-        )
+        let mut parts = Vec::new();
+        for state in STATES {
+            let count = self.in_state(state).count();
+            if count == 0 {
+                continue;
+            }
+            let mut part = format!("{count} {}", name_of(state));
+            if state != State::Identical {
+                let names = listed(self.in_state(state).map(Compared::title), 3);
+                part += &format!(" ({names})");
+            }
+            parts.push(part);
+        }
+        if self.failed > 0 {
+            parts.push(format!("{} unreadable", self.failed));
+        }
+        let all = counted(self.comparisons.len() + self.failed, "partition");
+        let mut text = format!("Compared {all}: {}.", parts.join(", "));
+        if self.damaged > 0 {
+            let damaged = counted(self.damaged, "partition");
+            text += &format!(" Damaged offsets of {damaged} were left out.");
+        }
+        if self.unshared > 0 {
+            let unshared = counted(self.unshared, "partition");
+            text += &format!(" Left out {unshared} that these brokers do not share.");
+        }
+        text
     }
 }

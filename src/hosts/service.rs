@@ -1,0 +1,14 @@
+//! The kinds of work that a host does.
+
+use serde::{Deserialize, Serialize};
+
+/// Each has its own type of request, and its own arm in `kdump serve`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Service {
+    /// Lists directories, and reads parts of files.
+    Files,
+    /// Tells which nodes some paths hold.
+    NodeIds,
+    /// Checks nodes, and replies with their digest.
+    Check,
+}
