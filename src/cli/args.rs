@@ -1,5 +1,6 @@
 //! The flags that several subcommands share.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::values;
+use crate::error::Error;
 use crate::log::Reading;
 use crate::log::discover::{Selection, Shard};
 use crate::pipeline::Threads;
@@ -173,9 +175,12 @@ pub struct Input {
 /// The flags that tell what a broker's data files do not hold.
 #[derive(Args, Clone, Debug)]
 pub struct SetupArgs {
-    /// The broker's server.properties, for its directories and settings; repeat it for each node
+    /// The broker's server.properties or its container's env file; repeat it for each node
     #[arg(id = "config", long = "config", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
+    /// Take the broker's settings from the KAFKA_ variables of kdump's own environment
+    #[arg(long)]
+    pub env: bool,
     /// The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]
     #[arg(long, value_name = "X.Y")]
     pub kafka_version: Option<Release>,
@@ -189,10 +194,24 @@ impl SetupArgs {
     pub fn read(&self, reading: &Reading) -> crate::error::Result<Setup> {
         let mut configs = Vec::new();
         for path in &self.files {
-            configs.push(Arc::new(ServerConfig::read(path, &reading.store)?));
+            configs.push(ServerConfig::read(path, &reading.store)?);
+        }
+        if self.env {
+            if configs.len() > 1 {
+                let reason = "--env speaks of one node, so it takes at most one --config";
+                return Err(Error::Worded(reason.into()));
+            }
+            let mut variables = BTreeMap::new();
+            for (name, value) in std::env::vars_os() {
+                variables.insert(
+                    name.to_string_lossy().into(),
+                    value.to_string_lossy().into(),
+                );
+            }
+            configs = vec![ServerConfig::of_environment(&variables, configs.pop())?];
         }
         Ok(Setup {
-            configs,
+            configs: configs.into_iter().map(Arc::new).collect(),
             release: self.kafka_version,
             zookeeper_data: self.zookeeper_data.clone(),
         })
@@ -203,6 +222,9 @@ impl SetupArgs {
         let mut words = Vec::new();
         for path in &self.files {
             words.push(format!("--config {}", shell_path(path)));
+        }
+        if self.env {
+            words.push("--env".into());
         }
         if let Some(release) = self.kafka_version {
             words.push(format!("--kafka-version {release}"));
@@ -224,7 +246,7 @@ impl SetupArgs {
 pub struct BrokerInput {
     /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in
     /// a tar file or at s3:// [default: the log directories of --config]
-    #[arg(value_name = "PATH", required_unless_present = "config", value_hint = ValueHint::AnyPath)]
+    #[arg(value_name = "PATH", required_unless_present_any = ["config", "env"], value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub config: SetupArgs,

@@ -3,41 +3,49 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use clap::{Args, ValueHint};
 
-use super::args::{Format, Output, Select};
+use super::args::{Format, Output, Select, SetupArgs};
 use super::session::{Session, Status};
 use super::{Run, terminal, values};
-use crate::log::copies::best_copies;
+use crate::error::{Result, did_you_mean};
 use crate::log::discover::Selection;
-use crate::log::partition::{Partition, Scope};
 use crate::query::remains;
 use crate::render::cluster::answer::Answer;
 use crate::render::cluster::{Deleted, Item};
 use crate::render::words::second;
+use crate::state::Brokers;
+use crate::state::account::Account;
 use crate::state::cluster::Cluster;
-use crate::state::history::{History, Moment};
-use crate::state::metadata_log;
+use crate::state::history::{Change, Moment};
 use crate::types::TopicPartition;
 
-/// Say what happened to a KRaft cluster, and print its state without secrets
+/// Say what happened to a cluster, and print its state without secrets
 #[derive(Args)]
 #[command(after_help = "\
+Of several nodes, the newest intact metadata log is read.
+
 Examples:
   kdump metadata /var/lib/kafka/data
-  kdump metadata /var/lib/kafka/data --history
-  kdump metadata /var/lib/kafka/data --topic orders --at '2026-01-14 09:00' --json")]
+  kdump metadata node-1 node-2 node-3 --history
+  kdump metadata /var/lib/kafka/data --topic orders --at '2026-01-14 09:00' --json
+  kdump metadata /var/lib/kafka/data --zookeeper-data /var/lib/zookeeper")]
 pub struct Metadata {
-    /// __cluster_metadata-0, one of its snapshots, or a directory above it
-    #[arg(value_hint = ValueHint::AnyPath)]
-    path: PathBuf,
+    /// Log directories, __cluster_metadata-0, or one of its snapshots [default: the log directories
+    /// of --config]
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath,
+        required_unless_present_any = ["config", "env", "zookeeper_data"])]
+    paths: Vec<PathBuf>,
     /// The state as it was after this offset of the metadata log, or at this time
-    #[arg(long, value_name = "OFFSET|TIME", allow_hyphen_values = true, value_parser = values::moment)]
+    #[arg(long, value_name = "OFFSET|TIME", allow_hyphen_values = true,
+        value_parser = values::moment, conflicts_with = "zookeeper_data")]
     at: Option<Moment>,
     /// List every change that the log still has, and not only the latest
     #[arg(long)]
     history: bool,
+    #[command(flatten)]
+    setup: SetupArgs,
     #[command(flatten)]
     select: Select,
     #[command(flatten)]
@@ -50,199 +58,197 @@ impl Run for Metadata {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let found = session.discover(std::slice::from_ref(&self.path), &Selection::default())?;
-        let mut logs = found.partitions;
-        if logs.is_empty() && session.status == Status::Failed {
-            return Ok(());
+        let reading = &session.reading.clone();
+        let setup = self.setup.read(reading)?;
+        let mut brokers = Brokers::load(&self.paths, &Selection::default(), &setup, reading);
+        for error in std::mem::take(&mut brokers.errors) {
+            session.fail(error)?;
         }
-        logs.retain(|log| {
-            log.is_metadata_log()
-                || log.name.is_none()
-                    && (log.scope != Scope::Whole || !log.kraft_snapshots().is_empty())
-        });
-        let logs = best_copies(logs, &session.reading);
-        let log = logs.first().with_context(|| {
-            format!(
-                "{}: no __cluster_metadata-0 is here; a ZooKeeper cluster has none",
-                self.path.display()
-            )
-        })?;
-        let (past, history, mut problems) =
-            metadata_log::load_until(log, self.at, &session.reading);
-        self.check_reach(&past, &history)?;
-        // The present state is the one that a node would load, from the newest snapshot.
-        let present = self
-            .at
-            .is_none()
-            .then(|| metadata_log::load(log, &session.reading));
-        let present =
-            present.map(|(present, more)| {
-                let told: Vec<_> = problems
-                    .iter()
-                    .map(|met| met.as_ref().map_err(ToString::to_string).cloned())
-                    .collect();
-                problems.extend(more.into_iter().filter(|met| {
-                    !told.contains(&met.as_ref().map_err(ToString::to_string).cloned())
-                }));
-                present
-            });
-        problems
-            .into_iter()
-            .try_for_each(|met| session.met(met, log.topic_partition()))?;
-        let (cluster, label, selection) = (
-            present.as_ref().unwrap_or(&past),
-            log.label(),
-            self.select.selection(),
-        );
-
-        let log_dirs = found
-            .log_dirs
-            .iter()
-            .map(|whole| &whole.log_dir)
-            .chain(&log.log_dir);
-        let log_dirs: BTreeSet<_> = log_dirs.map(|log_dir| log_dir.path.as_path()).collect();
-        let remains = remains::of(&past.deleted, &log_dirs, &session.reading);
-        let deleted = past.deleted.iter().map(|(id, deleted)| Deleted {
-            id: *id,
-            deleted,
-            remains: remains.get(id).map_or(&[], Vec::as_slice),
-            is_recreated: cluster.topic_ids.contains_key(&deleted.topic.name),
-        });
-        let is_named = |topic: &str| {
-            selection.topics.is_empty() || selection.topics.iter().any(|name| name == topic)
-        };
-        let mut deleted: Vec<_> = deleted
-            .filter(|it| is_named(&it.deleted.topic.name))
-            .collect();
-        deleted.sort_by_key(|it| std::cmp::Reverse(it.deleted.deleted_at));
-        let changes = history.changes.iter().filter(|change| {
-            match (change.what.partition(), change.what.topic()) {
-                (Some(partition), _) => selection.takes(Some(partition)),
-                (None, Some(topic)) => is_named(topic),
-                (None, None) => selection.is_all(),
+        let Some(mut account) = Account::read(&brokers, &setup, self.at, reading)? else {
+            if session.status == Status::Failed {
+                return Ok(());
             }
-        });
-        let changes: Vec<_> = changes.collect();
+            bail!(
+                "The paths hold no __cluster_metadata-0. A ZooKeeper cluster has none: give \
+                 ZooKeeper's dataDir with --zookeeper-data."
+            );
+        };
+        self.check_reach(&account)?;
+        for met in std::mem::take(&mut account.problems) {
+            if let Some(problem) = session.carry_on(met)? {
+                session.problem(problem)?;
+            }
+        }
+        for note in &account.notes {
+            session.remark(&format!("note: {note}"));
+        }
 
-        let mut items = Vec::from_iter(
-            selection
-                .is_all()
-                .then_some(Item::Cluster(&label, cluster, &history)),
-        );
-        items.extend(state(log, cluster, &selection));
-        ensure!(
-            !items.is_empty() || !deleted.is_empty() && !selection.topics.is_empty(),
-            "the cluster has no partition that matches --topic and --partition"
-        );
-        if session.format == Format::Text {
-            let (is_narrow, has_all_changes) = (!selection.is_all(), self.history);
-            let (history, items, deleted, changes) = (&history, &items, &deleted, &changes);
-            let answer = Answer {
-                cluster,
-                history,
-                items,
-                deleted,
-                changes,
-                is_narrow,
-                has_all_changes,
-            };
-            return Ok(terminal::show(session, |screen| answer.show(screen))?);
+        let selection = self.select.selection();
+        let mut log_dirs = BTreeSet::new();
+        for broker in &brokers.all {
+            log_dirs.extend(broker.node.log_dirs.iter().map(|dir| dir.path.as_path()));
         }
-        if session.format == Format::Table {
-            items.sort_by_key(|item| matches!(item, Item::Partition(..)));
+        let remains = remains::of(&account.deleted, &log_dirs, reading);
+        let mut deleted = Vec::new();
+        for (id, topic) in &account.deleted {
+            if is_named(&topic.topic.name, &selection) {
+                deleted.push(Deleted {
+                    id: *id,
+                    deleted: topic,
+                    remains: remains.get(id).map_or(&[], Vec::as_slice),
+                    is_recreated: account.cluster.topic(&topic.topic.name).is_some(),
+                });
+            }
         }
-        items
-            .iter()
-            .try_for_each(|item| terminal::report(session, item))?;
-        deleted
-            .iter()
-            .try_for_each(|deleted| session.report(deleted))?;
-        Ok(changes
-            .iter()
-            .filter(|_| self.history)
-            .try_for_each(|change| session.report(*change))?)
+        deleted.sort_by_key(|it| std::cmp::Reverse(it.deleted.deleted_at));
+        let items = items(&account, &selection);
+        if items.is_empty() && (deleted.is_empty() || selection.topics.is_empty()) {
+            bail!(no_match(&account.cluster, &selection));
+        }
+        let mut changes: Vec<_> = account.history.changes.iter().collect();
+        changes.retain(|change| is_selected(change, &selection));
+        let mut offline = account.cluster.offline();
+        offline.retain(|(name, _)| selection.takes(Some(name)));
+        let answer = Answer {
+            account: &account,
+            items: &items,
+            deleted: &deleted,
+            changes: &changes,
+            offline: &offline,
+            is_narrow: !selection.is_all(),
+            has_all_changes: self.history,
+        };
+        Ok(show(&answer, session)?)
     }
 }
 
 impl Metadata {
     /// Another state must not pass for the one that was asked for.
-    fn check_reach(&self, state: &Cluster, history: &History) -> anyhow::Result<()> {
-        let start = state.snapshot_offset.unwrap_or_default();
-        match (self.at, history.last) {
-            (Some(Moment::Offset(at)), Some((last, _))) if at > last && !history.is_cut => {
-                bail!(
-                    "the metadata log ends at offset {last}, before offset {at}; write a time as 2026-01-14 or 2026-01-14T09:00"
-                )
+    fn check_reach(&self, account: &Account) -> anyhow::Result<()> {
+        let history = &account.history;
+        let Some(moment) = self.at else {
+            return Ok(());
+        };
+        if let Some((last, _)) = history.last {
+            if let Moment::Offset(at) = moment {
+                ensure!(
+                    at <= last || history.is_cut,
+                    "the metadata log ends at offset {last}, before offset {at}; write a time as \
+                     2026-01-14 or 2026-01-14T09:00"
+                );
             }
-            (Some(Moment::Offset(at)), None)
-                if at + 1 == start || start <= at && history.is_cut =>
-            {
-                Ok(())
+            return Ok(());
+        }
+        // No record of the log counts, so the state is that of the snapshot.
+        let start = account.cluster.snapshot_offset.unwrap_or_default();
+        if let Moment::Offset(at) = moment
+            && (at + 1 == start || (start <= at && history.is_cut))
+        {
+            return Ok(());
+        }
+        match history.first {
+            Some((offset, time)) => {
+                let time = second(time);
+                bail!("the metadata log reaches back only to offset {offset}, {time}")
             }
-            (Some(_), None) => match history.first {
-                Some((offset, time)) => {
-                    bail!(
-                        "the metadata log reaches back only to offset {offset}, {}",
-                        second(time)
-                    )
-                }
-                None => bail!(
-                    "there is only a snapshot, of the state before offset {start}, and no log to go with it"
-                ),
-            },
-            _ => Ok(()),
+            None => bail!(
+                "there is only a snapshot, of the state before offset {start}, and no log to go \
+                 with it"
+            ),
         }
     }
 }
 
-fn state<'a>(log: &'a Partition, cluster: &'a Cluster, selection: &Selection) -> Vec<Item<'a>> {
+fn is_named(topic: &str, selection: &Selection) -> bool {
+    selection.topics.is_empty() || selection.topics.iter().any(|name| name == topic)
+}
+
+fn is_selected(change: &Change, selection: &Selection) -> bool {
+    match (change.what.partition(), change.what.topic()) {
+        (Some(partition), _) => selection.takes(Some(partition)),
+        (None, Some(topic)) => is_named(topic, selection),
+        (None, None) => selection.is_all(),
+    }
+}
+
+fn no_match(cluster: &Cluster, selection: &Selection) -> String {
+    let mut typed = selection.topics.iter();
+    let Some(unknown) = typed.find(|name| cluster.topic(name).is_none()) else {
+        return "The cluster has no partition that matches --topic and --partition.".into();
+    };
+    let topics = cluster.all_topics();
+    let near = did_you_mean(unknown, topics.iter().map(|(_, topic)| topic.name.as_str()));
+    format!("The cluster has no topic {unknown}.{near}")
+}
+
+/// The parts of the state that were selected, in the order in which they are printed.
+fn items<'a>(account: &'a Account, selection: &Selection) -> Vec<Item<'a>> {
+    let cluster = &account.cluster;
     let mut items = Vec::new();
     if selection.is_all() {
-        items.extend(
-            cluster
-                .features
-                .iter()
-                .map(|(name, level)| Item::Feature(name, *level)),
-        );
+        items.push(Item::Cluster(account));
+        for (name, level) in &cluster.features {
+            items.push(Item::Feature(name, *level));
+        }
         items.extend(cluster.voters.iter().map(Item::Voter));
-        for (role, nodes) in [
+        let roles = [
             ("controller", &cluster.controllers),
             ("broker", &cluster.brokers),
-        ] {
-            items.extend(nodes.iter().map(|(id, node)| Item::Node {
-                role,
-                id: *id,
-                node,
-                settings: cluster.broker_settings.get(&id.to_string()),
-            }));
+        ];
+        for (role, nodes) in roles {
+            for (id, node) in nodes {
+                items.push(Item::Node {
+                    role,
+                    id: *id,
+                    node,
+                    settings: cluster.broker_settings.get(&id.to_string()),
+                });
+            }
         }
     }
-    for (name, id) in &cluster.topic_ids {
-        let Some(topic) = cluster.topics.get(id) else {
-            continue;
-        };
-        let partitions = topic.partitions.iter().map(|(number, assignment)| {
-            (
-                TopicPartition {
-                    topic: name.clone(),
-                    partition: *number,
-                },
-                assignment,
-            )
-        });
-        let mut partitions = partitions
-            .filter(|(name, _)| selection.takes(Some(name)))
-            .peekable();
-        if selection.is_all() || partitions.peek().is_some() {
+    for (id, topic) in cluster.all_topics() {
+        let mut partitions = Vec::new();
+        for (number, assignment) in &topic.partitions {
+            let name = TopicPartition {
+                topic: topic.name.clone(),
+                partition: *number,
+            };
+            if selection.takes(Some(&name)) {
+                partitions.push(Item::Partition(account, name, assignment));
+            }
+        }
+        if selection.is_all() || !partitions.is_empty() {
             items.push(Item::Topic {
-                id: *id,
+                id,
                 topic,
-                settings: cluster.topic_settings.get(name),
+                settings: cluster.topic_settings.get(&topic.name),
+                is_being_deleted: cluster.being_deleted.contains(&topic.name),
             });
         }
-        items.extend(
-            partitions.map(|(name, assignment)| Item::Partition(&log.dir, name, assignment)),
-        );
+        items.append(&mut partitions);
     }
     items
+}
+
+fn show(answer: &Answer, session: &mut Session) -> Result<()> {
+    if session.format == Format::Text {
+        return terminal::show(session, |screen| answer.show(screen));
+    }
+    let mut items: Vec<_> = answer.items.iter().collect();
+    if session.format == Format::Table {
+        // Each kind of row has a table of its own.
+        items.sort_by_key(|item| matches!(item, Item::Partition(..)));
+    }
+    for item in items {
+        terminal::report(session, item)?;
+    }
+    for deleted in answer.deleted {
+        session.report(deleted)?;
+    }
+    if answer.has_all_changes {
+        for change in answer.changes {
+            session.report(*change)?;
+        }
+    }
+    Ok(())
 }

@@ -2,9 +2,9 @@
 
 pub mod answer;
 pub mod change;
+mod offline;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -14,13 +14,14 @@ use super::json::{Place, line, merged, path};
 use super::words::{counted, joined, minute, or_dash, second};
 use crate::format::meta::Properties;
 use crate::query::remains::Remains;
-use crate::state::cluster::{Assignment, Cluster, DeletedTopic, Registration, Topic, Voter};
-use crate::state::history::History;
+use crate::state::account::Account;
+use crate::state::cluster::{Assignment, DeletedTopic, Registration, Topic, Voter};
 use crate::state::secrets::is_public;
 use crate::types::{NodeId, TopicPartition, Uuid};
 
+/// One part of the state.
 pub enum Item<'a> {
-    Cluster(&'a Path, &'a Cluster, &'a History),
+    Cluster(&'a Account),
     Voter(&'a Voter),
     Feature(&'a str, i64),
     Node {
@@ -30,13 +31,16 @@ pub enum Item<'a> {
         settings: Option<&'a Properties>,
     },
     Topic {
-        id: Uuid,
+        /// Before Kafka 2.8 a topic had none.
+        id: Option<Uuid>,
         topic: &'a Topic,
         settings: Option<&'a Properties>,
+        is_being_deleted: bool,
     },
-    Partition(&'a Path, TopicPartition, &'a Assignment),
+    Partition(&'a Account, TopicPartition, &'a Assignment),
 }
 
+/// A deleted topic, and what is left of it on the disks.
 pub struct Deleted<'a> {
     pub id: Uuid,
     pub deleted: &'a DeletedTopic,
@@ -80,7 +84,8 @@ impl Report for Deleted<'_> {
         let DeletedTopic {
             topic, deleted_at, ..
         } = self.deleted;
-        let (id, partitions) = (self.id, counted(topic.partitions.len(), "partition"));
+        let id = self.id;
+        let partitions = counted(topic.partitions.len(), "partition");
         harmless(&format!(
             "Topic {} (id {id}, {partitions}) was deleted at {}.",
             topic.name,
@@ -91,14 +96,15 @@ impl Report for Deleted<'_> {
 
 /// A hidden value is `None`.
 fn public(settings: Option<&Properties>, is_topic: bool) -> BTreeMap<&str, Option<&str>> {
-    let all = settings.into_iter().flatten();
-    all.map(|(key, value)| {
-        (
-            key.as_str(),
-            is_public(key, value, is_topic).then_some(value.as_str()),
-        )
-    })
-    .collect()
+    let mut shown = BTreeMap::new();
+    for (key, value) in settings.into_iter().flatten() {
+        if is_public(key, value, is_topic) {
+            shown.insert(key.as_str(), Some(value.as_str()));
+        } else {
+            shown.insert(key.as_str(), None);
+        }
+    }
+    shown
 }
 
 fn settings_text(settings: Option<&Properties>, is_topic: bool) -> String {
@@ -114,9 +120,15 @@ impl Report for Item<'_> {
     fn json(&self) -> Value {
         match self {
             Self::Voter(voter) => merged([json!({ "type": "voter" }), json!(voter)]),
-            Self::Cluster(dir, cluster, history) => json!({
+            Self::Cluster(Account {
+                label,
+                cluster,
+                history,
+                ..
+            }) => json!({
                 "type": "cluster",
-                "dir": path(dir),
+                "dir": path(label),
+                "mode": if cluster.from_zookeeper { "zookeeper" } else { "kraft" },
                 "snapshot_offset": cluster.snapshot_offset,
                 "last_offset": cluster.last_offset,
                 "last_timestamp": history.last.map(|(_, time)| time),
@@ -141,15 +153,19 @@ impl Report for Item<'_> {
                 id,
                 topic,
                 settings,
+                is_being_deleted,
             } => json!({
                 "type": "topic",
                 "topic": topic.name,
                 "topic_id": id,
                 "partitions": topic.partitions.len(),
                 "settings": public(*settings, true),
+                "being_deleted": is_being_deleted,
             }),
-            Self::Partition(dir, name, assignment) => {
-                line("assignment", Some(name), Place::Dir(dir), json!(assignment))
+            Self::Partition(account, name, assignment) => {
+                let offline = json!({ "offline": !account.cluster.serves(assignment) });
+                let fields = merged([json!(assignment), offline]);
+                line("assignment", Some(name), Place::Dir(&account.dir), fields)
             }
         }
     }
@@ -183,9 +199,10 @@ impl Report for Item<'_> {
                 id,
                 topic,
                 settings,
+                ..
             } => vec![
                 ("topic", topic.name.clone()),
-                ("id", id.to_string()),
+                ("id", or_dash(*id)),
                 ("partitions", topic.partitions.len().to_string()),
                 ("settings", settings_text(*settings, true)),
             ],
@@ -195,79 +212,110 @@ impl Report for Item<'_> {
                 ("epoch", assignment.leader_epoch.to_string()),
                 ("replicas", joined(&assignment.replicas, ",")),
                 ("in sync", joined(&assignment.isr, ",")),
+                ("ELR", joined(&assignment.elr, ",")),
             ],
         }
     }
 
     fn text(&self) -> String {
         let text = match self {
-            Self::Cluster(dir, cluster, history) => {
-                let state = match (history.last, cluster.snapshot_offset) {
-                    (Some((offset, time)), _) => format!("at offset {offset}, {}", second(time)),
-                    (None, Some(end)) => format!("before offset {end}, from a snapshot"),
-                    (None, None) => "before its first record".into(),
-                };
-                let defaults = Some(settings_text(cluster.broker_settings.get(""), false))
-                    .filter(|it| !it.is_empty());
-                let defaults = defaults
-                    .map(|settings| format!(" All brokers have {settings}."))
-                    .unwrap_or_default();
-                format!("{} shows the cluster {state}.{defaults}", dir.display())
+            Self::Cluster(account) => cluster_text(account),
+            Self::Voter(voter) => {
+                format!(
+                    "voter {}: directory id {}",
+                    voter.node_id, voter.directory_id
+                )
             }
-            Self::Voter(voter) => format!(
-                "voter {}: directory id {}",
-                voter.node_id, voter.directory_id
-            ),
             Self::Feature(name, level) => format!("feature {name} at level {level}"),
             Self::Node {
                 role,
                 id,
                 node,
                 settings,
-            } => {
-                let rack = node
-                    .rack
-                    .as_ref()
-                    .map(|rack| format!(", rack {rack}"))
-                    .unwrap_or_default();
-                let fenced = if node.fenced { ", fenced" } else { "" };
-                format!(
-                    "{role} {id}: {}{rack}{fenced} {}",
-                    joined(&node.endpoints, " "),
-                    settings_text(*settings, false)
-                )
-            }
+            } => format!(
+                "{role} {id}: {} {}",
+                node_text(node),
+                settings_text(*settings, false)
+            ),
             Self::Topic {
                 id,
                 topic,
                 settings,
+                ..
             } => {
-                format!(
-                    "topic {}: id {id}, {} {}",
-                    topic.name,
-                    counted(topic.partitions.len(), "partition"),
-                    settings_text(*settings, true)
-                )
+                let id = id.map_or("no id".into(), |id| format!("id {id}"));
+                let partitions = counted(topic.partitions.len(), "partition");
+                let settings = settings_text(*settings, true);
+                format!("topic {}: {id}, {partitions} {settings}", topic.name)
             }
-            Self::Partition(
-                _,
-                name,
-                Assignment {
-                    leader,
-                    leader_epoch,
-                    replicas,
-                    isr,
-                    ..
-                },
-            ) => {
-                let (leader, replicas, isr) =
-                    (or_dash(*leader), joined(replicas, ","), joined(isr, ","));
+            Self::Partition(_, name, assignment) => {
                 format!(
-                    "partition {}: leader {leader} at epoch {leader_epoch}, replicas [{replicas}], in sync [{isr}]",
-                    name.partition
+                    "partition {}: {}",
+                    name.partition,
+                    assignment_text(assignment)
                 )
             }
         };
         harmless(text.trim_end())
     }
+}
+
+fn cluster_text(account: &Account) -> String {
+    let cluster = &account.cluster;
+    let last = account.history.last;
+    let moment = match (last, cluster.snapshot_offset) {
+        (Some((zxid, time)), _) if cluster.from_zookeeper => {
+            format!(
+                "after ZooKeeper's transaction {:#x}, {}",
+                zxid.0,
+                second(time)
+            )
+        }
+        (None, _) if cluster.from_zookeeper => "as ZooKeeper's last snapshot has it".into(),
+        (Some((offset, time)), _) => format!("at offset {offset}, {}", second(time)),
+        (None, Some(end)) => format!("before offset {end}, from a snapshot"),
+        (None, None) => "before its first record".into(),
+    };
+    let mut text = format!("{} shows the cluster {moment}.", account.label.display());
+    let defaults = settings_text(cluster.broker_settings.get(""), false);
+    if !defaults.is_empty() {
+        text += &format!(" All brokers have {defaults}.");
+    }
+    text
+}
+
+fn node_text(node: &Registration) -> String {
+    let mut parts = Vec::new();
+    if !node.endpoints.is_empty() {
+        parts.push(joined(&node.endpoints, " "));
+    }
+    if let Some(rack) = &node.rack {
+        parts.push(format!("rack {rack}"));
+    }
+    if node.fenced {
+        parts.push("fenced".into());
+    }
+    parts.join(", ")
+}
+
+fn assignment_text(assignment: &Assignment) -> String {
+    let mut text = format!(
+        "leader {} at epoch {}, replicas [{}], in sync [{}]",
+        or_dash(assignment.leader),
+        assignment.leader_epoch,
+        joined(&assignment.replicas, ","),
+        joined(&assignment.isr, ","),
+    );
+    let rare = [
+        ("ELR", &assignment.elr),
+        ("last known ELR", &assignment.last_known_elr),
+        ("adding", &assignment.adding_replicas),
+        ("removing", &assignment.removing_replicas),
+    ];
+    for (name, nodes) in rare {
+        if !nodes.is_empty() {
+            text += &format!(", {name} [{}]", joined(nodes, ","));
+        }
+    }
+    text
 }

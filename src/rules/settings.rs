@@ -18,6 +18,16 @@ impl Policy {
         compacts: false,
         deletes: true,
     };
+    /// That of the coordinators' topics.
+    pub const COMPACT: Self = Self {
+        compacts: true,
+        deletes: false,
+    };
+    /// An empty list.
+    pub const KEEP: Self = Self {
+        compacts: false,
+        deletes: false,
+    };
 }
 
 /// A setting that Kafka turns off with -1, which is `None` here.
@@ -36,6 +46,7 @@ pub enum Origin {
     Default,
 }
 
+/// What applies to one partition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TopicSettings {
     pub policy: Option<Policy>,
@@ -64,13 +75,12 @@ impl TopicSettings {
         if !self.policy?.deletes || self.is_tiered == Some(true) {
             return Some(Retention::default());
         }
-        let (ms, bytes) = (
-            self.retention_ms.map(|(limit, _)| limit.0),
-            self.retention_bytes.map(|limit| limit.0),
-        );
-        (ms.is_some() || bytes.is_some()).then(|| Retention {
-            ms: ms.flatten(),
-            bytes: bytes.flatten(),
+        if self.retention_ms.is_none() && self.retention_bytes.is_none() {
+            return None;
+        }
+        Some(Retention {
+            ms: self.retention_ms.and_then(|(limit, _)| limit.0),
+            bytes: self.retention_bytes.and_then(|limit| limit.0),
         })
     }
 }

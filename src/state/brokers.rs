@@ -9,6 +9,7 @@ use super::config::ServerConfig;
 use super::node::{Node, cluster_id, node_id};
 use super::remote;
 use super::setup::{Candidate, Setup};
+use super::znodes::Zookeeper;
 use crate::error::Error;
 use crate::format::names;
 use crate::log::Reading;
@@ -33,6 +34,8 @@ pub struct Brokers {
     pub errors: Vec<Error>,
     /// Whether `--topic` and `--partition` left something out.
     pub is_filtered: bool,
+    /// What `--zookeeper-data` names, if it could be read.
+    pub(super) zookeeper: Option<Arc<Zookeeper>>,
 }
 
 /// What makes log directories one broker.
@@ -223,6 +226,13 @@ impl Brokers {
             [only] => Some(only.clone()),
             _ => None,
         };
+        let mut zookeeper = None;
+        if !setup.zookeeper_data.is_empty() {
+            match Zookeeper::read(&setup.zookeeper_data, reading) {
+                Ok(read) => zookeeper = Some(Arc::new(read)),
+                Err(error) => errors.push(error),
+            }
+        }
         let mut every_dir = Vec::new();
         for group in &groups.all {
             every_dir.extend(group.log_dirs.iter().cloned());
@@ -238,9 +248,11 @@ impl Brokers {
                 config,
                 config_is_own,
                 named_release: setup.release,
+                zookeeper: zookeeper.clone(),
                 metadata: OnceLock::new(),
                 reading: reading.clone(),
             });
+            errors.extend(node.not_in_zookeeper());
             for partition in &mut group.partitions {
                 partition.settings_source = Some(node.clone());
             }
@@ -254,6 +266,7 @@ impl Brokers {
             all,
             errors,
             is_filtered: found.is_filtered,
+            zookeeper,
         }
     }
 

@@ -34,8 +34,13 @@ pub struct DeletedTopic {
 pub struct Cluster {
     /// Whether it was read from ZooKeeper's files, and not from a metadata log.
     pub from_zookeeper: bool,
+    /// By their ids. [`Self::topic`] and [`Self::all_topics`] also know those that have none.
     pub topics: BTreeMap<Uuid, Topic>,
     pub topic_ids: BTreeMap<String, Uuid>,
+    /// By their names. Under ZooKeeper, topics have ids only since Kafka 2.8.
+    pub topics_without_id: BTreeMap<String, Topic>,
+    /// The topics that ZooKeeper has marked for deletion. They are erased once their brokers run.
+    pub being_deleted: BTreeSet<String>,
     #[serde(serialize_with = "secrets::of_topics")]
     pub topic_settings: BTreeMap<String, Properties>,
     /// By node id as text; the empty name holds the defaults for all brokers.
@@ -143,7 +148,54 @@ impl Topic {
 impl Cluster {
     /// The topic that has this name now.
     pub fn topic(&self, name: &str) -> Option<&Topic> {
-        self.topics.get(self.topic_ids.get(name)?)
+        match self.topic_ids.get(name) {
+            Some(id) => self.topics.get(id),
+            None => self.topics_without_id.get(name),
+        }
+    }
+
+    /// Each topic with its id, in the order of their names.
+    pub fn all_topics(&self) -> Vec<(Option<Uuid>, &Topic)> {
+        let mut all = Vec::new();
+        for (id, topic) in &self.topics {
+            all.push((Some(*id), topic));
+        }
+        for topic in self.topics_without_id.values() {
+            all.push((None, topic));
+        }
+        all.sort_by(|(_, one), (_, other)| one.name.cmp(&other.name));
+        all
+    }
+
+    pub(super) fn add_topic(&mut self, id: Option<Uuid>, topic: Topic) {
+        match id {
+            Some(id) => {
+                self.topic_ids.insert(topic.name.clone(), id);
+                self.topics.insert(id, topic);
+            }
+            None => {
+                self.topics_without_id.insert(topic.name.clone(), topic);
+            }
+        }
+    }
+
+    /// Sets all the settings of a topic, of a broker, or with an empty name of all brokers.
+    pub(super) fn set_settings(&mut self, is_topic: bool, resource: &str, settings: Properties) {
+        for (key, value) in settings {
+            self.configure(Setting {
+                is_topic,
+                resource: resource.into(),
+                key,
+                value: Some(value),
+            });
+        }
+    }
+
+    /// Remembers a policy to compact, whose gaps stay after it has been changed.
+    pub(super) fn note_setting(&mut self, resource: &str, key: &str, value: &str) {
+        if key.ends_with("cleanup.policy") && value.contains("compact") {
+            self.once_compacted.insert(resource.into());
+        }
     }
 
     /// `None` if the cluster has no such partition.
@@ -161,6 +213,34 @@ impl Cluster {
             return false;
         };
         node.is_none_or(|node| assignment.replicas.contains(&node))
+    }
+
+    /// Whether the broker is registered, and has not stopped or lost contact.
+    pub fn is_up(&self, node: NodeId) -> bool {
+        self.brokers.get(&node).is_some_and(|broker| !broker.fenced)
+    }
+
+    /// Whether a broker serves the partition. When the last broker goes, nobody may be left to strike
+    /// it as the leader, so a leader that is down counts as none.
+    pub fn serves(&self, assignment: &Assignment) -> bool {
+        assignment.leader.is_some_and(|leader| self.is_up(leader))
+    }
+
+    /// The partitions that no broker serves.
+    pub fn offline(&self) -> Vec<(TopicPartition, &Assignment)> {
+        let mut offline = Vec::new();
+        for (_, topic) in self.all_topics() {
+            for (number, assignment) in &topic.partitions {
+                if !self.serves(assignment) {
+                    let name = TopicPartition {
+                        topic: topic.name.clone(),
+                        partition: *number,
+                    };
+                    offline.push((name, assignment));
+                }
+            }
+        }
+        offline
     }
 
     /// Whether it was written by a distribution with records and limits of its own.
@@ -205,9 +285,8 @@ impl Cluster {
     pub fn apply(&mut self, record: Record, time: Timestamp) {
         match record {
             Record::Topic { name, id } => {
-                self.topic_ids.insert(name.clone(), id);
                 let partitions = BTreeMap::new();
-                self.topics.insert(id, Topic { name, partitions });
+                self.add_topic(Some(id), Topic { name, partitions });
             }
             Record::RemoveTopic { id } => self.remove_topic(id, time),
             Record::Partition {
@@ -292,20 +371,19 @@ impl Cluster {
     }
 
     fn configure(&mut self, setting: Setting) {
+        if let Some(value) = &setting.value {
+            self.note_setting(&setting.resource, &setting.key, value);
+        }
         let all = if setting.is_topic {
             &mut self.topic_settings
         } else {
             &mut self.broker_settings
         };
-        let settings = all.entry(setting.resource.clone()).or_default();
-        let Some(value) = setting.value else {
-            settings.remove(&setting.key);
-            return;
+        let settings = all.entry(setting.resource).or_default();
+        match setting.value {
+            Some(value) => settings.insert(setting.key, value),
+            None => settings.remove(&setting.key),
         };
-        if setting.key.ends_with("cleanup.policy") && value.contains("compact") {
-            self.once_compacted.insert(setting.resource);
-        }
-        settings.insert(setting.key, value);
     }
 }
 

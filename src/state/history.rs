@@ -19,11 +19,13 @@ pub enum Moment {
 pub enum What {
     TopicCreated {
         topic: String,
-        id: Uuid,
+        /// Before Kafka 2.8 a topic had none.
+        id: Option<Uuid>,
     },
     TopicDeleted {
         topic: String,
-        id: Uuid,
+        /// Before Kafka 2.8 a topic had none.
+        id: Option<Uuid>,
     },
     PartitionAdded(TopicPartition),
     Reassigned {
@@ -63,7 +65,7 @@ pub struct Change {
 }
 
 /// Follows a replay.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct History {
     /// The replay goes no further.
     until: Option<Moment>,
@@ -118,11 +120,11 @@ impl What {
         match record {
             Record::Topic { name, id } => Some(Self::TopicCreated {
                 topic: name.clone(),
-                id: *id,
+                id: Some(*id),
             }),
             Record::RemoveTopic { id } => Some(Self::TopicDeleted {
                 topic: before.topics.get(id)?.name.clone(),
-                id: *id,
+                id: Some(*id),
             }),
             Record::Partition {
                 topic_id, number, ..

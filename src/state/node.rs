@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use super::cluster::{Cluster, DeletedTopic};
 use super::config::ServerConfig;
 use super::metadata_log;
+use super::znodes::{Tenant, Zookeeper};
+use crate::error::Error;
 use crate::format::meta::Mode;
 use crate::format::names;
 use crate::log::Reading;
@@ -27,6 +29,8 @@ pub struct Node {
     pub config_is_own: bool,
     /// The release that `--kafka-version` names.
     pub named_release: Option<Release>,
+    /// What `--zookeeper-data` names.
+    pub(super) zookeeper: Option<Arc<Zookeeper>>,
     /// Where a metadata log of its cluster may lie, its own places first.
     pub(super) metadata_dirs: Vec<PathBuf>,
     pub(super) metadata: OnceLock<Option<Metadata>>,
@@ -41,6 +45,14 @@ pub struct Metadata {
     /// Whether it is the node's own copy. Another node's may be ahead of what this one has seen.
     pub is_own: bool,
     history: OnceLock<Cluster>,
+}
+
+/// The cluster id that a node will be held to when it starts.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct ExpectedClusterId {
+    pub id: String,
+    /// The environment variable that has it. `None` if ZooKeeper has it.
+    pub variable: Option<String>,
 }
 
 /// The first cluster id that these log directories have.
@@ -146,8 +158,63 @@ impl Node {
         None
     }
 
-    /// The cluster's state, unless the metadata log is so new that it has no broker and no topic.
+    /// The cluster that it would meet in ZooKeeper, whatever its id. `None` under KRaft: what a
+    /// migration leaves there is out of date.
+    fn met_in_zookeeper(&self) -> Option<&Tenant> {
+        let zookeeper = self.zookeeper.as_ref()?;
+        if self.is_kraft() {
+            return None;
+        }
+        let root = self
+            .config
+            .as_deref()
+            .and_then(ServerConfig::zookeeper_root);
+        zookeeper.tenant_for(root, self.cluster_id())
+    }
+
+    /// Its own cluster in ZooKeeper. That of another id says nothing about this node's files.
+    pub fn tenant(&self) -> Option<&Tenant> {
+        let tenant = self.met_in_zookeeper()?;
+        if self.cluster_id().is_some_and(|own| own != tenant.id) {
+            return None;
+        }
+        Some(tenant)
+    }
+
+    /// Says so if ZooKeeper's files were given for this node, and have no cluster that it would meet.
+    pub(super) fn not_in_zookeeper(&self) -> Option<Error> {
+        let zookeeper = self.zookeeper.as_ref()?;
+        if self.log_dirs.is_empty() || self.is_kraft() || self.met_in_zookeeper().is_some() {
+            return None;
+        }
+        let root = self
+            .config
+            .as_deref()
+            .and_then(ServerConfig::zookeeper_root);
+        Some(zookeeper.lacks(root, self.cluster_id()))
+    }
+
+    /// The cluster id in ZooKeeper, or else in the environment, if either was given.
+    pub fn expected_cluster_id(&self) -> Option<ExpectedClusterId> {
+        if let Some(tenant) = self.met_in_zookeeper() {
+            return Some(ExpectedClusterId {
+                id: tenant.id.clone(),
+                variable: None,
+            });
+        }
+        let (variable, id) = self.config.as_ref()?.cluster_id()?;
+        Some(ExpectedClusterId {
+            id: id.into(),
+            variable: Some(variable.into()),
+        })
+    }
+
+    /// The cluster's state, from ZooKeeper's files or from the metadata log. `None` also if that log
+    /// is so new that it has no broker and no topic.
     pub fn cluster(&self) -> Option<&Cluster> {
+        if let Some(tenant) = self.tenant() {
+            return Some(&tenant.cluster);
+        }
         let cluster = &self.metadata()?.cluster;
         if cluster.brokers.is_empty() && cluster.topics.is_empty() {
             return None;
@@ -155,21 +222,20 @@ impl Node {
         Some(cluster)
     }
 
-    /// The topics that the metadata log remembers as deleted, by their ids.
+    /// The topics that the metadata log or ZooKeeper's files remember as deleted, by their ids.
     pub fn deleted_topics(&self) -> impl Iterator<Item = (&Uuid, &DeletedTopic)> {
-        let history = self.metadata().map(|metadata| {
-            let load = || metadata_log::load_with_history(&metadata.log, &self.reading).0;
-            metadata.history.get_or_init(load)
-        });
+        let history = match (self.tenant(), &self.zookeeper) {
+            (Some(own), Some(zookeeper)) => {
+                let past = zookeeper.with_history(&self.reading);
+                let tenant = past.tenant_for(Some(&own.root), None);
+                tenant.map(|tenant| &tenant.cluster)
+            }
+            _ => self.metadata().map(|metadata| {
+                let load = || metadata_log::load_with_history(&metadata.log, &self.reading).0;
+                metadata.history.get_or_init(load)
+            }),
+        };
         history.into_iter().flat_map(|history| &history.deleted)
-    }
-
-    /// The other brokers that have an in-sync copy of a partition. `None` if nothing tells.
-    pub fn other_replicas(&self, name: &TopicPartition) -> Option<Vec<NodeId>> {
-        let own = self.id()?;
-        let mut others = self.cluster()?.assignment(name)?.isr.clone();
-        others.retain(|node| *node != own);
-        Some(others)
     }
 
     /// Whether this node's copy of a partition can be fetched again from another node.

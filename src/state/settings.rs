@@ -9,20 +9,23 @@ use crate::format::meta::Properties;
 use crate::format::names;
 use crate::log::partition::{Partition, SettingsSource};
 use crate::rules::cleaning::{CleanerSettings, Ratio};
-use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
-use crate::rules::retention::{DEFAULT_OFFSETS_RETENTION_MS, DEFAULT_RETENTION_MS};
-use crate::rules::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_MS};
+use crate::rules::limits::{MINUTE_MS, broker_defaults, default_number};
 use crate::rules::settings::{Limit, Origin, Policy, TopicSettings};
 use crate::types::NodeId;
 
-const MINUTE_MS: i64 = 60_000;
-const HOUR_MS: i64 = 60 * MINUTE_MS;
+/// A setting's value as it was found.
+struct Found<'a> {
+    text: &'a str,
+    /// What a number in it must be multiplied by.
+    unit: i64,
+    origin: Origin,
+}
 
 /// The places that were read for one topic, in the order in which they count.
 struct Places<'a> {
     topic: Option<&'a Properties>,
     broker: Vec<(&'a Properties, Origin)>,
-    /// Whether server.properties is among them, so that a setting that is nowhere has Kafka's default.
+    /// Whether server.properties is among them, so that what is set nowhere has Kafka's default.
     is_complete: bool,
 }
 
@@ -33,15 +36,18 @@ impl<'a> Places<'a> {
         node: Option<NodeId>,
         config: Option<&'a Properties>,
     ) -> Self {
-        let names = node
-            .map(|node| node.to_string())
-            .into_iter()
-            .chain([String::new()]);
-        let dynamic =
-            names.filter_map(|name| Some((cluster.broker_settings.get(&name)?, Origin::Broker)));
-        let broker = dynamic
-            .chain(config.map(|config| (config, Origin::Config)))
-            .collect();
+        let mut broker = Vec::new();
+        if let Some(node) = node
+            && let Some(own) = cluster.broker_settings.get(&node.to_string())
+        {
+            broker.push((own, Origin::Broker));
+        }
+        if let Some(shared) = cluster.broker_settings.get("") {
+            broker.push((shared, Origin::Broker));
+        }
+        if let Some(config) = config {
+            broker.push((config, Origin::Config));
+        }
         Self {
             topic: cluster.topic_settings.get(topic),
             broker,
@@ -49,231 +55,169 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// `broker_keys` are the broker's names for the setting, each with its unit.
-    fn find(&self, key: &str, broker_keys: &[(&str, i64)]) -> Option<(&'a str, i64, Origin)> {
-        let own = self
-            .topic
-            .and_then(|topic| topic.get(key))
-            .map(|value| (value.as_str(), 1, Origin::Topic));
-        own.or_else(|| {
-            broker_keys.iter().find_map(|(key, unit)| {
-                self.broker.iter().find_map(|(properties, origin)| {
-                    Some((properties.get(*key)?.as_str(), *unit, *origin))
-                })
+    /// `key` is the topic's name for the setting.
+    fn find(&self, key: &str) -> Option<Found<'a>> {
+        if let Some(text) = self.topic.and_then(|topic| topic.get(key)) {
+            return Some(Found {
+                text: text.trim(),
+                unit: 1,
+                origin: Origin::Topic,
+            });
+        }
+        let mut names = broker_defaults(key).into_iter();
+        names.find_map(|(name, unit)| self.find_on_broker(name, unit))
+    }
+
+    fn find_on_broker(&self, key: &str, unit: i64) -> Option<Found<'a>> {
+        self.broker.iter().find_map(|(properties, origin)| {
+            Some(Found {
+                text: properties.get(key)?.trim(),
+                unit,
+                origin: *origin,
             })
         })
     }
 
-    /// A value that is no number is unknown, and never becomes the default.
-    fn number(
-        &self,
-        key: &str,
-        broker_keys: &[(&str, i64)],
-        default: i64,
-    ) -> Option<(i64, Origin)> {
-        match self.find(key, broker_keys) {
-            Some((value, unit, origin)) => Some((
-                value.trim().parse::<i64>().ok()?.saturating_mul(unit),
-                origin,
-            )),
-            None => self.is_complete.then_some((default, Origin::Default)),
+    /// What a setting that was found nowhere comes to.
+    fn unset<T>(&self, default: T) -> Option<T> {
+        if self.is_complete {
+            Some(default)
+        } else {
+            None
         }
     }
 
-    fn size(&self, key: &str, broker_key: &str, default: u64) -> Option<u64> {
-        self.number(key, &[(broker_key, 1)], default as i64)?
-            .0
-            .try_into()
-            .ok()
+    /// A value that is no number is unknown, and never becomes the default.
+    fn number_and_origin(&self, key: &str) -> Option<(i64, Origin)> {
+        let Some(found) = self.find(key) else {
+            return self.unset((default_number(key, true), Origin::Default));
+        };
+        let number: i64 = found.text.parse().ok()?;
+        Some((number.saturating_mul(found.unit), found.origin))
     }
 
-    /// Without server.properties, a cleaner that has never touched the topic shows that the broker's
-    /// policy is not to compact.
+    fn number(&self, key: &str) -> Option<i64> {
+        let (number, _) = self.number_and_origin(key)?;
+        Some(number)
+    }
+
+    fn size(&self, key: &str) -> Option<u64> {
+        self.number(key)?.try_into().ok()
+    }
+
+    /// `has_cleaned` says whether the cleaner has ever finished a round on the topic here.
     fn policy(&self, has_cleaned: Option<bool>) -> Option<Policy> {
-        let Some((list, ..)) = self.find("cleanup.policy", &[("log.cleanup.policy", 1)]) else {
-            return (self.is_complete || has_cleaned == Some(false)).then_some(Policy {
-                compacts: false,
-                deletes: true,
-            });
+        let Some(found) = self.find("cleanup.policy") else {
+            // A cleaner that has never touched it shows that the broker's policy is not to compact.
+            if has_cleaned == Some(false) {
+                return Some(Policy::DELETE);
+            }
+            return self.unset(Policy::DELETE);
         };
-        let words = || {
-            list.split(',')
-                .map(str::trim)
-                .filter(|word| !word.is_empty())
-        };
-        let policy = Policy {
-            compacts: words().any(|word| word == "compact"),
-            deletes: words().any(|word| word == "delete"),
-        };
-        words()
-            .all(|word| ["compact", "delete"].contains(&word))
-            .then_some(policy)
+        let mut policy = Policy::KEEP;
+        for word in found.text.split(',').map(str::trim) {
+            match word {
+                "compact" => policy.compacts = true,
+                "delete" => policy.deletes = true,
+                "" => {}
+                _ => return None,
+            }
+        }
+        Some(policy)
     }
 
     fn cleaner(&self) -> CleanerSettings {
-        let ms = |key: &str, default| {
-            Some(
-                self.number(key, &[(&format!("log.cleaner.{key}"), 1)], default)?
-                    .0,
-            )
-        };
-        let text = |key, broker_key| {
-            self.find(key, &[(broker_key, 1)])
-                .map(|(value, ..)| value.trim())
-        };
-        let ratio = text(
-            "min.cleanable.dirty.ratio",
-            "log.cleaner.min.cleanable.ratio",
-        );
         CleanerSettings {
-            is_enabled: text("", "log.cleaner.enable")
-                .map_or(self.is_complete.then_some(true), |on| {
-                    on.to_lowercase().parse().ok()
-                }),
-            min_lag_ms: ms("min.compaction.lag.ms", 0),
-            max_lag_ms: ms("max.compaction.lag.ms", i64::MAX),
-            min_dirty_ratio: ratio.map_or(self.is_complete.then_some(Ratio::DEFAULT), |it| {
-                Ratio::new(it.parse().ok()?)
-            }),
-            delete_retention_ms: ms("delete.retention.ms", 24 * HOUR_MS),
+            is_enabled: match self.find_on_broker("log.cleaner.enable", 1) {
+                Some(found) => found.text.to_lowercase().parse().ok(),
+                None => self.unset(true),
+            },
+            min_lag_ms: self.number("min.compaction.lag.ms"),
+            max_lag_ms: self.number("max.compaction.lag.ms"),
+            min_dirty_ratio: match self.find("min.cleanable.dirty.ratio") {
+                Some(found) => found.text.parse().ok().and_then(Ratio::new),
+                None => self.unset(Ratio::DEFAULT),
+            },
+            delete_retention_ms: self.number("delete.retention.ms"),
         }
     }
 
     fn settings(&self, has_cleaned: Option<bool>) -> TopicSettings {
-        let retention = [
-            ("log.retention.ms", 1),
-            ("log.retention.minutes", MINUTE_MS),
-            ("log.retention.hours", HOUR_MS),
-        ];
-        let retention_ms = self.number("retention.ms", &retention, DEFAULT_RETENTION_MS);
-        let retention_bytes = self.number("retention.bytes", &[("log.retention.bytes", 1)], -1);
-        let segment_ms = self.number(
-            "segment.ms",
-            &[("log.roll.ms", 1), ("log.roll.hours", HOUR_MS)],
-            DEFAULT_SEGMENT_MS,
-        );
+        let limit = |ms: i64| Limit(Some(ms).filter(|ms| *ms >= 0));
+        let retention_ms = self.number_and_origin("retention.ms");
+        let retention_bytes = self.number("retention.bytes");
+        let tiering = self.find("remote.storage.enable");
         TopicSettings {
             policy: self.policy(has_cleaned),
-            may_be_compacted: false,
-            replicas: None,
-            leader_epoch: None,
-            retention_ms: retention_ms.map(|(ms, origin)| (Limit((ms >= 0).then_some(ms)), origin)),
-            retention_bytes: retention_bytes.map(|(bytes, _)| Limit(bytes.try_into().ok())),
-            segment_ms: segment_ms.map(|(ms, _)| ms),
-            index_bytes: self.size(
-                "segment.index.bytes",
-                "log.index.size.max.bytes",
-                DEFAULT_INDEX_BYTES,
-            ),
-            index_interval_bytes: self.size(
-                "index.interval.bytes",
-                "log.index.interval.bytes",
-                DEFAULT_INTERVAL_BYTES,
-            ),
-            is_tiered: Some(
-                self.find("remote.storage.enable", &[])
-                    .is_some_and(|(on, ..)| on.eq_ignore_ascii_case("true")),
-            ),
-            local_retention_ms: self
-                .number("local.retention.ms", &[("log.local.retention.ms", 1)], -2)
-                .map(|(ms, _)| ms)
-                .filter(|ms| *ms >= 0),
+            retention_ms: retention_ms.map(|(ms, origin)| (limit(ms), origin)),
+            retention_bytes: retention_bytes.map(|bytes| Limit(bytes.try_into().ok())),
+            segment_ms: self.number("segment.ms"),
+            index_bytes: self.size("segment.index.bytes"),
+            index_interval_bytes: self.size("index.interval.bytes"),
+            is_tiered: Some(tiering.is_some_and(|found| found.text.eq_ignore_ascii_case("true"))),
+            local_retention_ms: self.number("local.retention.ms").filter(|ms| *ms >= 0),
             cleaner: self.cleaner(),
+            ..TopicSettings::default()
         }
     }
 }
 
 impl SettingsSource for Node {
     fn settings_of(&self, partition: &Partition) -> TopicSettings {
-        let fixed = |compacts| TopicSettings {
-            policy: Some(Policy {
-                compacts,
-                deletes: false,
-            }),
-            ..Default::default()
-        };
-        let topic = partition.topic().unwrap_or_default();
         if partition.is_metadata_log() {
             return TopicSettings {
+                policy: Some(Policy::KEEP),
                 is_tiered: Some(false),
-                ..fixed(false)
+                ..TopicSettings::default()
             };
         }
-        // A topic can override anything, so nothing is known of one that the metadata log does not have.
-        let Some(cluster) = self
-            .cluster()
-            .filter(|cluster| cluster.topic(topic).is_some())
-        else {
-            let is_coordinator = [names::OFFSETS_TOPIC, names::TRANSACTION_TOPIC].contains(&topic);
-            let usual = self
-                .config
-                .as_ref()
-                .and_then(|config| config.properties.get("log.cleanup.policy"));
-            let may_be_compacted = usual.is_some_and(|policy| policy.contains("compact"));
-            return if is_coordinator {
-                fixed(true)
-            } else {
-                TopicSettings {
-                    may_be_compacted,
-                    ..Default::default()
-                }
-            };
+        let topic = partition.topic().unwrap_or_default();
+        let config = self.config.as_ref().map(|config| &config.properties);
+        let cluster = self.cluster().filter(|it| it.topic(topic).is_some());
+        let Some(cluster) = cluster else {
+            return of_unknown_topic(topic, config);
         };
-        let places = Places::new(
-            topic,
-            cluster,
-            self.id(),
-            self.config.as_ref().map(|config| &config.properties),
-        );
-        let resources = [
-            topic.to_string(),
-            self.id().map(|id| id.to_string()).unwrap_or_default(),
-            String::new(),
-        ];
-        let assignment = partition
+        let log_dir = partition.log_dir.as_ref();
+        let has_cleaned = log_dir.and_then(|log_dir| log_dir.has_cleaned(topic));
+        let mut settings = Places::new(topic, cluster, self.id(), config).settings(has_cleaned);
+        if let Some(assignment) = partition
             .topic_partition()
-            .and_then(|name| cluster.assignment(name));
-        TopicSettings {
-            replicas: assignment.map(|assignment| assignment.replicas.len()),
-            leader_epoch: assignment.map(|assignment| assignment.leader_epoch),
-            may_be_compacted: resources
-                .iter()
-                .any(|name| cluster.once_compacted.contains(name)),
-            ..places.settings(
-                partition
-                    .log_dir
-                    .as_ref()
-                    .and_then(|log_dir| log_dir.has_cleaned(topic)),
-            )
+            .and_then(|it| cluster.assignment(it))
+        {
+            settings.replicas = Some(assignment.replicas.len());
+            settings.leader_epoch = Some(assignment.leader_epoch);
         }
+        let own = self.id().map(|id| id.to_string()).unwrap_or_default();
+        let mut resources = [topic, &own, ""].into_iter();
+        settings.may_be_compacted = resources.any(|name| cluster.once_compacted.contains(name));
+        settings
     }
+}
+
+/// A topic can override anything, so little is known of one that the cluster's state does not have.
+fn of_unknown_topic(topic: &str, config: Option<&Properties>) -> TopicSettings {
+    let mut settings = TopicSettings::default();
+    if [names::OFFSETS_TOPIC, names::TRANSACTION_TOPIC].contains(&topic) {
+        settings.policy = Some(Policy::COMPACT);
+    } else if let Some(usual) = config.and_then(|config| config.get("log.cleanup.policy")) {
+        settings.may_be_compacted = usual.contains("compact");
+    }
+    settings
 }
 
 /// `offsets.retention.minutes` in milliseconds. Only server.properties can set it, so it is unknown
 /// without one, and where several disagree.
 pub fn offsets_retention_ms(configs: &[Arc<ServerConfig>]) -> Option<i64> {
-    let first = offsets_retention_in(&configs.first()?.properties)?;
-    for config in configs {
-        if offsets_retention_in(&config.properties) != Some(first) {
-            return None;
-        }
-    }
-    Some(first)
-}
-
-fn offsets_retention_in(config: &Properties) -> Option<i64> {
-    let places = Places {
-        topic: None,
-        broker: vec![(config, Origin::Config)],
-        is_complete: true,
+    const KEY: &str = "offsets.retention.minutes";
+    let minutes_in = |config: &ServerConfig| match config.properties.get(KEY) {
+        Some(text) => text.parse().ok(),
+        None => Some(default_number(KEY, false)),
     };
-    places
-        .number(
-            "",
-            &[("offsets.retention.minutes", MINUTE_MS)],
-            DEFAULT_OFFSETS_RETENTION_MS,
-        )
-        .map(|(ms, _)| ms)
+    let minutes = minutes_in(configs.first()?)?;
+    if configs.iter().any(|it| minutes_in(it) != Some(minutes)) {
+        return None;
+    }
+    Some(minutes.saturating_mul(MINUTE_MS))
 }
 
 #[cfg(test)]
@@ -294,7 +238,7 @@ mod tests {
         let mut cluster = Cluster::default();
         assert_eq!(
             retention(&cluster, Some("2")),
-            Some(Limit(Some(2 * HOUR_MS)))
+            Some(Limit(Some(120 * MINUTE_MS)))
         );
         cluster.broker_settings.insert(
             String::new(),

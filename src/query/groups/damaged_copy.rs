@@ -70,15 +70,8 @@ impl<'a> DamagedCopy<'a> {
             whole: Vec::new(),
             partitions: vec![self.copy.clone()],
         };
-        let checker = Checker {
-            reading,
-            deep: false,
-            now,
-            selection: &Selection::default(),
-            config_is_its_own: false,
-            cluster_id: None,
-            user: None,
-        };
+        let selection = Selection::default();
+        let checker = Checker::new(reading, now, &selection);
         for checked in checker.broker(&broker).partitions {
             for problem in checked.problems {
                 if !problem.stranded.is_empty() {

@@ -1,30 +1,35 @@
-//! The answer to "what happened?": deleted topics and how to save them, the latest changes, and then the state.
+//! The answer to "what happened?": deleted topics and how to save them, partitions without a
+//! leader, the latest changes, and then the state.
 
 use std::path::Path;
 
-use super::{Deleted, Item, public};
+use super::{Deleted, Item, offline};
 use crate::problem::shell_path;
 use crate::render::screen::Align::{Left, Right};
 use crate::render::screen::Screen;
 use crate::render::words::{counted, joined, listed, second, short_bytes};
 use crate::render::{Report, kafka_tools};
-use crate::state::cluster::Cluster;
-use crate::state::history::{Change, History, What};
+use crate::state::account::Account;
+use crate::state::cluster::Assignment;
+use crate::state::history::{Change, What};
+use crate::state::secrets::public_settings;
 use crate::store::parent_of;
+use crate::types::TopicPartition;
 
 const LATEST_CHANGES: usize = 5;
 /// Of the topics that have left nothing on these disks.
 const LATEST_DELETIONS: usize = 2;
 const MOST_TOPIC_NAMES: usize = 40;
 
+/// All that `metadata` has to say.
 pub struct Answer<'a> {
-    pub cluster: &'a Cluster,
-    pub history: &'a History,
+    pub account: &'a Account,
     pub items: &'a [Item<'a>],
     /// The latest first.
     pub deleted: &'a [Deleted<'a>],
     /// Oldest first.
     pub changes: &'a [&'a Change],
+    pub offline: &'a [(TopicPartition, &'a Assignment)],
     /// Whether topics were named, so that each is shown with its partitions.
     pub is_narrow: bool,
     pub has_all_changes: bool,
@@ -61,41 +66,29 @@ fn explain(deleted: &Deleted, screen: &mut Screen) {
         let size = short_bytes(deleted.remains.iter().map(|remains| remains.bytes).sum());
         screen.say(
             1,
-            format!("{size} of it are still here, and a running broker will erase them. To keep them, move them now:"),
+            format!(
+                "{size} of it are still here, and a running broker will erase them. To keep them, \
+                 move them now:"
+            ),
         );
         rescue(deleted, screen);
     }
-    let settings = public(Some(&deleted.deleted.settings), true);
+    let settings = public_settings(&deleted.deleted.settings, true);
     if deleted.is_recreated {
-        let had = joined(
-            settings
-                .iter()
-                .filter_map(|(key, value)| Some(format!(" {key}={}", (*value)?))),
-            "",
-        );
-        let had = if had.is_empty() {
-            had
-        } else {
-            format!(" The old one had{had}.")
-        };
-        screen.say(
-            1,
-            format!("A topic of that name was created again, with another id.{had}"),
-        );
+        let mut text = "A topic of that name was created again, with another id.".to_string();
+        if !settings.is_empty() {
+            let pairs = settings.iter().map(|(key, value)| format!("{key}={value}"));
+            text += &format!(" The old one had {}.", joined(pairs, " "));
+        }
+        screen.say(1, text);
     } else {
-        let replicas = topic
-            .partitions
-            .values()
-            .map(|assignment| assignment.replicas.len())
-            .max()
-            .unwrap_or(1);
-        let settings = settings
-            .into_iter()
-            .filter_map(|(key, value)| Some((key, value?)));
+        let pairs = settings.iter().map(|(key, value)| (&**key, &**value));
+        let partitions = topic.partitions.len();
+        let replicas = topic.replication_factor();
         screen.say(1, "To create it again, empty and with the same settings:");
         screen.command(
             2,
-            &kafka_tools::create_topic(&topic.name, topic.partitions.len(), replicas, settings),
+            &kafka_tools::create_topic(&topic.name, partitions, replicas, pairs),
         );
     }
     screen.gap();
@@ -110,59 +103,104 @@ fn is_routine(change: &Change) -> bool {
 }
 
 impl Answer<'_> {
-    fn deletions(&self, screen: &mut Screen) {
+    /// Puts the whole answer on a screen, with what cannot wait first.
+    pub fn show(&self, screen: &mut Screen) {
         let (left, gone): (Vec<_>, Vec<_>) = self
             .deleted
             .iter()
             .partition(|deleted| !deleted.remains.is_empty());
-        let count = if self.is_narrow || self.has_all_changes {
-            gone.len()
-        } else {
-            LATEST_DELETIONS.min(gone.len())
-        };
-        left.iter()
-            .chain(&gone[..count])
-            .for_each(|deleted| explain(deleted, screen));
-        if count < gone.len() {
-            let names = listed(
-                gone[count..]
-                    .iter()
-                    .map(|deleted| &deleted.deleted.topic.name),
-                MOST_TOPIC_NAMES,
+        for deleted in &left {
+            explain(deleted, screen);
+        }
+        self.being_deleted(screen);
+        offline::show(&self.account.cluster, self.offline, screen);
+        self.deleted_for_good(&gone, screen);
+        self.changes(screen);
+        self.state(screen);
+        if !left.is_empty() {
+            let names = left.iter().map(|it| &it.deleted.topic.name);
+            let names = listed(names, LATEST_CHANGES);
+            screen.repeat_if_long(format!(
+                "Deleted, and can still be saved: {names}. The command is at the top."
+            ));
+        }
+    }
+
+    fn being_deleted(&self, screen: &mut Screen) {
+        let mut names = Vec::new();
+        for item in self.items {
+            if let Item::Topic {
+                topic,
+                is_being_deleted: true,
+                ..
+            } = item
+            {
+                names.push(&topic.name);
+            }
+        }
+        if !names.is_empty() {
+            let names = listed(names, MOST_TOPIC_NAMES);
+            screen.say(
+                0,
+                format!(
+                    "Marked for deletion: {names}. The brokers erase that data once they run. To \
+                     keep it, copy its directories first."
+                ),
             );
+            screen.gap();
+        }
+    }
+
+    fn deleted_for_good(&self, gone: &[&Deleted], screen: &mut Screen) {
+        let mut count = gone.len();
+        if !self.is_narrow && !self.has_all_changes {
+            count = count.min(LATEST_DELETIONS);
+        }
+        let (latest, earlier) = gone.split_at(count);
+        for deleted in latest {
+            explain(deleted, screen);
+        }
+        if !earlier.is_empty() {
+            let names = earlier.iter().map(|it| &it.deleted.topic.name);
+            let names = listed(names, MOST_TOPIC_NAMES);
             screen.say(0, format!("Deleted earlier: {names}."));
             screen.gap();
         }
     }
 
-    /// The command that takes back the last change to a topic's setting, if that change still holds.
-    fn undo(&self, shown: &[&Change], screen: &mut Screen) -> Option<()> {
-        let change = shown
-            .iter()
-            .rfind(|change| matches!(change.what, What::Setting { is_topic: true, .. }))?;
-        let (
-            What::Setting {
-                resource, key, new, ..
-            },
-            [old, _],
-        ) = (&change.what, change.public_values()?)
-        else {
-            return None;
-        };
-        self.cluster
-            .topic_settings
-            .get(resource)
-            .filter(|settings| settings.get(key) == new.as_ref())?;
-        screen.say(
-            0,
-            format!("If the change to {key} of {resource} was a mistake, this takes it back:"),
-        );
-        screen.command(2, &kafka_tools::alter_topic(resource, key, old));
-        Some(())
+    /// Offers to take back the last change to a topic's setting, if that change still holds.
+    fn offer_undo(&self, shown: &[&Change], screen: &mut Screen) {
+        for change in shown.iter().rev() {
+            let What::Setting {
+                is_topic: true,
+                resource,
+                key,
+                new,
+                ..
+            } = &change.what
+            else {
+                continue;
+            };
+            let settings = self.account.cluster.topic_settings.get(resource);
+            let present = settings.and_then(|settings| settings.get(key));
+            if let Some([old, _]) = change.public_values()
+                && self.account.cluster.topic(resource).is_some()
+                && present == new.as_ref()
+            {
+                screen.say(
+                    0,
+                    format!(
+                        "If the change to {key} of {resource} was a mistake, this takes it back:"
+                    ),
+                );
+                screen.command(2, &kafka_tools::alter_topic(resource, key, old));
+            }
+            return;
+        }
     }
 
     fn changes(&self, screen: &mut Screen) {
-        let Some((_, since)) = self.history.first else {
+        let Some((_, since)) = self.account.history.first else {
             return;
         };
         let mut shown = self.changes.to_vec();
@@ -171,38 +209,36 @@ impl Answer<'_> {
             shown.truncate(LATEST_CHANGES);
             shown.sort_by_key(|change| change.offset);
         }
-        let row = |change: &&Change| [change.when(), change.offset.to_string(), change.sentence()];
         if !shown.is_empty() {
-            screen.columns(
-                [
-                    ("time (UTC)", Left),
-                    ("offset", Right),
-                    ("what happened", Left),
-                ],
-                shown.iter().map(row),
-            );
+            let is_zookeeper = self.account.cluster.from_zookeeper;
+            let place = if is_zookeeper { "zxid" } else { "offset" };
+            let row = |change: &&Change| {
+                let place = match is_zookeeper {
+                    true => format!("{:#x}", change.offset.0),
+                    false => change.offset.to_string(),
+                };
+                [change.when(), place, change.sentence()]
+            };
+            let titles = [
+                ("time (UTC)", Left),
+                (place, Right),
+                ("what happened", Left),
+            ];
+            screen.columns(titles, shown.iter().map(row));
         }
-        self.undo(&shown, screen);
-        let more = if shown.len() < self.changes.len() {
-            " --history lists them all."
-        } else {
-            ""
-        };
-        screen.say(
-            0,
-            format!(
-                "The log has {} since {}.{more}",
-                counted(self.changes.len(), "change"),
-                second(since)
-            ),
-        );
+        self.offer_undo(&shown, screen);
+        let count = counted(self.changes.len(), "change");
+        let mut text = format!("The log has {count} since {}.", second(since));
+        if shown.len() < self.changes.len() {
+            text += " --history lists them all.";
+        }
+        screen.say(0, text);
         screen.gap();
     }
 
-    pub fn show(&self, screen: &mut Screen) {
-        self.deletions(screen);
-        self.changes(screen);
-        let (mut features, mut topics) = (Vec::new(), Vec::new());
+    fn state(&self, screen: &mut Screen) {
+        let mut features = Vec::new();
+        let mut topics = Vec::new();
         for item in self.items {
             match item {
                 Item::Cluster(..) => screen.say(0, item.text()),
@@ -217,28 +253,12 @@ impl Answer<'_> {
             screen.item(1, format!("features: {}", features.join(" ")));
         }
         if !topics.is_empty() {
-            screen.item(
-                1,
-                format!(
-                    "{}: {}",
-                    counted(topics.len(), "topic"),
-                    listed(topics, MOST_TOPIC_NAMES)
-                ),
-            );
+            let count = counted(topics.len(), "topic");
+            screen.item(1, format!("{count}: {}", listed(topics, MOST_TOPIC_NAMES)));
             screen.say(
                 0,
                 "--topic NAME or --format table shows settings and partitions.",
             );
-        }
-        let left = self
-            .deleted
-            .iter()
-            .filter(|it| !it.remains.is_empty())
-            .map(|it| &it.deleted.topic.name);
-        if let Some(names) = Some(listed(left, LATEST_CHANGES)).filter(|names| !names.is_empty()) {
-            screen.repeat_if_long(format!(
-                "Deleted, and can still be saved: {names}. The command is at the top."
-            ));
         }
     }
 }

@@ -9,6 +9,17 @@ use crate::render::words::{duration, joined, second};
 use crate::state::history::{Change, What};
 use crate::state::secrets::is_public;
 
+/// A setting's value, with a time also in words.
+fn value_text(key: &str, value: Option<&str>) -> String {
+    let Some(value) = value else {
+        return "not set".into();
+    };
+    match value.parse() {
+        Ok(ms @ 1000..) if key.ends_with(".ms") => format!("{ms} ({})", duration(ms)),
+        _ => value.into(),
+    }
+}
+
 impl Change {
     /// A setting's values before and after. They are `None` if either may be a secret.
     pub(super) fn public_values(&self) -> Option<[Option<&str>; 2]> {
@@ -23,11 +34,12 @@ impl Change {
             return None;
         };
         let values = [old.as_deref(), new.as_deref()];
-        values
-            .iter()
-            .flatten()
-            .all(|value| is_public(key, value, *is_topic))
-            .then_some(values)
+        for value in values.into_iter().flatten() {
+            if !is_public(key, value, *is_topic) {
+                return None;
+            }
+        }
+        Some(values)
     }
 
     pub(super) fn sentence(&self) -> String {
@@ -48,7 +60,8 @@ impl Change {
             }
             What::UncleanElection { partition, leader } => {
                 format!(
-                    "Broker {leader} took over {partition} in an UNCLEAN election, which can lose records."
+                    "Broker {leader} took over {partition} in an UNCLEAN election, which can lose \
+                     records."
                 )
             }
             What::Setting {
@@ -62,19 +75,11 @@ impl Change {
                     (false, true) => "all brokers".into(),
                     (false, false) => format!("broker {resource}"),
                 };
-                let shown =
-                    |value: Option<&str>| match value.map(|value| (value, value.parse::<i64>())) {
-                        Some((_, Ok(ms))) if key.ends_with(".ms") && ms >= 1000 => {
-                            format!("{ms} ({})", duration(ms))
-                        }
-                        Some((value, _)) => value.into(),
-                        None => "not set".into(),
-                    };
                 match self.public_values() {
                     Some([old, new]) => format!(
                         "{key} of {whose} went from {} to {}.",
-                        shown(old),
-                        shown(new)
+                        value_text(key, old),
+                        value_text(key, new)
                     ),
                     None => format!("{key} of {whose} was changed."),
                 }
@@ -111,13 +116,14 @@ impl Report for Change {
                 key,
                 ..
             } => {
-                let ([old, new], node) = (
-                    self.public_values().unwrap_or_default(),
-                    resource.parse::<i32>().ok(),
-                );
+                let [old, new] = self.public_values().unwrap_or_default();
+                let mut node: Option<i32> = None;
+                if !is_topic {
+                    node = resource.parse().ok();
+                }
                 (
                     "setting",
-                    json!({ "node_id": node.filter(|_| !is_topic), "name": key, "old": old, "new": new }),
+                    json!({ "node_id": node, "name": key, "old": old, "new": new }),
                 )
             }
             What::Feature { name, level } => ("feature", json!({ "name": name, "new": level })),

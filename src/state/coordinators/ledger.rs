@@ -90,10 +90,7 @@ impl Commit<'_> {
 
     /// Whether the cluster no longer has the topic that it was made for.
     pub fn is_for_deleted_topic(&self, topic: &str, cluster: &Cluster) -> bool {
-        cluster
-            .topic_ids
-            .get(topic)
-            .is_none_or(|id| !self.is_for(Some(*id)))
+        cluster.topic(topic).is_none() || !self.is_for(cluster.topic_ids.get(topic).copied())
     }
 }
 
