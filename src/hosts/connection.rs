@@ -16,6 +16,7 @@ use super::frame::{self, Frame, Reply, Request};
 use super::service::Service;
 use super::url::Host;
 use crate::error::{Error, Result};
+use crate::store::{Access, Keys, Store};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 60;
 /// How long `ssh` is given to say why, once its output has ended.
@@ -112,7 +113,7 @@ fn timeout() -> Result<Duration, String> {
 /// A setting is a command line, such as `sudo -u kafka kdump`. The path of a program may have
 /// spaces too, so a setting that names a file of this machine is one word.
 fn as_command(setting: &str) -> String {
-    let store = crate::store::Store::local(crate::store::Access::Read);
+    let store = Store::anywhere(Access::Read, Keys::in_files(Vec::new()));
     match setting.contains('/') && store.exists(setting.as_ref()) {
         true => format!("'{}'", setting.replace('\'', r"'\''")),
         false => setting.into(),
