@@ -82,6 +82,8 @@ impl Watcher for Printer<'_> {
 pub struct Applier {
     pub execution: Execution,
     pub summary: Summary,
+    /// Whether the plan makes room, so that its undo directory must be on another disk.
+    pub needs_other_disk: bool,
 }
 
 impl Applier {
@@ -102,6 +104,7 @@ impl Applier {
         Self {
             execution,
             summary: Summary::default(),
+            needs_other_disk: false,
         }
     }
 
@@ -138,6 +141,10 @@ impl Applier {
         summary.next = match self.execution.journal_dir() {
             Some(undo_dir) => Next::Undo(undo_dir.into()),
             None if self.execution.applies() || self.execution.tally.steps == 0 => Next::Nothing,
+            None if self.needs_other_disk => Next::Apply {
+                typed: typed_command(),
+                undo_dir: None,
+            },
             None => Next::Apply {
                 typed: typed_command(),
                 undo_dir: undo_dir_for(&self.execution, session),

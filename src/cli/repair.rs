@@ -1,8 +1,11 @@
 //! `kdump repair`.
 
+mod freeing;
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use freeing::Free;
 
 use super::applying::{Applier, Consent, Printer};
 use super::args::{BrokerInput, Format, Output};
@@ -50,6 +53,8 @@ pub struct Repair {
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
     voters: Vec<NodeId>,
     #[command(flatten)]
+    free: Free,
+    #[command(flatten)]
     expected: Expected,
     #[command(flatten)]
     consent: Consent,
@@ -95,6 +100,7 @@ impl Run for Repair {
         let reading = &session.reading.clone();
         let target = self.target(reading)?;
         let mut applier = Applier::of(repair::begin(&target, self.consent.given(), reading)?);
+        let room = (self.free).make_room(&self.input, &self.consent, &mut applier, session)?;
         let meter = |brokers: &[Broker]| {
             Meter::over(brokers.iter().flat_map(|it| &it.partitions), &reading.store)
         };
@@ -107,6 +113,7 @@ impl Run for Repair {
         applier.summary.is_verified = true;
         applier.summary.may_take_copies = true;
         applier.show_rest(outcome.left, session)?;
+        applier.show_rest(room, session)?;
         Ok(applier.finish(outcome.outlook, session)?)
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 #[cfg(debug_assertions)]
 use super::rehearsal;
 use crate::error::{At, Error, Result};
-use crate::store::or_current;
+use crate::store::{Store, or_current};
 
 /// Makes one call that changes a disk.
 fn change<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
@@ -29,8 +29,7 @@ pub fn is_out_of_room(error: &Error) -> bool {
 
 /// Makes one call that reads from a disk.
 pub(super) fn read<T>(path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
-    #[cfg(debug_assertions)]
-    rehearsal::before_read().at(path)?;
+    Store::before_read(path)?;
     act().at(path)
 }
 

@@ -177,6 +177,10 @@ impl Changes {
     /// The same for the one log directory that `path` lies in. Another disk may still be full.
     fn raise_guard_above(&mut self, path: &Path) -> Result<()> {
         if let Some(at) = self.unguarded.iter().position(|dir| path.starts_with(dir)) {
+            // The guard takes some of the room, so the files that made it might not fit back.
+            if self.staged.is_empty() {
+                self.commit()?;
+            }
             guard::raise(&self.unguarded[at], &self.journal.dir)?;
             self.unguarded.remove(at);
         }

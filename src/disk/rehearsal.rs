@@ -7,7 +7,7 @@
 //! | `power` | The same, and everything that was not synced is forgotten |
 //! | `full` | This call and all later ones fail as on a full disk |
 //!
-//! With `read`, the Nth call of this module that reads fails, once, with an I/O error.
+//! With `read`, the Nth read fails instead. `Store::before_read` does that.
 //!
 //! The calls do reach the real disk, since the rest of kdump reads from there. For `power`, this
 //! file remembers how to reverse each call until a sync covers it.
@@ -28,7 +28,6 @@ enum Failure {
     Kill,
     Power,
     Full,
-    Read,
 }
 
 static PLANNED: LazyLock<Option<(Failure, u64)>> = LazyLock::new(|| {
@@ -38,20 +37,19 @@ static PLANNED: LazyLock<Option<(Failure, u64)>> = LazyLock::new(|| {
         "kill" => Failure::Kill,
         "power" => Failure::Power,
         "full" => Failure::Full,
-        "read" => Failure::Read,
         _ => return None,
     };
     Some((failure, number.parse().ok()?))
 });
 
-/// The calls so far, of the kind that is to fail.
+/// The calls so far that change a disk.
 static CALLS: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn before_change() -> io::Result<()> {
     let Some((failure, number)) = *PLANNED else {
         return Ok(());
     };
-    if failure == Failure::Read || CALLS.fetch_add(1, Ordering::Relaxed) < number {
+    if CALLS.fetch_add(1, Ordering::Relaxed) < number {
         return Ok(());
     }
     if failure == Failure::Full {
@@ -61,17 +59,6 @@ pub(super) fn before_change() -> io::Result<()> {
         unsynced.forget().expect("a call can be reversed");
     }
     std::process::exit(2)
-}
-
-pub(super) fn before_read() -> io::Result<()> {
-    if let Some((Failure::Read, number)) = *PLANNED
-        && CALLS.fetch_add(1, Ordering::Relaxed) == number
-    {
-        // A test cannot tell otherwise whether a run that went on had come this far.
-        eprintln!("KDUMP_FAIL_AT: this read fails");
-        return Err(io::Error::from_raw_os_error(libc::EIO));
-    }
-    Ok(())
 }
 
 /// A file's device and inode number.

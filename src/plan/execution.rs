@@ -10,7 +10,7 @@ use super::rewrite::{LogChange, OtherReplicas};
 use super::salvage::new_log::NewLog;
 use super::salvage::unverified;
 use super::step::{Action, Step};
-use super::{Plan, checkpoints, room};
+use super::{Plan, checkpoints, free, room};
 use crate::disk::{Changes, Guard, Locks};
 use crate::error::{Error, Result};
 use crate::format::record::Record;
@@ -32,6 +32,14 @@ pub enum Consent {
         /// Whether the steps that give up records may be taken too.
         accepts_loss: bool,
     },
+}
+
+/// Where the files go that are taken away to make room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposal {
+    UndoDir,
+    /// They are deleted, with no journal.
+    ForGood,
 }
 
 /// What has become of a step.
@@ -95,6 +103,8 @@ pub struct Execution {
     /// The journal, once there is one.
     changes: Option<Changes>,
     is_guarding: bool,
+    /// Whether the disks may have no room for the guards yet.
+    is_making_room: bool,
     /// Whether the run is on whole brokers, so that no narrower one may lift its guards.
     holds_guards: bool,
     pub tally: Tally,
@@ -120,6 +130,7 @@ impl Execution {
             log_dirs,
             changes,
             is_guarding: false,
+            is_making_room: false,
             holds_guards: false,
             tally: Tally::default(),
             _locks: locks,
@@ -207,6 +218,36 @@ impl Execution {
     ) -> Result<()> {
         let (due, others) = self.divide(plan);
         self.take(&due, watcher, reading)?;
+        self.list(&others, watcher, reading)
+    }
+
+    /// The same for a plan that makes room on a disk with no free byte. It is a run of its own,
+    /// before any other step.
+    pub fn make_room(
+        &mut self,
+        plan: &Plan,
+        disposal: Disposal,
+        watcher: &mut dyn Watcher,
+        reading: &Reading,
+    ) -> Result<()> {
+        assert!(!self.is_guarding, "room is made first");
+        let (due, others) = self.divide(plan);
+        if disposal == Disposal::ForGood {
+            for step in due {
+                let Action::Files(work) = &step.action else {
+                    unreachable!("a step that makes room only changes whole files");
+                };
+                free::delete_for_good(work)?;
+                self.count(step, Fate::Applied, reading);
+                let _ = watcher.step(self.tally.steps, step, Fate::Applied);
+            }
+        } else if !due.is_empty() {
+            self.is_making_room = true;
+            self.take(&due, watcher, reading)?;
+            self.guarded()?.release()?;
+            self.is_making_room = false;
+            self.is_guarding = false;
+        }
         self.list(&others, watcher, reading)
     }
 
@@ -303,7 +344,10 @@ impl Execution {
             None => Changes::create(undo_dir, &self.log_dirs)?,
         };
         let changes = self.changes.insert(changes);
-        if !self.is_guarding {
+        if !self.is_guarding && self.is_making_room {
+            changes.guard_once_there_is_room(&self.log_dirs)?;
+            self.is_guarding = true;
+        } else if !self.is_guarding {
             changes.guard(&self.log_dirs)?;
             self.is_guarding = true;
             if self.holds_guards {

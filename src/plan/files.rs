@@ -24,6 +24,19 @@ pub struct FileWork {
     pub changes: Vec<FileChange>,
 }
 
+impl FileWork {
+    pub(super) fn needs(&self, reading: &Reading) -> Vec<Need> {
+        let mut needs: Vec<_> = self.changes.iter().map(|it| it.need(reading)).collect();
+        // A step that makes room writes its small files into that room.
+        if matches!(self.changes.first(), Some(FileChange::Free { .. })) {
+            for need in &mut needs {
+                need.written_bytes = 0;
+            }
+        }
+        needs
+    }
+}
+
 /// What a step costs, in a sentence.
 pub enum Cost {
     Nothing,
@@ -34,10 +47,24 @@ pub enum Cost {
 
 /// A move happens at once. What is written or copied takes its place when the step is complete.
 pub enum FileChange {
-    Write { path: PathBuf, bytes: Vec<u8> },
-    Copy { from: PathBuf, to: PathBuf },
-    MakeDir { path: PathBuf },
-    MoveAside { path: PathBuf },
+    Write {
+        path: PathBuf,
+        bytes: Vec<u8>,
+    },
+    Copy {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    MakeDir {
+        path: PathBuf,
+    },
+    MoveAside {
+        path: PathBuf,
+    },
+    /// A move that makes room, and needs none.
+    Free {
+        path: PathBuf,
+    },
 }
 
 impl FileChange {
@@ -45,6 +72,7 @@ impl FileChange {
     pub fn path(&self) -> &Path {
         match self {
             Self::Write { path, .. } | Self::MakeDir { path } | Self::MoveAside { path } => path,
+            Self::Free { path } => path,
             Self::Copy { to, .. } => to,
         }
     }
@@ -57,7 +85,7 @@ impl FileChange {
             Self::Write { bytes, .. } => bytes.len() as u64 + SMALL_FILE_BYTES,
             Self::Copy { from, .. } => store.len_of(from) + SMALL_FILE_BYTES,
             Self::MakeDir { .. } => SMALL_FILE_BYTES,
-            Self::MoveAside { .. } => 0,
+            Self::MoveAside { .. } | Self::Free { .. } => 0,
         };
         Need {
             path,
@@ -76,6 +104,7 @@ impl FileChange {
             }
             Self::MakeDir { path } => changes.make_dir(path, Ownership::of(&parent_of(path))?),
             Self::MoveAside { path } => changes.move_aside(path),
+            Self::Free { path } => changes.free(path),
         }
     }
 }

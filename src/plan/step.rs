@@ -145,7 +145,7 @@ impl Step {
             Action::Rewrite(_) | Action::Restore { .. } => {
                 self.log_changes().iter().map(LogChange::need).collect()
             }
-            Action::Files(work) => work.changes.iter().map(|it| it.need(reading)).collect(),
+            Action::Files(work) => work.needs(reading),
             Action::RecoverMetadata(recovery) => recovery_needs(recovery, reading),
             Action::Erase(erasure, _) => vec![need(erasure.bytes(), erasure.bytes())],
             Action::MoveAside => vec![need(0, reading.store.disk_bytes(&self.path))],

@@ -4,7 +4,8 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::process::{Flock, FlockType, fcntl_getlk};
@@ -46,6 +47,7 @@ impl From<&Metadata> for Stat {
 
 impl Backend for Local {
     fn list(&self, dir: &Path) -> Result<Listing> {
+        Store::before_read(dir)?;
         let mut listing = Listing::default();
         for entry in fs::read_dir(or_current(dir)).at(dir)? {
             let entry = entry.at(dir)?;
@@ -65,10 +67,12 @@ impl Backend for Local {
     }
 
     fn stat(&self, path: &Path) -> Result<Stat> {
+        Store::before_read(path)?;
         Ok(Stat::from(&or_current(path).metadata().at(path)?))
     }
 
     fn open(&self, path: &Path, access: Access) -> Result<Source> {
+        Store::before_read(path)?;
         // Without O_NONBLOCK, opening a FIFO would wait for a writer.
         let file = OpenOptions::new()
             .read(true)
@@ -97,7 +101,28 @@ fn lock_on(path: &Path) -> Option<Flock> {
     fcntl_getlk(&file, &Flock::from(FlockType::WriteLock)).ok()?
 }
 
+/// The number of the read that is to fail, counting from 0.
+static FAILING_READ: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let text = std::env::var("KDUMP_FAIL_AT").ok()?;
+    text.strip_prefix("read:")?.parse().ok()
+});
+
 impl Store {
+    /// Comes before each read of a local disk. In a debug build, `KDUMP_FAIL_AT=read:N` makes the
+    /// Nth one fail with an I/O error.
+    pub fn before_read(path: &Path) -> Result<()> {
+        static READS: AtomicU64 = AtomicU64::new(0);
+        if cfg!(debug_assertions)
+            && let Some(number) = *FAILING_READ
+            && READS.fetch_add(1, Ordering::Relaxed) == number
+        {
+            // A test cannot tell otherwise whether a run that went on had come this far.
+            eprintln!("KDUMP_FAIL_AT: this read fails: {}", path.display());
+            return Err(std::io::Error::from_raw_os_error(libc::EIO)).at(path);
+        }
+        Ok(())
+    }
+
     /// How many memory maps this machine allows one process. `None` where it does not tell.
     pub fn max_map_count() -> Option<u64> {
         let text = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;

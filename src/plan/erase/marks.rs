@@ -18,15 +18,11 @@ pub(super) struct Marks {
     distances: Vec<u8>,
     last: Mark,
     pub records: u64,
-    pub batches: u64,
 }
 
 impl Marks {
     pub fn push(&mut self, mark: Mark) {
         assert!(mark.position >= self.last.position, "hits come in order");
-        if self.records == 0 || mark.position != self.last.position {
-            self.batches += 1;
-        }
         self.records += 1;
         put_varint(
             &mut self.distances,
@@ -66,6 +62,6 @@ mod tests {
             marks.push(mark);
         }
         assert_eq!(marks.iter().collect::<Vec<_>>(), all);
-        assert_eq!((marks.records, marks.batches), (4, 2));
+        assert_eq!(marks.records, 4);
     }
 }

@@ -43,11 +43,6 @@ impl Erasure {
         self.files.iter().map(|file| file.marks.records).sum()
     }
 
-    /// How many batches are written again.
-    pub fn batches(&self) -> u64 {
-        self.files.iter().map(|file| file.marks.batches).sum()
-    }
-
     /// The files that are written again, without their indexes.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().map(|file| file.path.as_path())
