@@ -1,4 +1,5 @@
-//! Running out of memory, as under `ulimit -d`, is a failure with a message and status 2, and no abort.
+//! Running out of memory, as under `ulimit -d`, is a failure with a message and status 2, and no
+//! abort.
 
 #![allow(unsafe_code)]
 
@@ -9,7 +10,8 @@ use std::io::Write;
 /// The system refused this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the system refused {0} bytes of memory; raise `ulimit -d`, `ulimit -v` or the container's limit"
+    "the system refused {0} bytes of memory; raise `ulimit -d`, `ulimit -v` or the \
+     container's limit"
 )]
 pub struct OutOfMemory(usize);
 

@@ -28,7 +28,9 @@ impl Threads {
 
     fn take(&self) -> bool {
         self.spare
-            .fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1))
+            .fetch_update(Relaxed, Relaxed, |spare| {
+                if spare > 0 { Some(spare - 1) } else { None }
+            })
             .is_ok()
     }
 

@@ -78,13 +78,15 @@ struct SideFlags<'a> {
 #[derive(Args)]
 #[command(next_help_heading = "Decoding")]
 pub struct DecodingFlags {
-    /// Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names
+    /// Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that
+    /// each record names
     #[arg(long, value_name = "TYPE", value_parser = kind())]
     key_as: Option<Kind>,
     /// The same for values, as value_decoded
     #[arg(long, value_name = "TYPE", value_parser = kind())]
     value_as: Option<Kind>,
-    /// For `registry`: its topic's partition, or a directory above it [default: _schemas, among the paths or beside them]
+    /// For `registry`: its topic's partition, or a directory above it [default: _schemas, among the
+    /// paths or beside them]
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub schemas: Option<PathBuf>,
     /// For `registry`: take ids only from this context, such as .staging
@@ -130,7 +132,8 @@ impl DecodingFlags {
         Side::BOTH.into_iter().any(|side| self.is_registry(side))
     }
 
-    /// The decoder of one of Kafka's own topics, unless the user chose one that can be meant for it.
+    /// The decoder of one of Kafka's own topics, unless the user chose one that can be meant for
+    /// it.
     pub fn internal(&self, topic: Option<&str>) -> Option<InternalTopic> {
         let mut kinds = [self.key_as, self.value_as].into_iter().flatten();
         if kinds.any(|kind| kind != Kind::Registry) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::{Args, ValueHint};
 
 use super::Run;
@@ -21,7 +21,8 @@ Examples:
   kdump schemas /var/lib/kafka/data --id 42
   kdump schemas /var/lib/kafka/data --subject orders-value --version latest > order.avsc")]
 pub struct Schemas {
-    /// A directory that has _schemas in it or beside it, or the topic's partition if it has another name
+    /// A directory that has _schemas in it or beside it, or the topic's partition if it has another
+    /// name
     #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
     /// Only this subject
@@ -88,11 +89,12 @@ impl Run for Schemas {
             (Some(partition), _) => partition,
             (None, [path]) => schemas::at(path, &session.reading)?,
             (None, _) => {
-                None.context("the topic _schemas is not among the paths or beside them")?
+                anyhow::bail!("the topic _schemas is not among the paths or beside them")
             }
         };
         let registry = read_registry(&partition, None, session)?;
-        let (chosen, dir) = (self.choose(registry.versions()), partition.dir.display());
+        let chosen = self.choose(registry.versions());
+        let dir = partition.dir.display();
         let Some(first) = chosen.first() else {
             let is_narrowed = self.subject.is_some() || self.id.is_some();
             ensure!(
@@ -103,12 +105,14 @@ impl Run for Schemas {
             return Ok(());
         };
         if session.format != Format::Text || (self.id.is_none() && self.version.is_none()) {
-            return Ok(chosen
-                .iter()
-                .try_for_each(|version| session.report(&Listed(version)))?);
+            for version in chosen {
+                session.report(&Listed(version))?;
+            }
+            return Ok(());
         }
         if let Some(other) = chosen.iter().find(|other| other.text != first.text) {
-            let (one, other) = (&first.subject, &other.subject);
+            let one = &first.subject;
+            let other = &other.subject;
             anyhow::bail!(
                 "{one} and {other} have different schemas under this id; choose one with --subject"
             );

@@ -107,10 +107,12 @@ struct Turn {
 impl Turn {
     /// `None` if this thread has the turn already, and would wait for itself.
     fn take() -> Option<Self> {
-        let wait = || Self {
+        if HAS_TURN.replace(true) {
+            return None;
+        }
+        Some(Self {
             _held: BEYOND_BUDGET.lock().unwrap_or_else(PoisonError::into_inner),
-        };
-        (!HAS_TURN.replace(true)).then(wait)
+        })
     }
 }
 

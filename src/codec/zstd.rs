@@ -12,7 +12,10 @@ const NO_ROOM: usize = (ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize).wr
 fn has_too_large_a_window(frame: &[u8]) -> bool {
     const SINGLE_SEGMENT: u8 = 0x20;
     const WINDOW_OF_128_MIB: u8 = (27 - 10) << 3;
-    matches!(frame, [0x28, 0xb5, 0x2f, 0xfd, flags, window, ..] if flags & SINGLE_SEGMENT == 0 && *window > WINDOW_OF_128_MIB)
+    let [0x28, 0xb5, 0x2f, 0xfd, flags, window, ..] = *frame else {
+        return false;
+    };
+    flags & SINGLE_SEGMENT == 0 && window > WINDOW_OF_128_MIB
 }
 
 pub(super) fn inflate(

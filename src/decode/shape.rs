@@ -213,7 +213,8 @@ impl Unfolding {
     }
 }
 
-/// The shape of a value that is one of several. Two structs have little in common, so they are JSON.
+/// The shape of a value that is one of several. Two structs have little in common, so they are
+/// JSON.
 pub(super) fn either(branches: impl Iterator<Item = Shape>) -> Shape {
     branches.fold(Shape::Null, |so_far, branch| match (&so_far, &branch) {
         (Shape::Struct(_), Shape::Struct(_)) => Shape::Json,

@@ -109,7 +109,8 @@ fn padded(mut number: u32, width: usize, out: &mut Vec<u8>) {
 }
 
 fn date(days: i64, out: &mut Vec<u8>) {
-    // Midnight is within jiff's range on every day but the last, which is a common way to say "never".
+    // Midnight is within jiff's range on every day but the last, which is a common way to say
+    // "never".
     let Ok(midnight) = jiff::Timestamp::from_second(days * DAY_SECONDS) else {
         return out.extend_from_slice(b"9999-12-31");
     };
@@ -142,7 +143,8 @@ pub(super) fn fraction(nanos: u32, unit: Unit, out: &mut Vec<u8>) {
     }
 }
 
-/// A number as a column of decimals stores it, if the column can hold it. `precision` is at most 38.
+/// A number as a column of decimals stores it, if the column can hold it. `precision` is at most
+/// 38.
 pub fn as_decimal(value: Scalar, precision: u32, scale: u32) -> Option<i128> {
     let (digits, own_scale) = match value {
         Scalar::Decimal { digits, scale } => (unscaled(digits)?, scale),

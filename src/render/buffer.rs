@@ -207,7 +207,8 @@ pub fn put_all<T>(
     put!(out, brackets[1]);
 }
 
-/// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one overlapping.
+/// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one
+/// overlapping.
 #[inline(always)]
 pub fn all_bytes(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
     #[inline(always)]

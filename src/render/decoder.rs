@@ -12,6 +12,7 @@ use crate::query::layout::{Layout, Misread, Shown};
 use crate::query::outlet::{Outlet, PIECE_BYTES};
 use crate::wire::Malformed;
 
+/// How the keys and the values of one topic are decoded.
 #[derive(Clone, Copy, Debug)]
 pub enum Decoder<'a> {
     /// For keys and for values.
@@ -40,7 +41,8 @@ fn put_harmless<T>(
     outlet: Outlet,
     make: impl FnOnce(&mut Vec<u8>, Outlet) -> T,
 ) -> T {
-    let (out, mut text) = (RefCell::new(out), Vec::new());
+    let out = RefCell::new(out);
+    let mut text = Vec::new();
     let escape = |text: &mut Vec<u8>| {
         let out = &mut out.borrow_mut();
         outlet.text(out, text, |out, piece| put!(out, Harmless(piece)));
@@ -203,17 +205,19 @@ impl Layout for CheckLayout<'_> {
     #[inline]
     fn record(&self, out: &mut Vec<u8>, _: Shown, record: &Record) -> Result<(), Misread> {
         let start = out.len();
-        let result = self
-            .0
-            .iter()
-            .filter(|lens| lens.has_schemas())
-            .try_for_each(|lens| lens.text(record, out));
-        out.truncate(start);
-        result.map_err(Misread::from)
+        for lens in self.0 {
+            if lens.has_schemas() {
+                let result = lens.text(record, out);
+                out.truncate(start);
+                result?;
+            }
+        }
+        Ok(())
     }
 }
 
-/// A decoded key or value as our JSON: Kafka's field names, every tagged field, and unknown ones raw.
+/// A decoded key or value as our JSON: Kafka's field names, every tagged field, and unknown ones
+/// raw.
 impl Piece for &Decoded<'_> {
     fn put(self, out: &mut Vec<u8>) {
         match self {

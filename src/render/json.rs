@@ -99,7 +99,11 @@ pub fn line(kind: &str, name: Option<&TopicPartition>, place: Place, fields: Val
         Place::Dir(dir) => json!({ "dir": path(dir) }),
     };
     merged([
-        json!({ "type": kind, "topic": name.map(|name| &name.topic), "partition": name.map(|name| name.partition) }),
+        json!({
+            "type": kind,
+            "topic": name.map(|name| &name.topic),
+            "partition": name.map(|name| name.partition),
+        }),
         place,
         fields,
     ])

@@ -27,19 +27,25 @@ impl ColdPages {
             .ok()
             .filter(|metadata| metadata.is_file() && metadata.len() > 0)?
             .len();
-        let (pages, page_bytes) = (
-            cached_pages(&file, len).ok()?,
-            rustix::param::page_size() as u64,
-        );
-        let (mut stretches, mut at) = (Vec::new(), 0);
+        let pages = cached_pages(&file, len).ok()?;
+        let page_bytes = rustix::param::page_size() as u64;
+        let mut stretches = Vec::new();
+        let mut at = 0;
+        // The lowest bit of each byte says whether that page is cached.
         for alike in pages.chunk_by(|a, b| a & 1 == b & 1) {
             let end = at + alike.len() as u64 * page_bytes;
-            stretches.extend((alike[0] & 1 == 0).then_some(at..end));
+            if alike[0] & 1 == 0 {
+                stretches.push(at..end);
+            }
             at = end;
         }
-        (!stretches.is_empty()).then(|| Self { file, stretches })
+        if stretches.is_empty() {
+            return None;
+        }
+        Some(Self { file, stretches })
     }
 
+    /// Takes the cold pages within these bytes out of the cache.
     pub fn evict(&self, passed: Range<u64>) {
         let first = self
             .stretches
@@ -82,7 +88,9 @@ mod tests {
         let mut file =
             tempfile::NamedTempFile::new_in(std::env::current_exe().unwrap().parent().unwrap())
                 .unwrap();
-        (0..LEN >> 12).for_each(|_| file.write_all(&[7; 4096]).unwrap());
+        for _ in 0..LEN >> 12 {
+            file.write_all(&[7; 4096]).unwrap();
+        }
         file.as_file().sync_all().unwrap();
         rustix::fs::fadvise(
             &file,

@@ -11,8 +11,8 @@ use crate::types::Position;
 
 const CACHE_BYTES: u64 = 32 << 20;
 const MOST_CACHED_CHUNKS: u64 = 16;
-/// What a chunk that does not decode reads as. No checksum holds over it, and unlike zeros it cannot
-/// pass for preallocated room, so a reader finds damage there and goes on after it.
+/// What a chunk that does not decode reads as. No checksum holds over it, and unlike zeros it
+/// cannot pass for preallocated room, so a reader finds damage there and goes on after it.
 const FILLER: u8 = 0xff;
 
 /// A key that was encrypted with the public key of that id.
@@ -49,6 +49,7 @@ pub enum Stored {
 }
 
 impl Chunking {
+    /// The number of chunks.
     pub fn count(&self) -> u64 {
         self.original_bytes.div_ceil(self.chunk_bytes)
     }
@@ -62,6 +63,7 @@ impl Chunking {
         }
     }
 
+    /// The size of the whole stored file.
     pub fn stored_bytes(&self) -> u64 {
         self.end_of(self.count())
     }
@@ -101,10 +103,8 @@ struct Chunked {
 impl Source {
     /// The original of this stored file, as far as its chunks are there.
     pub fn unchunked(self, chunking: Chunking, cipher: Option<Cipher>, bad: BadChunks) -> Self {
-        let (path, len) = (
-            self.path().to_owned(),
-            chunking.original_bytes_in(self.end().0),
-        );
+        let path = self.path().to_owned();
+        let len = chunking.original_bytes_in(self.end().0);
         Self::new(
             &path,
             len,
@@ -129,10 +129,8 @@ impl Chunked {
             ..
         } = self.chunking;
         let len = chunk_bytes.min(original_bytes - number * chunk_bytes) as usize;
-        let (from, to) = (
-            self.chunking.end_of(number),
-            self.chunking.end_of(number + 1),
-        );
+        let from = self.chunking.end_of(number);
+        let to = self.chunking.end_of(number + 1);
         let stored = self.stored.copy(Position(from), (to - from) as usize)?;
         let plain = if let Some(cipher) = &self.cipher {
             cipher.decrypt(&stored)
@@ -180,7 +178,8 @@ impl Bytes for Chunked {
             let bytes = &chunk[(at % self.chunking.chunk_bytes) as usize..];
             let (now, later) = buffer.split_at_mut(bytes.len().min(buffer.len()));
             now.copy_from_slice(&bytes[..now.len()]);
-            (at, buffer) = (at + now.len() as u64, later);
+            at += now.len() as u64;
+            buffer = later;
         }
         Ok(())
     }

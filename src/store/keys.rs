@@ -83,10 +83,9 @@ impl Keys {
 
     /// The cipher for an object. A failure names `owner`.
     pub fn unwrap(&self, key: &WrappedKey, owner: &Path, store: &Store) -> Result<Cipher> {
-        let (keys, known) = (
-            self.load(store)?,
-            locked(&self.fitting).get(&key.id).copied(),
-        );
+        let keys = self.load(store)?;
+        // The key that fitted this id before is tried first.
+        let known = locked(&self.fitting).get(&key.id).copied();
         for number in known
             .into_iter()
             .chain((0..keys.len()).filter(|number| Some(*number) != known))

@@ -32,7 +32,8 @@ impl Backend for Memory {
             .find(|(name, _)| name.starts_with(path))
             .ok_or(ErrorKind::NotFound)
             .at(path)?;
-        let (len, identity) = (bytes.len() as u64, Identity::made_of(path));
+        let len = bytes.len() as u64;
+        let identity = Identity::made_of(path);
         Ok(Stat {
             is_dir: name != path,
             len,

@@ -103,7 +103,8 @@ impl Identity {
 pub struct Stat {
     pub is_dir: bool,
     pub len: u64,
-    /// The room that it takes. A sparse file, such as a preallocated index, takes less than its length.
+    /// The room that it takes. A sparse file, such as a preallocated index, takes less than its
+    /// length.
     pub disk_bytes: u64,
     pub modified: SystemTime,
     /// `None` where the back end cannot vouch for it.
@@ -217,7 +218,8 @@ impl Store {
         self.archive(path)?.place_of(path)
     }
 
-    /// The first request to a bucket that failed. A run with one is not complete, whoever made do without it.
+    /// The first request to a bucket that failed. A run with one is not complete, whoever made do
+    /// without it.
     pub fn first_failure(&self) -> Option<Error> {
         self.backend.as_anywhere()?.buckets.first_failure()
     }
@@ -250,7 +252,8 @@ impl Store {
         self.stat(path).map_or(0, |stat| stat.len)
     }
 
-    /// The room that a file takes, or the files directly in a directory, as far as they can be seen.
+    /// The room that a file takes, or the files directly in a directory, as far as they can be
+    /// seen.
     pub fn disk_bytes(&self, path: &Path) -> u64 {
         match self.stat(path) {
             Ok(stat) if !stat.is_dir => stat.disk_bytes.min(stat.len),

@@ -69,10 +69,10 @@ impl Source {
 
     /// A file that is in memory has been read already, so its pages can go at once.
     pub(super) fn evicting(self, cold: Option<ColdPages>) -> Self {
-        Self {
-            cold: cold.filter(|_| !matches!(self.backing, Backing::Memory(_))),
-            ..self
+        if matches!(self.backing, Backing::Memory(_)) {
+            return self;
         }
+        Self { cold, ..self }
     }
 
     /// The same file, as if it ended here.
@@ -190,7 +190,9 @@ impl Source {
         if let Backing::Map(_, map) = &self.backing {
             map.release(from.0 as usize, (to.min(self.end()) - from) as usize);
         }
-        self.cold.iter().for_each(|cold| cold.evict(from.0..to.0));
+        if let Some(cold) = &self.cold {
+            cold.evict(from.0..to.0);
+        }
     }
 }
 
@@ -228,15 +230,16 @@ impl Window<'_> {
             .map_or((self.start, &self.buffer[..]), |bytes| {
                 (Position::START, bytes)
             });
+        if at < start {
+            return &[];
+        }
         let end = (self.source.end() - start).min(bytes.len() as u64) as usize;
-        bytes
-            .get((at - start) as usize..end)
-            .filter(|_| at >= start)
-            .unwrap_or_default()
+        bytes.get((at - start) as usize..end).unwrap_or_default()
     }
 
-    /// Whether one who wants a few bytes at this distance from the last had better [`Source::peek`].
-    /// A file that is not mapped may be far away, where each read is dear however small it is.
+    /// Whether one who wants a few bytes at this distance from the last had better
+    /// [`Source::peek`]. A file that is not mapped may be far away, where each read is dear however
+    /// small it is.
     #[inline]
     pub fn is_worth_skipping(&self, distance: u64) -> bool {
         distance

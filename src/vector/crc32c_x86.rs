@@ -1,7 +1,7 @@
 //! CRC-32C in three streams at once, at any length.
 //!
-//! The instruction takes three cycles, and can start one each cycle. The `crc32c` crate uses that only
-//! from 768 bytes on, which most batches of a real cluster never reach.
+//! The instruction takes three cycles, and can start one each cycle. The `crc32c` crate uses that
+//! only from 768 bytes on, which most batches of a real cluster never reach.
 
 use std::arch::x86_64::{
     __m128i, _MM_HINT_T0, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128,
@@ -13,14 +13,18 @@ const MOST_WORDS_OF_A_STREAM: usize = 32;
 /// A log is read straight on, but the processor's own prefetching stops at the end of each page.
 const PREFETCH_BYTES: usize = 3072;
 
-/// Multiplying by entry n, and then reducing, is like appending n words of zeros. It is x to the power of 64 n - 33.
+/// Multiplying by entry n, and then reducing, is like appending n words of zeros. It is x to the
+/// power of 64 n - 33.
 const SHIFTS: [u32; 2 * MOST_WORDS_OF_A_STREAM + 1] = {
-    let (mut shifts, mut power, mut exponent) = ([0; 2 * MOST_WORDS_OF_A_STREAM + 1], 1 << 31, 0);
+    let mut shifts = [0; 2 * MOST_WORDS_OF_A_STREAM + 1];
+    let mut power = 1 << 31;
+    let mut exponent = 0;
     while (exponent + 33) / 64 < shifts.len() {
         if (exponent + 33) % 64 == 0 {
             shifts[(exponent + 33) / 64] = power;
         }
-        (power, exponent) = ((power >> 1) ^ (POLYNOMIAL * (power & 1)), exponent + 1);
+        power = (power >> 1) ^ (POLYNOMIAL * (power & 1));
+        exponent += 1;
     }
     shifts
 };
@@ -41,7 +45,8 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
             .iter()
             .fold(!crc, |state, byte| _mm_crc32_u8(state, *byte));
     };
-    // Zeros in front change nothing while the state is zero. They make whole words of the rest, with no branch.
+    // Zeros in front change nothing while the state is zero. They make whole words of the rest,
+    // with no branch.
     let padding = bytes.len().wrapping_neg() % 8;
     let head = (u128::from_le_bytes(*head) ^ u128::from(!crc)) << (8 * padding);
     let mut state = _mm_crc32_u64(_mm_crc32_u64(0, head as u64), (head >> 64) as u64);
@@ -50,7 +55,8 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
     while words.len() >= 3 {
         let len = (words.len() / 3).min(MOST_WORDS_OF_A_STREAM);
         let ahead = words.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES);
-        let (mut second, mut third) = (0, 0);
+        let mut second = 0;
+        let mut third = 0;
         for (number, ((a, b), c)) in words[..len]
             .iter()
             .zip(&words[len..2 * len])
@@ -62,13 +68,13 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
             unsafe {
                 _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(32 * number))
             };
-            (state, second, third) = (step(state, a), step(second, b), step(third, c));
+            state = step(state, a);
+            second = step(second, b);
+            third = step(third, c);
         }
         let product = _mm_xor_si128(shifted(state, 2 * len), shifted(second, len));
-        (state, words) = (
-            _mm_crc32_u64(0, _mm_cvtsi128_si64(product) as u64) ^ third,
-            &words[3 * len..],
-        );
+        state = _mm_crc32_u64(0, _mm_cvtsi128_si64(product) as u64) ^ third;
+        words = &words[3 * len..];
     }
     !(words.iter().fold(state, step) as u32)
 }

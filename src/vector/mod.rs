@@ -1,5 +1,8 @@
-//! The two loops that the benchmark shows to be worth writing for one processor. Each is chosen at run
-//! time, and has a library that gives the same result on any other.
+//! The two loops that the benchmark shows to be worth writing for one processor. Each is chosen at
+//! run time, and has a library that gives the same result on any other.
+//!
+//! With the variable `KDUMP_PORTABLE_LOOPS` set, the libraries are always used. That is how the
+//! benchmark measures what the loops are worth.
 
 #![allow(unsafe_code)]
 
@@ -8,26 +11,34 @@ mod crc32c_x86;
 #[cfg(target_arch = "x86_64")]
 mod quoting_x86;
 
+/// Whether the processor has the instructions of both loops.
+#[cfg(target_arch = "x86_64")]
+static USES_X86_LOOPS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+    std::env::var_os("KDUMP_PORTABLE_LOOPS").is_none()
+        && is_x86_feature_detected!("sse4.2")
+        && is_x86_feature_detected!("pclmulqdq")
+        && is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("popcnt")
+});
+
 /// The CRC-32C of what gave `crc`, followed by `bytes`.
 #[inline(always)]
 pub fn crc32c_append(crc: u32, bytes: &[u8]) -> u32 {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("sse4.2") && is_x86_feature_detected!("pclmulqdq") {
+    if *USES_X86_LOOPS {
         // SAFETY: the processor has these instructions.
         return unsafe { crc32c_x86::append(crc, bytes) };
     }
     crc32c::crc32c_append(crc, bytes)
 }
 
-/// Appends the bytes as a JSON string and gives true, if they are UTF-8. It reserves six times their length.
+/// Appends the bytes as a JSON string and gives true, if they are UTF-8. It reserves six times
+/// their length.
 #[inline]
 pub fn put_json_string(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the processor has these instructions.
-    if is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("popcnt")
-        && unsafe { quoting_x86::put(out, bytes) }
-    {
+    if *USES_X86_LOOPS && unsafe { quoting_x86::put(out, bytes) } {
         return true;
     }
     put_json_string_anywhere(out, bytes)
@@ -50,7 +61,8 @@ mod tests {
             .take(100_000)
             .collect();
         for len in (0..2500).chain([65_536, 99_991]) {
-            let (crc, bytes) = (random.u32(..), &noise[len % 9..][..len]);
+            let crc = random.u32(..);
+            let bytes = &noise[len % 9..][..len];
             assert_eq!(
                 crc32c_append(crc, bytes),
                 crc32c::crc32c_append(crc, bytes),

@@ -9,15 +9,19 @@ use std::arch::x86_64::{
     _mm_unpackhi_epi64, _mm_unpacklo_epi64,
 };
 
-/// For each set of bytes that need a backslash, where each byte of the output comes from. Place 8 has a backslash.
+/// For each set of bytes that need a backslash, where each byte of the output comes from. Place 8
+/// has a backslash.
 static SPREADS: [[u8; 16]; 256] = {
-    let (mut spreads, mut set) = ([[8; 16]; 256], 0);
+    let mut spreads = [[8; 16]; 256];
+    let mut set = 0;
     while set < 256 {
-        let (mut from, mut to) = (0, 0);
+        let mut from = 0;
+        let mut to = 0;
         while from < 8 {
             to += set >> from & 1;
             spreads[set][to] = from as u8;
-            (from, to) = (from + 1, to + 1);
+            from += 1;
+            to += 1;
         }
         set += 1;
     }
@@ -32,13 +36,19 @@ pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
         return false;
     };
     out.reserve(2 * bytes.len() + 64);
-    let (room, backslashes) = (out.spare_capacity_mut(), _mm_set1_epi8(b'\\' as i8));
+    let room = out.spare_capacity_mut();
+    let backslashes = _mm_set1_epi8(b'\\' as i8);
     room[0].write(b'"');
-    let (start, mut least, mut all) = (room.as_mut_ptr(), _mm_set1_epi8(-1), _mm_setzero_si128());
+    let start = room.as_mut_ptr();
+    // The least byte in each lane shows a control character, and the bits of all show UTF-8.
+    let mut least = _mm_set1_epi8(-1);
+    let mut all = _mm_setzero_si128();
     let mut len = 1;
-    // Each half of a block may begin with some bytes that were written before, and are now written again.
+    // Each half of a block may begin with some bytes that were written before, and are now written
+    // again.
     let mut write = |block: __m128i, repeated: [usize; 2]| {
-        (least, all) = (_mm_min_epu8(least, block), _mm_or_si128(all, block));
+        least = _mm_min_epu8(least, block);
+        all = _mm_or_si128(all, block);
         let escaped = _mm_or_si128(
             _mm_cmpeq_epi8(block, _mm_set1_epi8(b'"' as i8)),
             _mm_cmpeq_epi8(block, backslashes),
@@ -50,7 +60,8 @@ pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
         ];
         for ((half, set), repeated) in halves.into_iter().zip(sets).zip(repeated) {
             let back = repeated + (u32::from(set) & ((1 << repeated) - 1)).count_ones() as usize;
-            // Should a mapped file change between two looks at a byte, the text is wrong but stays in its room.
+            // Should a mapped file change between two looks at a byte, the text is wrong but stays
+            // in its room.
             len = if repeated == 0 {
                 len
             } else {

@@ -6,7 +6,8 @@ use crate::decode::input::{Budget, Input, VALUE_COST_BYTES, tell_text};
 use crate::decode::sink::{Instant, Nest, Scalar, Sink};
 use crate::decode::source::{Explained, Root};
 
-/// Room for the most digits that a schema may ask for. Spelling a number takes the square of its length.
+/// Room for the most digits that a schema may ask for. Spelling a number takes the square of its
+/// length.
 const MOST_DECIMAL_BYTES: usize = 512;
 
 struct Walk<'a, S> {

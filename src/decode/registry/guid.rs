@@ -1,4 +1,5 @@
-//! A schema's guid, which `_schemas` does not store: the MD5 of its text and of all that goes with it.
+//! A schema's guid, which `_schemas` does not store: the MD5 of its text and of all that goes with
+//! it.
 
 use base64::Engine;
 use md5::{Digest, Md5};

@@ -218,7 +218,8 @@ impl Registry {
         let rules = version.rule_set["encodingRules"].as_array();
         if rules.is_some_and(|rules| rules.iter().any(|rule| rule["disabled"] != true)) {
             fail!(
-                "a rule encrypts or encodes its bodies, and what undoes that is not on the broker's disk"
+                "a rule encrypts or encodes its bodies, and what undoes that is not on the \
+                 broker's disk"
             );
         }
         let mut gathered = Gathered::default();

@@ -26,8 +26,8 @@ use crate::types::{Offset, OffsetRange};
 
 pub const TOPIC: &str = "_schemas";
 
-/// The best copy of the topic among the paths, or else beside one of them. A path that cannot be read
-/// is reported by the command that reads it.
+/// The best copy of the topic among the paths, or else beside one of them. A path that cannot be
+/// read is reported by the command that reads it.
 pub fn find(paths: &[PathBuf], reading: &Reading) -> Result<Option<Partition>> {
     let store = &reading.store;
     let beside = |path: &PathBuf| {
@@ -101,9 +101,11 @@ pub struct Loaded {
     pub foreign: Vec<Offset>,
 }
 
-/// Reads to the log's end: after a crash the checkpoint lags, and records may name a schema beyond it.
+/// Reads to the log's end: after a crash the checkpoint lags, and records may name a schema beyond
+/// it.
 pub fn load(partition: &Partition, reading: &Reading) -> Result<Loaded> {
-    let (filter, decodings) = (Filter::default(), Default::default());
+    let filter = Filter::default();
+    let decodings = Default::default();
     let query = Query {
         offsets: OffsetRange::ALL,
         isolation: Isolation::None,

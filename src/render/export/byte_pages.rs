@@ -1,7 +1,8 @@
 //! The pages of a column of text or bytes.
 //!
 //! These columns are most of an export. The parquet crate wants a counted handle for each value,
-//! and copies it twice. Here the values already lie as a page has them, and are compressed in place.
+//! and copies it twice. Here the values already lie as a page has them, and are compressed in
+//! place.
 //!
 //! | A data page, of version 1 | |
 //! |---|---|

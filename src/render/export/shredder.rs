@@ -58,7 +58,8 @@ enum Kind {
 
 struct Node {
     kind: Kind,
-    /// The definition level when this node is not null, and the repetition level of its later items.
+    /// The definition level when this node is not null, and the repetition level of its later
+    /// items.
     defined: Level,
     repeated: Level,
     columns: Range<usize>,

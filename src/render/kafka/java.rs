@@ -27,7 +27,8 @@ impl JavaString<'_> {
         while let Some(chunk) = rest.utf8_chunks().next() {
             put!(out, chunk.valid());
             rest = &rest[chunk.valid().len()..];
-            // Unlike Rust, Java gives one replacement for a whole encoded surrogate, or its first two bytes.
+            // Unlike Rust, Java gives one replacement for a whole encoded surrogate, or its first
+            // two bytes.
             let invalid = match rest {
                 [] => return,
                 [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] => 3,
@@ -87,7 +88,8 @@ fn string(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-/// As Kafka's generated converters: tagged fields at their defaults, and unknown ones, are left out.
+/// As Kafka's generated converters: tagged fields at their defaults, and unknown ones, are left
+/// out.
 pub fn json(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Null => put!(out, "null"),

@@ -70,7 +70,8 @@ impl DecoderClass {
         let short = |_| Malformed("it is too short for the decoder's number");
         match self {
             Self::String => put_string(out, outlet, bytes),
-            // Java prints the array's address, which differs from run to run. The bytes are of more use.
+            // Java prints the array's address, which differs from run to run. The bytes are of more
+            // use.
             Self::Bytes => {
                 put!(out, "[B@");
                 put_encoded(out, outlet, Encoding::Hex, bytes)?;

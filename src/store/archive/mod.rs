@@ -237,7 +237,8 @@ impl Archive {
         What::Link(Path::new("/").join(target))
     }
 
-    /// As in unpacking, a later file replaces an earlier one, and a leading `/` or `../` is dropped.
+    /// As in unpacking, a later file replaces an earlier one, and a leading `/` or `../` is
+    /// dropped.
     fn insert(&mut self, name: &Path, what: What, modified_seconds: u64) -> Result<()> {
         let mut node = ROOT;
         let mut way = vec![ROOT];

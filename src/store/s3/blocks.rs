@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
-use super::Bucket;
+use super::bucket::Bucket;
 use super::client::Failure;
 use crate::error::{Error, Result};
 use crate::store::locked;
@@ -23,7 +23,8 @@ const MOST_BLOCKS_AHEAD: u64 = 16;
 /// A scan asks for aligned ranges of 8 MiB. Servers keep objects in parts of about that size, and
 /// some read a whole part for any range in it.
 const BLOCKS_OF_A_REQUEST: u64 = 4;
-/// Blocks that were fetched ahead take at most half of the cache, so that they stay until they are read.
+/// Blocks that were fetched ahead take at most half of the cache, so that they stay until they are
+/// read.
 const MOST_UNREAD_BLOCKS: u64 = CACHE_BYTES / BLOCK_BYTES / 2;
 
 type Slot = Arc<OnceLock<Result<bytes::Bytes, Failure>>>;
@@ -57,7 +58,8 @@ impl Cache {
     }
 
     fn insert(&mut self, name: Name, held: Held) {
-        (self.clock, self.bytes) = (self.clock + 1, self.bytes + held.cost_bytes);
+        self.clock += 1;
+        self.bytes += held.cost_bytes;
         self.unread_blocks += u64::from(!held.was_read);
         self.by_age.insert(self.clock, name.clone());
         self.held.insert(
@@ -67,12 +69,8 @@ impl Cache {
                 ..held
             },
         );
-        while let Some(oldest) = self
-            .by_age
-            .values()
-            .next()
-            .filter(|_| self.bytes > CACHE_BYTES)
-            .cloned()
+        while self.bytes > CACHE_BYTES
+            && let Some(oldest) = self.by_age.values().next().cloned()
         {
             self.remove(&oldest);
         }
@@ -94,11 +92,14 @@ impl Object {
         blocks.start * BLOCK_BYTES..(blocks.end * BLOCK_BYTES).min(self.meta.size)
     }
 
-    /// Starts one request for these blocks. It fails if the object is no longer the one that was listed.
+    /// Starts one request for these blocks. It fails if the object is no longer the one that was
+    /// listed.
     fn fetch(&self, blocks: Range<u64>, cache: &mut Cache) {
-        let (range, mut slots) = (self.bytes_of(blocks.clone()), Vec::new());
+        let range = self.bytes_of(blocks.clone());
+        let mut slots = Vec::new();
         for block in blocks {
-            let (slot, bytes) = (Slot::default(), self.bytes_of(block..block + 1));
+            let slot = Slot::default();
+            let bytes = self.bytes_of(block..block + 1);
             slots.push(slot.clone());
             let cost_bytes = bytes.end - bytes.start + OVERHEAD_BYTES;
             cache.insert(
@@ -111,11 +112,9 @@ impl Object {
                 },
             );
         }
-        let (client, location, len) = (
-            self.bucket.client.clone(),
-            self.meta.location.clone(),
-            range.end - range.start,
-        );
+        let client = self.bucket.client.clone();
+        let location = self.meta.location.clone();
+        let len = range.end - range.start;
         let options = GetOptions {
             range: Some(range.into()),
             if_match: self.meta.e_tag.clone(),
@@ -133,7 +132,8 @@ impl Object {
                 )),
             });
             for (number, slot) in slots.iter().enumerate() {
-                // Each block is copied out, so that one which stays cached does not keep the others in memory.
+                // Each block is copied out, so that one which stays cached does not keep the others
+                // in memory.
                 let part = |all: &bytes::Bytes| {
                     bytes::Bytes::copy_from_slice(
                         all.chunks(BLOCK_BYTES as usize)
@@ -146,7 +146,8 @@ impl Object {
         });
     }
 
-    /// Fetches each missing block of `wanted` with the rest of its aligned range, while the cache has room.
+    /// Fetches each missing block of `wanted` with the rest of its aligned range, while the cache
+    /// has room.
     fn fetch_ahead(&self, wanted: Range<u64>, cache: &mut Cache) {
         for first in wanted {
             let end = (first + 1)
@@ -164,9 +165,11 @@ impl Object {
     }
 
     fn block(&self, block: u64) -> Slot {
-        let (cache, name) = (&mut *locked(&self.cache), self.name(block));
+        let cache = &mut *locked(&self.cache);
+        let name = self.name(block);
         if !cache.held.get(&name).is_some_and(|held| held.was_read) {
-            // The longer a reader has gone straight on, the further this fetches ahead. A glance fetches nothing more.
+            // The longer a reader has gone straight on, the further this fetches ahead. A glance
+            // fetches nothing more.
             let behind = (block.saturating_sub(MOST_BLOCKS_AHEAD)..block).rev();
             let run = behind
                 .take_while(|before| cache.held.contains_key(&self.name(*before)))
@@ -210,7 +213,8 @@ impl Bytes for Object {
             };
             let (now, later) = buffer.split_at_mut(bytes.len().min(buffer.len()));
             now.copy_from_slice(&bytes[..now.len()]);
-            (at, buffer) = (at + now.len() as u64, later);
+            at += now.len() as u64;
+            buffer = later;
         }
         Ok(())
     }
