@@ -108,7 +108,7 @@ mod tests {
         };
         let before = cached();
         for access in [Access::Map, Access::Read] {
-            let store = Store::local(access);
+            let store = Store::anywhere(access, Default::default());
             store.pace().spare_cache();
             let source = store.open(file.path()).unwrap();
             assert!(

@@ -158,12 +158,6 @@ impl Store {
         }
     }
 
-    /// The local disks alone.
-    #[cfg(test)]
-    pub fn local(access: Access) -> Self {
-        Self::new(local::Local, access)
-    }
-
     /// The local disks, buckets, and archives on either. An archive is a directory to it.
     pub fn anywhere(access: Access, keys: Keys) -> Self {
         Self {
