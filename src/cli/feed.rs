@@ -183,7 +183,7 @@ impl<'a> Feed<'a> {
         Ok(session.carry_on(read)?.unwrap_or(ControlFlow::Continue(())))
     }
 
-    /// Lends `reader` a consumer of as much of the partition as can be opened, and reports the rest.
+    /// Lends `reader` a consumer of as much of the partition as opens, and reports the rest.
     fn with_consumer<T>(
         &mut self,
         partition: &Partition,
@@ -352,6 +352,7 @@ impl<'a> Feed<'a> {
             ));
         }
         super::decoding::tell_undecoded(&self.undecoded, session);
+        super::decoding::tell_unmatched(&self.query.decodings, session);
     }
 }
 

@@ -11,7 +11,7 @@ use clap::{Args, ValueHint};
 
 use super::Run;
 use super::args::{Format, Output, Select};
-use super::decoding::DecodingFlags;
+use super::decoding::{DecodingFlags, read_registry, tell_unmatched};
 use super::session::{Session, Status};
 use crate::decode::{Decoding, Lens};
 use crate::error::{At, Result};
@@ -139,6 +139,9 @@ impl Run for Grep {
                 })?;
             }
         }
+        if self.decoding.is_any_chosen() {
+            tell_unmatched(&decodings, session);
+        }
         summary.complete = !session.has_failed()
             && summary.damaged == 0
             && summary.undecoded == 0
@@ -237,7 +240,7 @@ impl Grep {
         }
         if let Some(path) = &self.decoding.schemas {
             let partition = crate::query::schemas::at(path, &session.reading)?;
-            let registry = super::decoding::read_registry(&partition, None, session)?;
+            let registry = read_registry(&partition, None, session)?;
             let decoding = Decoding::Registry(registry.into());
             return Ok([decoding.clone(), decoding]);
         }

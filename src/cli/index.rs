@@ -64,6 +64,7 @@ impl Run for Timeindex {
     }
 }
 
+/// The partition whose directory holds the file, if its name tells.
 pub fn name_of_file(path: &Path, store: &Store) -> Option<TopicPartition> {
     dir_name(&parent_of(path), store).map(|name| name.partition)
 }
@@ -83,9 +84,10 @@ fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Resul
                 session.text(&format!("{}:", index.file.path().display()))?;
             }
             print_entries(&index.file, name.as_ref(), OffsetRange::ALL, session)?;
-            index.sanity()?.map_or(Ok(()), |problem| {
-                session.problem(problem.within(name.as_ref()))
-            })
+            if let Some(problem) = index.sanity()? {
+                session.problem(problem.within(name.as_ref()))?;
+            }
+            Ok(())
         });
         session.carry_on(shown).map(drop)
     };
@@ -99,7 +101,10 @@ fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Resul
             ),
             _ => Err(Error::refused(
                 &path,
-                format!("not a {} file, nor a .log beside one", E::KIND.suffix()),
+                format!(
+                    "This is not a {} file, nor a .log beside one.",
+                    E::KIND.suffix()
+                ),
             )),
         };
         show(session, index)?;
@@ -108,11 +113,14 @@ fn list<E: Checkable + EntryView>(input: &Input, session: &mut Session) -> Resul
         .discover(&dirs, &input.select.selection())?
         .partitions
     {
-        LoneIndex::all_of(&partition).try_for_each(|index| show(session, index))?;
+        for index in LoneIndex::all_of(&partition) {
+            show(session, index)?;
+        }
     }
     Ok(())
 }
 
+/// Prints those entries of an index that lie in `offsets`.
 pub fn print_entries<E: IndexEntry + EntryView>(
     index: &IndexFile<E>,
     name: Option<&TopicPartition>,
@@ -120,7 +128,8 @@ pub fn print_entries<E: IndexEntry + EntryView>(
     session: &mut Session,
 ) -> Result<()> {
     session.columns(E::COLUMNS)?;
-    let (start, mut lines) = (line_start(E::TYPE, name, index.path()), Vec::new());
+    let start = line_start(E::TYPE, name, index.path());
+    let mut lines = Vec::new();
     for entry in index.entries() {
         let (_, entry) = entry?;
         match session.format {

@@ -15,6 +15,9 @@ use crate::store::Store;
 /// A run that ends sooner shows no bar, which would only flash.
 const QUIET_START: Duration = Duration::from_millis(300);
 
+const TEMPLATE: &str =
+    "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
+
 /// The place on the terminal where a bar is drawn.
 static PLACE: OnceLock<MultiProgress> = OnceLock::new();
 
@@ -30,32 +33,39 @@ pub fn aside<T>(print: impl FnOnce() -> T) -> T {
 pub struct Meter(Option<ProgressBar>);
 
 impl Meter {
-    /// Shows how much of these partitions the store has read, if there is a terminal to show it on.
+    /// Shows how much of these partitions the store has read, if there is a terminal for that.
     pub fn over<'a>(partitions: impl Iterator<Item = &'a Partition>, store: &Store) -> Self {
-        Self(std::io::stderr().is_terminal().then(|| {
-            let logs = partitions.flat_map(|it| it.selected().map(|number| it.path(number, FileKind::Log)));
-            let template = "{wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
-            let style = ProgressStyle::with_template(template).expect("the template is fixed");
-            let all_bytes = logs.map(|log| store.len_of(&log)).sum();
-            let bar = PLACE.get_or_init(MultiProgress::new).add(ProgressBar::new(all_bytes).with_style(style));
-            let (shown, read_bytes) = (bar.clone(), AtomicU64::new(0));
-            store.pace().watch(move |bytes| {
-                let total = read_bytes.fetch_add(bytes, Relaxed) + bytes;
-                if shown.elapsed() > QUIET_START && !shown.is_finished() {
-                    // Some bytes are read twice, as in the search for aborted transactions.
-                    shown.set_position(total.min(all_bytes));
-                }
-            });
-            bar
-        }))
+        if !std::io::stderr().is_terminal() {
+            return Self(None);
+        }
+        let mut all_bytes = 0;
+        for partition in partitions {
+            for number in partition.selected() {
+                all_bytes += store.len_of(&partition.path(number, FileKind::Log));
+            }
+        }
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is fixed");
+        let bar = ProgressBar::new(all_bytes).with_style(style);
+        let bar = PLACE.get_or_init(MultiProgress::new).add(bar);
+        let shown = bar.clone();
+        let read_bytes = AtomicU64::new(0);
+        store.pace().watch(move |bytes| {
+            let total = read_bytes.fetch_add(bytes, Relaxed) + bytes;
+            if shown.elapsed() > QUIET_START && !shown.is_finished() {
+                // Some bytes are read twice, as in the search for aborted transactions.
+                shown.set_position(total.min(all_bytes));
+            }
+        });
+        Self(Some(bar))
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.0
-            .iter()
-            .filter(|bar| bar.elapsed() > QUIET_START)
-            .for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.0
+            && bar.elapsed() > QUIET_START
+        {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -135,7 +135,7 @@ impl Session {
         Ok(found)
     }
 
-    /// Finds the brokers in the paths, for a command whose answers rest on their settings and checkpoints.
+    /// Finds the brokers in the paths, with their settings and checkpoints.
     pub fn brokers(&mut self, paths: &[PathBuf], selection: &Selection) -> Result<Brokers> {
         let mut brokers = Brokers::find(paths, selection, None, &self.reading);
         self.report_errors(&mut brokers).map(|()| brokers)

@@ -60,9 +60,9 @@ const TIPS: &[Tip] = &[
     tip(&["--fix", "--repair"], "fail-on",
         "verify changes nothing. Run `kdump repair` on the same paths."),
     tip(&["-o", "--output"], "out", "Use --out."),
-    tip(&["-o", "--output"], "format", "Results go to standard output. --format chooses their form."),
+    tip(&["-o", "--output"], "format", "Results go to stdout. --format chooses their form."),
     tip(&["-b", "--bootstrap-server", "--broker-list", "--brokers", "--zookeeper"], "help",
-        "kdump reads a broker's files and connects to no broker. Give the path of its log directory."),
+        "kdump reads files and connects to no broker. Give the path of a log directory."),
     tip(&["--log-dir", "--log-dirs", "--dir", "--path", "--file", "--files"], "topic",
         "Give the path by itself, with no flag before it."),
 ];

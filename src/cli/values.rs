@@ -10,6 +10,7 @@ use crate::rules::settings::Limit;
 use crate::state::history::Moment;
 use crate::types::{Offset, Timestamp};
 
+/// The time on this machine's clock.
 pub fn now() -> Timestamp {
     Timestamp(jiff::Timestamp::now().as_millisecond())
 }
@@ -32,10 +33,10 @@ pub fn size(text: &str) -> Result<u64, String> {
             .iter()
             .position(|known| *known == prefix)?;
         // Without a unit, 1.000 is more likely a thousand than a fraction of a byte.
-        let (whole, fraction) = number
-            .split_once('.')
-            .filter(|_| power > 0)
-            .unwrap_or((number, ""));
+        let (whole, fraction) = match number.split_once('.') {
+            Some(parts) if power > 0 => parts,
+            _ => (number, ""),
+        };
         let scaled = [whole, fraction]
             .concat()
             .parse::<u128>()
@@ -44,7 +45,7 @@ pub fn size(text: &str) -> Result<u64, String> {
         u64::try_from(scaled / 10u128.checked_pow(fraction.len().try_into().ok()?)?).ok()
     };
     bytes().ok_or_else(|| {
-        "a size is a number of bytes, or a number with K, M, G or T: 65536, 64KiB, 1.5G".into()
+        "A size is a number of bytes, or has K, M, G or T: 65536, 64KiB, 1.5G.".into()
     })
 }
 
@@ -63,52 +64,60 @@ pub fn duration_ms(text: &str) -> Result<i64, String> {
     text.parse()
         .ok()
         .or_else(of_span)
-        .ok_or_else(|| "a duration is milliseconds, or like 90s, 15m, 2h, 7d".into())
+        .ok_or_else(|| "A duration is milliseconds, or like 90s, 15m, 2h or 7d.".into())
 }
 
 /// A duration that cannot be negative.
 pub fn length_ms(text: &str) -> Result<i64, String> {
-    Some(duration_ms(text)?)
-        .filter(|ms| *ms >= 0)
-        .ok_or_else(|| "it cannot be negative".into())
+    let ms = duration_ms(text)?;
+    if ms < 0 {
+        return Err("It cannot be negative.".into());
+    }
+    Ok(ms)
 }
 
+/// A size, or -1 for no limit.
 pub fn size_limit(text: &str) -> Result<Limit<u64>, String> {
-    (text.trim() != "-1")
-        .then(|| size(text))
-        .transpose()
-        .map(Limit)
+    if text.trim() == "-1" {
+        return Ok(Limit(None));
+    }
+    Ok(Limit(Some(size(text)?)))
 }
 
+/// A duration, or -1 for no limit.
 pub fn duration_limit(text: &str) -> Result<Limit<i64>, String> {
     if text.trim() == "-1" {
         return Ok(Limit(None));
     }
-    let ms = Some(duration_ms(text)?).filter(|ms| *ms >= 0);
-    ms.map(|ms| Limit(Some(ms))).ok_or_else(|| {
-        "a limit cannot be negative: write 7d for seven days, or -1 for no limit".into()
-    })
+    let ms = duration_ms(text)?;
+    if ms < 0 {
+        let advice = "A limit cannot be negative. Write 7d for seven days, or -1 for no limit.";
+        return Err(advice.into());
+    }
+    Ok(Limit(Some(ms)))
 }
 
-/// What else a number of milliseconds may have been meant as: a date without its hyphens, or a time in another unit.
+/// A date and a time of day with no zone, as milliseconds in UTC.
+fn in_utc(text: &str) -> Option<i64> {
+    let zoned = text
+        .parse::<DateTime>()
+        .ok()?
+        .to_zoned_datetime(TimeZone::UTC)
+        .ok()?;
+    Some(zoned.timestamp().as_millisecond())
+}
+
+/// What else a number of milliseconds may have been meant as: a date without its hyphens, or a
+/// time in another unit.
 fn likelier_time(number: i64) -> Option<Timestamp> {
     const LIKELY_MS: std::ops::Range<i64> = 1_000_000_000_000..10_000_000_000_000;
     let digits = number.to_string();
-    let as_date = || {
-        let padded =
-            Some(format!("{digits:0<14}")).filter(|_| [8, 12, 14].contains(&digits.len()))?;
-        let civil = format!("{}T{}", &padded[..8], &padded[8..])
-            .parse::<DateTime>()
-            .ok()?;
-        Some(
-            civil
-                .to_zoned_datetime(TimeZone::UTC)
-                .ok()?
-                .timestamp()
-                .as_millisecond(),
-        )
-    };
-    let readings = as_date().into_iter().chain([
+    let mut readings = Vec::new();
+    if [8, 12, 14].contains(&digits.len()) {
+        let padded = format!("{digits:0<14}");
+        readings.extend(in_utc(&format!("{}T{}", &padded[..8], &padded[8..])));
+    }
+    readings.extend([
         number.saturating_mul(1000),
         number / 1000,
         number / 1_000_000,
@@ -124,9 +133,10 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     let text = text.trim();
     if let Ok(ms) = text.parse::<i64>() {
         if let Some(likelier) = likelier_time(ms) {
-            let (as_ms, meant) = (date(Timestamp(ms)), date(likelier));
             super::streams::say(&format!(
-                "warning: {ms} is taken as milliseconds, {as_ms}; for {meant} write {likelier}"
+                "warning: {ms} is taken as milliseconds, which is {}. For {} write {likelier}.",
+                date(Timestamp(ms)),
+                date(likelier)
             ));
         }
         return Ok(Timestamp(ms));
@@ -134,59 +144,54 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     if text.eq_ignore_ascii_case("now") {
         return Ok(now());
     }
-    if let Some(span) = Some(text.strip_prefix("now").unwrap_or(text))
-        .filter(|it| it.starts_with('-') || it.ends_with(" ago"))
-    {
-        return duration_ms(span).map(|ms| now() + ms);
+    let span = text.strip_prefix("now").unwrap_or(text);
+    if span.starts_with('-') || span.ends_with(" ago") {
+        return Ok(now() + duration_ms(span)?);
     }
     // This is how we print a time in a sentence.
-    let zoned = text.split_at_checked(text.len().saturating_sub(3));
-    let text = zoned
-        .filter(|(_, zone)| {
-            ["UTC", "GMT"]
-                .iter()
-                .any(|utc| zone.eq_ignore_ascii_case(utc))
-        })
-        .map_or(text, |(time, _)| time.trim_end());
-    let in_zone = || text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp());
-    // A zone that could not be used must not be passed over in silence.
-    let in_utc = || {
-        text.parse::<DateTime>()
-            .ok()
-            .filter(|_| !text.contains('['))?
-            .to_zoned_datetime(TimeZone::UTC)
-            .ok()
-            .map(|zoned| zoned.timestamp())
+    let text = match text.split_at_checked(text.len().saturating_sub(3)) {
+        Some((time, zone)) if ["UTC", "GMT"].contains(&&*zone.to_uppercase()) => time.trim_end(),
+        _ => text,
     };
-    let moment = text
-        .parse::<jiff::Timestamp>()
-        .or_else(|_| in_zone())
-        .ok()
-        .or_else(in_utc);
-    let hint = "a time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back from now such as -2h";
-    moment
-        .map(|moment| Timestamp(moment.as_millisecond()))
-        .ok_or_else(|| hint.into())
+    if let Ok(moment) = text.parse::<jiff::Timestamp>() {
+        return Ok(Timestamp(moment.as_millisecond()));
+    }
+    if let Ok(zoned) = text.parse::<ZonedDateTime>() {
+        return Ok(Timestamp(zoned.timestamp().as_millisecond()));
+    }
+    // A zone that could not be used must not be passed over in silence.
+    if !text.contains('[')
+        && let Some(ms) = in_utc(text)
+    {
+        return Ok(Timestamp(ms));
+    }
+    Err(
+        "A time is epoch milliseconds, 2021-01-14T12:58:47Z, 2021-01-14, now, or a span back \
+         from now such as -2h."
+            .into(),
+    )
 }
 
-/// An offset of the metadata log, or a time. No such log has as many records as 2001 had milliseconds.
+/// An offset of the metadata log, or a time. No such log has as many records as there were
+/// milliseconds from 1970 to 2001.
 pub fn moment(text: &str) -> Result<Moment, String> {
     match text.trim().parse() {
         Ok(offset @ 0..1_000_000_000_000) => Ok(Moment::Offset(Offset(offset))),
         Ok(i64::MIN..0) => Err(
-            "an offset cannot be negative, and a span back from now needs a unit, as in -2h".into(),
+            "An offset cannot be negative. A span back from now needs a unit, as in -2h.".into(),
         ),
         _ => time(text).map(Moment::Time),
     }
 }
 
+/// A time, or one of Kafka's names and numbers for a place in a log.
 pub fn time_target(text: &str) -> Result<Target, String> {
     match text {
         "latest" | "-1" => Ok(Target::Latest),
         "earliest" | "-2" => Ok(Target::Earliest),
         "max" | "max-timestamp" | "-3" => Ok(Target::MaxTime),
         _ if text.parse::<i64>().is_ok_and(i64::is_negative) => {
-            Err("the negative times are -1 (latest), -2 (earliest) and -3 (max)".into())
+            Err("The negative times are -1 (latest), -2 (earliest) and -3 (max).".into())
         }
         _ => time(text).map(Target::Time),
     }

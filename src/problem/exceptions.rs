@@ -1,5 +1,6 @@
 //! From an exception in a broker's or a consumer's log to the command that finds its cause.
 
+/// One of Kafka's exceptions, known by its class.
 #[derive(Clone, Copy, Debug)]
 pub struct Exception {
     pub name: &'static str,
@@ -19,6 +20,7 @@ const BROKER: &str = "kdump verify --config server.properties";
 const DEEP: &str = "kdump verify LOG_DIR --topic TOPIC --deep";
 const GROUP: &str = "kdump groups LOG_DIR --group GROUP";
 
+/// By name.
 pub const EXCEPTIONS: &[Exception] = &[
     row(
         "AccessDeniedException",
@@ -33,7 +35,8 @@ pub const EXCEPTIONS: &[Exception] = &[
     row(
         "CorruptIndexException",
         BROKER,
-        "An index is damaged. Do not delete it: the broker would cut the segment at its first bad batch.",
+        "An index is damaged. Do not delete it: the broker would cut the segment \
+         at its first bad batch.",
     ),
     row(
         "CorruptRecordException",
@@ -78,7 +81,8 @@ pub const EXCEPTIONS: &[Exception] = &[
     row(
         "KafkaStorageException",
         BROKER,
-        "A log directory has gone offline. If the cause is \"No space left on device\", kdump stats says what fills it.",
+        "A log directory has gone offline. If the cause is \"No space left on device\", \
+         kdump stats says what fills it.",
     ),
     row(
         "LogSegmentOffsetOverflowException",

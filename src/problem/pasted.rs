@@ -406,7 +406,7 @@ mod tests {
             "Error while loading log dir /data/kafka-1",
             "in /data/kafka-1/t-0/00000000000000000359.log.",
             "file (/data/kafka-1/t-0/leader-epoch-checkpoint): ''",
-            "[log-recovery-/other-0] Invalid cluster.id in: /data/kafka-1/meta.properties. Expected",
+            "[log-recovery-/other-0] Invalid cluster.id in: /data/kafka-1/meta.properties.",
             "Found directory /data/kafka-1/lost+found, 'lost+found' is not",
             "node (/127.0.0.1:9093) are found in both /data/kafka-1/t-0 and /b/t-0.",
             "Found stray log dir Log(dir=/data/kafka-1/t-0, topicId=x",

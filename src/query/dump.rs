@@ -1,4 +1,4 @@
-//! What is physically in a `.log`: every batch, sound or not, and on request every record.
+//! What is physically in a `.log`: every batch, intact or not, and on request every record.
 
 use std::ops::ControlFlow;
 
@@ -12,6 +12,7 @@ use crate::log::scan::{Batch, Entry, Scanner};
 use crate::log::skipped::{Cause, Skipped};
 use crate::types::{OffsetRange, Position};
 
+/// Gives each batch of a file to a layout.
 pub struct Dump<L> {
     pub layout: L,
     pub with_records: bool,
@@ -69,7 +70,8 @@ impl<L: Layout> Dump<L> {
         inflater: &mut Inflater,
         out: &mut Yield<Printed>,
     ) -> Result<()> {
-        let (log, header) = (scanner.log, &batch.header);
+        let log = scanner.log;
+        let header = &batch.header;
         if crc_valid
             && (header.last_offset() < self.offsets.first
                 || batch.starts_after(log, self.offsets.last))
@@ -102,7 +104,7 @@ impl<L: Layout> Dump<L> {
         Ok(())
     }
 
-    /// Shows what Kafka's reader, which follows lengths and nothing else, makes of the damaged bytes.
+    /// Shows what Kafka's reader, which only follows lengths, makes of the damaged bytes.
     fn damaged_batches(
         &self,
         skipped: &Skipped,
@@ -133,7 +135,7 @@ impl<L: Layout> Dump<L> {
             at = batch.end();
         }
         let left = scanner.log.end() - at;
-        // Kafka throws on preallocated zeros, so there is no line of its to match, and they are not invalid.
+        // Kafka throws on preallocated zeros, so it has no line for them that we must match.
         let is_preallocation = skipped.cause == Cause::ZeroTail && left > MAGIC_AT as u64 + 1;
         if skipped.end == scanner.log.end()
             && left > 0

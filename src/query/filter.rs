@@ -9,6 +9,7 @@ use crate::format::batch::{Header, TimestampType};
 use crate::format::record::Record;
 use crate::types::{ProducerId, Timestamp};
 
+/// The argument of `cat --grep`.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     regex: Regex,
@@ -31,6 +32,7 @@ impl std::str::FromStr for Pattern {
     }
 }
 
+/// A header that a record must have.
 #[derive(Clone, Debug)]
 pub struct HeaderFilter {
     pub key: Vec<u8>,
@@ -38,10 +40,11 @@ pub struct HeaderFilter {
     pub value: Option<Vec<u8>>,
 }
 
+/// The key that a record must have.
 #[derive(Debug)]
 pub enum KeyFilter {
     Bytes(Vec<u8>),
-    /// The key is shown as JSON. It has this text, or it is this string, or it equals this document.
+    /// The key is shown as JSON. It has this text, is this string, or equals this document.
     Shown {
         text: Vec<u8>,
         string: Vec<u8>,
@@ -64,9 +67,10 @@ impl KeyFilter {
                 string: serde_json::Value::from(String::from_utf8_lossy(text))
                     .to_string()
                     .into(),
-                document: serde_json::from_slice(text).ok().filter(|_| {
-                    text.trim_ascii().starts_with(b"{") || text.trim_ascii().starts_with(b"[")
-                }),
+                document: match text.trim_ascii().first() {
+                    Some(b'{' | b'[') => serde_json::from_slice(text).ok(),
+                    _ => None,
+                },
             },
         }
     }
@@ -95,19 +99,17 @@ impl KeyFilter {
     }
 }
 
-/// Tests the text that the user would see. It is made at the end of `scratch`, which is left as it was.
+/// Tests the text that the user would see, which is made in `scratch`.
 fn test_shown(
     record: &Record,
     lens: Lens,
     scratch: &mut Vec<u8>,
     test: impl FnOnce(&[u8]) -> bool,
 ) -> bool {
-    let start = scratch.len();
+    scratch.clear();
     // What does not decode is shown as it is, and is reported if it passes.
     let _ = lens.text(record, scratch);
-    let passes = test(&scratch[start..]);
-    scratch.truncate(start);
-    passes
+    test(scratch)
 }
 
 /// A record must pass every test that is set.
@@ -122,6 +124,7 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// False if the header alone shows that no record of the batch passes.
     #[inline]
     pub fn admits_batch(&self, batch: &Header) -> bool {
         let has_one_time = batch.timestamp_type() == TimestampType::LogAppendTime;
@@ -133,6 +136,7 @@ impl Filter {
                 .is_none_or(|until| !has_one_time || batch.max_timestamp < until)
     }
 
+    /// False if the inflated bytes show that no record of the batch passes.
     #[inline]
     pub fn admits_payload(&self, bytes: &[u8], [_, value]: [Lens; 2]) -> bool {
         let key = if let Some(KeyFilter::Bytes(key)) = &self.key {
@@ -153,6 +157,7 @@ impl Filter {
             && pattern.is_none_or(|pattern| pattern.regex.is_match(bytes))
     }
 
+    /// Whether the record passes. `scratch` is for its decoded text.
     #[inline]
     pub fn admits(&self, record: &Record, [key, value]: [Lens; 2], scratch: &mut Vec<u8>) -> bool {
         let has = |wanted: &HeaderFilter| {

@@ -47,7 +47,7 @@ impl<'a> Shown<'a> {
 pub enum Misread {
     /// It is not what Kafka writes there.
     Malformed(Malformed),
-    /// The type was only the user's guess, so the record may well be sound.
+    /// The type was only the user's guess, so the record may well be intact.
     Misfit(Malformed),
     /// It does not fit its schema, or its schema is not there.
     Undecoded(Box<Failure>),

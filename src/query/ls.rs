@@ -1,4 +1,4 @@
-//! What some paths hold, from the first and the last batches of each log and the sizes of its files.
+//! What some paths hold, from the two ends of each log and the sizes of its files.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

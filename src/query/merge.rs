@@ -1,5 +1,5 @@
-//! The records of several partitions in one stream, by time. Each partition keeps its own order, and
-//! of their next records the oldest goes first.
+//! The records of several partitions in one stream, by time. Each partition keeps its own order,
+//! and of their next records the oldest goes first.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -137,8 +137,8 @@ impl Lane {
     }
 }
 
-/// Gives `consume` one record at a time, with the place of its consumer. `layout` is asked with that
-/// place and a segment's file. Of records with one time, the earlier consumer's goes first.
+/// Gives `consume` one record at a time, with the place of its consumer. `layout` is asked with
+/// that place and a segment's file. Of records with one time, the earlier consumer's goes first.
 pub fn merge<L: Layout>(
     consumers: &mut [Consumer],
     layout: impl Fn(usize, &Path) -> L,

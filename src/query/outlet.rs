@@ -29,10 +29,12 @@ impl Outlet<'_> {
         items: impl IntoIterator<Item = T>,
         mut put: impl FnMut(&mut Vec<u8>, T),
     ) {
-        let _ = items.into_iter().try_for_each(|item| {
+        for item in items {
             put(out, item);
-            self.drain(out)
-        });
+            if self.drain(out).is_break() {
+                break;
+            }
+        }
     }
 
     /// The same, with commas between the items.

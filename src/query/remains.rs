@@ -9,6 +9,7 @@ use crate::log::partition::Partition;
 use crate::state::cluster::DeletedTopic;
 use crate::types::Uuid;
 
+/// One directory of a deleted topic.
 #[derive(Clone, Debug)]
 pub struct Remains {
     pub dir: PathBuf,
@@ -22,34 +23,33 @@ pub fn of(
     log_dirs: &BTreeSet<&Path>,
     reading: &Reading,
 ) -> BTreeMap<Uuid, Vec<Remains>> {
-    // Kafka shortens a long name to make room for `-delete`, so any directory that is not current is looked at.
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    if deleted.is_empty() {
+        return found;
+    }
     let names: BTreeSet<_> = deleted
         .values()
         .map(|deleted| &deleted.topic.name)
         .collect();
+    // Kafka shortens a long name to make room for `-delete`, so any directory that is not current
+    // is looked at.
     let may_remain = |name: DirName| !name.is_current() || names.contains(&name.partition.topic);
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for log_dir in log_dirs.iter().filter(|_| !deleted.is_empty()) {
-        let dirs = reading
-            .store
-            .list(log_dir)
-            .unwrap_or_default()
-            .dirs
-            .into_iter();
-        for dir in dirs.filter(|dir| {
-            dir.to_str()
+    for log_dir in log_dirs {
+        for dir in reading.store.list(log_dir).unwrap_or_default().dirs {
+            if !dir
+                .to_str()
                 .and_then(DirName::parse)
                 .is_some_and(may_remain)
-        }) {
+            {
+                continue;
+            }
             let dir = log_dir.join(dir);
-            let id = Partition::read(&dir, None, reading)
-                .ok()
-                .and_then(|it| it.topic_id().parsed().copied());
-            if let Some(id) = id.filter(|id| deleted.contains_key(id)) {
-                found.entry(id).or_default().push(Remains {
-                    bytes: reading.store.disk_bytes(&dir),
-                    dir,
-                });
+            if let Ok(partition) = Partition::read(&dir, None, reading)
+                && let Some(id) = partition.topic_id().parsed()
+                && deleted.contains_key(id)
+            {
+                let bytes = reading.store.disk_bytes(&dir);
+                found.entry(*id).or_default().push(Remains { dir, bytes });
             }
         }
     }

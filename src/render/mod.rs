@@ -40,12 +40,16 @@ pub mod write;
 
 /// One result of a command, in each of its forms.
 pub trait Report {
+    /// Its JSON line.
     fn json(&self) -> serde_json::Value;
     /// Its text, laid out for a terminal.
     fn show(&self, screen: &mut screen::Screen) {
-        self.text().lines().for_each(|line| screen.item(0, line));
+        for line in self.text().lines() {
+            screen.item(0, line);
+        }
     }
     /// The title and the content of each cell of its row.
     fn cells(&self) -> Vec<(&'static str, String)>;
+    /// Its text, for a pipe.
     fn text(&self) -> String;
 }

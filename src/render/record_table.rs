@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::buffer::{Harmless, Hex, put};
-use super::decoder::{Decoder, put_all, put_shown};
+use super::buffer::{Harmless, Hex, put, put_all};
+use super::decoder::{Decoder, put_shown};
 use super::words::date;
 use crate::decode::{Carrier, Lens};
 use crate::format::control::ControlType;
@@ -163,11 +163,11 @@ impl Layout for TableLayout<'_> {
             date(record.timestamp).as_str(),
             "\t"
         );
-        let control = shown
-            .batch
-            .header
-            .is_control()
-            .then(|| ControlType::of(record));
+        let control = if shown.batch.header.is_control() {
+            Some(ControlType::of(record))
+        } else {
+            None
+        };
         let result = match (control, self.decoder) {
             (None, Some(Decoder::Plain([key, value]))) => {
                 plain_cell(out, key, record).and(plain_cell(out, value, record))

@@ -19,7 +19,7 @@ const NARROWEST_FIRST_COLUMN: usize = 24;
 
 /// Whatever is put on it is made harmless first, so a name cannot start a line or move the cursor.
 pub struct Screen {
-    /// `None` where the output is no terminal. Nothing wraps there, so that `grep` finds whole sentences.
+    /// `None` where the output is no terminal. Nothing wraps there, so `grep` finds sentences.
     width: Option<usize>,
     lines: Vec<String>,
 }
@@ -31,19 +31,25 @@ pub enum Align {
 }
 
 /// What may not be broken: a word, a number with its unit, or a command between backticks.
-fn unbreakable(mut rest: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-    Box::new(std::iter::from_fn(move || {
-        let (mut is_after_space, mut is_in_command) = (false, false);
-        let next = rest.char_indices().find(|&(at, character)| {
-            let starts_word = is_after_space && character != ' ' && !is_in_command;
-            (is_after_space, is_in_command) =
-                (character == ' ', is_in_command != (character == '`'));
-            starts_word && !UNITS.iter().any(|unit| rest[at..].starts_with(unit))
-        });
-        let word;
-        (word, rest) = rest.split_at(next.map_or(rest.len(), |(at, _)| at));
-        (!word.is_empty()).then(|| Word::from(word))
-    }))
+fn unbreakable(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let mut words = Vec::new();
+    let mut start = 0;
+    let mut is_in_command = false;
+    for (at, character) in text.char_indices() {
+        let starts_word = character != ' ' && text[..at].ends_with(' ');
+        let is_unit = UNITS.iter().any(|unit| text[at..].starts_with(unit));
+        if starts_word && !is_in_command && !is_unit {
+            words.push(Word::from(&text[start..at]));
+            start = at;
+        }
+        if character == '`' {
+            is_in_command = !is_in_command;
+        }
+    }
+    if start < text.len() {
+        words.push(Word::from(&text[start..]));
+    }
+    Box::new(words.into_iter())
 }
 
 impl Screen {
@@ -85,7 +91,7 @@ impl Screen {
         );
     }
 
-    /// One of a list. If it wraps, the rest is indented further, so that each item's start stands out.
+    /// One of a list. If it wraps, the rest is indented further, so that its start stands out.
     pub fn item(&mut self, depth: usize, text: impl AsRef<str>) {
         self.wrapped(
             &GAP.repeat(depth),
@@ -94,7 +100,7 @@ impl Screen {
         );
     }
 
-    /// Text after a label, which has its own padding. If it wraps, the label stands out to the left.
+    /// Text after a label, which has its own padding. If it wraps, the label stands out.
     pub fn labelled(&mut self, label: &str, text: impl AsRef<str>) {
         self.wrapped(label, label.len(), &harmless(text.as_ref()));
     }
@@ -171,7 +177,7 @@ impl Screen {
         self.lines.is_empty()
     }
 
-    /// Says it last if the start may have scrolled away, so that the answer is also next to the prompt.
+    /// Says it last if the start may have scrolled away, so that it is next to the prompt too.
     pub fn repeat_if_long(&mut self, text: impl AsRef<str>) {
         if self.lines.len() > FIRST_SCREEN_LINES {
             self.gap();
@@ -182,7 +188,10 @@ impl Screen {
     /// The lines so far, without a last newline. `None` if there are none.
     pub fn take(&mut self) -> Option<String> {
         self.lines.pop_if(|line| line.is_empty());
-        (!self.lines.is_empty()).then(|| std::mem::take(&mut self.lines).join("\n"))
+        if self.lines.is_empty() {
+            return None;
+        }
+        Some(std::mem::take(&mut self.lines).join("\n"))
     }
 }
 

@@ -9,10 +9,10 @@ use crate::types::Timestamp;
 
 /// RFC 3339 in UTC. A dash for no time, and for one beyond the calendar.
 pub fn date(time: Timestamp) -> String {
-    let moment = jiff::Timestamp::from_millisecond(time.0)
-        .ok()
-        .filter(|_| time != Timestamp::NONE);
-    moment.map_or("-".into(), |moment| format!("{moment:.3}"))
+    match jiff::Timestamp::from_millisecond(time.0) {
+        Ok(moment) if time != Timestamp::NONE => format!("{moment:.3}"),
+        _ => "-".into(),
+    }
 }
 
 fn formatted(time: Timestamp, chars: usize) -> String {
@@ -31,6 +31,7 @@ pub fn second(time: Timestamp) -> String {
     formatted(time, 19) + " UTC"
 }
 
+/// With two decimals, as in `1.30 MiB`.
 pub fn bytes(count: u64) -> String {
     indicatif::BinaryBytes(count).to_string()
 }
@@ -38,10 +39,8 @@ pub fn bytes(count: u64) -> String {
 /// To two or three digits, as in `1.3 MiB` and `342 KiB`, for a glance at sizes.
 pub fn short_bytes(count: u64) -> String {
     let power = count.saturating_add(count / 2048).max(1).ilog(1024);
-    let (number, unit) = (
-        count as f64 / 1024f64.powi(power as i32),
-        ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize],
-    );
+    let number = count as f64 / 1024f64.powi(power as i32);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
     let decimals = usize::from(power > 0 && number < 9.95);
     format!("{number:.decimals$} {unit}")
 }
@@ -56,18 +55,18 @@ pub fn duration(ms: i64) -> String {
         ("ms", 1),
     ];
     let mut rest = ms.max(0);
-    let parts = units
-        .into_iter()
-        .skip_while(|(_, size)| *size > ms.max(1))
-        .take(2)
-        .filter_map(|(unit, size)| {
-            let count = rest / size;
-            rest %= size;
-            (count > 0).then(|| format!("{count}{unit}"))
-        });
-    Some(parts.collect::<Vec<_>>().join(" "))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("0s".into())
+    let mut parts = Vec::new();
+    let fitting = units.into_iter().skip_while(|(_, size)| *size > ms);
+    for (unit, size) in fitting.take(2) {
+        if rest >= size {
+            parts.push(format!("{}{unit}", rest / size));
+        }
+        rest %= size;
+    }
+    if parts.is_empty() {
+        return "0s".into();
+    }
+    parts.join(" ")
 }
 
 /// `1 segment`, `2 segments`, `2 batches`.
@@ -82,10 +81,12 @@ pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> Strin
     format!("{count} {noun}{ending}")
 }
 
+/// A dash for what is not known.
 pub fn or_dash(value: Option<impl Display>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
+/// A path's last part.
 pub fn file_name(path: &Path) -> String {
     path.file_name()
         .unwrap_or(path.as_os_str())
@@ -109,6 +110,7 @@ pub fn name_of(value: impl serde::Serialize) -> String {
         .unwrap_or("-".into())
 }
 
+/// The items with the separator between them.
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items
         .into_iter()
@@ -125,11 +127,10 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
         .take(most)
         .map(|item| item.to_string())
         .collect();
-    words.extend(
-        Some(items.count())
-            .filter(|more| *more > 0)
-            .map(|more| format!("{more} more")),
-    );
+    let more = items.count();
+    if more > 0 {
+        words.push(format!("{more} more"));
+    }
     match words.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => words.concat(),

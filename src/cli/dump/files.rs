@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::Dump as Flags;
+use super::flags::Dump as Flags;
 use crate::cli::args::Format;
 use crate::cli::index::{name_of_file, print_entries};
 use crate::cli::session::Session;
@@ -61,9 +61,9 @@ impl Dumper<'_> {
                 let dumped = self.segment(&partition, number);
                 self.session.carry_on(dumped)?;
             }
-            partition
-                .unloaded_logs()
-                .try_for_each(|file| self.dump(&[partition.dir.join(file)]))?;
+            for file in partition.unloaded_logs() {
+                self.dump(&[partition.dir.join(file)])?;
+            }
         }
         Ok(())
     }
@@ -94,7 +94,7 @@ impl Dumper<'_> {
             Some(FileKind::ProducerSnapshot) => self.producers(path),
             _ if names::is_text_file(&name) && reading.store.exists(path) => {
                 self.session.remark(&format!(
-                    "{}: passed over: it is text, and `kdump verify` checks it",
+                    "note: {} is passed over, because it is text. `kdump verify` checks it.",
                     path.display()
                 ));
                 Ok(())
@@ -175,7 +175,8 @@ impl Dumper<'_> {
         byte_limit: Option<Position>,
     ) -> Result<()> {
         let stretch = (start, byte_limit);
-        let (flags, file_name) = (self.flags, file_name(log.path()));
+        let flags = self.flags;
+        let file_name = file_name(log.path());
         let with_contents =
             flags.print_data_log || flags.decoders.is_chosen() || flags.decoding.is_any_chosen();
         let with_records = with_contents || flags.deep_iteration;
@@ -195,7 +196,7 @@ impl Dumper<'_> {
             Format::Table => {
                 let layout = TableLayout {
                     partition: or_dash(name),
-                    decoder: with_records.then_some(decoder),
+                    decoder: if with_records { Some(decoder) } else { None },
                 };
                 self.session.columns(layout.columns())?;
                 self.scan(log, name, stretch, with_records, layout)
@@ -206,20 +207,13 @@ impl Dumper<'_> {
                 } else {
                     Contents::Hidden
                 };
-                let (record_metadata, for_terminal) =
-                    (!flags.skip_record_metadata, self.session.is_terminal);
-                self.scan(
-                    log,
-                    name,
-                    stretch,
-                    with_records,
-                    KafkaLayout {
-                        file_name,
-                        contents,
-                        record_metadata,
-                        for_terminal,
-                    },
-                )
+                let layout = KafkaLayout {
+                    file_name,
+                    contents,
+                    record_metadata: !flags.skip_record_metadata,
+                    for_terminal: self.session.is_terminal,
+                };
+                self.scan(log, name, stretch, with_records, layout)
             }
         }
     }
@@ -238,7 +232,7 @@ impl Dumper<'_> {
             && self.flags.print_data_log
             && !self.flags.decoders.is_chosen();
         let dump = Dump {
-            layout: Watched(layout, is_watched.then_some(self.framed)),
+            layout: Watched(layout, if is_watched { Some(self.framed) } else { None }),
             with_records,
             offsets: self.offsets,
             byte_limit,
@@ -256,14 +250,10 @@ impl Dumper<'_> {
     }
 
     fn index<E: Checkable + EntryView>(&mut self, path: &Path) -> Result<()> {
-        let (index, name) = (
-            LoneIndex::<E>::open(path, &self.session.reading)?,
-            name_of_file(path, &self.session.reading.store),
-        );
-        let (is_text, is_txnindex) = (
-            self.session.format == Format::Text,
-            E::KIND == FileKind::TransactionIndex,
-        );
+        let index = LoneIndex::<E>::open(path, &self.session.reading)?;
+        let name = name_of_file(path, &self.session.reading.store);
+        let is_text = self.session.format == Format::Text;
+        let is_txnindex = E::KIND == FileKind::TransactionIndex;
         let is_empty = E::KIND == FileKind::OffsetIndex && index.file.slots() == 0;
         if is_empty {
             self.heading(&format!("{} is empty.", kafka::java_path(path)))?;
@@ -292,24 +282,26 @@ impl Dumper<'_> {
             }
             index.truth(&self.session.reading)?
         };
-        problem.map_or(Ok(()), |problem| {
-            self.session.problem(problem.within(name.as_ref()))
-        })
+        if let Some(problem) = problem {
+            self.session.problem(problem.within(name.as_ref()))?;
+        }
+        Ok(())
     }
 
     fn producers(&mut self, file: &Path) -> Result<()> {
         let name = name_of_file(file, &self.session.reading.store);
-        match read_producers(file, &self.session.reading.store)? {
-            Ok(producers) => producers.into_iter().try_for_each(|state| {
-                self.session.report(&Producer {
-                    name: name.as_ref(),
-                    file,
-                    state,
-                })
-            }),
-            Err(problem) => self
-                .session
-                .problem(problem.rated(Severity::Error).within(name.as_ref())),
+        let name = name.as_ref();
+        let producers = match read_producers(file, &self.session.reading.store)? {
+            Ok(producers) => producers,
+            Err(problem) => {
+                return self
+                    .session
+                    .problem(problem.rated(Severity::Error).within(name));
+            }
+        };
+        for state in producers {
+            self.session.report(&Producer { name, file, state })?;
         }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The messages in a broker's log that tell why it failed. Most are a plain `RuntimeException` or
-//! `IOException`, so they are known by their words. `fixtures/pasted` has them as brokers wrote them.
+//! `IOException`, so they are known by their words. `fixtures/pasted` has real logs with most of
+//! them.
 
 /// How much a message tells. Of several, the highest explains the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,8 +81,8 @@ pub const CAUSES: &[Cause] = &[
         signs: &["Map failed", "MappedByteBuffer*Index.mmap()*is null"],
         meaning: "The broker could not map another index into memory. It maps two for each \
                   segment, and Linux allows only vm.max_map_count maps in all.",
-        advice: "Raise the limit on the host, as in `sysctl -w vm.max_map_count=1048576`, and check \
-                 `ulimit -v`. Before the next start, check the files:",
+        advice: "Raise the limit on the host, as in `sysctl -w vm.max_map_count=1048576`, and \
+                 check `ulimit -v`. Before the next start, check the files:",
         command: VERIFY,
         ..FATAL
     },
@@ -151,8 +152,8 @@ pub const CAUSES: &[Cause] = &[
             "INCONSISTENT_CLUSTER_ID",
         ],
         meaning: "The cluster id in meta.properties is not the one that the broker expects. Often \
-                  the volume was kept while the cluster id, the controllers or ZooKeeper were \
-                  made anew. Do not delete meta.properties: the records would not be served.",
+                  the volume was kept while the cluster id, the controllers or ZooKeeper were made \
+                  anew. Do not delete meta.properties: the records would not be served.",
         advice: "This says which side changed, and how to keep the records:",
         command: WITH_CONFIG,
         ..FATAL
@@ -190,8 +191,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         name: "repair-unfinished",
         signs: &["Found directory*kdump.repair.unfinished"],
-        meaning: "A run of kdump that changes this disk was cut off. It left this directory to keep \
-                  the broker from starting on half of its work. Do not delete it.",
+        meaning: "A run of kdump that changes this disk was cut off. It left this directory to \
+                  keep the broker from starting on half of its work. Do not delete it.",
         advice: "This says how to finish the run, or take it back:",
         command: VERIFY,
         ..FATAL
@@ -273,7 +274,8 @@ pub const CAUSES: &[Cause] = &[
         name: "quorum-state",
         signs: &["Error while reading the Quorum status"],
         meaning: "The file quorum-state in the metadata log's directory is empty or corrupt.",
-        advice: "This prints a plan to fix it. In a cluster, give the other nodes' directories too:",
+        advice: "This prints a plan to fix it. In a cluster, give the other nodes' directories \
+                 too:",
         ..FATAL
     },
     Cause {
@@ -291,15 +293,16 @@ pub const CAUSES: &[Cause] = &[
         after: "Got exception while starting SharedServer",
         meaning: "The metadata log or one of its snapshots is corrupt. Do not delete it: a node \
                   without it can make the whole cluster forget its topics.",
-        advice: "This prints a plan to fix it. In a cluster, give the other nodes' directories too:",
+        advice: "This prints a plan to fix it. In a cluster, give the other nodes' directories \
+                 too:",
         ..FATAL
     },
     Cause {
         name: "metadata-record",
         signs: &["Exception"],
         after: "Error loading metadata log record",
-        meaning: "A record in the metadata log does not fit those before it. Do not delete the log: \
-                  a node without it can make the whole cluster forget its topics.",
+        meaning: "A record in the metadata log does not fit those before it. Do not delete the \
+                  log: a node without it can make the whole cluster forget its topics.",
         advice: "This finds the record. In a cluster, give the other nodes' directories too:",
         command: VERIFY,
         ..FATAL
@@ -308,8 +311,8 @@ pub const CAUSES: &[Cause] = &[
         name: "topic-setting",
         signs: &["ConfigException"],
         after: "Error starting LogManager",
-        meaning: "A topic has a setting that this Kafka release refuses. Start the release that ran \
-                  before, and change the setting there.",
+        meaning: "A topic has a setting that this Kafka release refuses. Start the release that \
+                  ran before, and change the setting there.",
         advice: "This names the topic:",
         command: VERIFY,
         ..FATAL
@@ -330,8 +333,8 @@ pub const CAUSES: &[Cause] = &[
             "Found invalid offset during recovery",
         ],
         meaning: "The broker met a bad batch at its start, and cut the log there. At the very end \
-                  of a log that is normal after a crash. Further back, it deletes all later records \
-                  of this replica.",
+                  of a log that is normal after a crash. Further back, it deletes all later \
+                  records of this replica.",
         advice: "This says what is missing. In a cluster, give the other nodes' directories too:",
         command: VERIFY,
         ..FATAL
@@ -384,8 +387,8 @@ pub const CAUSES: &[Cause] = &[
         weight: Weight::Waiting,
         signs: &["still don't know the high water mark"],
         meaning: "The node waits for the controllers to elect a leader. If that takes more than a \
-                  minute, too few of them run, they cannot reach each other, or their ids no longer \
-                  match the metadata log.",
+                  minute, too few of them run, they cannot reach each other, or their ids no \
+                  longer match the metadata log.",
         advice: "This checks the ids and the voters. Give the other controllers' directories too:",
         command: WITH_CONFIG,
         ..FATAL

@@ -16,6 +16,7 @@ const LONGEST_PIECE_BYTES: usize = 8;
 /// With so many bits for each key, about one place in as many is looked at in vain.
 const BITS_PER_KEY: usize = 256;
 const MOST_BITS: usize = 1 << 26;
+const CASE_BIT: u8 = b'a' ^ b'A';
 /// An odd number whose bits are well mixed: 2^64 divided by the golden ratio.
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -30,6 +31,8 @@ struct Key {
 #[derive(Debug)]
 pub struct KeySet {
     piece_bytes: usize,
+    /// What is set in every piece. One bit of each byte tells an ASCII letter's case.
+    folding: u64,
     /// A bit is set for the hash of each piece. The length is a power of two.
     bits: Vec<u64>,
     by_piece: HashMap<u64, Vec<Key>>,
@@ -50,13 +53,20 @@ fn bit_of(piece: u64, words: usize) -> (usize, u64) {
 }
 
 impl KeySet {
-    /// `None` if the keys are too few or too short for this way to pay.
-    pub fn new(keys: &[Vec<u8>]) -> Option<Self> {
+    /// `None` if the keys are too few or too short for this way to pay. Only the case of ASCII
+    /// letters can be ignored.
+    pub fn new(keys: &[Vec<u8>], ignores_case: bool) -> Option<Self> {
         let shortest = keys.iter().map(Vec::len).min()?;
         if keys.len() < FEWEST_KEYS || shortest < SHORTEST_PIECE_BYTES {
             return None;
         }
         let piece_bytes = shortest.min(LONGEST_PIECE_BYTES);
+        let folding = if ignores_case {
+            word(&[CASE_BIT; LONGEST_PIECE_BYTES][..piece_bytes])
+        } else {
+            0
+        };
+        let word = |piece: &[u8]| word(piece) | folding;
         let bits = (keys.len() * BITS_PER_KEY).min(MOST_BITS);
         let words = bits.next_power_of_two() / 64;
 
@@ -71,6 +81,7 @@ impl KeySet {
         }
         let mut set = Self {
             piece_bytes,
+            folding,
             bits: vec![0; words],
             by_piece: HashMap::new(),
         };
@@ -100,7 +111,7 @@ impl KeySet {
             bits[at] & bit != 0
         };
         for (at, bytes) in text.windows(LONGEST_PIECE_BYTES).enumerate() {
-            let piece = word(bytes) & mask;
+            let piece = (word(bytes) & mask) | self.folding;
             if may_start(piece) {
                 self.compare(text, at, piece, &mut found)?;
             }
@@ -108,8 +119,9 @@ impl KeySet {
         // The last places have no whole word after them.
         let tail_at = text.len().saturating_sub(LONGEST_PIECE_BYTES - 1);
         for (at, bytes) in text[tail_at..].windows(self.piece_bytes).enumerate() {
-            if may_start(word(bytes)) {
-                self.compare(text, tail_at + at, word(bytes), &mut found)?;
+            let piece = word(bytes) | self.folding;
+            if may_start(piece) {
+                self.compare(text, tail_at + at, piece, &mut found)?;
             }
         }
         ControlFlow::Continue(())
@@ -125,10 +137,17 @@ impl KeySet {
         found: &mut impl FnMut(Range<usize>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         for key in self.by_piece.get(&piece).into_iter().flatten() {
-            if let Some(start) = at.checked_sub(key.piece_at)
-                && text[start..].starts_with(&key.bytes)
-            {
-                found(start..start + key.bytes.len())?;
+            let Some(start) = at.checked_sub(key.piece_at) else {
+                continue;
+            };
+            let range = start..start + key.bytes.len();
+            let is_equal = match text.get(range.clone()) {
+                Some(bytes) if self.folding != 0 => bytes.eq_ignore_ascii_case(&key.bytes),
+                Some(bytes) => *bytes == *key.bytes,
+                None => false,
+            };
+            if is_equal {
+                found(range)?;
             }
         }
         ControlFlow::Continue(())
@@ -150,7 +169,7 @@ mod tests {
             let mut keys: Vec<_> = (0..400).map(|_| text_of(shortest..shortest + 6)).collect();
             keys.sort();
             keys.dedup();
-            let set = KeySet::new(&keys).unwrap();
+            let set = KeySet::new(&keys, false).unwrap();
             for key in &keys[..60] {
                 let text = [text_of(0..9), key.clone(), text_of(0..9)].concat();
                 let mut found = Vec::new();

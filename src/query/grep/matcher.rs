@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// The most memory that compiled patterns may take.
 const PATTERN_LIMIT_BYTES: usize = 256 << 20;
 /// The most that each thread may remember of the automaton's states. Many patterns need many.
-const STATES_LIMIT_BYTES: usize = 32 << 20;
+const STATES_LIMIT_BYTES: usize = 256 << 20;
 
 /// What must surround a match.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,14 +53,13 @@ impl Matcher {
     /// A literal pattern may hold any bytes. A regular expression must be UTF-8.
     pub fn new(patterns: &[Vec<u8>], syntax: Syntax) -> Result<Self> {
         let boundary = syntax.boundary;
+        if let Some(keys) = key_set(patterns, syntax) {
+            let engine = Engine::Keys(keys);
+            return Ok(Self { engine, boundary });
+        }
         let mut trees = Vec::new();
         for pattern in patterns {
             trees.push(parse(pattern, syntax)?);
-        }
-        let literals: Option<Vec<_>> = trees.iter().map(literal_of).collect();
-        if let Some(keys) = literals.and_then(|literals| KeySet::new(&literals)) {
-            let engine = Engine::Keys(keys);
-            return Ok(Self { engine, boundary });
         }
         let any = Hir::alternation(trees);
         let between =
@@ -217,11 +216,27 @@ fn escaped(literal: &[u8]) -> String {
     text
 }
 
-fn literal_of(tree: &Hir) -> Option<Vec<u8>> {
-    match tree.kind() {
-        HirKind::Literal(literal) => Some(literal.0.to_vec()),
-        _ => None,
+/// The patterns as a set of keys, if they are many and each stands for a plain text.
+fn key_set(patterns: &[Vec<u8>], syntax: Syntax) -> Option<KeySet> {
+    let minding_case = Syntax {
+        ignores_case: false,
+        ..syntax
+    };
+    let mut keys = Vec::new();
+    for pattern in patterns {
+        let HirKind::Literal(literal) = parse(pattern, minding_case).ok()?.into_kind() else {
+            return None;
+        };
+        // A pattern may turn the flag off for itself, as in `(?-i)a`.
+        let is_plain = syntax.is_literal || !pattern.contains(&b'(');
+        if syntax.ignores_case && !(is_plain && literal.0.is_ascii()) {
+            return None;
+        }
+        keys.push(literal.0.into_vec());
     }
+    keys.sort_unstable();
+    keys.dedup();
+    KeySet::new(&keys, syntax.ignores_case)
 }
 
 fn compile(tree: &Hir) -> Result<Regex> {
@@ -290,16 +305,27 @@ mod tests {
 
     #[test]
     fn many_keys_match_as_a_few_do() {
-        for boundary in [Boundary::Anywhere, Boundary::Word, Boundary::Field] {
+        let boundaries = [Boundary::Anywhere, Boundary::Word, Boundary::Field];
+        for (boundary, ignores_case) in boundaries.iter().flat_map(|it| [(*it, false), (*it, true)])
+        {
             let syntax = Syntax {
                 boundary,
+                ignores_case,
                 ..Syntax::default()
             };
             let keys: Vec<_> = (0..500).map(|n| format!("user-{n}").into_bytes()).collect();
             let many = Matcher::new(&keys, syntax).unwrap();
             let few = Matcher::new(&keys[..80], syntax).unwrap();
             assert!(matches!(many.engine, Engine::Keys(_)));
-            for field in ["user-77", "a user-77.", "user-77x", "user-", "xuser-7"] {
+            for field in [
+                "user-77",
+                "a user-77.",
+                "user-77x",
+                "user-",
+                "xuser-7",
+                "USER-7",
+                "user\r7",
+            ] {
                 let field = field.as_bytes();
                 assert_eq!(many.is_match(field), few.is_match(field), "{boundary:?}");
             }

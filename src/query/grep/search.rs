@@ -400,7 +400,7 @@ impl<T: Send, F: Fn(&Hit, &mut Vec<T>) + Sync> FileSearch<'_, '_, T, F> {
         Ok(hits)
     }
 
-    /// Searches the records that can still be read from damaged bytes, and then the bytes themselves.
+    /// Searches the records that can still be read from damaged bytes, and then the bytes.
     #[cold]
     fn damage(
         &self,
