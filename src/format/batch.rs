@@ -15,7 +15,6 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::crc::Crc;
-use super::legacy;
 use crate::codec::Codec;
 use crate::types::{LeaderEpoch, Offset, OffsetRange, ProducerId, Timestamp};
 use crate::wire::field;
@@ -111,7 +110,7 @@ impl Header {
     #[inline(always)]
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         if (*bytes.get(MAGIC_AT)? as i8) < CURRENT_MAGIC {
-            legacy::header(bytes)
+            legacy_header(bytes)
         } else {
             Self::parse_current(bytes)
         }
@@ -183,7 +182,7 @@ impl Header {
     pub fn has_possible_length(&self) -> bool {
         self.size()
             >= if self.is_legacy() {
-                legacy::least_size(self.magic)
+                legacy_least_size(self.magic)
             } else {
                 HEADER_BYTES
             } as u64
@@ -363,6 +362,44 @@ impl Header {
             add_sequence(self.base_sequence, offset_delta)
         }
     }
+}
+
+const LEGACY_CRC_AT: usize = 12;
+const LEGACY_TIMESTAMP_AT: usize = 18;
+
+/// Where the key's length stands in a legacy message.
+pub fn legacy_key_at(magic: i8) -> usize {
+    if magic == 0 {
+        LEGACY_TIMESTAMP_AT
+    } else {
+        LEGACY_TIMESTAMP_AT + 8
+    }
+}
+
+/// The size of a legacy message with no key and no value.
+pub fn legacy_least_size(magic: i8) -> usize {
+    legacy_key_at(magic) + 8
+}
+
+/// A legacy message, seen as a batch of one record.
+fn legacy_header(bytes: &[u8]) -> Option<Header> {
+    let magic = *bytes.get(MAGIC_AT)? as i8;
+    let bytes = bytes.get(..legacy_key_at(magic))?;
+    let timestamp = if magic == 0 {
+        Timestamp::NONE
+    } else {
+        Timestamp(i64::from_be_bytes(field(bytes, LEGACY_TIMESTAMP_AT)))
+    };
+    Some(Header {
+        base_offset: Offset(i64::from_be_bytes(field(bytes, 0))),
+        length: i32::from_be_bytes(field(bytes, LENGTH_AT)),
+        crc: u32::from_be_bytes(field(bytes, LEGACY_CRC_AT)),
+        magic,
+        attributes: bytes[MAGIC_AT + 1].into(),
+        base_timestamp: timestamp,
+        max_timestamp: timestamp,
+        ..Header::BLANK
+    })
 }
 
 /// Sequences wrap from `i32::MAX` to 0.

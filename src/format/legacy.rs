@@ -16,41 +16,7 @@ use super::record::{Headers, Record, StoredCrc};
 use crate::types::{Offset, Timestamp};
 use crate::wire::{Malformed, Reader, field};
 
-const CRC_AT: usize = 12;
-const TIMESTAMP_AT: usize = 18;
-
-/// Where the key's length stands.
-pub fn key_at(magic: i8) -> usize {
-    if magic == 0 {
-        TIMESTAMP_AT
-    } else {
-        TIMESTAMP_AT + 8
-    }
-}
-
-pub fn least_size(magic: i8) -> usize {
-    key_at(magic) + 8
-}
-
-pub(super) fn header(bytes: &[u8]) -> Option<Header> {
-    let magic = *bytes.get(MAGIC_AT)? as i8;
-    let bytes = bytes.get(..key_at(magic))?;
-    let timestamp = if magic == 0 {
-        Timestamp::NONE
-    } else {
-        Timestamp(i64::from_be_bytes(field(bytes, TIMESTAMP_AT)))
-    };
-    Some(Header {
-        base_offset: Offset(i64::from_be_bytes(field(bytes, 0))),
-        length: i32::from_be_bytes(field(bytes, LENGTH_AT)),
-        crc: u32::from_be_bytes(field(bytes, CRC_AT)),
-        magic,
-        attributes: bytes[MAGIC_AT + 1].into(),
-        base_timestamp: timestamp,
-        max_timestamp: timestamp,
-        ..Header::BLANK
-    })
-}
+pub use super::batch::{legacy_key_at as key_at, legacy_least_size as least_size};
 
 type KeyAndValue<'a> = (Option<&'a [u8]>, Option<&'a [u8]>);
 

@@ -1,29 +1,51 @@
 //! An open `.log` (or KRaft snapshot), and what is known of the offsets that it may hold.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Reading;
+use super::cause::Cause;
 use crate::error::Result;
 use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::crc::Crc;
-use crate::log::partition::Partition;
+use crate::rules::gaps::Witnesses;
 use crate::rules::placement::{Bounds, Misplacement};
 use crate::store::{Source, Window};
-use crate::types::{Offset, Position};
+use crate::types::{Offset, OffsetRange, Position};
 
 /// Checksums are taken in pieces of this size, so that a false length allocates nothing.
 const PIECE_BYTES: u64 = 256 << 10;
 const BLOCK_BYTES: u64 = 1024;
 
+/// What a scan asks of the log around its segment. It asks only where offsets jump or bytes are
+/// damaged. `number` is a segment's place in the log.
+pub(super) trait Surroundings: Sync {
+    fn is_live(&self) -> bool;
+    fn is_active(&self, number: usize) -> bool;
+    fn is_gone(&self, number: usize) -> bool;
+    fn base_of(&self, number: usize) -> Option<Offset>;
+    fn log_start(&self) -> Offset;
+    fn witnesses(&self) -> Witnesses;
+    fn missing_head(&self) -> Option<OffsetRange>;
+    fn lost_segment_at(&self, end: Offset) -> Option<PathBuf>;
+    fn cause_of_gap(
+        &self,
+        gap: OffsetRange,
+        log: &LogFile,
+        number: usize,
+        at: Position,
+    ) -> Option<Cause>;
+}
+
+/// A file of batches, ready to be scanned.
 pub struct LogFile<'p> {
     pub source: Source,
     pub bounds: Bounds,
     pub reading: Reading,
     /// Its partition and its number there.
-    pub(super) segment: Option<(&'p Partition, usize)>,
+    pub(super) segment: Option<(&'p dyn Surroundings, usize)>,
     /// Whether a scan also reports the offsets that are missing. Some readers want only the bytes.
     pub(super) minds_gaps: bool,
     /// Whether a broker may have been cut off while appending, so that a torn or zero tail is normal.

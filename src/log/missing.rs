@@ -11,10 +11,54 @@ use super::skipped::Cause;
 use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::format::names::{Checkpoint, FileKind, FileName, Stage};
-use crate::log::file::LogFile;
+use crate::log::file::{LogFile, Surroundings};
 use crate::problem::{Kind, Problem};
 use crate::rules::gaps::{self, Compaction, GAPS_OF_A_CLEANER, Traces, Witnesses};
 use crate::types::{Offset, OffsetRange, Position, Timestamp};
+
+impl Surroundings for Partition {
+    fn is_live(&self) -> bool {
+        Partition::is_live(self)
+    }
+
+    fn is_active(&self, number: usize) -> bool {
+        Partition::is_active(self, number)
+    }
+
+    fn is_gone(&self, number: usize) -> bool {
+        Partition::is_gone(self, number)
+    }
+
+    fn log_start(&self) -> Offset {
+        Partition::log_start(self)
+    }
+
+    fn witnesses(&self) -> Witnesses {
+        Partition::witnesses(self)
+    }
+
+    fn missing_head(&self) -> Option<OffsetRange> {
+        Partition::missing_head(self)
+    }
+
+    fn lost_segment_at(&self, end: Offset) -> Option<PathBuf> {
+        Partition::lost_segment_at(self, end)
+    }
+
+    fn cause_of_gap(
+        &self,
+        gap: OffsetRange,
+        log: &LogFile,
+        number: usize,
+        at: Position,
+    ) -> Option<Cause> {
+        Partition::cause_of_gap(self, gap, log, number, at)
+    }
+
+    fn base_of(&self, number: usize) -> Option<Offset> {
+        self.segments.get(number).map(|segment| segment.base)
+    }
+}
 
 impl Partition {
     /// Whether the cleaner has ever worked on this log.

@@ -1,6 +1,8 @@
 //! Segments, partitions and log directories: finding them, and reading their batches.
 
+mod cause;
 pub mod copies;
+mod describe;
 pub mod discover;
 pub mod file;
 mod followers;

@@ -3,14 +3,13 @@
 
 use std::time::Duration;
 
-use super::file::LogFile;
+use super::file::{LogFile, Surroundings};
 use super::skipped::{Cause, Skipped};
 use crate::codec::InflateError;
 use crate::error::{Error, Result};
 use crate::format::batch::{HEADER_BYTES, Header};
 use crate::format::control::Marker;
 use crate::format::payload::Payload;
-use crate::log::partition::Partition;
 use crate::problem::{Kind, Problem};
 use crate::rules::placement::{Misplacement, has_jumped};
 use crate::store::Window;
@@ -318,7 +317,7 @@ impl Scanner<'_, '_> {
     }
 
     /// The partition to ask about a gap at the cursor, unless the gap has been reported.
-    fn judge_of_gaps(&self) -> Option<(&Partition, usize)> {
+    fn judge_of_gaps(&self) -> Option<(&dyn Surroundings, usize)> {
         self.log
             .segment
             .filter(|_| self.log.minds_gaps && !self.cursor.is_accounted_for)
@@ -356,11 +355,11 @@ impl Scanner<'_, '_> {
     fn gap_at_end(&mut self) -> Option<Entry> {
         let ((partition, number), end) = (self.judge_of_gaps()?, self.expected_offset()?);
         let first = end.max(partition.log_start());
-        let Some(next) = partition.segments.get(number + 1) else {
+        let Some(next_base) = partition.base_of(number + 1) else {
             let offsets = OffsetRange::until(first, partition.witnesses().reached_beyond(end)?)?;
             return self.gap(Cause::EndMissing, offsets);
         };
-        let offsets = OffsetRange::until(first, next.base)?;
+        let offsets = OffsetRange::until(first, next_base)?;
         self.gap(
             partition.cause_of_gap(offsets, self.log, number, self.log.end())?,
             offsets,

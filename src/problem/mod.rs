@@ -6,6 +6,7 @@ mod codes;
 pub mod exceptions;
 mod fix;
 mod kinds;
+mod outcome;
 pub mod pasted;
 pub mod remote;
 mod stored;
@@ -15,62 +16,11 @@ use std::path::{Path, PathBuf};
 pub use codes::Code;
 pub use fix::{Fix, OldIds, shell_path, shell_word};
 pub use kinds::Kind;
+pub use outcome::{Consequence, Fate, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::replication::Standing;
 use crate::types::{Offset, OffsetRange, Position, TopicPartition};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Note,
-    Warning,
-    Error,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        ["note", "warning", "error"][self as usize]
-    }
-}
-
-/// What the broker's next start does about a problem, from harmless to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Consequence {
-    None,
-    SelfHeals,
-    FailsReads,
-    LosesData,
-    RefusesToStart,
-}
-
-/// What a broker does with a partition's directory that it does not take for its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    /// Under KRaft, since 3.7.
-    SetAside,
-    /// Under KRaft, up to 3.6.
-    Erased,
-    /// Under KRaft, where the release is in doubt.
-    MayBeErased,
-    /// Under ZooKeeper.
-    Unserved,
-}
-
-impl Fate {
-    fn sentence(self) -> &'static str {
-        match self {
-            Self::SetAside => "The broker will set these records aside, in a -stray directory.",
-            Self::Erased => "The broker will ERASE these records a minute after it starts.",
-            Self::MayBeErased => {
-                "Kafka 3.6 and older will ERASE these records. Later releases set them aside."
-            }
-            Self::Unserved => "The broker will keep these records, and not serve them.",
-        }
-    }
-}
 
 /// Something wrong, with its place. Whoever reads a file fills in the place, and the verdict adds what
 /// the next start does about it.

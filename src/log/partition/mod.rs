@@ -1,12 +1,16 @@
 //! A partition's directory as a broker would load it, or one segment with its surroundings.
 
 mod loading;
+mod segment;
 mod tiers;
+mod views;
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+
+pub use segment::Segment;
 
 use super::Reading;
 use super::file::LogFile;
@@ -29,45 +33,6 @@ use crate::types::{Offset, TopicPartition, Uuid};
 
 /// How often in a row a reader lists a directory again, because its broker has changed it.
 pub const LISTINGS_OF_A_LIVE_PARTITION: usize = 8;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Segment {
-    pub base: Offset,
-    /// The name of a `.log` that is not called as a broker calls it.
-    odd_name: Option<Box<OsStr>>,
-    /// A bit for each kind of index that lies beside it.
-    indexes: u8,
-    tiered: Option<Arc<tiers::Tiered>>,
-}
-
-impl Segment {
-    pub fn has(&self, kind: FileKind) -> bool {
-        self.indexes & 1 << kind as u8 != 0
-    }
-
-    pub fn has_usual_name(&self) -> bool {
-        self.odd_name.is_none()
-    }
-
-    /// Whether its name, and not its content, gave the base offset.
-    fn is_named_by_base(&self) -> bool {
-        self.odd_name.as_ref().is_none_or(|name| {
-            FileName::parse(&name.to_string_lossy())
-                .leading_offset()
-                .is_some()
-        })
-    }
-
-    pub fn file_name(&self, kind: FileKind) -> OsString {
-        match &self.odd_name {
-            None => kind.file_name(self.base).into(),
-            Some(name) if kind == FileKind::Log => name.into(),
-            Some(name) => FileName::parse(&name.to_string_lossy())
-                .sibling(kind)
-                .into(),
-        }
-    }
-}
 
 /// How much of a partition was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,32 +87,6 @@ pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
 }
 
 impl Partition {
-    /// The same log, as if no index lay beside it.
-    pub fn without_indexes(&self) -> Self {
-        let segments = self
-            .segments
-            .iter()
-            .map(|segment| Segment {
-                indexes: 0,
-                ..segment.clone()
-            })
-            .collect();
-        Self {
-            segments,
-            ..self.clone()
-        }
-    }
-
-    /// The rest of a whole log, without the segment that `error` is about.
-    pub fn without_unreadable(&self, error: &Error) -> Option<Self> {
-        let number = self
-            .selected()
-            .find(|number| error.path() == Some(&self.path(*number, FileKind::Log)))?;
-        let mut rest = (self.scope == Scope::Whole).then(|| self.clone())?;
-        rest.left_out.push(rest.segments.remove(number).base);
-        Some(rest)
-    }
-
     pub fn topic_partition(&self) -> Option<&TopicPartition> {
         self.name.as_ref().map(|name| &name.partition)
     }
@@ -218,22 +157,6 @@ impl Partition {
                 .as_ref()
                 .is_some_and(|name| name.state == DirState::Current);
         self.log_dir.as_deref().filter(|_| is_served)
-    }
-
-    /// The same log, as if it lay in another log directory.
-    pub fn in_log_dir(&self, log_dir: Option<Arc<LogDir>>) -> Self {
-        Self {
-            log_dir,
-            ..self.clone()
-        }
-    }
-
-    /// The same log, for one who has found that its checkpointed start is false.
-    pub fn without_log_start(&self) -> Self {
-        Self {
-            has_false_start: true,
-            ..self.clone()
-        }
     }
 
     pub fn checkpoint(&self, kind: Checkpoint) -> Option<Offset> {

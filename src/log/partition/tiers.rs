@@ -2,111 +2,21 @@
 
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::{Partition, Scope, Segment};
+use super::segment::{Segment, Tiered};
+use super::{Partition, Scope};
 use crate::error::Result;
-use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
+use crate::format::index::TimeEntry;
 use crate::format::names::{Checkpoint, DirName, DirState, FileKind};
 use crate::log::Reading;
 use crate::log::file::LogFile;
-use crate::log::index_file::IndexFile;
 use crate::log::remote::RemoteLog;
 use crate::log::remote::folder::{Layout, object_name};
 use crate::log::remote::segment::RemoteSegment;
 use crate::log::scan::{Cursor, Depth, Entry};
-use crate::store::{Listing, Source, Store, is_url};
-use crate::types::{Offset, OffsetRange, Position, Timestamp, TopicPartition};
-
-/// A remote segment as a part of a log.
-#[derive(Debug)]
-pub(super) struct Tiered {
-    pub segment: Arc<RemoteSegment>,
-    /// The last offset that is read from it.
-    last: Offset,
-    /// Where the batches after that one start.
-    end: OnceLock<Position>,
-}
-
-impl PartialEq for Tiered {
-    fn eq(&self, other: &Self) -> bool {
-        (self.segment.id, self.last) == (other.segment.id, other.last)
-    }
-}
-
-impl Eq for Tiered {}
-
-/// The entries of an index up to an offset.
-fn entries_through<E: IndexEntry>(
-    bytes: &mut Vec<u8>,
-    base: Offset,
-    last: Offset,
-    offset_of: fn(E) -> Offset,
-) {
-    let kept = bytes
-        .chunks_exact(E::BYTES)
-        .take_while(|entry| offset_of(E::parse(entry, base)) <= last)
-        .count();
-    bytes.truncate(kept * E::BYTES);
-}
-
-impl Tiered {
-    fn is_clipped(&self) -> bool {
-        self.segment
-            .description
-            .as_ref()
-            .is_some_and(|description| self.last < description.offsets.last)
-    }
-
-    pub fn index<E: IndexEntry>(&self, store: &Store) -> Result<Option<IndexFile<E>>> {
-        let Some(Ok(mut bytes)) = self.segment.file(E::KIND, store)? else {
-            return Ok(None);
-        };
-        let (base, last, path) = (
-            self.segment.base,
-            self.last,
-            self.segment.object(self.segment.suffix_of(E::KIND)),
-        );
-        match E::KIND {
-            _ if !self.is_clipped() => {}
-            FileKind::OffsetIndex => {
-                entries_through(&mut bytes, base, last, |entry: OffsetEntry| entry.offset)
-            }
-            FileKind::TimeIndex => {
-                entries_through(&mut bytes, base, last, |entry: TimeEntry| entry.offset)
-            }
-            _ => entries_through(&mut bytes, base, last, |entry: AbortedTransaction| {
-                entry.last_offset
-            }),
-        }
-        IndexFile::open(&path, base, &Store::in_memory([(&path, bytes)])).map(Some)
-    }
-}
-
-impl Segment {
-    fn remote(segment: Arc<RemoteSegment>, last: Offset) -> Self {
-        let held = FileKind::INDEXES
-            .into_iter()
-            .filter(|kind| segment.has(segment.suffix_of(*kind)));
-        Self {
-            base: segment.base,
-            odd_name: segment
-                .object(FileKind::Log.suffix())
-                .file_name()
-                .map(Into::into),
-            indexes: held.fold(0, |bits, kind| bits | 1 << kind as u8),
-            tiered: Some(Arc::new(Tiered {
-                segment,
-                last,
-                end: OnceLock::new(),
-            })),
-        }
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.tiered.is_some()
-    }
-}
+use crate::store::{Listing, Source, is_url};
+use crate::types::{Offset, OffsetRange, Timestamp, TopicPartition};
 
 impl Partition {
     /// A partition of which there is nothing but its folder in tiered storage.

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 
-use super::Description;
+use super::description::Description;
 use crate::format::checkpoint::EpochEntry;
 use crate::store::{Chunking, Stored, WrappedKey};
 use crate::types::{LeaderEpoch, Offset, OffsetRange, Timestamp};

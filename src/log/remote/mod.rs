@@ -1,5 +1,6 @@
 //! A partition's segments in tiered storage, and which of them make up its log.
 
+mod description;
 pub mod folder;
 pub mod manifest;
 pub mod segment;
@@ -7,6 +8,7 @@ pub mod segment;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use description::Description;
 use folder::Folder;
 use segment::{Record, RemoteSegment, State};
 
@@ -17,42 +19,10 @@ use crate::format::names::FileKind;
 use crate::pipeline::Threads;
 use crate::rules::epochs::Epochs;
 use crate::store::is_url;
-use crate::types::{Offset, OffsetRange, Timestamp, Uuid};
+use crate::types::{Offset, OffsetRange, Uuid};
 
 /// Small requests wait for the network, not for a core.
 const REQUESTS_AT_ONCE: usize = 16;
-
-/// What a segment holds.
-#[derive(Clone, Debug)]
-pub struct Description {
-    pub offsets: OffsetRange,
-    pub max_timestamp: Option<Timestamp>,
-    /// Each of its leader epochs, with its first offset in this segment.
-    pub epochs: Vec<EpochEntry>,
-    pub bytes: u64,
-}
-
-impl Description {
-    /// Its offsets as far as they are of this line of leaders. The rest is a dead branch.
-    fn alive_in(&self, lineage: &Epochs) -> Option<OffsetRange> {
-        let own = Epochs::load(self.epochs.iter().copied());
-        let turns = self
-            .epochs
-            .iter()
-            .chain(lineage.entries())
-            .map(|entry| entry.start_offset);
-        let differs = |offset: &Offset| {
-            own.at(*offset)
-                .zip(lineage.at(*offset))
-                .is_some_and(|(own, true_one)| own != true_one)
-        };
-        let parting = turns
-            .filter(|offset| self.offsets.contains(*offset))
-            .filter(differs)
-            .min();
-        OffsetRange::until(self.offsets.first, parting.unwrap_or(self.offsets.last + 1))
-    }
-}
 
 #[derive(Debug)]
 pub struct RemoteLog {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::Description;
+use super::description::Description;
 use super::folder::{Folder, INDEXES, Layout, MANIFEST};
 use super::manifest::{self, Manifest, Part};
 use crate::error::{Error, Result};

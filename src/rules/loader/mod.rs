@@ -3,136 +3,17 @@
 //! The model does to a list of segments what the broker does to the files, and asks [`Files`] for
 //! each byte that the broker would read. It says where the broker stumbles, and what is left.
 
+mod model;
 mod producer_state;
 mod recover;
 mod segment;
 
 use std::collections::BTreeMap;
 
-use producer_state::Snapshot;
-pub use segment::{Segment, Slots};
-use serde::{Deserialize, Serialize};
+pub use model::{Contents, Files, Loaded, Removal, Segment, Slots, Spot, Start, Thrown};
+use model::{Loader, Snapshot};
 
-use crate::error::Error;
-use crate::format::batch::Header;
-use crate::format::control::Marker;
-use crate::format::index::OffsetEntry;
-use crate::types::{Offset, Position, ProducerId};
-
-/// The files of a partition. A segment's `number` is its place among those on the disk.
-pub trait Files {
-    /// Fills `buffer` from a `.log`, as far as the file goes.
-    fn log_bytes<'b>(
-        &mut self,
-        number: usize,
-        at: Position,
-        buffer: &'b mut [u8],
-    ) -> Result<&'b [u8], Error>;
-    fn crc_matches(&mut self, number: usize, at: Position, header: &Header) -> Result<bool, Error>;
-    fn contents(&mut self, number: usize, at: Position, header: &Header)
-    -> Result<Contents, Error>;
-    fn offset_entry(&mut self, number: usize, slot: u64) -> Result<OffsetEntry, Error>;
-    /// The first offset of each transaction that is open in a producer snapshot. `None` if it is corrupt.
-    fn open_transactions(&mut self, snapshot: Offset) -> Option<BTreeMap<ProducerId, Offset>>;
-}
-
-/// What the first record of a batch holds.
-pub enum Contents {
-    Empty,
-    Unreadable,
-    Record {
-        offset: Offset,
-        marker: Option<Marker>,
-    },
-}
-
-/// What the broker knows before it opens the directory.
-#[derive(Clone, Copy, Debug)]
-pub struct Start {
-    pub stopped_cleanly: bool,
-    pub recovery_point: Offset,
-    pub log_start: Offset,
-    /// A `-delete` directory is loaded, but not recovered.
-    pub is_deleted: bool,
-    pub is_tiered: bool,
-    pub index_interval_bytes: u64,
-    /// `segment.index.bytes`, if it is known.
-    pub index_bytes: Option<u64>,
-}
-
-/// A byte of a `.log`, and where the broker's walk to it began.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spot {
-    pub number: usize,
-    pub from: Position,
-    pub at: Position,
-}
-
-/// Why the load does not finish.
-#[derive(Debug)]
-pub enum Thrown {
-    /// `CorruptRecordException` or `InvalidRecordException`. Recovery catches these, and cuts there.
-    Corrupt(Spot),
-    /// `InvalidOffsetException`: an index entry would go backwards.
-    OffsetFalls(Spot),
-    /// `LogSegmentOffsetOverflowException`.
-    Overflow(Spot),
-    /// Any other exception while it reads a `.log`.
-    Other(Spot),
-    /// This `.log` is longer than a broker can open.
-    TooLarge(usize),
-    /// A `.txnindex` has an entry of an unknown version.
-    TransactionIndex(usize),
-    /// An index of this segment needs more room than `segment.index.bytes`.
-    IndexFull(usize),
-    /// This is no outcome of the broker's: kdump could not read a file.
-    Unreadable(Error),
-}
-
-impl From<Error> for Thrown {
-    fn from(error: Error) -> Self {
-        Self::Unreadable(error)
-    }
-}
-
-/// Something that the broker removes as it loads.
-#[derive(Clone, Debug)]
-pub enum Removal {
-    /// Recovery cuts a segment, because of what it found at the spot. If the segment may not have
-    /// been flushed, all `later` ones are deleted too.
-    Cut {
-        spot: Spot,
-        removed: Segment,
-        later: Vec<Segment>,
-    },
-    /// The log ends below its checkpointed start, so every segment is deleted.
-    All {
-        end: Offset,
-        last: Spot,
-        removed: Vec<Segment>,
-    },
-}
-
-/// The partition as the broker has it after the load, or when it throws.
-#[derive(Debug, Default)]
-pub struct Loaded {
-    pub segments: BTreeMap<Offset, Segment>,
-    pub removals: Vec<Removal>,
-    /// The numbers of the segments whose indexes were rebuilt.
-    pub recovered: Vec<usize>,
-    pub log_start: Offset,
-    /// The offset that the next record gets, and the place that told the broker so.
-    pub end: Option<(Offset, Spot)>,
-    pub open_transactions: BTreeMap<ProducerId, Offset>,
-    pub thrown: Option<Thrown>,
-}
-
-struct Loader<'a, F> {
-    files: &'a mut F,
-    start: Start,
-    snapshots: BTreeMap<Offset, Snapshot>,
-    log: Loaded,
-}
+use crate::types::Offset;
 
 /// `segments` are in the order of their names, and `snapshots` are the offsets of the producer snapshots.
 pub fn load(

@@ -5,16 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::model::{Contents, Files, Loader, Snapshot, Thrown};
 use super::segment::{Frame, Walk};
-use super::{Contents, Files, Loader, Thrown};
 use crate::types::{Offset, ProducerId};
-
-#[derive(Clone)]
-pub(super) enum Snapshot {
-    OnDisk,
-    /// One that the broker wrote during this start, with the transactions that were open.
-    Taken(BTreeMap<ProducerId, Offset>),
-}
 
 #[derive(Default)]
 pub(super) struct ProducerState {

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use super::model::{Files, Loader, Removal, Segment, Slots, Spot, Thrown};
 use super::producer_state::ProducerState;
-use super::segment::{Frame, Segment, Slots, Walk};
-use super::{Files, Loader, Removal, Spot, Thrown};
+use super::segment::{Frame, Walk};
 use crate::format::batch::Header;
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::rules::indexing::Indexer;
@@ -68,7 +68,9 @@ impl NewIndexes {
     }
 
     fn install(self, segment: &mut Segment) {
-        (segment.has_offset_index, segment.odd_abort, segment.slots) = (true, None, self.slots);
+        segment.has_offset_index = true;
+        segment.odd_abort = None;
+        segment.slots = self.slots;
         segment.last_time = self
             .last_time
             .map_or(Timestamp::NONE, |entry| entry.timestamp);
@@ -95,10 +97,8 @@ impl<F: Files> Loader<'_, F> {
     ) -> Result<Option<Removal>, Thrown> {
         let mut state = self.rebuild_producer_state(self.start.log_start, segment.base, false)?;
         self.log.recovered.push(segment.number);
-        let (mut indexes, mut walk) = (
-            self.new_indexes(segment),
-            Walk::new(segment, segment.from, segment.to),
-        );
+        let mut indexes = self.new_indexes(segment);
+        let mut walk = Walk::new(segment, segment.from, segment.to);
         let mut valid_end = segment.from;
         let mut result = loop {
             match self.recover_batch(segment, &mut walk, &mut indexes, &mut state, &mut valid_end) {
@@ -111,10 +111,10 @@ impl<F: Files> Loader<'_, F> {
             at: valid_end,
             ..walk.spot()
         };
-        let cut = result
-            .is_ok()
-            .then(|| segment.truncate_to(valid_end, spot))
-            .flatten();
+        let cut = match result {
+            Ok(()) => segment.truncate_to(valid_end, spot),
+            Err(_) => None,
+        };
         result = result.and_then(|()| indexes.close(spot));
         indexes.install(segment);
         match result {

@@ -1,80 +1,15 @@
 //! A segment as a loading broker reads it: `LogSegment`, `OffsetIndex` and `FileLogInputStream`.
 //! These readers follow lengths and index entries, and check almost nothing.
 
-use std::rc::Rc;
-
-use super::{Contents, Files, Loader, Removal, Spot, Thrown};
+use super::model::{Contents, Files, Loader, Segment, Spot, Thrown};
 use crate::format::batch::{HEADER_BYTES, Header, LENGTH_AT, MAGIC_AT, PREFIX_BYTES};
-use crate::format::index::{AbortedTransaction, IndexEntry, OffsetEntry, TimeEntry};
+use crate::format::index::{IndexEntry, OffsetEntry};
 use crate::format::legacy;
-use crate::types::{Offset, Position, Timestamp};
+use crate::types::{Offset, Position};
 use crate::wire::field;
 
 /// The last 8 KiB of an index are searched first, because they are likely to be in the page cache.
 const WARM_ENTRIES: u64 = 8192 / OffsetEntry::BYTES as u64;
-
-/// How many entries a broker finds in two indexes. It goes by their lengths, zeros included.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Slots {
-    pub offsets: u64,
-    pub times: u64,
-}
-
-impl Slots {
-    /// Whether either index is longer than `segment.index.bytes` allows.
-    pub fn overfill(self, limit_bytes: u64) -> bool {
-        self.offsets > limit_bytes / OffsetEntry::BYTES as u64
-            || self.times > limit_bytes / TimeEntry::BYTES as u64
-    }
-}
-
-/// Some bytes of a `.log` on the disk. They are the whole file, unless the broker cuts or splits it.
-#[derive(Clone, Debug)]
-pub struct Segment {
-    pub number: usize,
-    pub base: Offset,
-    pub from: Position,
-    pub to: Position,
-    pub has_offset_index: bool,
-    pub slots: Slots,
-    /// The offset index, once the broker has written it anew.
-    pub rebuilt: Option<Rc<Vec<OffsetEntry>>>,
-    /// The time in the last slot of the time index.
-    pub last_time: Timestamp,
-    /// The first entry of the `.txnindex` that has an unknown version or ends before the segment.
-    pub odd_abort: Option<AbortedTransaction>,
-}
-
-impl Segment {
-    /// Whether the broker takes the indexes as they are.
-    pub fn sanity_check(&self) -> Result<bool, Thrown> {
-        match self.odd_abort.filter(|_| self.has_offset_index) {
-            _ if self.to - self.from > crate::rules::MAX_SEGMENT_BYTES => {
-                Err(Thrown::TooLarge(self.number))
-            }
-            Some(entry) if entry.version != AbortedTransaction::VERSION => {
-                Err(Thrown::TransactionIndex(self.number))
-            }
-            entry => Ok(self.has_offset_index && entry.is_none()),
-        }
-    }
-
-    /// Cuts the segment at `end`, for what was found at `spot`.
-    pub(super) fn truncate_to(&mut self, end: Position, spot: Spot) -> Option<Removal> {
-        let removed = Self {
-            from: end,
-            ..self.clone()
-        };
-        self.rebuilt
-            .iter_mut()
-            .for_each(|entries| Rc::make_mut(entries).retain(|entry| entry.position < end));
-        (std::mem::replace(&mut self.to, end) > end).then_some(Removal::Cut {
-            spot,
-            removed,
-            later: Vec::new(),
-        })
-    }
-}
 
 /// A batch as Kafka frames it. Only its offset, length and magic have been looked at.
 #[derive(Clone, Copy)]
