@@ -364,7 +364,7 @@ impl Header {
     }
 }
 
-const LEGACY_CRC_AT: usize = 12;
+pub(super) const LEGACY_CRC_AT: usize = 12;
 const LEGACY_TIMESTAMP_AT: usize = 18;
 
 /// Where the key's length stands in a legacy message.
@@ -382,7 +382,7 @@ pub fn legacy_least_size(magic: i8) -> usize {
 }
 
 /// A legacy message, seen as a batch of one record.
-fn legacy_header(bytes: &[u8]) -> Option<Header> {
+pub(super) fn legacy_header(bytes: &[u8]) -> Option<Header> {
     let magic = *bytes.get(MAGIC_AT)? as i8;
     let bytes = bytes.get(..legacy_key_at(magic))?;
     let timestamp = if magic == 0 {

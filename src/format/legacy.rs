@@ -10,11 +10,13 @@
 //! | 18 | timestamp, i64, in magic 1 only |
 //! | | key length, i32 (-1: null), key, value length, value |
 
-use super::batch::{self, Header, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, TimestampType};
+use super::batch::{
+    self, Header, LEGACY_CRC_AT, LENGTH_AT, MAGIC_AT, PREFIX_BYTES, TimestampType, legacy_header,
+};
 use super::crc::Crc;
 use super::record::{Headers, Record, StoredCrc};
-use crate::types::{Offset, Timestamp};
-use crate::wire::{Malformed, Reader, field};
+use crate::types::Offset;
+use crate::wire::{Malformed, Reader};
 
 pub use super::batch::{legacy_key_at as key_at, legacy_least_size as least_size};
 
@@ -33,7 +35,7 @@ pub(super) fn key_and_value<'a>(
 
 /// Splits off the next message. Like Kafka, takes one that is cut short for the end.
 fn split<'a>(rest: &mut &'a [u8]) -> Option<Result<(Header, &'a [u8]), Malformed>> {
-    let header = header(rest)?;
+    let header = legacy_header(rest)?;
     if !header.has_possible_length() || !header.is_legacy() {
         *rest = &[];
         return Some(Err(Malformed(
@@ -128,6 +130,6 @@ pub(super) fn encode(header: &Header, key: Option<&[u8]>, value: Option<&[u8]>, 
         (message.len() - PREFIX_BYTES) as i32,
         Crc::Ieee.of(&message[MAGIC_AT..]),
     );
-    message[LENGTH_AT..CRC_AT].copy_from_slice(&length.to_be_bytes());
-    message[CRC_AT..MAGIC_AT].copy_from_slice(&crc.to_be_bytes());
+    message[LENGTH_AT..LEGACY_CRC_AT].copy_from_slice(&length.to_be_bytes());
+    message[LEGACY_CRC_AT..MAGIC_AT].copy_from_slice(&crc.to_be_bytes());
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::format::meta::Ids;
 use crate::types::{LeaderEpoch, NodeId, Offset, Uuid};
 
+/// What puts one problem right.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fix {
     Nothing,
@@ -39,6 +40,58 @@ pub enum Fix {
     ByHand(String),
 }
 
+/// Something that `repair` does: a [`Fix`] without its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deed {
+    RewriteSegment,
+    RebuildIndexes,
+    RebuildCheckpoint,
+    RebuildEpochs,
+    WriteTopicId,
+    WriteIds,
+    WriteQuorumState,
+    SetLogStart,
+    GiveTo,
+    MoveAside,
+}
+
+impl Deed {
+    /// The rest of a sentence that starts with "kdump repair".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::RewriteSegment => "writes the segment again, and keeps every batch that is whole",
+            Self::RebuildIndexes => "rebuilds the index from the log",
+            Self::RebuildCheckpoint => "derives the checkpoint from the logs",
+            Self::RebuildEpochs => "derives the leader epochs from the batches",
+            Self::WriteTopicId => "gives the partition its topic's id",
+            Self::WriteIds => "writes the directory's old ids",
+            Self::WriteQuorumState => "writes quorum-state anew, at the next epoch",
+            Self::SetLogStart => "carries the partition's log start over",
+            Self::GiveTo => "gives the files to the broker's user",
+            Self::MoveAside => "moves it out of the log directory",
+        }
+    }
+}
+
+impl Fix {
+    /// `None` if `repair` does nothing for it.
+    pub fn deed(&self) -> Option<Deed> {
+        Some(match self {
+            Self::Nothing | Self::ByHand(_) => return None,
+            Self::RewriteSegment => Deed::RewriteSegment,
+            Self::RebuildIndexes => Deed::RebuildIndexes,
+            Self::RebuildCheckpoint => Deed::RebuildCheckpoint,
+            Self::RebuildEpochs => Deed::RebuildEpochs,
+            Self::WriteTopicId(_) => Deed::WriteTopicId,
+            Self::WriteIds(_) => Deed::WriteIds,
+            Self::WriteQuorumState(_) => Deed::WriteQuorumState,
+            Self::SetLogStart(_) => Deed::SetLogStart,
+            Self::GiveTo { .. } => Deed::GiveTo,
+            Self::MoveAside(_) => Deed::MoveAside,
+        })
+    }
+}
+
 /// The ids that a log directory had, as far as anything still tells.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OldIds {
@@ -48,6 +101,7 @@ pub struct OldIds {
 }
 
 impl OldIds {
+    /// `None` unless all three are known.
     pub fn complete(&self) -> Option<Ids> {
         Some(Ids {
             node: self.node?,
@@ -58,31 +112,26 @@ impl OldIds {
 
     /// An id that is made up, or left out, makes the node a stranger to its own quorum.
     pub(super) fn fix(&self) -> Fix {
-        let known = [
-            self.node.map(|id| format!("node.id={id}")),
-            self.directory
-                .filter(|id| *id != Ids::NO_DIRECTORY)
-                .map(|id| format!("directory.id={id}")),
-        ];
-        let known = known
-            .into_iter()
-            .flatten()
-            .reduce(|node, directory| format!("{node} and {directory}"));
-        let known = known
-            .map(|ids| format!(" It had {ids}."))
-            .unwrap_or_default();
-        let advice = match self.cluster {
-            None if self.directory.is_some() => {
-                "Find the cluster id in the broker's log or on another node, and give it to kdump with --cluster-id."
-            }
-            _ => {
-                "Check that the right volume is mounted. Otherwise restore the file from a backup."
-            }
-        };
-        self.complete().map_or_else(
-            || Fix::ByHand(format!("Do not format the directory.{known} {advice}")),
-            Fix::WriteIds,
-        )
+        if let Some(ids) = self.complete() {
+            return Fix::WriteIds(ids);
+        }
+        let mut advice = String::from("Do not format the directory.");
+        if let Some(id) = self.node {
+            advice += &format!(" It had node.id={id}.");
+        }
+        if let Some(id) = self.directory
+            && id != Ids::NO_DIRECTORY
+        {
+            advice += &format!(" It had directory.id={id}.");
+        }
+        if self.cluster.is_none() && self.directory.is_some() {
+            advice += " Find the cluster id in the broker's log or on another node, and give it \
+                to kdump with --cluster-id.";
+        } else {
+            advice += " Check that the right volume is mounted. Otherwise restore the file from \
+                a backup.";
+        }
+        Fix::ByHand(advice)
     }
 }
 

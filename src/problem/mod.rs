@@ -181,7 +181,13 @@ impl Problem {
 
     /// What puts it right. Whatever a broker leaves in normal operation needs no repair.
     pub fn fix(&self) -> Fix {
-        match self.other_fix.clone().unwrap_or_else(|| self.kind.fix()) {
+        let usual = self.kind.fix();
+        debug_assert!(
+            matches!(self.kind, Kind::Cluster(_)) || self.code().has_fix(&usual),
+            "the row of {} lacks {usual:?}",
+            self.code().name()
+        );
+        match self.other_fix.clone().unwrap_or(usual) {
             fix @ Fix::ByHand(_) => fix,
             _ if self.severity == Severity::Note => Fix::Nothing,
             fix => fix,

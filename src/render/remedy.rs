@@ -8,32 +8,20 @@ use crate::rules::replication::Standing;
 
 /// What a fix does, as the rest of a sentence that starts with "kdump repair".
 fn deed(fix: &Fix) -> String {
+    let words = fix.deed().expect("repair does something for it").words();
     match fix {
-        Fix::RewriteSegment => {
-            "writes the segment again, and keeps every batch that is whole".into()
+        Fix::WriteTopicId(id) => format!("{words}, {id}"),
+        Fix::WriteIds(ids) => {
+            let mut values = format!("node.id={}, cluster.id={}", ids.node, ids.cluster);
+            if ids.directory != Ids::NO_DIRECTORY {
+                values += &format!(", directory.id={}", ids.directory);
+            }
+            format!("{words}: {values}")
         }
-        Fix::RebuildIndexes => "rebuilds the index from the log".into(),
-        Fix::RebuildCheckpoint => "derives the checkpoint from the logs".into(),
-        Fix::RebuildEpochs => "derives the leader epochs from the batches".into(),
-        Fix::WriteTopicId(id) => format!("gives the partition its topic's id, {id}"),
-        Fix::WriteIds(ids) if ids.directory == Ids::NO_DIRECTORY => {
-            format!(
-                "writes its old ids: node.id={}, cluster.id={}",
-                ids.node, ids.cluster
-            )
-        }
-        Fix::WriteIds(ids) => format!(
-            "writes its old ids: node.id={}, cluster.id={}, directory.id={}",
-            ids.node, ids.cluster, ids.directory
-        ),
-        Fix::WriteQuorumState(epoch) => {
-            format!("writes the file anew at epoch {epoch}, so that the voters hold an election")
-        }
-        Fix::SetLogStart(start) => format!("starts the partition at offset {start} here too"),
-        Fix::GiveTo { user, .. } => format!("gives the files to user {user}"),
-        Fix::MoveAside(None) => "moves it out of the log directory".into(),
+        Fix::WriteQuorumState(epoch) => format!("{words}, {epoch}"),
+        Fix::GiveTo { user, .. } => format!("{words}, {user}"),
         Fix::MoveAside(Some(dir)) => format!("moves {} out of the log directory", dir.display()),
-        Fix::Nothing | Fix::ByHand(_) => unreachable!("repair does nothing for these"),
+        _ => words.into(),
     }
 }
 

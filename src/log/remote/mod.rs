@@ -14,12 +14,11 @@ use segment::{Record, RemoteSegment, State};
 
 use super::Reading;
 use crate::error::Error;
-use crate::format::checkpoint::EpochEntry;
 use crate::format::names::FileKind;
 use crate::pipeline::Threads;
 use crate::rules::epochs::Epochs;
 use crate::store::is_url;
-use crate::types::{Offset, OffsetRange, Uuid};
+use crate::types::{OffsetRange, Uuid};
 
 /// Small requests wait for the network, not for a core.
 const REQUESTS_AT_ONCE: usize = 16;
