@@ -13,7 +13,6 @@ mod cli;
 mod cluster;
 mod codec;
 mod decode;
-mod diagnose;
 mod disk;
 mod error;
 mod facts;

@@ -72,7 +72,14 @@ fn by_cluster(
     is_absent: impl Fn(&TopicPartition) -> bool,
 ) -> Vec<AbsentPartition> {
     let mut absent = Vec::new();
-    for topic in cluster.topics.values() {
+    for topic in cluster
+        .topics
+        .values()
+        .chain(cluster.topics_without_id.values())
+    {
+        if cluster.being_deleted.contains(&topic.name) {
+            continue;
+        }
         for (partition, assignment) in &topic.partitions {
             if !assignment.replicas.contains(&id) {
                 continue;

@@ -14,8 +14,6 @@ pub struct Checker<'a> {
     pub deep: bool,
     pub now: Timestamp,
     pub selection: &'a Selection,
-    #[allow(dead_code, reason = "the node knows this by itself")]
-    pub config_is_its_own: bool,
     /// The cluster that the directories are expected to belong to.
     pub cluster_id: Option<&'a str>,
     /// The user that the broker runs as, if not the owner of its log directories.
@@ -30,7 +28,6 @@ impl<'a> Checker<'a> {
             deep: false,
             now,
             selection,
-            config_is_its_own: true,
             cluster_id: None,
             user: None,
         }

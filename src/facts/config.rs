@@ -20,6 +20,8 @@ pub struct ConfigFacts {
     pub is_broker: Option<bool>,
     pub is_controller: Option<bool>,
     pub node_id: Option<NodeId>,
+    /// What the user wrote to set it: a key, or a variable of the environment.
+    pub node_id_name: String,
     /// The ids in `controller.quorum.voters`. `None` if they cannot be known.
     pub static_voters: Option<Vec<NodeId>>,
     /// Whether it names more than one controller, so that a controller has others to fetch from.
@@ -36,6 +38,11 @@ impl ConfigFacts {
     pub(super) fn of(config: &ServerConfig) -> Self {
         let mut settings = config.properties.clone();
         settings.retain(|key, _| limits::knows_broker_setting(key));
+        let node_id_key = if config.properties.contains_key("node.id") {
+            "node.id"
+        } else {
+            "broker.id"
+        };
         Self {
             path: config.path.clone(),
             is_kraft: config.is_kraft(),
@@ -43,6 +50,7 @@ impl ConfigFacts {
             is_broker: config.has_role("broker"),
             is_controller: config.has_role("controller"),
             node_id: config.node_id(),
+            node_id_name: config.name_of(node_id_key).into(),
             static_voters: config.static_voters(),
             names_other_controllers: config.names_other_controllers(),
             data_dirs: config.data_dirs().collect(),

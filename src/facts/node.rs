@@ -17,7 +17,7 @@ use crate::format::meta::Mode;
 use crate::format::names;
 use crate::log::partition::{Partition, Scope};
 use crate::rules::release::Release;
-use crate::state::Broker;
+use crate::state::{Broker, ExpectedClusterId};
 use crate::store::Store;
 use crate::types::NodeId;
 
@@ -33,7 +33,7 @@ pub struct NodeFacts {
     /// The voters of the KRaft quorum, if the metadata log or the configuration lists them.
     pub voters: Option<Vec<NodeId>>,
     /// The cluster that the directories are expected to belong to.
-    pub expected_cluster_id: Option<String>,
+    pub expected_cluster_id: Option<ExpectedClusterId>,
     pub config: Option<ConfigFacts>,
     pub metadata: Option<MetadataFacts>,
     /// Whether the configured home of the metadata log has one. `None` if that home is not there.
@@ -91,7 +91,7 @@ impl Checker<'_> {
                 .iter()
                 .any(|dir| store.is_incomplete(&dir.path)),
             voters: node.voters(),
-            expected_cluster_id: self.cluster_id.map(String::from),
+            expected_cluster_id: self.expected_cluster_id(broker),
             metadata: node.metadata().map(MetadataFacts::of),
             absent: assignments::absent(broker, self.selection),
             ..NodeFacts::default()
@@ -131,6 +131,16 @@ impl Checker<'_> {
         remote::audit(self, &broker.partitions, &mut partitions);
         facts.partitions = partitions;
         (facts, observers)
+    }
+
+    fn expected_cluster_id(&self, broker: &Broker) -> Option<ExpectedClusterId> {
+        match self.cluster_id {
+            Some(id) => Some(ExpectedClusterId {
+                id: id.into(),
+                variable: None,
+            }),
+            None => broker.node.expected_cluster_id(),
+        }
     }
 
     fn gather_log_dirs(&self, broker: &Broker, release: Release, facts: &mut NodeFacts) {

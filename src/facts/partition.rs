@@ -40,7 +40,7 @@ pub struct Registered {
     pub is_replica: bool,
     /// Whether this node has a replica of the partition, by the id in the directory.
     pub is_assigned: bool,
-    /// Whether the id in the directory is that of a topic which was deleted.
+    /// Whether the directory is that of a topic which was deleted.
     pub was_deleted: bool,
 }
 
@@ -176,6 +176,7 @@ impl PartitionFacts {
             registered.was_deleted = !cluster.topics.contains_key(id)
                 && node.deleted_topics().any(|(deleted, _)| deleted == id);
         }
+        registered.was_deleted |= cluster.being_deleted.contains(&name.topic);
         self.registered = Some(registered);
     }
 

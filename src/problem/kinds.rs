@@ -464,12 +464,14 @@ kinds! {
         "The file does not parse: {cause}.";
     DirectoryIdReserved { id: Uuid, old: OldIds } => MetaPropertiesMalformed, old.fix(),
         "The directory.id {id} is one that Kafka keeps for itself.";
-    NodeIdNotConfigured { stored: NodeId, configured: NodeId, old: Option<Ids> }
+    NodeIdNotConfigured { stored: NodeId, configured: NodeId, name: String, old: Option<Ids> }
         => MetaPropertiesMismatch,
-        old.clone().map_or_else(|| put_node_id_back(*stored), WriteIds),
-        "The file says node {stored}, but the configuration is for node {configured}. {}", if
-        old.is_some() { "The metadata log shows that the file was changed." } else { "Nothing \
-         shows that the file was changed." };
+        old.clone().map_or_else(|| put_node_id_back(*stored, name), WriteIds),
+        "The file says node {stored}, but the configuration has {name}={configured}. {}",
+        match old {
+            Some(_) => "The metadata log shows that the file was changed.",
+            None => "Nothing shows that the file was changed.",
+        };
     NodeIdChanged { stored: NodeId, old: Ids, is_configured: bool } => MetaPropertiesMismatch,
         if *is_configured { by_hand!("Set node.id={} in server.properties, and verify again.",
         old.node) } else { WriteIds(old.clone()) },
@@ -480,12 +482,15 @@ kinds! {
          the old voter and add this one, with kafka-metadata-quorum.") },
         "The quorum knows node {} by directory.id={}, which this file does not have. So the node \
          is no longer a voter.", old.node, old.directory;
-    ClusterIdUnexpected { stored: String, expected: String, #[serde(with = "any_path")] dir: PathBuf
-        }
-        => MetaPropertiesMismatch,
-        by_hand!("If this is the right volume, set the cluster id back to {}. In a container that \
-         is CLUSTER_ID or KAFKA_KRAFT_CLUSTER_ID. Do not delete or edit meta.properties. {}",
-        shell_word(stored), into_new_cluster(dir)),
+    ClusterIdUnexpected {
+        stored: String,
+        expected: String,
+        variable: Option<String>,
+        #[serde(with = "any_path")] dir: PathBuf
+    } => MetaPropertiesMismatch,
+        by_hand!("If this is the right volume, set {} back to {}. Do not delete or edit \
+         meta.properties. {}", variable.as_deref().unwrap_or("the cluster id"), shell_word(stored),
+         into_new_cluster(dir)),
         "This directory belongs to cluster {stored}, and the node is now meant for cluster \
          {expected}.";
     ZookeeperOfOtherCluster { stored: String, expected: String, #[serde(with = "any_path")] dir:
@@ -556,12 +561,11 @@ fn make_room(dir: &Path) -> Fix {
     )
 }
 
-fn put_node_id_back(stored: NodeId) -> Fix {
+fn put_node_id_back(stored: NodeId, name: &str) -> Fix {
     by_hand!(
-        "If this is the right volume, set node.id or broker.id back to {stored}. In a container \
-         that is KAFKA_NODE_ID, KAFKA_BROKER_ID or KAFKA_CFG_NODE_ID. Do not edit meta.properties: \
-         the partitions belong to node {stored}. If this is the only node and it must have the new \
-         id, `kdump repair --config FILE --voters NEW_ID` changes it."
+        "If this is the right volume, set {name} back to {stored}. Do not edit meta.properties: \
+         the partitions belong to node {stored}. If this is the only node of a KRaft cluster and \
+         must have the new id, `kdump repair --config FILE --voters NEW_ID` changes it."
     )
 }
 

@@ -122,7 +122,9 @@ impl Identity<'_> {
             .or(self.others().find_map(|meta| meta.node_id))
             .or(self.configured_node())
             .or(remnants.and_then(|meta| meta.node_id));
-        let cluster = (self.node.expected_cluster_id.clone())
+        let expected = self.node.expected_cluster_id.as_ref();
+        let cluster = expected
+            .map(|expected| expected.id.clone())
             .or(self.others().find_map(|meta| meta.cluster_id.clone()))
             .or(remnants.and_then(|meta| meta.cluster_id.clone()));
         let mut directory = node.and_then(|node| self.old_directory_id(node));
@@ -131,7 +133,10 @@ impl Identity<'_> {
                 .and_then(|meta| meta.directory_id)
                 .filter(|id| !id.is_reserved());
         }
-        if directory.is_none() && !self.release.may_have(Change::DirectoryIds) {
+        if directory.is_none()
+            && self.node.is_kraft()
+            && !self.release.may_have(Change::DirectoryIds)
+        {
             directory = Some(Ids::NO_DIRECTORY);
         }
         OldIds {
@@ -153,14 +158,16 @@ impl Identity<'_> {
             return Some(Kind::NodeIdNotConfigured {
                 stored,
                 configured,
+                name: config?.node_id_name.clone(),
                 old: self.ids_before_edit(meta, configured),
             });
         }
         if let (Some(stored), Some(expected)) = (&meta.cluster_id, &self.node.expected_cluster_id)
-            && stored != expected
+            && *stored != expected.id
         {
             let stored = stored.clone();
-            let expected = expected.clone();
+            let variable = expected.variable.clone();
+            let expected = expected.id.clone();
             let dir = self.log_dir.path.clone();
             return Some(match self.node.mode {
                 Some(Mode::Zookeeper) => Kind::ZookeeperOfOtherCluster {
@@ -169,6 +176,7 @@ impl Identity<'_> {
                     dir,
                 },
                 _ => Kind::ClusterIdUnexpected {
+                    variable,
                     stored,
                     expected,
                     dir,

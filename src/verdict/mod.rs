@@ -14,6 +14,8 @@ mod metadata;
 mod node;
 mod partition;
 mod replicas;
+#[cfg(test)]
+mod tests;
 mod topic_ids;
 
 pub use diagnosis::{Checked, Diagnosis, Verdict};

@@ -64,20 +64,20 @@ impl<'a> TopicIds<'a> {
                 };
                 Some(in_id_file(kind, partition).stopping())
             }
-            SmallFile::Absent if is_served && !partition.is_metadata_log() => {
-                self.missing(partition)
-            }
-            // On a running broker the metadata log and this file are not of one moment.
-            SmallFile::Parsed(found) if is_served && !self.node.is_live => {
-                match &partition.registered {
-                    None => self.against_other_partitions(partition, *found),
-                    Some(registered) if self.is_zookeeper() => {
-                        against_zookeeper(partition, *found, registered)
-                    }
-                    Some(registered) => self.against_metadata(partition, *found, registered),
+            SmallFile::Unreadable => None,
+            _ if !is_served || partition.is_metadata_log() => None,
+            // On a running broker the cluster's state and this file are not of one moment.
+            SmallFile::Parsed(_) if self.node.is_live => None,
+            SmallFile::Absent if !self.is_zookeeper() => self.missing(partition),
+            SmallFile::Absent if self.node.is_live => None,
+            SmallFile::Absent => against_zookeeper(partition, None, partition.registered.as_ref()?),
+            SmallFile::Parsed(found) => match &partition.registered {
+                None => self.against_other_partitions(partition, *found),
+                Some(known) if self.is_zookeeper() => {
+                    against_zookeeper(partition, Some(*found), known)
                 }
-            }
-            _ => None,
+                Some(known) => self.against_metadata(partition, *found, known),
+            },
         }
     }
 
@@ -237,32 +237,32 @@ fn was_well_formed(partition: &PartitionFacts) -> bool {
 /// A ZooKeeper broker keeps what is not its own, and only does not serve it.
 fn against_zookeeper(
     partition: &PartitionFacts,
-    found: Uuid,
+    found: Option<Uuid>,
     registered: &Registered,
 ) -> Option<Problem> {
-    let kind = match (registered.leader_epoch, registered.topic_id) {
-        (None, _) => Kind::TopicUnknown,
-        (Some(_), _) if !registered.is_replica => Kind::NotAssigned,
-        (Some(_), Some(right)) if right != found => {
-            let problem = in_id_file(Kind::TopicIdWrong { found, right }, partition);
-            return Some(
-                problem
-                    .causing(Consequence::FailsReads)
-                    .fated(Fate::Unserved),
-            );
-        }
-        (Some(_), _) => return None,
-    };
-    let problem = Problem::new(kind, &partition.dir).fated(Fate::Unserved);
-    if partition.look.readable.is_some() && registered.leader_epoch.is_none() {
-        // This is what a ZooKeeper that has lost its data looks like.
-        return Some(
-            problem
-                .rated(Severity::Warning)
-                .causing(Consequence::FailsReads),
-        );
+    let problem = |kind| Problem::new(kind, &partition.dir);
+    if registered.was_deleted {
+        let kind = Kind::TopicDeleted {
+            topic: partition.name.as_ref()?.topic.clone(),
+            dir: partition.dir.clone(),
+        };
+        return Some(problem(kind).causing(Consequence::None).fated(Fate::Erased));
     }
-    Some(problem.causing(Consequence::None))
+    let is_known = registered.leader_epoch.is_some();
+    let problem = match (found, registered.topic_id) {
+        // This is what a ZooKeeper that has lost its data looks like.
+        _ if !is_known && partition.look.readable.is_some() => problem(Kind::TopicUnknown)
+            .rated(Severity::Warning)
+            .causing(Consequence::FailsReads),
+        _ if !is_known => problem(Kind::TopicUnknown).causing(Consequence::None),
+        _ if !registered.is_replica => problem(Kind::NotAssigned).causing(Consequence::None),
+        (Some(found), Some(right)) if found != right => {
+            in_id_file(Kind::TopicIdWrong { found, right }, partition)
+                .causing(Consequence::FailsReads)
+        }
+        _ => return None,
+    };
+    Some(problem.fated(Fate::Unserved))
 }
 
 /// A crash can leave the metadata log behind the data, and a wrong epoch is reported where it lies.

@@ -6,6 +6,8 @@ mod diff;
 mod healthy;
 mod nightly;
 mod noise;
+mod releases;
+mod replicas;
 mod situations;
 mod stats;
 mod verdicts;

@@ -10,19 +10,20 @@ use tempfile::TempDir;
 use super::cases::Dir;
 use crate::support::{Run, copy_of, copy_tree, files, frames, lock, resize};
 
-struct Node {
-    scratch: TempDir,
-    dir: PathBuf,
+/// A copy of a log directory.
+pub(super) struct Node {
+    pub scratch: TempDir,
+    pub dir: PathBuf,
 }
 
 impl Node {
-    fn of(fixture: &str) -> Self {
+    pub fn of(fixture: &str) -> Self {
         let (scratch, dir) = copy_of(fixture);
         Self { scratch, dir }
     }
 
     /// Verifies by a server.properties with these lines more.
-    fn verify(&self, lines: &str) -> Run {
+    pub fn verify(&self, lines: &str) -> Run {
         let (config, dir) = (
             self.scratch.path().join("server.properties"),
             self.dir.display(),
@@ -35,7 +36,7 @@ impl Node {
 }
 
 /// The code and the consequence of each error.
-fn errors(run: &Run) -> Value {
+pub(super) fn errors(run: &Run) -> Value {
     let errors = run
         .lines("finding")
         .into_iter()
@@ -45,7 +46,7 @@ fn errors(run: &Run) -> Value {
         .collect()
 }
 
-fn finding(run: &Run, code: &str) -> Option<Value> {
+pub(super) fn finding(run: &Run, code: &str) -> Option<Value> {
     run.lines("finding")
         .into_iter()
         .find(|finding| finding["code"] == code)
