@@ -57,14 +57,19 @@ pub struct LogDir {
     pub stopped_cleanly: bool,
     /// Whether a running broker holds the directory's lock.
     pub is_live: bool,
+    /// The process that holds it, unless that runs in another container or on another host.
+    pub lock_holder: Option<u32>,
     checkpoints: [Found<Offsets>; 4],
     cleaned_topics: HashSet<String>,
 }
 
 impl LogDir {
     pub fn read(path: &Path, store: &Store) -> Self {
-        let is_live = store.is_locked(&path.join(names::LOCK));
+        let lock = path.join(names::LOCK);
+        let is_live = store.is_locked(&lock);
+        let mut lock_holder = None;
         if is_live {
+            lock_holder = Store::lock_holder(&lock);
             // The cache holds the tail that the broker's consumers are reading.
             store.pace().spare_cache();
         }
@@ -88,6 +93,7 @@ impl LogDir {
             ),
             stopped_cleanly: store.exists(&path.join(names::CLEAN_SHUTDOWN)),
             is_live,
+            lock_holder,
             cleaned_topics: cleaned.map(|(name, _)| name.topic.clone()).collect(),
             checkpoints,
         }

@@ -11,11 +11,10 @@ use super::problem::one_line;
 use super::screen::{Align, Screen};
 use super::words::{bytes, counted, joined, listed, or_dash, partition_name};
 use crate::format::meta::Mode;
-use crate::format::names;
 use crate::log::partition::Partition;
 use crate::problem::{Consequence, Fate, Fix, Problem, Severity};
 use crate::state::Broker;
-use crate::store::{Store, or_current};
+use crate::store::or_current;
 use crate::verdict::Verdict;
 
 /// Of problems that are alike, this many are shown in full.
@@ -23,12 +22,8 @@ const MOST_ALIKE: usize = 3;
 
 /// The process that holds the lock of one of the broker's log directories, if it is in sight.
 fn lock_holder(broker: &Broker) -> Option<u32> {
-    let mut locked = broker
-        .node
-        .log_dirs
-        .iter()
-        .filter(|log_dir| log_dir.is_live);
-    locked.find_map(|log_dir| Store::lock_holder(&log_dir.path.join(names::LOCK)))
+    let mut log_dirs = broker.node.log_dirs.iter();
+    log_dirs.find_map(|log_dir| log_dir.lock_holder)
 }
 
 /// The first line about a broker, for `verify` and `stats`.
