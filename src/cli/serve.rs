@@ -6,6 +6,8 @@ use super::session::Session;
 use super::verify::sources;
 use crate::hosts::server::{self, Progress};
 use crate::hosts::{Service, files};
+use crate::plan::repair::far::Surveyor;
+use crate::plan::salvage;
 
 /// Answer another kdump on stdin and stdout
 #[derive(clap::Args)]
@@ -26,6 +28,7 @@ impl Run for Serve {
         let progress = Progress::default();
         let watcher = progress.clone();
         reading.store.pace().watch(move |_| watcher.note());
+        let mut surveyor = Surveyor::default();
         server::serve(&progress, |asked| match asked.service() {
             Service::Files => {
                 progress.watch();
@@ -38,6 +41,14 @@ impl Run for Serve {
             Service::Check => {
                 progress.watch();
                 sources::answer_check(&asked, reading)
+            }
+            Service::Survey => {
+                progress.watch();
+                surveyor.answer(&asked, reading)
+            }
+            Service::Headers => {
+                progress.watch();
+                salvage::far::answer(&asked, &reading.store)
             }
         })?;
         Ok(())

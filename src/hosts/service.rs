@@ -11,4 +11,8 @@ pub enum Service {
     NodeIds,
     /// Checks nodes, and replies with their digest.
     Check,
+    /// Verifies a node for `repair`, and tells what is left of its partitions.
+    Survey,
+    /// Reads the headers of batches.
+    Headers,
 }

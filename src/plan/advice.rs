@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::quorum;
 use crate::format::meta::Properties;
+use crate::problem::Problem;
 use crate::types::{NodeId, TopicPartition};
 
 /// It is printed after the steps.
@@ -37,6 +38,8 @@ pub enum Advice {
     MetadataIsBlocked(quorum::Obstacle),
     /// What to do before and after the start that follows this recovery of the metadata log.
     AfterRecovery(Arc<quorum::Plan>),
+    /// A replica has a tail that an election has ruled out, and that its broker will cut.
+    SaveTail(Box<Problem>),
     /// Advice that is already in words.
     Told {
         /// Its name in JSON.

@@ -34,6 +34,8 @@ pub struct Replicas<'a> {
     pub relatives: Vec<Partition>,
     /// What is wrong between the members.
     pub reasons: Vec<Problem>,
+    /// The nodes that those problems are about.
+    pub blamed: Vec<NodeId>,
 }
 
 /// What makes two directories with one name replicas.
@@ -58,6 +60,7 @@ impl<'a> Replicas<'a> {
             members: vec![copy],
             relatives: Vec::new(),
             reasons: Vec::new(),
+            blamed: Vec::new(),
         }
     }
 }
@@ -140,6 +143,7 @@ fn sort_namesakes<'a>(
         members: Vec::new(),
         relatives: Vec::new(),
         reasons: Vec::new(),
+        blamed: Vec::new(),
     };
     for copy in copies {
         let has_twin =

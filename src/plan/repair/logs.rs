@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::copies::{Copy, Replicas, cluster_of, identity};
-use super::survey::Target;
+use super::far;
+use super::target::Target;
 use crate::error::Result;
 use crate::format::names::FileName;
 use crate::log::Reading;
@@ -200,13 +201,13 @@ impl<'a> LogPlanner<'a> {
         if let (Some(cluster), Some(name)) = (self.cluster(replicas), &replicas.name) {
             request.leader_epoch = cluster.assignment(name).map(|it| it.leader_epoch);
         }
-        for copy in &replicas.members {
-            let is_its_own = |problem: &Problem| problem.file.starts_with(&copy.partition.dir);
+        for (number, copy) in replicas.members.iter().enumerate() {
+            let is_blamed = copy.node().is_some_and(|it| replicas.blamed.contains(&it));
             request.replicas.push(Replica {
                 partition: copy.partition.clone(),
                 seen: copy.sightings,
-                lacks_keys: replicas.reasons.iter().any(is_its_own)
-                    || copy.reasons.iter().any(is_of_bytes),
+                remains: far::remains(&copy.partition, number, copy.sightings)?,
+                lacks_keys: is_blamed || copy.reasons.iter().any(is_of_bytes),
             });
             let hangs = copy
                 .reasons

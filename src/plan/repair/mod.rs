@@ -1,17 +1,19 @@
 //! `repair`: verify, plan, take the steps, and verify again, until nothing more can be done.
 
 mod copies;
+pub mod far;
 mod logs;
 mod metadata;
 mod planner;
 mod small_fixes;
 mod survey;
+mod target;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-pub use survey::Target;
 use survey::{NextStart, Survey};
+pub use target::Target;
 
 use super::Plan;
 use super::advice::Advice;
@@ -173,9 +175,14 @@ impl Round {
             }
         }
         let _shown = on_reading(&brokers.all);
-        let mut survey = Survey::of(brokers, target, reading);
+        let mut survey = Survey::of(brokers, target, reading)?;
+        let plan = planner::plan(&mut survey, target, &sources, reading);
+        // A file of a host that has gone away would have seemed absent.
+        if let Some(failure) = crate::hosts::first_failure() {
+            return Err(failure);
+        }
         Ok(Self {
-            plan: planner::plan(&mut survey, target, &sources, reading),
+            plan,
             next_start: survey.next_start(),
             is_whole: survey.is_whole,
         })

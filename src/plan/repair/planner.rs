@@ -1,18 +1,22 @@
 //! From what `verify` finds to the steps that put it right, in an order in which they can be taken.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::copies::{self, Copy, Replicas};
 use super::logs::{LogPlanner, base_offset_of};
 use super::metadata;
 use super::small_fixes::SmallFixes;
-use super::survey::{Survey, Target};
+use super::survey::Survey;
+use super::target::Target;
+use crate::cluster::verdict::NodeProblem;
 use crate::format::names::{self, FileKind};
 use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::plan::Plan;
+use crate::plan::advice::Advice;
 use crate::plan::step::{Action, Step, UncleanBecause};
+use crate::problem::cluster::ClusterKind;
 use crate::problem::{Code, Fix, Kind, Problem, Severity};
 use crate::state::Broker;
 use crate::store::parent_of;
@@ -79,16 +83,22 @@ pub fn plan(
             plan.by_hand.push(problem);
         }
     }
-    for (cluster_id, problem) in &survey.between_nodes {
-        match find(&mut all, &numbers, Some(cluster_id), problem) {
-            Some(replicas) => replicas.reasons.push(problem.clone()),
-            None => plan.by_hand.push(problem.clone()),
+    for (cluster_id, NodeProblem { node, problem }) in &survey.between_nodes {
+        if differs_from_the_others(problem)
+            && let Some(replicas) = find(&mut all, &numbers, Some(cluster_id), problem)
+        {
+            replicas.reasons.push(problem.clone());
+            replicas.blamed.push(*node);
+        } else if problem.severity > Severity::Note {
+            plan.by_hand.push(problem.clone());
         }
     }
     let logs = LogPlanner::new(&survey.brokers, sources, target, reading);
     for replicas in all {
         logs.add(replicas, &mut plan);
     }
+
+    offer_to_save_tails(survey, &mut plan);
 
     if survey.is_whole {
         if let Err(error) = metadata::add(&survey.brokers, target, sources, &mut plan, reading) {
@@ -98,6 +108,45 @@ pub fn plan(
     }
     plan.steps.sort_by_key(|step| rank(&step.action));
     plan
+}
+
+/// Whether the problem is that a replica lacks what the others have, or has something else.
+fn differs_from_the_others(problem: &Problem) -> bool {
+    let Kind::Cluster(kind) = &problem.kind else {
+        return false;
+    };
+    problem.severity > Severity::Note
+        && matches!(
+            kind,
+            ClusterKind::Short { .. }
+                | ClusterKind::LacksRecords { .. }
+                | ClusterKind::Differs { .. }
+        )
+}
+
+/// A broker cuts a tail that an election has ruled out by itself, so that needs no step. A step that
+/// rewrites the partition anyway makes the same offer.
+fn offer_to_save_tails(survey: &Survey, plan: &mut Plan) {
+    let rewritten: HashSet<_> = plan
+        .steps
+        .iter()
+        .filter_map(|it| it.partition.clone())
+        .collect();
+    for (_, NodeProblem { problem, .. }) in &survey.between_nodes {
+        let is_tail = matches!(
+            problem.kind,
+            Kind::Cluster(ClusterKind::TailRuledOut { .. })
+        );
+        if is_tail
+            && problem
+                .partition
+                .as_ref()
+                .is_some_and(|it| !rewritten.contains(it))
+        {
+            plan.advice
+                .push(Advice::SaveTail(Box::new(problem.clone())));
+        }
+    }
 }
 
 /// Whether a new log puts the problem right.

@@ -3,38 +3,21 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use crate::error::Error;
+use super::far;
+pub(super) use super::target::Target;
+use crate::cluster::node::Node;
+use crate::cluster::verdict::{NodeProblem, judge_clusters};
+use crate::error::{Error, Result};
 use crate::facts::Checker;
-use crate::facts::owners::User;
 use crate::log::Reading;
-use crate::log::discover::Selection;
-use crate::problem::{Consequence, Kind, Problem};
-use crate::state::setup::Setup;
+use crate::pipeline::Threads;
+use crate::problem::{Consequence, Kind, Severity};
 use crate::state::{Broker, Brokers};
-use crate::types::{NodeId, Timestamp, TopicPartition};
+use crate::types::TopicPartition;
 use crate::verdict::Diagnosis;
 
-/// What is to be repaired, as the operator has named it.
-pub struct Target {
-    pub paths: Vec<PathBuf>,
-    pub selection: Selection,
-    pub setup: Setup,
-    /// The copies that are only read.
-    pub from: Vec<PathBuf>,
-    /// Whether every record is parsed.
-    pub deep: bool,
-    /// The cluster that the directories should belong to.
-    pub cluster_id: Option<String>,
-    /// The user that the broker runs as.
-    pub user: Option<User>,
-    /// Whether the replicas that were not given are gone for good.
-    pub replicas_gone: bool,
-    /// The nodes that are gone for good.
-    pub gone: Vec<NodeId>,
-    /// The voters from now on. Empty to keep those that are not gone.
-    pub voters: Vec<NodeId>,
-    pub now: Timestamp,
-}
+/// So many hosts are read at once.
+const MOST_HOSTS_AT_ONCE: usize = 64;
 
 /// All that `verify` finds in the brokers.
 pub struct Survey {
@@ -42,7 +25,7 @@ pub struct Survey {
     /// One for each broker.
     pub diagnoses: Vec<Diagnosis>,
     /// What is wrong between the nodes, each with the id of its cluster.
-    pub between_nodes: Vec<(String, Problem)>,
+    pub between_nodes: Vec<(String, NodeProblem)>,
     /// The partition directories of which something could not be read.
     pub unreadable: HashSet<PathBuf>,
     /// Whether all of each broker was asked for.
@@ -57,32 +40,45 @@ pub struct NextStart {
     losing: BTreeSet<Option<TopicPartition>>,
 }
 
-impl Target {
-    /// Finds the brokers, without reading their logs.
-    pub fn brokers(&self, reading: &Reading) -> Brokers {
-        Brokers::load(&self.paths, &self.selection, &self.setup, reading)
-    }
-
-    /// Whether these brokers, which are the target's, were asked for with all their partitions.
-    pub fn is_whole(&self, brokers: &[Broker]) -> bool {
-        let is_whole = |broker: &Broker| broker.whole.len() == broker.node.log_dirs.len();
-        self.selection.is_all() && brokers.iter().all(is_whole)
-    }
-}
-
 impl Survey {
-    pub fn of(brokers: Brokers, target: &Target, reading: &Reading) -> Self {
+    /// Fails if a host cannot be reached: its node must never be taken for an empty one.
+    pub fn of(brokers: Brokers, target: &Target, reading: &Reading) -> Result<Self> {
         let checker = Checker {
             deep: target.deep,
             cluster_id: target.cluster_id.as_deref(),
             user: target.user.as_ref(),
             ..Checker::new(reading, target.now, &target.selection)
         };
-        let mut errors = brokers.errors;
+        let from_hosts = Threads::new(MOST_HOSTS_AT_ONCE).map(brokers.all.iter(), |broker| {
+            let host = far::host_of(broker)?;
+            Some(far::verify(&host, broker, target, reading))
+        });
         let mut diagnoses = Vec::new();
+        let mut nodes = Vec::new();
+        for (broker, from_host) in brokers.all.iter().zip(from_hosts) {
+            if let Some(verified) = from_host {
+                let (diagnosis, facts) = verified?;
+                diagnoses.push(diagnosis);
+                nodes.push(Node::without_files(facts));
+            } else if brokers.all.len() == 1 {
+                diagnoses.push(checker.broker(broker));
+            } else {
+                let (diagnosis, node) = Node::check(&checker, broker);
+                diagnoses.push(diagnosis);
+                nodes.push(node);
+            }
+        }
+
+        let mut errors = brokers.errors;
+        let mut between_nodes = Vec::new();
+        for verdict in judge_clusters(&nodes, reading) {
+            errors.extend(verdict.errors);
+            for problem in verdict.problems {
+                between_nodes.push((verdict.cluster_id.clone(), problem));
+            }
+        }
         let mut unreadable = HashSet::new();
-        for broker in &brokers.all {
-            let mut diagnosis = checker.broker(broker);
+        for (broker, diagnosis) in brokers.all.iter().zip(&mut diagnoses) {
             errors.append(&mut diagnosis.general.errors);
             for (partition, checked) in broker.partitions.iter().zip(&mut diagnosis.partitions) {
                 if !checked.errors.is_empty() {
@@ -90,16 +86,15 @@ impl Survey {
                     errors.append(&mut checked.errors);
                 }
             }
-            diagnoses.push(diagnosis);
         }
-        Self {
+        Ok(Self {
             is_whole: target.is_whole(&brokers.all),
             brokers: brokers.all,
             diagnoses,
-            between_nodes: Vec::new(),
+            between_nodes,
             unreadable,
             errors,
-        }
+        })
     }
 
     /// What could not be read.
@@ -118,10 +113,11 @@ impl Survey {
             .iter()
             .flat_map(Diagnosis::all)
             .flat_map(|it| it.alarms());
-        let between_nodes = self.between_nodes.iter().map(|(_, problem)| problem);
+        let between_nodes = self.between_nodes.iter().map(|(_, it)| &it.problem);
         for problem in on_nodes.chain(between_nodes) {
             match problem.consequence {
                 _ if problem.kind == Kind::RepairUnfinished => {}
+                _ if problem.severity == Severity::Note => {}
                 Some(Consequence::RefusesToStart) => next.is_refused = true,
                 Some(Consequence::LosesData) => {
                     next.losing.insert(problem.partition.clone());

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::examine::examine;
+use super::far;
 use super::run::{Origin, Run};
 use crate::error::{Error, Result};
 use crate::format::batch::{HEADER_BYTES, Header};
@@ -10,9 +11,6 @@ use crate::format::control::Marker;
 use crate::log::Reading;
 use crate::log::file::LogFile;
 use crate::log::partition::Partition;
-
-/// So many headers are read at a time.
-const LISTED_BATCHES: usize = 2048;
 
 /// Reads runs from the copies. It keeps the last file open, since runs come in their files' order.
 pub struct Batches<'a> {
@@ -108,27 +106,24 @@ impl<'a> Batches<'a> {
         let mut batches = Vec::new();
         let mut at = run.from;
         let mut next_offset = run.offsets.first;
-        log.source.read(|window| {
-            while at < run.to && batches.len() < LISTED_BATCHES {
-                window.leave_behind(at);
-                let header = Header::parse(window.get(at, HEADER_BYTES)?);
-                let header = header.ok_or_else(|| changed(log))?;
-                let is_in_run = (next_offset..=run.offsets.last).contains(&header.last_offset());
-                if !is_in_run || !header.has_possible_length() || at + header.size() > run.to {
-                    return Err(changed(log));
-                }
-                // A legacy wrapper tells only its last offset. It begins after the batch before it.
-                let first = if header.is_wrapper() {
-                    next_offset
-                } else {
-                    header.base_offset
-                };
-                batches.push(Run::of(run.origin, at, header, first));
-                at = at + header.size();
-                next_offset = header.next_offset();
+        for header in far::headers(&log.source, run.from, run.to)? {
+            let is_in_run = (next_offset..=run.offsets.last).contains(&header.last_offset());
+            if !is_in_run || !header.has_possible_length() || at + header.size() > run.to {
+                return Err(changed(log));
             }
-            Ok(())
-        })?;
+            // A legacy wrapper tells only its last offset. It begins after the batch before it.
+            let first = if header.is_wrapper() {
+                next_offset
+            } else {
+                header.base_offset
+            };
+            batches.push(Run::of(run.origin, at, header, first));
+            at = at + header.size();
+            next_offset = header.next_offset();
+        }
+        if batches.is_empty() {
+            return Err(changed(log));
+        }
         Ok(batches)
     }
 }

@@ -54,6 +54,16 @@ impl Correction {
         }
     }
 
+    /// Whether the bytes that it changes lie within a batch of this size.
+    pub fn fits(self, batch_bytes: u64) -> bool {
+        match self {
+            Self::FlippedBit { byte, .. } | Self::WrongByte { byte, .. } => {
+                (byte as u64) < batch_bytes
+            }
+            _ => (MAGIC_AT as u64) < batch_bytes,
+        }
+    }
+
     /// The odds that this correction is false, if it is a guess.
     ///
     /// Heavier damage leaves one of 2^32 wrong checksums. Each bit or byte that we could change

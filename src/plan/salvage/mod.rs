@@ -23,6 +23,7 @@ pub mod dropped;
 pub mod elsewhere;
 mod epochs;
 mod examine;
+pub mod far;
 pub mod gaps;
 pub mod layout;
 mod likeness;
@@ -60,6 +61,8 @@ pub struct Replica<'a> {
     pub partition: Partition,
     /// What `verify` has seen of it, which need not be read again.
     pub seen: Option<&'a Sightings>,
+    /// What is left of it, if its host has read it already.
+    pub remains: Option<Remains>,
     /// Whether it is compacted, and lacks a key's newest record that another replica has.
     pub lacks_keys: bool,
 }
@@ -101,6 +104,7 @@ pub fn new_log(
         replicas: vec![Replica {
             partition,
             seen: None,
+            remains: None,
             lacks_keys: false,
         }],
         sources,
@@ -120,7 +124,10 @@ pub fn new_logs(request: &Request, reading: &Reading) -> Result<Vec<NewLog>> {
 
     let mut all = Vec::new();
     for (copy, replica) in replicas.iter().enumerate() {
-        let mut remains = Remains::of(&replica.partition, copy, replica.seen, reading)?;
+        let mut remains = match &replica.remains {
+            Some(remains) => remains.clone(),
+            None => Remains::of(&replica.partition, copy, replica.seen, reading)?,
+        };
         for source in replicas.len()..copies.len() {
             borrow::borrow(&mut remains, &copies, source, reading)?;
         }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::dropped::{Dropped, Reason, set_aside};
-use super::gaps::{self, Gap};
-use super::run::{Kept, Run, end_of};
+use super::gaps::{self, Gap, Loss};
+use super::run::{Kept, Origin, Run, end_of};
 use super::{collect, epochs, place};
 use crate::error::Result;
 use crate::facts::Sightings;
@@ -14,7 +14,7 @@ use crate::problem::Problem;
 use crate::types::{Offset, Position};
 
 /// A copy's intact batches, the bytes that are of no use, and the offsets that it lacks.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Remains {
     /// Its number among the copies.
     pub copy: usize,
@@ -67,6 +67,44 @@ impl Remains {
             differs_from: None,
             void_from: None,
         })
+    }
+
+    /// Whether this, which came from another host, can be what [`Self::of`] gives for the partition.
+    pub fn can_be_of(&self, partition: &Partition, copy: usize) -> bool {
+        let lies_in_a_file = |origin: Origin, from: Position, to: Position| {
+            let length = self.lengths.get(origin.segment);
+            origin.copy == copy && from < to && length.is_some_and(|length| to <= *length)
+        };
+        let mut end = Offset::MIN;
+        for (first, run) in &self.kept {
+            let is_in_order = end <= *first && *first == run.offsets.first && *first < run.end();
+            let is_plain = run.made.is_none() && (run.is_single() || run.corrections.is_empty());
+            let can_be_corrected = run.corrections.iter().all(|it| it.fits(run.bytes()));
+            if !(is_in_order && is_plain && can_be_corrected)
+                || !lies_in_a_file(run.origin, run.from, run.to)
+            {
+                return false;
+            }
+            end = run.end();
+        }
+        let names_dropped_bytes = |gap: &Gap| match gap.loss {
+            Some(Loss::Unreadable(number)) => number < self.dropped.len(),
+            _ => true,
+        };
+        self.copy == copy
+            && self.lengths.len() == partition.segments.len()
+            && self.diverged.is_empty()
+            && self
+                .dropped
+                .iter()
+                .all(|it| lies_in_a_file(it.origin, it.from, it.to))
+            && self
+                .gaps
+                .iter()
+                .all(|gap| names_dropped_bytes(gap) && gap.first <= gap.offsets().last)
+            && self
+                .gaps
+                .is_sorted_by(|gap, next| gap.offsets().last < next.first)
     }
 
     /// Takes a run into the log, which must have room for it.

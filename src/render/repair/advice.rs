@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::format::meta::Properties;
 use crate::plan::advice::Advice;
-use crate::problem::shell_word;
+use crate::problem::{Fix, Problem, shell_word};
 use crate::render::screen::Screen;
 use crate::render::words::joined;
 use crate::render::{Report, kafka_tools, quorum};
@@ -32,6 +32,7 @@ fn name(advice: &Advice) -> &'static str {
         Advice::GroupOffsets { .. } => "group_offsets",
         Advice::MetadataIsBlocked(_) => "metadata_blocked",
         Advice::AfterRecovery(_) => "after_metadata_recovery",
+        Advice::SaveTail(_) => "save_tail",
         Advice::Told { name, .. } => name,
     }
 }
@@ -101,6 +102,7 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
                 vec![kafka_tools::reset_offsets_from_file("GROUP", "offsets.csv")],
             )]
         }
+        Advice::SaveTail(problem) => vec![save_tail(problem)],
         Advice::MetadataIsBlocked(obstacle) => vec![(quorum::obstacle(obstacle), Vec::new())],
         Advice::AfterRecovery(recovery) => quorum::afterwards(recovery),
         Advice::Told {
@@ -130,6 +132,19 @@ fn create_topic(
         .map(|(key, value)| (key.as_str(), value.as_str()));
     let command = kafka_tools::create_topic(topic, partitions, replicas.unwrap_or(1), settings);
     vec![(words, vec![command])]
+}
+
+fn save_tail(problem: &Problem) -> Paragraph {
+    let mut words = format!("{}: {}", problem.file.display(), problem.message());
+    let mut commands = Vec::new();
+    if let Fix::ByHand(remedy) = problem.fix() {
+        let (sentences, command) = remedy.split_once("Run: ").unwrap_or((&remedy, ""));
+        words = format!("{words} {}", sentences.trim_end());
+        if !command.is_empty() {
+            commands.push(command.into());
+        }
+    }
+    (words, commands)
 }
 
 fn expires(topic: &str, is_certain: bool) -> Paragraph {
