@@ -2,7 +2,7 @@
 
 use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
 
-use super::{InflateError, Output, corrupt};
+use super::output::{InflateError, Output, corrupt};
 use crate::wire::Reader;
 
 const MAGIC: [u8; 3] = [0x1f, 0x8b, 8];

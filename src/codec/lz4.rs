@@ -12,7 +12,7 @@
 use lz4_flex::block::DecompressError;
 use twox_hash::XxHash32;
 
-use super::{InflateError, Output, corrupt};
+use super::output::{InflateError, Output, corrupt};
 use crate::wire::Reader;
 
 /// What the frame header's checksum covers.

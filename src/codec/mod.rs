@@ -2,6 +2,7 @@
 
 mod gzip;
 mod lz4;
+mod output;
 #[cfg(feature = "parquet")]
 pub mod quick_snappy;
 mod snappy;
@@ -12,9 +13,8 @@ use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use lz4::HeaderChecksum;
-
-use crate::memory::{self, OutOfMemory};
-use crate::wire::Malformed;
+pub use output::InflateError;
+use output::Output;
 
 /// The discriminants are those of a batch's attributes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,54 +42,6 @@ impl Codec {
             Self::Snappy => snappy::compress(plain, out),
             Self::Lz4 => lz4::compress(plain, checksum, out),
             Self::Zstd => zstd::compress(plain, out),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InflateError {
-    TooLarge,
-    OutOfMemory(OutOfMemory),
-    Corrupt(Malformed),
-}
-
-impl From<Malformed> for InflateError {
-    fn from(cause: Malformed) -> Self {
-        Self::Corrupt(cause)
-    }
-}
-
-fn corrupt(cause: &'static str) -> InflateError {
-    Malformed(cause).into()
-}
-
-/// Where a codec puts what it inflates. `buffer` keeps its length between batches, so that it is
-/// not zeroed again for each.
-struct Output<'a> {
-    buffer: &'a mut Vec<u8>,
-    len: usize,
-    limit: usize,
-}
-
-impl Output<'_> {
-    /// Room for `wanted` more bytes, or for as many as the limit leaves.
-    fn room(&mut self, wanted: usize) -> Result<&mut [u8], InflateError> {
-        let end = self.len.saturating_add(wanted).min(self.limit);
-        if end > self.buffer.capacity() {
-            let capacity = end.max(self.buffer.capacity() * 2).min(self.limit);
-            memory::reserve(self.buffer, capacity).map_err(InflateError::OutOfMemory)?;
-        }
-        if end > self.buffer.len() {
-            self.buffer.resize(end, 0);
-        }
-        Ok(&mut self.buffer[self.len..end])
-    }
-
-    fn exactly(&mut self, len: usize) -> Result<&mut [u8], InflateError> {
-        if len > self.limit - self.len {
-            Err(InflateError::TooLarge)
-        } else {
-            self.room(len)
         }
     }
 }

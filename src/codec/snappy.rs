@@ -6,7 +6,7 @@
 //! | 4 + 4 | two version numbers, unchecked |
 //! | 4 + n, repeated | length, raw block |
 
-use super::{InflateError, Output, corrupt};
+use super::output::{InflateError, Output, corrupt};
 use crate::wire::Reader;
 
 const HEADER: &[u8; 16] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";

@@ -3,7 +3,7 @@
 use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
 use zstd::zstd_safe::{self, DCtx};
 
-use super::{InflateError, Output, corrupt};
+use super::output::{InflateError, Output, corrupt};
 
 const KAFKA_LEVEL: i32 = 3;
 const NO_ROOM: usize = (ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize).wrapping_neg();

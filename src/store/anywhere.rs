@@ -145,8 +145,4 @@ impl Backend for Anywhere {
         self.with(path, |backend| Ok(backend.is_locked(path)))
             .unwrap_or(false)
     }
-
-    fn as_anywhere(&self) -> Option<&Anywhere> {
-        Some(self)
-    }
 }

@@ -15,18 +15,6 @@ const MOST_CACHED_CHUNKS: u64 = 16;
 /// cannot pass for preallocated room, so a reader finds damage there and goes on after it.
 const FILLER: u8 = 0xff;
 
-/// A key that was encrypted with the public key of that id.
-#[derive(Clone, Debug)]
-#[cfg_attr(
-    not(feature = "remote"),
-    allow(dead_code, reason = "only the ciphers look into it")
-)]
-pub struct WrappedKey {
-    pub id: String,
-    pub wrapped: Vec<u8>,
-    pub associated: Vec<u8>,
-}
-
 /// How a file was cut.
 #[derive(Clone, Debug)]
 pub struct Chunking {

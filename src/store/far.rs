@@ -7,7 +7,6 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::anywhere::Anywhere;
 use super::source::Bytes;
 use super::{Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, Store};
 use crate::error::{Error, Result};
@@ -124,10 +123,6 @@ impl Backend for NearAndFar {
             true => self.far.is_locked(path).unwrap_or(true),
             false => self.near.is_locked(path),
         }
-    }
-
-    fn as_anywhere(&self) -> Option<&Anywhere> {
-        self.near.as_anywhere()
     }
 }
 

@@ -10,7 +10,7 @@ use rsa::PrivateKey;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
 
-use super::{Store, WrappedKey, locked};
+use super::{KeyFiles, WrappedKey, locked};
 use crate::error::{Error, Result};
 
 const NONCE_BYTES: usize = 12;
@@ -65,10 +65,10 @@ impl Keys {
         }
     }
 
-    fn load(&self, store: &Store) -> Result<&[PrivateKey]> {
+    fn load(&self, store: &impl KeyFiles) -> Result<&[PrivateKey]> {
         if self.loaded.get().is_none() {
             let read = |file: &PathBuf| {
-                parse(&store.read_whole(file)?).map_err(|cause| Error::refused(file, cause))
+                parse(&store.read_key_file(file)?).map_err(|cause| Error::refused(file, cause))
             };
             let keys = self.files.iter().map(read).collect::<Result<_>>()?;
             self.loaded.get_or_init(|| keys);
@@ -77,12 +77,12 @@ impl Keys {
     }
 
     /// Fails if a file holds no key.
-    pub fn check(&self, store: &Store) -> Result<()> {
+    pub fn check(&self, store: &impl KeyFiles) -> Result<()> {
         self.load(store).map(drop)
     }
 
     /// The cipher for an object. A failure names `owner`.
-    pub fn unwrap(&self, key: &WrappedKey, owner: &Path, store: &Store) -> Result<Cipher> {
+    pub fn unwrap(&self, key: &WrappedKey, owner: &Path, store: &impl KeyFiles) -> Result<Cipher> {
         let keys = self.load(store)?;
         // The key that fitted this id before is tried first.
         let known = locked(&self.fitting).get(&key.id).copied();

@@ -13,7 +13,7 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 use super::guard::GuardedMap;
 use super::source::Bytes;
 use super::{
-    Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, Store, or_current,
+    Access, Backend, Identity, Listing, Owner, SMALL_FILE_BYTES, Source, Stat, or_current,
 };
 use crate::error::{At, Error, Result};
 use crate::types::Position;
@@ -47,7 +47,7 @@ impl From<&Metadata> for Stat {
 
 impl Backend for Local {
     fn list(&self, dir: &Path) -> Result<Listing> {
-        Store::before_read(dir)?;
+        before_read(dir)?;
         let mut listing = Listing::default();
         for entry in fs::read_dir(or_current(dir)).at(dir)? {
             let entry = entry.at(dir)?;
@@ -67,12 +67,12 @@ impl Backend for Local {
     }
 
     fn stat(&self, path: &Path) -> Result<Stat> {
-        Store::before_read(path)?;
+        before_read(path)?;
         Ok(Stat::from(&or_current(path).metadata().at(path)?))
     }
 
     fn open(&self, path: &Path, access: Access) -> Result<Source> {
-        Store::before_read(path)?;
+        before_read(path)?;
         // Without O_NONBLOCK, opening a FIFO would wait for a writer.
         let file = OpenOptions::new()
             .read(true)
@@ -107,33 +107,31 @@ static FAILING_READ: LazyLock<Option<u64>> = LazyLock::new(|| {
     text.strip_prefix("read:")?.parse().ok()
 });
 
-impl Store {
-    /// Comes before each read of a local disk. In a debug build, `KDUMP_FAIL_AT=read:N` makes the
-    /// Nth one fail with an I/O error.
-    pub fn before_read(path: &Path) -> Result<()> {
-        static READS: AtomicU64 = AtomicU64::new(0);
-        if cfg!(debug_assertions)
-            && let Some(number) = *FAILING_READ
-            && READS.fetch_add(1, Ordering::Relaxed) == number
-        {
-            // A test cannot tell otherwise whether a run that went on had come this far.
-            eprintln!("KDUMP_FAIL_AT: this read fails: {}", path.display());
-            return Err(std::io::Error::from_raw_os_error(libc::EIO)).at(path);
-        }
-        Ok(())
+/// Comes before each read of a local disk. In a debug build, `KDUMP_FAIL_AT=read:N` makes the
+/// Nth one fail with an I/O error.
+pub(super) fn before_read(path: &Path) -> Result<()> {
+    static READS: AtomicU64 = AtomicU64::new(0);
+    if cfg!(debug_assertions)
+        && let Some(number) = *FAILING_READ
+        && READS.fetch_add(1, Ordering::Relaxed) == number
+    {
+        // A test cannot tell otherwise whether a run that went on had come this far.
+        eprintln!("KDUMP_FAIL_AT: this read fails: {}", path.display());
+        return Err(std::io::Error::from_raw_os_error(libc::EIO)).at(path);
     }
+    Ok(())
+}
 
-    /// How many memory maps this machine allows one process. `None` where it does not tell.
-    pub fn max_map_count() -> Option<u64> {
-        let text = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
-        text.trim().parse().ok()
-    }
+/// How many memory maps this machine allows one process. `None` where it does not tell.
+pub(super) fn max_map_count() -> Option<u64> {
+    let text = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
+    text.trim().parse().ok()
+}
 
-    /// The process that holds the lock on this local file. `None` also if it runs in another
-    /// container or on another host.
-    pub fn lock_holder(path: &Path) -> Option<u32> {
-        u32::try_from(lock_on(path)?.pid?.as_raw_nonzero().get()).ok()
-    }
+/// The process that holds the lock on this local file. `None` also if it runs in another
+/// container or on another host.
+pub(super) fn lock_holder(path: &Path) -> Option<u32> {
+    u32::try_from(lock_on(path)?.pid?.as_raw_nonzero().get()).ok()
 }
 
 /// A file on which this process holds an fcntl lock. Closing any descriptor of such a file drops

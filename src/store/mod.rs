@@ -9,10 +9,12 @@
 
 mod anywhere;
 mod archive;
+mod backend;
 mod cache;
 mod chunks;
 pub mod far;
 mod guard;
+mod key_source;
 #[cfg(feature = "remote")]
 mod keys;
 mod local;
@@ -27,19 +29,19 @@ mod stream;
 #[cfg(not(feature = "remote"))]
 mod without_remote;
 
-use std::ffi::OsString;
-use std::fmt::Debug;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::sync::Arc;
 
 use anywhere::Anywhere;
 pub use anywhere::{is_url, require_local};
 pub use archive::is_tar_header;
-pub use chunks::{BadChunks, Chunking, Stored, WrappedKey};
+pub use backend::{Access, Identity, Listing, Owner, Stat, or_current, parent_of};
+use backend::{Backend, SMALL_FILE_BYTES, locked};
+pub use chunks::{BadChunks, Chunking, Stored};
 pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
+use key_source::KeyFiles;
+pub use key_source::WrappedKey;
 pub use keys::{Cipher, Keys};
 pub use local::OwnLock;
 pub use pace::Pace;
@@ -51,107 +53,26 @@ use without_remote as keys;
 use without_remote as s3;
 
 use crate::error::{Error, Result};
-use crate::types::{Position, Timestamp};
+use crate::types::Position;
 
 /// The most that is read of a file that is parsed in one piece, such as a checkpoint.
 const WHOLE_FILE_LIMIT_BYTES: u64 = 256 << 20;
 
-/// Up to this size, one `read` costs less than a map.
-const SMALL_FILE_BYTES: u64 = 64 << 10;
-
-/// How a large local file is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Map,
-    Read,
-}
-
-/// A directory's entries, sorted. As in Java, a symbolic link counts as what it leads to.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Listing {
-    pub files: Vec<OsString>,
-    pub dirs: Vec<OsString>,
-}
-
-/// Whose a file is, and its permission bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Owner {
-    pub user: u32,
-    pub group: u32,
-    pub mode: u32,
-}
-
-/// Two paths that lead to one file or directory have the same identity.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Identity {
-    device: u64,
-    number: u64,
-}
-
-impl Identity {
-    /// For what lies on no device.
-    fn made_of(parts: impl Hash) -> Self {
-        Self {
-            device: u64::MAX,
-            number: BuildHasherDefault::<DefaultHasher>::default().hash_one(parts),
-        }
-    }
-}
-
-/// What is known of a file or directory without opening it.
-#[derive(Clone, Debug)]
-pub struct Stat {
-    pub is_dir: bool,
-    pub len: u64,
-    /// The room that it takes. A sparse file, such as a preallocated index, takes less than its
-    /// length.
-    pub disk_bytes: u64,
-    pub modified: SystemTime,
-    /// `None` where the back end cannot vouch for it.
-    pub owner: Option<Owner>,
-    pub identity: Identity,
-}
-
-impl Stat {
-    pub fn modified_at(&self) -> Timestamp {
-        jiff::Timestamp::try_from(self.modified)
-            .map_or(Timestamp::NONE, |time| Timestamp(time.as_millisecond()))
-    }
-}
-
-/// A place where files lie. The empty path is the working directory.
-trait Backend: Debug + Send + Sync {
-    fn list(&self, dir: &Path) -> Result<Listing>;
-    fn stat(&self, path: &Path) -> Result<Stat>;
-    fn open(&self, path: &Path, access: Access) -> Result<Source>;
-
-    /// The path with its links and dots resolved.
-    fn real_path(&self, path: &Path) -> Result<PathBuf> {
-        Ok(path.into())
-    }
-
-    /// Whether another process holds an fcntl lock on the file.
-    fn is_locked(&self, _path: &Path) -> bool {
-        false
-    }
-
-    fn as_anywhere(&self) -> Option<&Anywhere> {
-        None
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Store {
     backend: Arc<dyn Backend>,
+    /// The back end again, if it is the one that has archives and buckets.
+    anywhere: Option<Arc<Anywhere>>,
     access: Access,
     pace: Arc<Pace>,
     keys: Arc<Keys>,
 }
 
 impl Store {
-    fn new(backend: impl Backend + 'static, access: Access) -> Self {
+    fn new(backend: Arc<dyn Backend>, access: Access) -> Self {
         Self {
-            backend: Arc::new(backend),
+            backend,
+            anywhere: None,
             access,
             pace: Arc::default(),
             keys: Arc::default(),
@@ -160,32 +81,42 @@ impl Store {
 
     /// The local disks, buckets, and archives on either. An archive is a directory to it.
     pub fn anywhere(access: Access, keys: Keys) -> Self {
+        let anywhere = Arc::new(Anywhere::default());
         Self {
             keys: Arc::new(keys),
-            ..Self::new(Anywhere::default(), access)
+            anywhere: Some(anywhere.clone()),
+            ..Self::new(anywhere, access)
         }
     }
 
     /// A store of just these files.
     pub fn in_memory<P: Into<PathBuf>>(files: impl IntoIterator<Item = (P, Vec<u8>)>) -> Self {
-        Self::new(
-            memory::Memory(
-                files
-                    .into_iter()
-                    .map(|(path, bytes)| (path.into(), bytes))
-                    .collect(),
-            ),
-            Access::Read,
-        )
+        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes));
+        Self::new(Arc::new(memory::Memory(files.collect())), Access::Read)
     }
 
     /// A store of what one archive holds, below the archive's own path.
     #[cfg(fuzzing)]
     pub fn of_archive(source: Source) -> Result<Self> {
         Ok(Self::new(
-            archive::Archive::read(source, Identity::made_of(()))?,
+            Arc::new(archive::Archive::read(source, Identity::made_of(()))?),
             Access::Read,
         ))
+    }
+
+    /// Comes before each read of a local disk. A test can make it fail.
+    pub fn before_read(path: &Path) -> Result<()> {
+        local::before_read(path)
+    }
+
+    /// How many memory maps this machine allows one process. `None` where it does not tell.
+    pub fn max_map_count() -> Option<u64> {
+        local::max_map_count()
+    }
+
+    /// The process that holds the lock on this local file, if it can be seen from here.
+    pub fn lock_holder(path: &Path) -> Option<u32> {
+        local::lock_holder(path)
     }
 
     pub fn keys(&self) -> &Keys {
@@ -193,7 +124,7 @@ impl Store {
     }
 
     fn archive(&self, path: &Path) -> Option<Arc<archive::Archive>> {
-        self.backend.as_anywhere()?.archive(path).ok()?
+        self.anywhere.as_ref()?.archive(path).ok()?
     }
 
     /// What is wrong with the archive that a path lies in, though some of it can be read.
@@ -215,7 +146,7 @@ impl Store {
     /// The first request to a bucket that failed. A run with one is not complete, whoever made do
     /// without it.
     pub fn first_failure(&self) -> Option<Error> {
-        self.backend.as_anywhere()?.buckets.first_failure()
+        self.anywhere.as_ref()?.buckets.first_failure()
     }
 
     pub fn pace(&self) -> &Pace {
@@ -310,23 +241,8 @@ impl Store {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The parent of a bare file name is the empty path, which neither system calls nor people take.
-pub fn or_current(dir: &Path) -> &Path {
-    if dir.as_os_str().is_empty() {
-        Path::new(".")
-    } else {
-        dir
-    }
-}
-
-/// The directory above, as reached from `path`.
-pub fn parent_of(path: &Path) -> PathBuf {
-    match path.file_name().and(path.parent()) {
-        Some(parent) => parent.into(),
-        None => path.join(".."),
+impl KeyFiles for Store {
+    fn read_key_file(&self, path: &Path) -> Result<Vec<u8>> {
+        self.read_whole(path)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Access, Backend, Listing, Source, Stat, Store};
+use super::{Access, Backend, KeyFiles, Listing, Source, Stat};
 use crate::error::{Error, Result};
 
 fn lacks(path: &Path, what: &str) -> Error {
@@ -43,13 +43,18 @@ impl Keys {
         Self(files)
     }
 
-    pub fn check(&self, _: &Store) -> Result<()> {
+    pub fn check(&self, _: &impl KeyFiles) -> Result<()> {
         self.0
             .first()
             .map_or(Ok(()), |file| Err(lacks(file, "the ciphers")))
     }
 
-    pub fn unwrap(&self, key: &super::WrappedKey, owner: &Path, _: &Store) -> Result<Cipher> {
+    pub fn unwrap(
+        &self,
+        key: &super::WrappedKey,
+        owner: &Path,
+        _: &impl KeyFiles,
+    ) -> Result<Cipher> {
         Err(lacks(
             owner,
             &format!(
