@@ -32,11 +32,7 @@ impl Piece for &str {
 impl Piece for bool {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if self {
-            "true".put(out)
-        } else {
-            "false".put(out)
-        }
+        out.flag(self);
     }
 }
 
@@ -76,6 +72,24 @@ fn leading_digits(number: u64) -> ([u8; 8], usize) {
     (text.to_le_bytes(), 8 - zeros as usize)
 }
 
+/// The text of each number below 1,000, and in the last byte its length. Most sizes are such.
+static SMALL_NUMBERS: [[u8; 4]; 1000] = {
+    let mut texts = [[0; 4]; 1000];
+    let mut number = 0;
+    while number < 1000 {
+        let hundreds = b'0' + (number / 100) as u8;
+        let tens = b'0' + (number / 10 % 10) as u8;
+        let ones = b'0' + (number % 10) as u8;
+        texts[number] = match number {
+            0..10 => [ones, 0, 0, 1],
+            10..100 => [tens, ones, 0, 2],
+            _ => [hundreds, tens, ones, 3],
+        };
+        number += 1;
+    }
+    texts
+};
+
 /// Where text goes. A copy of a fixed length is a few instructions, and any other is a call.
 pub trait Out {
     /// Appends the first `len` of the bytes.
@@ -87,13 +101,26 @@ pub trait Out {
         self.put_first(bytes, N);
     }
 
+    /// Appends `true` or `false`.
+    #[inline(always)]
+    fn flag(&mut self, flag: bool) {
+        if flag {
+            self.text(b"true")
+        } else {
+            self.text(b"false")
+        }
+    }
+
     /// Appends a number in decimal.
     #[inline(always)]
     fn number(&mut self, number: i64) {
         const SIXTEEN_DIGITS: u64 = EIGHT_DIGITS * EIGHT_DIGITS;
         match number as u64 {
             u64::MAX => self.text(b"-1"),
-            digit @ 0..10 => self.text(&[b'0' + digit as u8]),
+            small @ 0..1000 => {
+                let text = &SMALL_NUMBERS[small as usize];
+                self.put_first(text, text[3].into());
+            }
             short @ ..EIGHT_DIGITS => {
                 let (text, len) = leading_digits(short);
                 self.put_first(&text, len);
@@ -124,7 +151,7 @@ impl Out for Vec<u8> {
     #[inline(always)]
     fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
         let end = self.len() + len;
-        self.extend_from_slice(bytes);
+        self.extend_from_slice(&bytes[..]);
         self.truncate(end);
     }
 }

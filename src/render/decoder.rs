@@ -2,8 +2,7 @@
 
 use std::cell::RefCell;
 
-pub use super::buffer::put_all;
-use super::buffer::{Base64, Harmless, Hex, Piece, put};
+use super::buffer::{Base64, Harmless, Hex, Piece, put, put_all};
 use super::json::Exact;
 use crate::decode::{Branches, Carrier, Decoding, Encoding, Lens, Named, Side};
 use crate::format::record::Record;

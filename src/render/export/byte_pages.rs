@@ -203,6 +203,14 @@ impl Span {
             .ends
             .partition_point(|end| end.saturating_sub(start) < most_bytes);
         let end_level = column.definitions.len().min(level + MOST_PAGE_LEVELS);
+        // Without nulls and lists, each level is a value and a row.
+        if !column.is_repeated && column.ends.len() == column.definitions.len() {
+            let span = level..end_level.min(last_value + 1);
+            return Self {
+                levels: span.clone(),
+                values: span,
+            };
+        }
         let is_inside_row = |level: usize| column.repetitions.get(level).is_some_and(|it| *it > 0);
         while (level < end_level && value <= last_value) || is_inside_row(level) {
             value += usize::from(column.definitions[level] == column.defined);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, Type as Physical};
+use parquet::column::page::{CompressedPage, Page, PageWriteSpec, PageWriter};
 use parquet::column::writer::{
     ColumnCloseResult, ColumnWriter, ColumnWriterImpl, get_column_writer,
 };
@@ -15,6 +16,7 @@ use parquet::schema::types::{ColumnDescPtr, ColumnPath};
 
 use super::byte_pages::{self, PAGE_BYTES};
 use super::column::Column;
+use crate::codec::quick_snappy;
 
 /// Values go to the library in slices of about this many levels.
 const SLICE_LEVELS: usize = 4096;
@@ -23,7 +25,8 @@ const SLICE_LEVELS: usize = 4096;
 pub fn properties() -> WriterProperties {
     WriterProperties::builder()
         .set_created_by(format!("kdump version {}", env!("CARGO_PKG_VERSION")))
-        .set_compression(Compression::SNAPPY)
+        // [`Compressing`] does that.
+        .set_compression(Compression::UNCOMPRESSED)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_data_page_size_limit(PAGE_BYTES)
@@ -45,10 +48,35 @@ pub fn encode(
     let closed = if described.physical_type() == Physical::BYTE_ARRAY {
         byte_pages::write(column, described, pages)?
     } else {
-        let writer = get_column_writer(described.clone(), properties.clone(), Box::new(pages));
-        write_numbers(writer, column)?
+        let pages = Box::new(Compressing(pages));
+        let writer = get_column_writer(described.clone(), properties.clone(), pages);
+        let mut closed = write_numbers(writer, column)?;
+        let metadata = closed.metadata.into_builder();
+        closed.metadata = metadata.set_compression(Compression::SNAPPY).build()?;
+        closed
     };
     Ok((out.into_inner()?.into(), closed))
+}
+
+/// Compresses the library's pages with our own Snappy, which gives up sooner on random numbers.
+struct Compressing<W>(W);
+
+impl<W: PageWriter> PageWriter for Compressing<W> {
+    fn write_page(&mut self, plain: CompressedPage) -> Result<PageWriteSpec> {
+        let mut page = plain.compressed_page().clone();
+        let Page::DataPage { buf, .. } = &mut page else {
+            unreachable!("a column of numbers has only data pages of version 1");
+        };
+        let mut compressed = Vec::with_capacity(buf.len() + 64);
+        quick_snappy::compress(&[buf], &mut compressed);
+        *buf = compressed.into();
+        self.0
+            .write_page(CompressedPage::new(page, plain.uncompressed_size()))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.0.close()
+    }
 }
 
 fn write_numbers(writer: ColumnWriter, column: &Column) -> Result<ColumnCloseResult> {

@@ -251,8 +251,8 @@ impl Shredder {
         };
         let mut place = open.next_place;
         let likely = fields.get(place);
-        if !likely.is_some_and(|it| Some(it.known_serial) == serial) {
-            if !likely.is_some_and(|it| *it.name == *name) {
+        if likely.is_none_or(|it| Some(it.known_serial) != serial) {
+            if likely.is_none_or(|it| *it.name != *name) {
                 let Some(found) = places.get(name) else {
                     return Ok(false);
                 };

@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 
 use java::{JavaString, OptionalLong};
 
-use super::buffer::{Harmless, Hex, Out, put, put_short, size_of_field};
+use super::buffer::{Harmless, Hex, Out, Room, put, put_short, size_of_field};
 use super::decoder::{put_encoded, put_text};
 use crate::decode::Encoding;
-use crate::format::batch::TimestampType;
+use crate::format::batch::{Header, TimestampType};
 use crate::format::control::{ControlType, Marker};
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::names::{self, FileName};
@@ -20,7 +20,7 @@ use crate::format::record::Record;
 use crate::internal_topics::{InternalTopic, Value};
 use crate::query::layout::{Layout, Misread, Shown};
 use crate::query::outlet::Outlet;
-use crate::types::Offset;
+use crate::types::{Offset, Timestamp};
 use crate::wire::{Malformed, Reader};
 
 /// The classes that Kafka ships for `--key-decoder-class` and `--value-decoder-class`.
@@ -115,62 +115,21 @@ impl Layout for KafkaLayout {
         if header.is_legacy() {
             put!(out, "offset: ", header.last_offset());
         } else {
-            put!(
-                out,
-                "baseOffset: ",
-                header.base_offset,
-                " lastOffset: ",
-                header.last_offset(),
-                " count: ",
-                header.count
-            );
-            put!(
-                out,
-                " baseSequence: ",
-                header.base_sequence,
-                " lastSequence: ",
-                header.sequence(header.last_offset_delta)
-            );
-            put!(
-                out,
-                " producerId: ",
-                header.producer_id,
-                " producerEpoch: ",
-                header.producer_epoch
-            );
-            put!(
-                out,
-                " partitionLeaderEpoch: ",
-                header.leader_epoch,
-                " isTransactional: ",
-                header.is_transactional()
-            );
-            put!(
-                out,
-                " isControl: ",
-                header.is_control(),
-                " deleteHorizonMs: ",
-                OptionalLong(header.delete_horizon())
-            );
+            batch_offsets(out, header);
+            batch_producer(out, header);
         }
-        put!(
-            out,
-            " position: ",
-            batch.position,
-            " ",
-            header.timestamp_type().name(),
-            ": ",
-            header.max_timestamp
-        );
-        put!(
-            out,
-            " size: ",
-            header.size(),
-            " magic: ",
-            header.magic,
-            " compresscodec: ",
-            header.codec().unwrap_or_default().name()
-        );
+        // With the longest numbers, the last piece starts at byte 108.
+        put_short(out, |room| {
+            room.text(b" position: ");
+            room.number(batch.position.0 as i64);
+            timestamp(room, header.timestamp_type(), header.max_timestamp);
+            room.text(b" size: ");
+            room.number(header.size() as i64);
+            room.text(b" magic: ");
+            room.number(header.magic.into());
+            room.text(b" compresscodec: ");
+        });
+        put!(out, header.codec().unwrap_or_default().name());
         put!(out, " crc: ", header.crc, " isvalid: ", crc_valid, "\n");
     }
 
@@ -252,6 +211,55 @@ impl KafkaLayout {
     }
 }
 
+#[inline(always)]
+fn timestamp(room: &mut Room, kind: TimestampType, time: Timestamp) {
+    match kind {
+        TimestampType::CreateTime => room.text(b" CreateTime: "),
+        TimestampType::LogAppendTime => room.text(b" LogAppendTime: "),
+        TimestampType::None => room.text(b" NoTimestampType: "),
+    }
+    room.number(time.0);
+}
+
+#[inline]
+fn batch_offsets(out: &mut Vec<u8>, header: &Header) {
+    // With the longest numbers, the last piece starts at byte 110.
+    put_short(out, |room| {
+        room.text(b"baseOffset: ");
+        room.number(header.base_offset.0);
+        room.text(b" lastOffset: ");
+        room.number(header.last_offset().0);
+        room.text(b" count: ");
+        room.number(header.count.into());
+        room.text(b" baseSequence: ");
+        room.number(header.base_sequence.into());
+        room.text(b" lastSequence: ");
+    });
+    put!(out, header.sequence(header.last_offset_delta));
+}
+
+#[inline]
+fn batch_producer(out: &mut Vec<u8>, header: &Header) {
+    // With the longest numbers, the last piece starts at byte 124.
+    put_short(out, |room| {
+        room.text(b" producerId: ");
+        room.number(header.producer_id.0);
+        room.text(b" producerEpoch: ");
+        room.number(header.producer_epoch.into());
+        room.text(b" partitionLeaderEpoch: ");
+        room.number(header.leader_epoch.0.into());
+        room.text(b" isTransactional: ");
+        room.flag(header.is_transactional());
+        room.text(b" isControl: ");
+        room.flag(header.is_control());
+    });
+    put!(
+        out,
+        " deleteHorizonMs: ",
+        OptionalLong(header.delete_horizon())
+    );
+}
+
 /// Appends a key or a value, unless it is null.
 #[inline(always)]
 fn field(
@@ -285,12 +293,7 @@ fn metadata(out: &mut Vec<u8>, outlet: Outlet, timestamp_type: TimestampType, re
         |room| {
             room.text(b"| offset: ");
             room.number(record.offset.0);
-            match timestamp_type {
-                TimestampType::CreateTime => room.text(b" CreateTime: "),
-                TimestampType::LogAppendTime => room.text(b" LogAppendTime: "),
-                TimestampType::None => room.text(b" NoTimestampType: "),
-            }
-            room.number(record.timestamp.0);
+            timestamp(room, timestamp_type, record.timestamp);
             room.text(b" keySize: ");
             room.number(size_of_field(record.key).into());
             room.text(b" valueSize: ");
