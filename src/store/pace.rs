@@ -36,7 +36,13 @@ impl Pace {
         self.spares_cache.store(true, Relaxed);
     }
 
-    pub(super) fn is_sparing_cache(&self) -> bool {
+    /// The limit in bytes a second, if there is one.
+    pub fn limit(&self) -> Option<u64> {
+        Some(self.limit.get()?.0)
+    }
+
+    /// Whether [`Self::spare_cache`] was called.
+    pub fn is_sparing_cache(&self) -> bool {
         self.spares_cache.load(Relaxed)
     }
 

@@ -44,6 +44,8 @@ struct CheckRequest {
     sent_configs: Vec<(AnyPath, Vec<u8>)>,
     release: Option<Release>,
     check: Check,
+    max_bytes_per_second: Option<u64>,
+    spares_cache: bool,
 }
 
 /// The arguments of a run, sorted by where they lie.
@@ -133,11 +135,14 @@ impl Sources {
         });
         let side_by_side = Threads::new(MOST_HOSTS_AT_ONCE);
         fetched.extend(side_by_side.map(self.hosts.iter(), |(host, on_host)| {
+            let pace = reading.store.pace();
             let request = CheckRequest {
                 on_host: on_host.clone(),
                 sent_configs: configs_for(host, on_host, configs, &reading.store)?,
                 release,
                 check: check.clone(),
+                max_bytes_per_second: pace.limit(),
+                spares_cache: pace.is_sparing_cache(),
             };
             let ((), bytes) = hosts::call(host, Service::Check, &request, Vec::new())?;
             let mut digest =
@@ -290,6 +295,13 @@ pub fn answer_node_ids(asked: &Asked, reading: &Reading) -> Result<Answer> {
 /// A host's side of [`Service::Check`].
 pub fn answer_check(asked: &Asked, reading: &Reading) -> Result<Answer> {
     let request: CheckRequest = asked.body()?;
+    let pace = reading.store.pace();
+    if let Some(rate @ 1..) = request.max_bytes_per_second {
+        pace.limit_to(rate);
+    }
+    if request.spares_cache {
+        pace.spare_cache();
+    }
     let mut setup = Setup::default();
     setup.release = request.release;
     setup.zookeeper_data = plain(request.on_host.zookeeper_data);
