@@ -38,7 +38,8 @@ pub enum NodeState {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
     pub name: TopicPartition,
-    pub topic_id: Uuid,
+    /// `None` for a topic from before Kafka 2.8.
+    pub topic_id: Option<Uuid>,
     pub leadership: Leadership,
     /// The id of each replica's log directory, as far as the controller was told.
     pub directories: Vec<(NodeId, Uuid)>,
@@ -272,7 +273,7 @@ impl View {
         let is_broker = own.is_some_and(|own| cluster.brokers.contains_key(&own));
         let has_whole_dirs = !broker.whole.is_empty();
         let mut placements = Vec::new();
-        for (topic_id, topic) in &cluster.topics {
+        for (topic_id, topic) in cluster.all_topics() {
             let mut name = TopicPartition {
                 topic: topic.name.clone(),
                 partition: 0,
@@ -291,7 +292,7 @@ impl View {
                 }
                 placements.push(Placement {
                     name: name.clone(),
-                    topic_id: *topic_id,
+                    topic_id,
                     leadership: Leadership {
                         leader: assignment.leader,
                         leader_epoch: assignment.leader_epoch,

@@ -268,7 +268,7 @@ impl<'a> Members<'a> {
     ) -> Result<Judged> {
         let placement = self.placement(gathered);
         let leadership = placement.map(|placement| &placement.leadership);
-        let topic_id = placement.map(|placement| placement.topic_id);
+        let topic_id = placement.and_then(|placement| placement.topic_id);
         let mut copies = of_one_topic(&gathered.copies, topic_id);
 
         let mut empty = Vec::new();

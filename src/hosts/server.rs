@@ -55,20 +55,31 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// When work that only reads last made progress. `None` during all other work.
+/// What the host is doing.
+#[derive(Clone, Copy, Default)]
+enum Phase {
+    #[default]
+    Waiting,
+    /// Work that changes nothing, and when it last made progress.
+    Reading(Instant),
+    /// Work that may change a disk. It is finished even if the caller goes away.
+    Working,
+}
+
+/// How the present request is getting on.
 #[derive(Clone, Default)]
-pub struct Progress(Arc<Mutex<Option<Instant>>>);
+pub struct Progress(Arc<Mutex<Phase>>);
 
 impl Progress {
     /// Declares that this request changes nothing. The process then ends at once if its caller goes
     /// away, or if [`Self::note`] is not called for minutes.
     pub fn watch(&self) {
-        *locked(&self.0) = Some(Instant::now());
+        *locked(&self.0) = Phase::Reading(Instant::now());
     }
 
     /// Notes that the work goes on.
     pub fn note(&self) {
-        if let Some(last) = &mut *locked(&self.0) {
+        if let Phase::Reading(last) = &mut *locked(&self.0) {
             *last = Instant::now();
         }
     }
@@ -106,11 +117,12 @@ pub fn serve(progress: &Progress, mut answer: impl FnMut(Asked) -> Result<Answer
     while let Some(frame) = Frame::read(&mut input).map_err(|cause| unreadable(&cause))? {
         let request = serde_json::from_slice(&frame.json).map_err(|cause| unreadable(&cause))?;
         let raw = frame.raw;
+        *locked(&progress.0) = Phase::Working;
         let reply = match answer(Asked { request, raw }) {
             Ok(Answer(reply)) => reply,
             Err(error) => failure(error.to_string()),
         };
-        *locked(&progress.0) = None;
+        *locked(&progress.0) = Phase::Waiting;
         reply.write(&mut *locked(&out)).map_err(Error::Output)?;
     }
     Ok(())
@@ -119,14 +131,16 @@ pub fn serve(progress: &Progress, mut answer: impl FnMut(Asked) -> Result<Answer
 fn show_life(out: &Mutex<Output>, progress: &Progress) {
     loop {
         thread::sleep(PULSE);
-        let last_progress = *locked(&progress.0);
-        let is_stalled = last_progress.is_some_and(|last| last.elapsed() > LONGEST_STALL);
+        let phase = *locked(&progress.0);
+        let is_stalled = matches!(phase, Phase::Reading(last) if last.elapsed() > LONGEST_STALL);
         let frame = match is_stalled {
             true => failure("No byte could be read for ten minutes. A disk may hang.".into()),
             false => Frame::default(),
         };
         let is_heard = frame.write(&mut *locked(out)).is_ok();
-        if last_progress.is_some() && (is_stalled || !is_heard) {
+        // The lock keeps a request from starting while the process ends.
+        let phase = locked(&progress.0);
+        if !matches!(*phase, Phase::Working) && (is_stalled || !is_heard) {
             std::process::exit(2);
         }
     }

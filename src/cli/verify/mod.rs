@@ -150,7 +150,11 @@ impl Verify {
         let input = &self.input;
         let mut flags = input.config.clone();
         let store = &reading.store;
-        let sources = Sources::sort(&input.paths, &flags.files, &flags.zookeeper_data, store)?;
+        let mut sources = Sources::sort(&input.paths, &flags.files, &flags.zookeeper_data, store)?;
+        if flags.env && sources.has_hosts() {
+            sources.hosts_read_environment = true;
+            flags.env = !sources.local.is_empty();
+        }
         flags.files.clone_from(&sources.configs);
         flags.zookeeper_data.clone_from(&sources.zookeeper_data);
         // Another host's files may tell about the directories here.

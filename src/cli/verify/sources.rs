@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::check::Check;
+use crate::cli::args::SetupArgs;
 use crate::cli::values;
 use crate::cluster::digest::{self, BadDigest, Digest};
 use crate::cluster::node::MemberFacts;
@@ -43,6 +44,7 @@ struct CheckRequest {
     /// The configurations of its nodes that lie elsewhere, each with its name and its content.
     sent_configs: Vec<(AnyPath, Vec<u8>)>,
     release: Option<Release>,
+    reads_environment: bool,
     check: Check,
     max_bytes_per_second: Option<u64>,
     spares_cache: bool,
@@ -59,6 +61,8 @@ pub struct Sources {
     pub configs: Vec<PathBuf>,
     /// ZooKeeper's directories that no host reads for itself.
     pub zookeeper_data: Vec<PathBuf>,
+    /// Whether each host takes its node's settings from its own environment, as a container has them.
+    pub hosts_read_environment: bool,
 }
 
 /// A digest from a file or a host. Its paths and messages start with its source.
@@ -109,9 +113,15 @@ impl Sources {
 
     /// Whether some node is in a digest or on another host.
     pub fn has_others(&self) -> bool {
-        self.has_digests() || !self.hosts.is_empty()
+        self.has_digests() || self.has_hosts()
     }
 
+    /// Whether some node is on another host.
+    pub fn has_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// Whether some node is in a digest.
     pub fn has_digests(&self) -> bool {
         !self.digests.is_empty()
     }
@@ -140,6 +150,7 @@ impl Sources {
                 on_host: on_host.clone(),
                 sent_configs: configs_for(host, on_host, configs, &reading.store)?,
                 release,
+                reads_environment: self.hosts_read_environment,
                 check: check.clone(),
                 max_bytes_per_second: pace.limit(),
                 spares_cache: pace.is_sparing_cache(),
@@ -156,7 +167,7 @@ impl Sources {
 }
 
 /// Reads a digest's file.
-pub fn read_digest(file: &Path, store: &Store) -> Result<Digest> {
+fn read_digest(file: &Path, store: &Store) -> Result<Digest> {
     let source = store.open_unmapped(file)?;
     let length = source.end().0;
     let digest = match length > digest::MOST_BYTES {
@@ -302,13 +313,13 @@ pub fn answer_check(asked: &Asked, reading: &Reading) -> Result<Answer> {
     if request.spares_cache {
         pace.spare_cache();
     }
-    let mut setup = Setup::default();
-    setup.release = request.release;
-    setup.zookeeper_data = plain(request.on_host.zookeeper_data);
-    for path in plain(request.on_host.configs) {
-        let config = ServerConfig::read(&path, &reading.store)?;
-        setup.configs.push(Arc::new(config));
-    }
+    let flags = SetupArgs {
+        files: plain(request.on_host.configs),
+        env: request.reads_environment,
+        kafka_version: request.release,
+        zookeeper_data: plain(request.on_host.zookeeper_data),
+    };
+    let mut setup = flags.read(reading)?;
     for (AnyPath(path), bytes) in request.sent_configs {
         let config = ServerConfig::parse(&path, &bytes)?;
         setup.configs.push(Arc::new(config));

@@ -67,7 +67,8 @@ fn a_host_that_fails_is_named_and_never_taken_for_empty() {
         let run = over(&ssh, &[], &[&"verify", &one, &two, &three, &"--json"]).exits(2);
         assert!(
             run.stderr.contains("ssh://node3: ") && run.stderr.contains(words),
-            "{run:?}"
+            "{}",
+            run.stderr
         );
         assert_eq!(run.lines("broker").len(), 2);
         assert_eq!(alarms(&run), json!([]));
@@ -174,7 +175,7 @@ fn each_configuration_reaches_only_its_own_node() {
         assert!(!run.text().contains("Without --config"), "{}", run.text());
     }
     let sent = String::from_utf8_lossy(&fs::read(scratch.join("to-node2")).unwrap()).into_owned();
-    assert!(sent.contains("2.properties") && !sent.contains("1.properties"));
+    assert!(sent.contains("2.properties\",[") && !sent.contains("1.properties\",["));
     let unused = over(&ssh, &[], &[&"verify", &one, &two, flag, &configs[2]]).exits(2);
     assert!(unused.stderr.contains("was not used"), "{unused:?}");
 }
