@@ -17,6 +17,10 @@ use crate::log::Reading;
 use crate::problem::Problem;
 use crate::types::{Offset, OffsetRange};
 
+/// If one copy alone has fewer keys than this, it has more likely missed their tombstones than that
+/// the others have all lost the same segment.
+const FEW_KEYS: usize = 8;
+
 /// How a copy came to lack records inside its log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LackCause {
@@ -46,7 +50,7 @@ pub struct Standing {
     /// Where its records are other ones than those of at least half of the copies.
     pub differs: Vec<OffsetRange>,
     pub differs_from: BTreeSet<usize>,
-    /// Where it still has records that were erased from other copies.
+    /// Where it still has records that were erased from other copies, or deleted there.
     pub unerased: Vec<OffsetRange>,
     pub erased_on: BTreeSet<usize>,
 }
@@ -218,9 +222,18 @@ impl Work<'_> {
 
         self.result.is_sampled = is_sampled;
         let mut lost = vec![(BTreeSet::new(), Vec::new()); self.copies.len()];
-        for (own, other, diff) in diffs {
-            let erased = ranges::union(diff.erased.into_iter().map(ranges::single));
-            self.add_erased(own, other, erased);
+        let mut lackers = vec![0; self.copies.len()];
+        for (_, other, diff) in &diffs {
+            lackers[*other] += usize::from(!diff.likely_lost.is_empty());
+        }
+        for (own, other, mut diff) in diffs {
+            let is_one_against_many = lackers[other] > 1 && diff.lost.is_empty();
+            if is_one_against_many && diff.likely_lost.len() < FEW_KEYS {
+                diff.removed.append(&mut diff.likely_lost);
+            }
+            diff.lost.append(&mut diff.likely_lost);
+            let removed = ranges::union(diff.removed.into_iter().map(ranges::single));
+            self.add_erased(own, other, removed);
             if !diff.lost.is_empty() {
                 lost[own].0.extend(diff.lost);
                 lost[own].1.push(other);

@@ -52,6 +52,8 @@ pub struct View {
     pub offset: Offset,
     /// Each registered broker, with the ids of its log directories.
     pub brokers: BTreeMap<NodeId, Vec<Uuid>>,
+    /// The brokers that the controller takes to be down.
+    pub fenced: Vec<NodeId>,
     /// A broker lists the partitions that it has or should have, and a controller lists all.
     pub placements: Vec<Placement>,
 }
@@ -306,13 +308,18 @@ impl View {
             }
         }
         let mut brokers = BTreeMap::new();
+        let mut fenced = Vec::new();
         for (id, registration) in &cluster.brokers {
             brokers.insert(*id, registration.directories.clone());
+            if registration.fenced {
+                fenced.push(*id);
+            }
         }
         let replayed = cluster.last_offset.map(|last| last + 1);
         Self {
             offset: replayed.max(cluster.snapshot_offset).unwrap_or_default(),
             brokers,
+            fenced,
             placements,
         }
     }

@@ -203,10 +203,13 @@ pub(super) fn read_records(
 /// The newest records of one copy's keys that another copy should have too, and does not.
 #[derive(Debug, Default)]
 pub(super) struct KeyDiff {
-    /// Their batches are gone.
+    /// Their batches are gone, and the copy has an older value in their place.
     pub lost: Vec<Offset>,
-    /// Their batches are there, without them. The cleaner never does that to a newest record.
-    pub erased: Vec<Offset>,
+    /// Their keys are gone, from where a segment may be missing.
+    pub likely_lost: Vec<Offset>,
+    /// They were taken out on purpose. Either they were erased, or their keys were deleted, and the
+    /// other copy was away until the tombstones had expired.
+    pub removed: Vec<Offset>,
     /// The other copy has another record for that key and offset.
     pub differing: Vec<Offset>,
 }
@@ -232,7 +235,8 @@ impl KeyDiff {
             if !is_owed {
                 continue;
             }
-            match own.get(newest.key_hash) {
+            let kept = own.get(newest.key_hash);
+            match kept {
                 Some(kept) if kept.offset > offset => continue,
                 Some(kept) if kept.offset == offset => {
                     if kept.record_hash != newest.record_hash {
@@ -253,10 +257,18 @@ impl KeyDiff {
                 }
             }
             if ranges::contains(&own.thinned, offset) {
-                diff.erased.push(offset);
-            } else {
+                diff.removed.push(offset);
+            } else if kept.is_some() {
                 diff.lost.push(offset);
+            } else if ranges::contains(&own.between_segments, offset) {
+                diff.likely_lost.push(offset);
+            } else {
+                diff.removed.push(offset);
             }
+        }
+        // The cleaner leaves gaps between segments too, so some of many deleted keys lie there.
+        if diff.lost.is_empty() && diff.likely_lost.len() <= diff.removed.len() {
+            diff.removed.append(&mut diff.likely_lost);
         }
         diff
     }

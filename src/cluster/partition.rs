@@ -32,8 +32,11 @@ pub enum Reason {
 pub struct NewLeader {
     pub name: TopicPartition,
     pub reason: Reason,
-    /// The partition's replicas, with the new leader first.
-    pub replicas: Vec<NodeId>,
+    pub node: NodeId,
+    /// The replicas to assign before the election, unless it takes that node anyway.
+    pub order: Option<Vec<NodeId>>,
+    /// The replicas that `order` leaves out. Kafka's tool refuses a list with a node that is down.
+    pub dropped: Vec<NodeId>,
 }
 
 /// What the next start may cost a partition whose electable replicas are not all complete.
@@ -74,6 +77,8 @@ pub(super) struct Case<'a> {
     /// In the order of the comparison's copies.
     pub copies: &'a [Held<'a>],
     pub comparison: &'a Comparison,
+    /// The brokers that the newest view has as down.
+    pub fenced: &'a [NodeId],
     /// All the nodes that were given.
     pub nodes: &'a BTreeMap<NodeId, &'a MemberFacts>,
 }
@@ -174,7 +179,11 @@ impl Case<'_> {
         }
         if !standing.unerased.is_empty() {
             let erased_on = self.ids(&standing.erased_on);
-            let kind = ClusterKind::ErasureUnfinished { node, erased_on };
+            let kind = ClusterKind::ErasureUnfinished {
+                node,
+                erased_on,
+                is_compacted: copy.replica.is_compacted,
+            };
             add(kind, Consequence::None, &standing.unerased);
         }
         if let Some(leader) = standing.ruled_out_by
@@ -297,6 +306,17 @@ impl Case<'_> {
             && nodes.any(|node| node.state == NodeState::Running)
     }
 
+    /// Whether a node runs, or in a cluster that is stopped, whether it will.
+    fn is_up(&self, id: NodeId) -> bool {
+        let is_running = |node: &MemberFacts| node.state == NodeState::Running;
+        let cluster_runs = self.nodes.values().any(|node| is_running(node));
+        match self.nodes.get(&id) {
+            Some(node) if cluster_runs => is_running(node),
+            Some(node) => node.starts,
+            None => !cluster_runs || !self.fenced.contains(&id),
+        }
+    }
+
     /// Why no replica that the controller waits for can lead.
     fn outage(&self, leadership: &Leadership) -> Option<Outage> {
         let awaited = leadership.awaited();
@@ -348,7 +368,7 @@ impl Case<'_> {
 
         let kind = ClusterKind::NoLeader {
             outage,
-            awaited,
+            awaited: awaited.clone(),
             choices: choices.iter().map(|(_, choice)| *choice).collect(),
         };
         let mut found = self.problem(best, kind, Consequence::FailsReads);
@@ -359,11 +379,20 @@ impl Case<'_> {
                 .rated(Severity::Note)
                 .causing(Consequence::None);
         } else {
-            outcome.new_leader = Some(NewLeader {
+            let mut order = leadership.preferring(best.id);
+            let is_up = |id: &NodeId| *id == best.id || (self.is_up(*id) && !awaited.contains(id));
+            let mut new_leader = NewLeader {
                 name: self.name.clone(),
                 reason: Reason::NoLeader,
-                replicas: leadership.preferring(best.id),
-            });
+                node: best.id,
+                order: None,
+                dropped: Vec::new(),
+            };
+            if leadership.replicas.iter().find(|id| is_up(id)) != Some(&best.id) {
+                new_leader.dropped = order.extract_if(.., |id| !is_up(id)).collect();
+                new_leader.order = Some(order);
+            }
+            outcome.new_leader = Some(new_leader);
         }
         outcome.problems.push(found);
     }
@@ -380,8 +409,14 @@ impl Case<'_> {
             }
             if leadership.leader == Some(copy.id) && !is_intact(standing) {
                 leader = Some(copy);
-            } else if leadership.isr.contains(&copy.id) && is_intact(standing) {
-                successor.get_or_insert(copy.id);
+            } else if leadership.isr.contains(&copy.id)
+                && is_intact(standing)
+                && standing.unerased.is_empty()
+            {
+                let is_preferred = leadership.replicas.first() == Some(&copy.id);
+                if successor.is_none() || is_preferred {
+                    successor = Some(copy.id);
+                }
             }
         }
         if let Some(leader) = leader
@@ -391,11 +426,21 @@ impl Case<'_> {
             let kind = ClusterKind::LeaderDamaged { node, successor };
             let found = self.problem(leader, kind, Consequence::FailsReads);
             outcome.problems.push(found);
-            outcome.new_leader = Some(NewLeader {
+            let mut new_leader = NewLeader {
                 name: self.name.clone(),
                 reason: Reason::LeaderDamaged,
-                replicas: leadership.preferring(successor),
-            });
+                node: successor,
+                order: None,
+                dropped: Vec::new(),
+            };
+            if leadership.replicas.first() != Some(&successor) {
+                // A move of the leadership is not worth dropping a replica for.
+                if !leadership.replicas.iter().all(|id| self.is_up(*id)) {
+                    return;
+                }
+                new_leader.order = Some(leadership.preferring(successor));
+            }
+            outcome.new_leader = Some(new_leader);
         }
     }
 }

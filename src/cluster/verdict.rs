@@ -308,6 +308,10 @@ impl<'a> Members<'a> {
             leadership,
             copies: &Vec::from_iter(copies.iter().map(|(copy, _)| *copy)),
             comparison: &comparison,
+            fenced: self.by_view[0]
+                .view
+                .as_ref()
+                .map_or(&[], |view| &view.fenced),
             nodes: &self.by_id,
         };
         let mut outcome = case.judge();

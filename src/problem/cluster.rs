@@ -64,6 +64,7 @@ pub enum ClusterKind {
     ErasureUnfinished {
         node: NodeId,
         erased_on: Vec<NodeId>,
+        is_compacted: bool,
     },
     NoLeader {
         outage: Outage,
@@ -160,9 +161,16 @@ impl ClusterKind {
                 shell_path(Path::new(dir)),
                 tail.first
             ),
-            Self::ErasureUnfinished { node, .. } => {
-                format!("Stop node {node}, and run the same `kdump erase` there.")
-            }
+            Self::ErasureUnfinished {
+                node,
+                is_compacted: false,
+                ..
+            } => format!("Stop node {node}, and run the same `kdump erase` there."),
+            Self::ErasureUnfinished { node, .. } => format!(
+                "If you are erasing records, stop node {node} and run the same `kdump erase` \
+                 there. Otherwise, while another replica leads, stop node {node} and move this \
+                 directory out of its log directory. It then fetches the partition again."
+            ),
             Self::NoLeader {
                 outage: Outage::NotGiven,
                 awaited,
@@ -185,9 +193,9 @@ impl ClusterKind {
                 }
                 advice
             }
-            Self::LeaderDamaged { node, successor } => format!(
-                "Move the leadership to node {successor} with the commands in the verdict on the \
-                 cluster. Then stop node {node} and run `kdump repair` there."
+            Self::LeaderDamaged { node, .. } => format!(
+                "Move the leadership with the commands in the verdict on the cluster, if it has \
+                 any. Stopping node {node} moves it too. Then run `kdump repair` on node {node}."
             ),
             Self::QuorumCannotForm { .. } => {
                 format!("Fix the other problems of those nodes: {REPAIR_ALL}.")
@@ -238,7 +246,19 @@ impl ClusterKind {
                  fetch what node {by} has instead.",
                 counted(tail.count(), "offset")
             ),
-            Self::ErasureUnfinished { node, erased_on } => format!(
+            Self::ErasureUnfinished {
+                node,
+                erased_on,
+                is_compacted: true,
+            } => format!(
+                "Node {node} still has records that were removed on {}. Either an erasure is \
+                 unfinished, or node {node} was away for longer than delete.retention.ms and \
+                 missed their tombstones. Consumers get them while it leads.",
+                nodes(erased_on)
+            ),
+            Self::ErasureUnfinished {
+                node, erased_on, ..
+            } => format!(
                 "Node {node} still has records that were erased on {}. Consumers get them while \
                  it leads.",
                 nodes(erased_on)

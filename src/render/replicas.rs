@@ -1,5 +1,7 @@
 //! The verdict on a cluster, and what another kdump found on a node.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -267,7 +269,10 @@ impl ClusterVerdict {
             counts.awaiting_others,
             "only a node that was not given can become the leader.",
         );
-        add(counts.unerased, "an erasure is unfinished.");
+        add(
+            counts.unerased,
+            "a replica still has records that were removed from others.",
+        );
         add(
             counts.mendable,
             "a replica LACKS RECORDS that another one has.",
@@ -316,13 +321,20 @@ impl ClusterVerdict {
     }
 }
 
-/// The reassignment that puts each new leader first, and then the election.
+/// The reassignment that puts each new leader first where that is needed, and then the election.
 fn commands(leaders: &[&NewLeader], election: Election) -> Vec<String> {
     let mut commands = Vec::new();
     for some in leaders.chunks(PARTITIONS_PER_COMMAND) {
-        let moves = Vec::from_iter(some.iter().map(|it| (it.name.clone(), it.replicas.clone())));
+        let mut moves = Vec::new();
+        for leader in some {
+            if let Some(order) = &leader.order {
+                moves.push((leader.name.clone(), order.clone()));
+            }
+        }
         let names = Vec::from_iter(some.iter().map(|it| it.name.clone()));
-        commands.push(kafka_tools::reassign(&moves));
+        if !moves.is_empty() {
+            commands.push(kafka_tools::reassign(&moves));
+        }
         commands.push(kafka_tools::elect(election, &names));
     }
     commands
@@ -391,16 +403,27 @@ impl Report for ClusterVerdict {
                 continue;
             }
             let names = listed(leaders.iter().map(|it| &it.name), 3);
-            let lead = match election {
+            let elected = BTreeSet::from_iter(leaders.iter().map(|it| it.node));
+            let elected = nodes(&Vec::from_iter(elected));
+            let mut lead = match election {
                 Election::Preferred => format!(
-                    "These commands move the leadership of {names} to an intact replica. Nothing \
-                     is lost."
+                    "This moves the leadership of {names} to an intact replica, on {elected}. \
+                     Nothing is lost."
                 ),
                 Election::Unclean => format!(
-                    "If the nodes that are awaited cannot come back, these commands elect the \
-                     replica of {names} that loses least. What it lacks is then lost."
+                    "If the nodes that are awaited cannot come back, this elects the replica of \
+                     {names} that loses least, on {elected}, which must be running. What it \
+                     lacks is then lost."
                 ),
             };
+            let dropped = BTreeSet::from_iter(leaders.iter().flat_map(|it| it.dropped.clone()));
+            if !dropped.is_empty() {
+                lead += &format!(
+                    " The reassignment also takes {} off the replicas, and a node that comes \
+                     back then deletes its copy. Assign a new replica afterwards.",
+                    nodes(&Vec::from_iter(dropped))
+                );
+            }
             screen.say(1, format!("{lead} {BOOTSTRAP_HINT}"));
             for command in commands(&leaders, election) {
                 screen.command(2, &command);

@@ -118,6 +118,7 @@ impl Replica {
         let keys_rise = self.keys.as_ref().is_none_or(|keys| {
             keys.newest.is_sorted_by_key(|it| it.key_hash)
                 && rise(&keys.thinned)
+                && rise(&keys.between_segments)
                 && rise(&keys.unreadable)
         });
         outline.marks.is_sorted_by_key(|mark| mark.offset)

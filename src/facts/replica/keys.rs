@@ -76,6 +76,9 @@ pub struct Keys {
     pub cleaned_until: Offset,
     /// The batches that are there with fewer records than offsets, rising.
     pub thinned: Vec<OffsetRange>,
+    /// The offsets between each segment's last batch and the next segment's base, rising. That is
+    /// where a segment that is gone or cut short leaves its gap.
+    pub between_segments: Vec<OffsetRange>,
     /// The batches whose records cannot be parsed, rising.
     pub unreadable: Vec<OffsetRange>,
 }
@@ -87,6 +90,9 @@ impl Keys {
         collector.keys.start = partition.log_start();
         collector.end = partition.log_start();
         for number in partition.selected() {
+            if let Some(gap) = OffsetRange::until(collector.end, partition.segments[number].base) {
+                add_range(&mut collector.keys.between_segments, gap);
+            }
             let log = partition.open_bare(number, reading)?;
             log.survey_with(
                 Cursor::default(),

@@ -29,14 +29,10 @@ fn a_partition_without_a_leader_gets_its_best_replica() {
     );
     assert!(message.contains(&choice), "{message}");
     let commands = cluster(&run)["commands"].clone();
+    // The election takes the only replica that runs, so no reassignment is needed.
+    assert_eq!(commands.as_array().unwrap().len(), 1);
     assert!(
         commands[0]
-            .as_str()
-            .unwrap()
-            .contains(r#""replicas":[2,1,3]"#)
-    );
-    assert!(
-        commands[1]
             .as_str()
             .unwrap()
             .contains("unclean --topic wide.plain --partition 0")
@@ -71,5 +67,57 @@ fn a_damaged_leader_hands_over_to_an_intact_replica() {
             .as_str()
             .unwrap()
             .contains("--election-type preferred")
+    );
+}
+
+#[test]
+fn a_reassignment_names_no_node_that_is_down() {
+    // The digests are edited, so that node 1 is awaited, and nodes 2 and 4 run out of sync.
+    let trio = Trio::stopped();
+    let [one, two, _] = trio.digests();
+    let edit = |from: &std::path::Path, name: &str, change: &dyn Fn(&mut serde_json::Value)| {
+        let json = zstd::decode_all(&std::fs::read(from).unwrap()[24..]).unwrap();
+        let mut digest: serde_json::Value = serde_json::from_slice(&json).unwrap();
+        let facts = &mut digest["nodes"][0]["facts"];
+        for placement in facts["view"]["placements"].as_array_mut().unwrap() {
+            placement["leadership"]["replicas"] = json!([1, 2, 4]);
+            placement["leadership"]["elr"] = json!([1]);
+        }
+        change(facts);
+        let body = zstd::encode_all(digest.to_string().as_bytes(), 1).unwrap();
+        let length = (body.len() as u64).to_be_bytes();
+        let checksum = crc32c::crc32c(&body).to_be_bytes();
+        let file = trio.scratch.path().join(name);
+        std::fs::write(
+            &file,
+            [b"KDUMPDIG\0\0\0\x01", &length[..], &checksum, &body].concat(),
+        )
+        .unwrap();
+        file
+    };
+    let down = edit(&one, "down.kdump", &|_| {});
+    let best = edit(&two, "best.kdump", &|facts| {
+        facts["id"] = json!(4);
+        facts["state"] = json!("running");
+    });
+    trio.make_checkpoints_stale();
+    trio.shorten(2);
+    let short = edit(&trio.digests()[1], "short.kdump", &|facts| {
+        facts["state"] = json!("running")
+    });
+    let run = kdump!(
+        "verify",
+        down,
+        short,
+        best,
+        "--topic",
+        "wide.plain",
+        "--json"
+    )
+    .exits(1);
+    let reassignment = cluster(&run)["commands"][0].to_string();
+    assert!(
+        reassignment.contains(r#"[{\"topic\":\"wide.plain\",\"partition\":0,\"replicas\":[4,2]}]"#),
+        "{reassignment}"
     );
 }

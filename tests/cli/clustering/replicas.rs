@@ -235,3 +235,23 @@ fn diff_leaves_out_what_two_brokers_do_not_share() {
     fs::write(&meta, text.replace("node.id=2", "node.id=7")).unwrap();
     assert_eq!(summary(), json!([0, 1]));
 }
+
+#[test]
+fn a_copy_that_missed_tombstones_is_at_fault_and_not_the_others() {
+    let trio = Trio::stopped();
+    let append = |id, offsets: &[i64]| {
+        let record =
+            |offset| json!({ "offset": offset, "key": format!("k{offset}"), "value": "v" });
+        let lines = Vec::from_iter(offsets.iter().map(|it| format!("{}\n", record(it)))).concat();
+        let dir = trio.node(id).join("wide.compact-0");
+        kdump_with!(lines; "write", dir, "--append", "--in-log-dir", "--keep-offsets", "--now",
+            "1700000000000", "--batch-records", "1", "--leader-epoch", "1")
+        .exits(0);
+    };
+    // The record at 501 and its tombstone at 503 are gone from the copies that saw both.
+    append(1, &[500, 502, 504]);
+    append(2, &[500, 501, 502, 504]);
+    append(3, &[500, 502, 504]);
+    let expected = json!([["erasure-unfinished", "none", "2/wide.compact-0"]]);
+    assert_eq!(alarms(&trio.verify().exits(0)), expected);
+}
