@@ -5,7 +5,10 @@
 //! at each place of the text whether such a piece may start there.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::{ControlFlow, Range};
+
+use memchr::memmem::Finder;
 
 /// With fewer strings, the `regex` crate has faster ways.
 const FEWEST_KEYS: usize = 100;
@@ -13,8 +16,10 @@ const FEWEST_KEYS: usize = 100;
 const SHORTEST_PIECE_BYTES: usize = 4;
 /// A piece is one 64-bit word.
 const LONGEST_PIECE_BYTES: usize = 8;
-/// With so many bits for each key, about one place in as many is looked at in vain.
-const BITS_PER_KEY: usize = 256;
+/// Keys that all start with this many bytes are looked for only where those bytes are.
+const SHORTEST_PREFIX_BYTES: usize = 3;
+/// With so many bits for each key, under one place in a thousand is looked at in vain.
+const BITS_PER_KEY: usize = 64;
 const MOST_BITS: usize = 1 << 26;
 const CASE_BIT: u8 = b'a' ^ b'A';
 /// An odd number whose bits are well mixed: 2^64 divided by the golden ratio.
@@ -33,9 +38,30 @@ pub struct KeySet {
     piece_bytes: usize,
     /// What is set in every piece. One bit of each byte tells an ASCII letter's case.
     folding: u64,
-    /// A bit is set for the hash of each piece. The length is a power of two.
+    /// Two bits are set for the hash of each piece. The length is a power of two.
     bits: Vec<u64>,
-    by_piece: HashMap<u64, Vec<Key>>,
+    by_piece: HashMap<u64, Vec<Key>, BuildHasherDefault<PieceHasher>>,
+    /// What all keys start with, and how far from their start their pieces begin.
+    prefix: Option<(Finder<'static>, Range<usize>)>,
+}
+
+/// The standard hash would cost more than all the rest of a match. The keys are the user's own, so
+/// nobody chooses them to collide.
+#[derive(Default)]
+struct PieceHasher(u64);
+
+impl Hasher for PieceHasher {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a piece is hashed as one word")
+    }
+
+    fn write_u64(&mut self, piece: u64) {
+        self.0 = hash(piece).rotate_left(32);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 /// Up to eight bytes as a number.
@@ -45,11 +71,29 @@ fn word(piece: &[u8]) -> u64 {
     u64::from_le_bytes(bytes)
 }
 
-/// Which of `words` words has the bit for a piece, and that bit.
+/// A product's upper half depends on all of the lower half of its factor, and less on the upper
+/// one. So that is mixed in first.
+#[inline(always)]
+fn hash(piece: u64) -> u64 {
+    (piece ^ (piece >> 32)).wrapping_mul(MULTIPLIER)
+}
+
+/// Which of `words` words has the bits for a piece, and those bits.
 #[inline(always)]
 fn bit_of(piece: u64, words: usize) -> (usize, u64) {
-    let hash = piece.wrapping_mul(MULTIPLIER);
-    ((hash >> 38) as usize & (words - 1), 1 << (hash >> 58))
+    let hash = hash(piece);
+    let bits = 1 << (hash >> 58) | 1 << (hash >> 52 & 63);
+    ((hash >> 29) as usize & (words - 1), bits)
+}
+
+/// What all the keys start with.
+fn common_prefix(keys: &[Vec<u8>]) -> &[u8] {
+    let mut prefix = keys.first().map_or(&[][..], Vec::as_slice);
+    for key in keys {
+        let len = prefix.iter().zip(key).take_while(|(a, b)| a == b).count();
+        prefix = &prefix[..len];
+    }
+    prefix
 }
 
 impl KeySet {
@@ -72,8 +116,8 @@ impl KeySet {
 
         // What many keys share, such as `customer-`, is also in many records that do not match. So
         // each key is known by its rarest piece. Counting by hash is close enough for that.
-        let mut counts = vec![0u8; words * 8];
-        let slot = |piece: &[u8]| bit_of(word(piece), words * 8).0;
+        let mut counts = vec![0u8; words * 32];
+        let slot = |piece: &[u8]| bit_of(word(piece), words * 32).0;
         for key in keys {
             for piece in key.windows(piece_bytes) {
                 counts[slot(piece)] = counts[slot(piece)].saturating_add(1);
@@ -83,17 +127,26 @@ impl KeySet {
             piece_bytes,
             folding,
             bits: vec![0; words],
-            by_piece: HashMap::new(),
+            by_piece: HashMap::default(),
+            prefix: None,
         };
+        let mut nearest = usize::MAX;
+        let mut farthest = 0;
         for key in keys {
             let pieces = key.windows(piece_bytes).enumerate();
             let (piece_at, piece) = pieces.min_by_key(|(_, piece)| counts[slot(piece)])?;
             let (at, bit) = bit_of(word(piece), words);
+            nearest = nearest.min(piece_at);
+            farthest = farthest.max(piece_at);
             set.bits[at] |= bit;
             set.by_piece.entry(word(piece)).or_default().push(Key {
                 bytes: key.as_slice().into(),
                 piece_at,
             });
+        }
+        let prefix = common_prefix(keys);
+        if prefix.len() >= SHORTEST_PREFIX_BYTES && !ignores_case {
+            set.prefix = Some((Finder::new(prefix).into_owned(), nearest..farthest + 1));
         }
         Some(set)
     }
@@ -104,24 +157,41 @@ impl KeySet {
         text: &[u8],
         mut found: impl FnMut(Range<usize>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let mask = u64::MAX >> (8 * (LONGEST_PIECE_BYTES - self.piece_bytes));
-        let bits = self.bits.as_slice();
-        let may_start = |piece: u64| {
-            let (at, bit) = bit_of(piece, bits.len());
-            bits[at] & bit != 0
+        let Some((prefix, pieces_at)) = &self.prefix else {
+            return self.try_places(text, 0..text.len(), &mut found);
         };
-        for (at, bytes) in text.windows(LONGEST_PIECE_BYTES).enumerate() {
-            let piece = (word(bytes) & mask) | self.folding;
-            if may_start(piece) {
-                self.compare(text, at, piece, &mut found)?;
-            }
+        let mut from = 0;
+        let mut tried = 0;
+        while let Some(distance) = prefix.find(&text[from..]) {
+            let start = from + distance;
+            let end = text.len().min(start + pieces_at.end);
+            self.try_places(text, tried.max(start + pieces_at.start)..end, &mut found)?;
+            tried = end;
+            from = start + 1;
         }
-        // The last places have no whole word after them.
-        let tail_at = text.len().saturating_sub(LONGEST_PIECE_BYTES - 1);
-        for (at, bytes) in text[tail_at..].windows(self.piece_bytes).enumerate() {
-            let piece = word(bytes) | self.folding;
-            if may_start(piece) {
-                self.compare(text, tail_at + at, piece, &mut found)?;
+        ControlFlow::Continue(())
+    }
+
+    /// Looks for a piece at each of these places.
+    #[inline]
+    fn try_places(
+        &self,
+        text: &[u8],
+        places: Range<usize>,
+        found: &mut impl FnMut(Range<usize>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mask = u64::MAX >> (8 * (LONGEST_PIECE_BYTES - self.piece_bytes));
+        let table = self.bits.as_slice();
+        for at in places {
+            let stored = match text[at..].first_chunk() {
+                Some(bytes) => u64::from_le_bytes(*bytes),
+                None if text.len() - at >= self.piece_bytes => word(&text[at..]),
+                None => break,
+            };
+            let piece = (stored & mask) | self.folding;
+            let (place, bits) = bit_of(piece, table.len());
+            if table[place] & bits == bits {
+                self.compare(text, at, piece, found)?;
             }
         }
         ControlFlow::Continue(())
@@ -161,12 +231,14 @@ mod tests {
     #[test]
     fn it_finds_what_a_plain_search_finds() {
         let mut random = fastrand::Rng::with_seed(7);
-        for shortest in 4..11 {
+        for (shortest, prefix) in (4..11).flat_map(|len| [(len, ""), (len, "aba")]) {
             let mut text_of = |len: Range<usize>| -> Vec<u8> {
                 let len = random.usize(len);
                 (0..len).map(|_| b"ab\0"[random.usize(..3)]).collect()
             };
-            let mut keys: Vec<_> = (0..400).map(|_| text_of(shortest..shortest + 6)).collect();
+            let mut keys: Vec<_> = (0..400)
+                .map(|_| [prefix.into(), text_of(shortest..shortest + 6)].concat())
+                .collect();
             keys.sort();
             keys.dedup();
             let set = KeySet::new(&keys, false).unwrap();

@@ -90,7 +90,9 @@ impl Matcher {
         }
     }
 
-    /// Where the first match may be, among bytes whose fields cannot be told apart.
+    /// A place where a match may start, among bytes whose fields are not told apart. No match lies
+    /// wholly before it.
+    #[inline]
     pub fn first_within(&self, bytes: &[u8]) -> Option<usize> {
         match &self.engine {
             Engine::Regex { loose, .. } => loose.find(bytes).map(|found| found.start()),

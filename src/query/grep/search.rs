@@ -310,11 +310,9 @@ impl<T: Send, F: Fn(&Hit, &mut Vec<T>) + Sync> Visitor for FileSearch<'_, '_, T,
             Entry::Sound(batch) => {
                 let bytes = scanner.bytes(batch)?;
                 self.batch(log, batch, bytes, Integrity::Intact, inflater, out)?;
-                let run = scanner.take_plain_run(batch, out);
-                if self.parses_all || self.search.matcher.may_match_within(run.bytes()) {
-                    for (batch, bytes) in run {
-                        self.batch(log, &batch, bytes, Integrity::Intact, inflater, out)?;
-                    }
+                if !self.parses_all {
+                    let first_match = |bytes: &[u8]| self.search.matcher.first_within(bytes);
+                    scanner.pass_unmatched(batch, out, first_match);
                 }
             }
         }
