@@ -294,7 +294,7 @@ fn a_time_that_engines_cannot_hold_is_null_and_the_rest_stays() {
     ];
     assert_eq!(exported(&disk).as_array().unwrap()[1..], want);
     let script = "import duckdb, json\n\
-        print(json.dumps(duckdb.sql(\"select max(value_error) from 'out/*/*/*.parquet'\").fetchone()[0]))";
+        print(json.dumps(duckdb.sql(\"select max(value_error) from 'out/*/*/*.parquet'\").fetchall()[0][0]))";
     let error = python(script, disk.0.path()).to_string();
     assert!(
         error.contains("9223372036825200000, so it is null, in the field until"),

@@ -183,9 +183,12 @@ impl Export {
             } else {
                 Sharing::OneType
             };
-            let shapes = preview::shapes(topics, &extras, sharing, &progress.feed, session);
-            for ((partitions, extras), shapes) in topics.iter().zip(extras).zip(shapes) {
-                let table = Parquet::new(extras, shapes).map_err(Error::Output)?;
+            let feed = &progress.feed;
+            let columns = preview::choose_columns(topics, &extras, sharing, feed, session);
+            for (topic, partitions) in topics.iter().enumerate() {
+                let table = Parquet::new(extras[topic].clone(), columns.shapes[topic].clone())
+                    .map_err(Error::Output)?
+                    .with_own_shapes(columns.own_shapes[topic].clone());
                 if progress.write(&table, partitions, session)?.is_break() {
                     break;
                 }

@@ -2,11 +2,10 @@
 
 use crate::cli::feed::Feed;
 use crate::cli::session::Session;
-use crate::decode::shape::Shape;
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::query::export::Extras;
-use crate::query::export::columns::{self, MOST_SHARED_COLUMNS, Preview, Sharing};
+use crate::query::export::columns::{self, Columns, MOST_SHARED_COLUMNS, Preview, Sharing};
 use crate::query::layout::{Item, Layout};
 
 const MOST_CLASHES_NAMED: usize = 5;
@@ -36,14 +35,14 @@ impl Preview for Chosen<'_> {
     }
 }
 
-/// For each topic, the type for each of its extras' lenses.
-pub fn shapes(
+/// Chooses the types for each topic's extras.
+pub fn choose_columns(
     topics: &[&[Partition]],
     extras: &[Extras],
     sharing: Sharing,
     feed: &Feed,
     session: &mut Session,
-) -> Vec<Vec<Shape>> {
+) -> Columns {
     let lenses: Vec<_> = extras.iter().map(|it| it.decoded.clone()).collect();
     let chosen = Chosen {
         topics,
@@ -69,5 +68,5 @@ pub fn shapes(
              columns, so each topic has its own. In pyarrow and polars, read one topic at a time"
         ));
     }
-    columns.shapes
+    columns
 }

@@ -36,6 +36,8 @@ pub enum Sharing {
 pub struct Columns {
     /// For each topic, the type for each of its lenses.
     pub shapes: Vec<Vec<Shape>>,
+    /// The same, as they would be for each topic alone.
+    pub own_shapes: Vec<Vec<Shape>>,
     /// The fields that are text or JSON only because topics differ in them.
     pub clashes: BTreeSet<String>,
     /// Whether one type was asked for, and would have had too many columns.
@@ -45,7 +47,10 @@ pub struct Columns {
 /// Chooses the types. `topics` has the lenses of each topic, which are for the same sides in all.
 pub fn choose(topics: &[Vec<Lens>], sharing: Sharing, preview: &impl Preview) -> Columns {
     let own = own_shapes(topics, preview);
-    let mut columns = Columns::default();
+    let mut columns = Columns {
+        own_shapes: own.clone(),
+        ..Columns::default()
+    };
     if sharing == Sharing::OneType && topics.len() > 1 {
         if let Some(shared) = shared_shapes(&own) {
             let mut shared = [shared];

@@ -28,6 +28,8 @@ pub struct Parquet<'a> {
     spare: Mutex<Vec<Vec<Shredder>>>,
     extras: Extras<'a>,
     shapes: Vec<Shape>,
+    /// What `shapes` would be for this topic alone. It is empty if they are just that.
+    own_shapes: Vec<Shape>,
     schema: SchemaDescriptor,
     properties: Arc<WriterProperties>,
     header_names: [Name; 2],
@@ -82,10 +84,26 @@ impl<'a> Parquet<'a> {
             spare: Mutex::default(),
             extras,
             shapes,
+            own_shapes: Vec::new(),
             schema: SchemaDescriptor::new(root.into()),
             properties: chunk::properties().into(),
             header_names: ["key", "value"].map(Name::new),
         })
+    }
+
+    /// Says what the decoded shapes would be for this topic alone.
+    pub fn with_own_shapes(mut self, decoded: Vec<Shape>) -> Self {
+        let fields = fields(&self.extras, decoded);
+        self.own_shapes = fields.into_iter().map(|(_, shape)| shape).collect();
+        self
+    }
+
+    fn empty_columns(&self) -> Vec<Shredder> {
+        let mut fields: Vec<_> = self.shapes.iter().map(Shredder::new).collect();
+        for (field, own) in fields.iter_mut().zip(&self.own_shapes) {
+            field.mark_foreign_fields(own);
+        }
+        fields
     }
 
     fn headers(&self, row: &Row, sink: &mut Shredder) -> Result<(), Fault> {
@@ -240,7 +258,7 @@ impl Table for Parquet<'_> {
     ) -> io::Result<Vec<RowGroup>> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let used = spare().pop();
-        let mut fields = used.unwrap_or_else(|| self.shapes.iter().map(Shredder::new).collect());
+        let mut fields = used.unwrap_or_else(|| self.empty_columns());
         let mut groups = Vec::new();
         let mut count = 0_usize;
         while let Some(row) = rows.next() {

@@ -39,6 +39,8 @@ struct Member {
     node: usize,
     /// The serial of the last [`Name`] that had this text.
     known_serial: u64,
+    /// Whether only other topics of the export have it.
+    is_foreign: bool,
 }
 
 enum Kind {
@@ -126,6 +128,7 @@ impl Shredder {
                         name: name.as_str().into(),
                         node: self.add(shape, defined + 1, repeated),
                         known_serial: 0,
+                        is_foreign: false,
                     });
                 }
                 Kind::Struct { fields, places }
@@ -151,6 +154,29 @@ impl Shredder {
             seen_in: 0,
         });
         self.nodes.len() - 1
+    }
+
+    /// Marks the fields that the topic's `own` type lacks. A JSON document can have members that its
+    /// schema does not name, and such a member must not go into another topic's column.
+    pub fn mark_foreign_fields(&mut self, own: &Shape) {
+        let mut waiting = vec![(self.nodes.len() - 1, own)];
+        while let Some((node, own)) = waiting.pop() {
+            match (&mut self.nodes[node].kind, own) {
+                (Kind::Struct { fields, places }, Shape::Struct(own_fields)) => {
+                    for field in fields.iter_mut() {
+                        field.is_foreign = true;
+                    }
+                    for (name, shape) in own_fields {
+                        let field = &mut fields[places[name.as_str()]];
+                        field.is_foreign = false;
+                        waiting.push((field.node, shape));
+                    }
+                }
+                (Kind::List { item }, Shape::List(own)) => waiting.push((*item, own)),
+                (Kind::Map { value, .. }, Shape::Map(_, own)) => waiting.push((*value, own)),
+                _ => {}
+            }
+        }
     }
 
     /// Adds one row. If `tell` gives `None` or fails, the row is null.
@@ -257,6 +283,9 @@ impl Shredder {
                     return Ok(false);
                 };
                 place = *found;
+            }
+            if fields[place].is_foreign && serial.is_none() {
+                return Ok(false);
             }
             fields[place].known_serial = serial.unwrap_or(0);
         }

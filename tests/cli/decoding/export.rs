@@ -254,3 +254,23 @@ fn pages_of_text_and_bytes_read_back_with_their_nulls_and_lists() {
     assert!(group.column(4).dictionary_page_offset().is_some());
     assert!(group.column(6).dictionary_page_offset().is_none());
 }
+
+/// A document there has a member that its schema does not name, and that is a field of avro-keys.
+#[cfg(feature = "parquet")]
+#[test]
+fn a_documents_extra_member_stays_out_of_another_topics_column() {
+    let scratch = tempfile::tempdir().unwrap();
+    let topics = ["avro-keys-0", "json-schema-0"].map(|it| format!("{}/{it}", super::DATA));
+    let out = scratch.path().join("out");
+    let run = kdump!(
+        "export",
+        topics[0],
+        topics[1],
+        "--value-as",
+        "registry",
+        "--out",
+        out,
+        "--json"
+    );
+    assert_eq!(run.exits(0).lines("summary")[0]["undecoded"], 0);
+}
