@@ -1,5 +1,6 @@
 //! Payloads with schemas, `kdump schemas` and `kdump export`.
 
+mod assignments;
 mod avro;
 mod craft;
 mod export;
