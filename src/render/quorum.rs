@@ -84,6 +84,11 @@ fn cost(note: &Note) -> Option<String> {
             counted(topics.len(), "topic"),
             names(topics)
         ),
+        Note::RetentionDoubted(topics) => format!(
+            "These topics have older records than their known retention allows, so a longer one \
+             may be lost: {}. They get retention.ms=-1 until you set it again.",
+            names(topics)
+        ),
         Note::TieringUnknown => "This cluster used tiered storage. Those topics serve only their \
              local records until you set remote.storage.enable=true again."
             .into(),
@@ -171,6 +176,7 @@ pub fn afterwards(plan: &Plan) -> Vec<(String, Vec<String>)> {
                 vec![kafka_tools::upgrade_features()],
             )),
             Note::SettingsUnknown(topics) => after_start.push(set_retention(topics)),
+            Note::RetentionDoubted(topics) => after_start.push(confirm_retention(topics)),
             Note::CleaningStopped(topics) => after_start.push(resume_cleaning(topics)),
             Note::FewerReplicas(_) => {
                 let sentence = "Add brokers, and give the partitions their replicas again with \
@@ -218,6 +224,16 @@ fn set_retention(topics: &[String]) -> (String, Vec<String>) {
     let sentence = "Give each topic its settings again, and cleanup.policy=compact if it had \
                     that. These lines go back to the brokers' default retention. That deletes \
                     older records, so run only those of topics that had no retention of their own:";
+    (sentence.into(), commands)
+}
+
+fn confirm_retention(topics: &[String]) -> (String, Vec<String>) {
+    let mut commands = Vec::new();
+    for topic in topics {
+        commands.push(kafka_tools::alter_topic(topic, "retention.ms", None));
+    }
+    let sentence = "Set retention.ms again for these topics. For one that had no retention of \
+                    its own, this goes back to the brokers' default:";
     (sentence.into(), commands)
 }
 

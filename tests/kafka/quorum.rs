@@ -133,7 +133,7 @@ impl Story {
         let late = late.map(|dir| dir.join("late-0")).find(|dir| dir.exists());
         let batches = kdump!("dump", late.unwrap(), "--json").lines("batch");
         let (first, last) = (&batches[0], &batches[batches.len() - 1]);
-        for field in ["producer_id", "leader_epoch"] {
+        for field in ["producer_id", "partition_leader_epoch"] {
             assert!(last[field].as_i64().unwrap() > first[field].as_i64().unwrap());
         }
     }
@@ -238,7 +238,12 @@ fn the_survivor_of_a_static_quorum_of_kafka_3_6_goes_on_alone() {
         ..Shape::combined(3)
     });
     story.spoil_creation_of_late(2);
-    let repair = story.repair(&[2], &["--gone", "1,3", "--accept-loss"]);
+    let config = story.cluster.config(2);
+    let config = config.to_str().unwrap();
+    let repair = story.repair(
+        &[2],
+        &["--config", config, "--gone", "1,3", "--accept-loss"],
+    );
     let address = story.cluster.controller_address(2);
     assert!(
         repair

@@ -318,6 +318,7 @@ fn fill_in(
         notes.push(Note::NodesAssumed(given.collect()));
     }
     disks.add_topics(image, survey.options.names_nodes(), notes)?;
+    disks.doubt_retention(image, notes);
     // A node's last registration may be lost. Each registers again at its start.
     let cluster = &image.cluster;
     let registered = cluster.brokers.keys().chain(cluster.controllers.keys());
@@ -460,7 +461,9 @@ fn install_snapshot(
         epoch: LeaderEpoch(survey.latest_epoch().0.saturating_add(UNSEEN_EPOCHS)),
         offset: reached.unwrap_or_default() + UNSEEN_OFFSETS,
     };
-    let files = LogFiles::of_snapshot(end, snapshot::encode(image, voters.as_ref(), end.epoch));
+    let bytes = snapshot::encode(image, voters.as_ref(), end.epoch);
+    snapshot::assert_reads_back(&bytes, image);
+    let files = LogFiles::of_snapshot(end, bytes);
     let mut state = None;
     if voters.is_some() {
         state = Some(new_state(end.epoch, voters.as_ref()));

@@ -25,6 +25,11 @@ const MOST_EMPTY_PARTITIONS: usize = 100_000;
 /// The directory id which says that the broker has yet to choose a directory.
 const UNASSIGNED: Uuid = Uuid(1u128.to_be_bytes());
 
+/// Kafka's default retention, which is seven days.
+const DEFAULT_RETENTION_MS: i64 = 7 * 24 * 60 * 60 * 1000;
+/// Retention looks every five minutes by default. A segment may outlive it by this much.
+const RETENTION_DELAY_MS: i64 = 60 * 60 * 1000;
+
 /// A replica, and the node that has it.
 type Held<'a> = (NodeId, &'a Replica);
 
@@ -139,6 +144,37 @@ impl<'a> Disks<'a> {
         Ok(())
     }
 
+    /// A lost record may have made a retention longer. Where a topic has records that the known
+    /// retention would have deleted long ago, it gets none, or the next start would delete them.
+    pub fn doubt_retention(&self, image: &mut Image, notes: &mut Vec<Note>) {
+        let cluster = &mut image.cluster;
+        let of_brokers = cluster.broker_settings.get("");
+        let default = of_brokers.and_then(|settings| settings.get("log.retention.ms"));
+        let mut doubted = Vec::new();
+        for (name, partitions) in &self.topics {
+            if !cluster.topic_ids.contains_key(*name) {
+                continue;
+            }
+            let settings = cluster.topic_settings.entry(name.to_string()).or_default();
+            let policy = settings.get("cleanup.policy");
+            let stated = settings.get("retention.ms").or(default);
+            let retention = stated.and_then(|ms| ms.parse().ok());
+            let retention = retention.unwrap_or(DEFAULT_RETENTION_MS);
+            if retention < 0 || policy.is_some_and(|policy| !policy.contains("delete")) {
+                continue;
+            }
+            let expired = image.time - retention - RETENTION_DELAY_MS;
+            let mut replicas = partitions.values().flatten();
+            if replicas.any(|(_, replica)| replica.oldest.is_some_and(|time| time < expired)) {
+                settings.insert("retention.ms".into(), "-1".into());
+                doubted.push(name.to_string());
+            }
+        }
+        if !doubted.is_empty() {
+            notes.push(Note::RetentionDoubted(doubted));
+        }
+    }
+
     /// The id of the topic that these directories belong to. `None` if it was deleted.
     fn choose_id(&self, name: &str, replicas: &[Held], image: &Image) -> Option<Uuid> {
         let mut counts = BTreeMap::<Uuid, usize>::new();
@@ -175,12 +211,11 @@ impl<'a> Disks<'a> {
         nodes.any(|node| node.id == id && node.log.condition == Condition::Empty)
     }
 
-    /// The new nodes that could be elected for a partition which only others have.
-    fn empty_candidates(&self, assignment: &Assignment, holders: &[Held]) -> Vec<NodeId> {
+    /// Those of `nodes` that are new, and lack a partition which others have.
+    fn new_and_empty(&self, mut nodes: Vec<NodeId>, holders: &[Held]) -> Vec<NodeId> {
         if holders.is_empty() {
             return Vec::new();
         }
-        let mut nodes = candidates(assignment);
         nodes.retain(|id| self.is_new(*id) && holders.iter().all(|(node, _)| node != id));
         nodes
     }
@@ -188,7 +223,9 @@ impl<'a> Disks<'a> {
     /// Whether a partition names a node that is gone, or could get a leader that does not have it.
     fn is_unsafe(&self, assignment: &Assignment, holders: &[Held]) -> bool {
         assignment.replicas.iter().any(|id| self.gone.contains(id))
-            || !self.empty_candidates(assignment, holders).is_empty()
+            || !self
+                .new_and_empty(candidates(assignment), holders)
+                .is_empty()
     }
 
     /// Whether [`Self::reassign`] has anything to do for an image that has lost no record.
@@ -229,7 +266,7 @@ impl<'a> Disks<'a> {
                 } else if !has_lost_records && holders.iter().all(|(it, _)| !in_sync.contains(it)) {
                     out_of_sync.push(name);
                 }
-                new_nodes.extend(self.empty_candidates(old, &holders));
+                new_nodes.extend(self.new_and_empty(old.replicas.clone(), &holders));
                 if old.replicas.iter().any(|node| self.gone.contains(node)) {
                     fewer_replicas += 1;
                 }

@@ -12,7 +12,7 @@ use crate::format::names;
 use crate::format::raft::QuorumState;
 use crate::internal_topics::view::quorum::{Endpoint, Member};
 use crate::rules::quorum::LogEnd;
-use crate::types::{LeaderEpoch, NodeId, Offset, ProducerId, TopicPartition, Uuid};
+use crate::types::{LeaderEpoch, NodeId, Offset, ProducerId, Timestamp, TopicPartition, Uuid};
 
 /// How much to gather.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +136,8 @@ pub struct Replica {
     pub latest_epoch: LeaderEpoch,
     /// Whether the cleaner has worked on its topic in this log directory.
     pub is_compacted: bool,
+    /// The time of the last batch in its oldest segment, by which retention would go.
+    pub oldest: Option<Timestamp>,
 }
 
 /// A copy of the metadata log that may be read, and is never changed.

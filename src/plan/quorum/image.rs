@@ -52,8 +52,7 @@ impl Image {
         let mut by_age = copies.to_vec();
         by_age.sort_by_key(|copy| std::cmp::Reverse(copy.reached));
         for copy in by_age {
-            let mut first = Self::default();
-            first.apply_all(&copy.content.bootstrap.0);
+            let mut first = Self::of_snapshot(&copy.content.bootstrap.0);
             if first.level().is_some() {
                 // The controller turns this on together with a setting that is not among them.
                 first.cluster.features.remove(ELR_VERSION);
@@ -61,6 +60,13 @@ impl Image {
                 return first.replay(log, copies);
             }
         }
+        image
+    }
+
+    /// Replays a snapshot by itself.
+    pub fn of_snapshot(bytes: &[u8]) -> Self {
+        let mut image = Self::default();
+        image.apply_all(bytes);
         image
     }
 

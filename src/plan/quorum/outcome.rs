@@ -104,7 +104,9 @@ pub enum Note {
     EndUnconfirmed(Offset),
     /// The settings of these topics are unknown.
     SettingsUnknown(Vec<String>),
-    /// These of them were compacted, as the cleaner's checkpoint shows.
+    /// These topics have older records than the retention that is left in the log would allow.
+    RetentionDoubted(Vec<String>),
+    /// These topics with unknown settings were compacted, as the cleaner's checkpoint shows.
     CleaningStopped(Vec<String>),
     /// The cluster used tiered storage, and some topics' settings are unknown.
     TieringUnknown,

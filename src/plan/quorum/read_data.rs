@@ -11,7 +11,7 @@ use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::rules::quorum::LogEnd;
 use crate::state::replay::{Event, replay};
-use crate::types::ProducerId;
+use crate::types::{Offset, ProducerId, Timestamp};
 
 /// Reads the end of each partition, and all of the coordinators' topics.
 pub fn read(partitions: &[Partition], reading: &Reading) -> Result<DataFacts> {
@@ -40,11 +40,31 @@ pub fn read(partitions: &[Partition], reading: &Reading) -> Result<DataFacts> {
             },
             latest_epoch: partition.last_epoch(extent.leader_epoch),
             is_compacted: has_cleaned == Some(true),
+            oldest: time_of_oldest_segment(partition, extent.end, reading)?,
         });
         note_producers(partition, reading, &mut data)?;
         note_coordinator(partition, reading, &mut data)?;
     }
     Ok(data)
+}
+
+fn time_of_oldest_segment(
+    partition: &Partition,
+    end: Offset,
+    reading: &Reading,
+) -> Result<Option<Timestamp>> {
+    let its_end = partition.segments.get(1).map_or(end, |next| next.base);
+    let mut time = None;
+    partition.survey_from(its_end - 1, reading, |_, seen| {
+        let Some(batch) = seen.entry.batch() else {
+            return ControlFlow::Continue(());
+        };
+        if batch.header.max_timestamp != Timestamp::NONE {
+            time = Some(batch.header.max_timestamp);
+        }
+        ControlFlow::Break(())
+    })?;
+    Ok(time)
 }
 
 fn note_producer(data: &mut DataFacts, id: ProducerId) {

@@ -107,6 +107,25 @@ pub fn encode(image: &Image, voters: Option<&Voters>, epoch: LeaderEpoch) -> Vec
     snapshot.finish()
 }
 
+/// Panics unless the snapshot gives back what it was made from. This runs before any disk changes.
+pub fn assert_reads_back(bytes: &[u8], image: &Image) {
+    let read = Image::of_snapshot(bytes);
+    assert!(!read.has_unknown_records, "a record does not decode");
+    // Neither side is printed, since they hold credentials.
+    assert!(read.kept == image.kept, "a kept record is lost");
+    assert_eq!(read.level(), image.level());
+    for (id, topic) in &image.cluster.topics {
+        let read = &read.cluster.topics[id];
+        assert_eq!(read.name, topic.name);
+        for (number, assignment) in &topic.partitions {
+            let read = &read.partitions[number];
+            assert_eq!(read.replicas, assignment.replicas);
+            assert_eq!(read.isr, assignment.isr);
+            assert_eq!(read.leader_epoch, assignment.leader_epoch);
+        }
+    }
+}
+
 fn member(member: &Member) -> Datum {
     let mut endpoints = Vec::new();
     for endpoint in &member.endpoints {

@@ -166,6 +166,9 @@ impl<'a> Survey<'a> {
         if self.voters.is_empty() {
             return !self.nodes.iter().any(|node| node.log.has_its_end());
         }
+        if self.replaced_voter().is_some() {
+            return !self.nodes[0].log.has_its_end();
+        }
         let mut lost = 0;
         let mut missing = 0;
         for id in &self.voters {
@@ -261,7 +264,9 @@ impl<'a> Survey<'a> {
             if is_new_disk && node.log.condition == Condition::Empty {
                 return true;
             }
-            if !is_new_disk && !has_moved(member, node) {
+            // A lone voter elects itself, and then notes its new address.
+            let is_unreachable = self.members().len() > 1 && has_moved(member, node);
+            if !is_new_disk && !is_unreachable {
                 fitting += 1;
             }
         }

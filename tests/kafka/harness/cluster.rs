@@ -382,7 +382,7 @@ impl Drop for Cluster {
         }
         for id in self.ids() {
             let log = fs::read_to_string(self.home(id).join("server.log")).unwrap_or_default();
-            let is_complaint = |line: &&str| line.contains(" ERROR ") || line.starts_with("java.");
+            let is_complaint = |line: &&str| line.contains(" ERROR ");
             for line in log.lines().filter(is_complaint).take(20) {
                 eprintln!("node {id}: {line}");
             }
