@@ -4,9 +4,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crate::append::input::json;
+use crate::cluster::digest::Digest;
+use crate::cluster::node::Node;
+use crate::cluster::verdict::judge_clusters;
 use crate::codec::{Codec, HeaderChecksum};
 use crate::decode::registry::{Registry, Replay};
-use crate::decode::{Decoding, Encoding, Lens, Side};
+use crate::decode::{Decoding, Encoding, Lens, Schema, SchemaFile, Side};
 use crate::facts::lone_index::{Checkable, LoneIndex};
 use crate::format::batch::{HEADER_BYTES, Header, MAGIC_AT};
 use crate::format::builder::BatchBuilder;
@@ -16,7 +19,9 @@ use crate::format::names::{DirName, FileKind, FileName};
 use crate::format::payload::Payload;
 use crate::format::record::{Content, Headers, Record, RecordHeader};
 use crate::format::{checkpoint, meta, producer_snapshot};
+use crate::hosts::frame::{Frame, read_greeting};
 use crate::internal_topics::InternalTopic;
+use crate::internal_topics::view::{groups, metadata, remote, transactions};
 use crate::log::file::LogFile;
 use crate::log::partition::Partition;
 use crate::log::remote::manifest::Manifest;
@@ -24,18 +29,22 @@ use crate::log::scan::{Batch, Cursor, Depth};
 use crate::log::{Reading, parallel};
 use crate::pipeline::Threads;
 use crate::query::dump::Dump;
+use crate::query::export::{Extras, Table};
 use crate::query::layout::{Layout, Shown};
 use crate::query::lookup::{Target, lookup};
 use crate::query::rows::{RowLayout, Rows};
+use crate::render::Report;
 use crate::render::decoder::Decoder;
 use crate::render::export::csv::Csv;
 use crate::render::export::parquet::Parquet;
-use crate::render::export::{Extras, Table};
 use crate::render::kafka::{self, Contents, DecoderClass, KafkaLayout};
 use crate::render::record_json::JsonLayout;
 use crate::render::record_table::TableLayout;
+use crate::state::cluster::Cluster;
+use crate::state::config::ServerConfig;
+use crate::state::znodes::Zookeeper;
 use crate::store::{BadChunks, Source, Store};
-use crate::types::{Offset, OffsetRange, Position, Timestamp};
+use crate::types::{NodeId, Offset, OffsetRange, Position, Timestamp};
 
 fn reading() -> Reading {
     Reading {
@@ -191,13 +200,14 @@ pub fn codec(data: &[u8]) {
     );
 }
 
-/// Any bytes as each index of a sound segment: a lookup by offset still equals a scan.
+/// Any bytes as each index of an intact segment: a lookup by offset still equals a scan.
 pub fn index(data: &[u8]) {
     const BASE: Offset = Offset(1256);
     let log = include_bytes!("../fixtures/kraft/accounts-0/00000000000000001256.log");
     fn check<E: Checkable>(partition: &Partition) {
-        LoneIndex::<E>::all_of(partition)
-            .for_each(|index| drop(index.unwrap().truth(&reading()).unwrap()));
+        for index in LoneIndex::<E>::all_of(partition) {
+            index.unwrap().truth(&reading()).unwrap();
+        }
     }
     let files = FileKind::INDEXES
         .map(|kind| (kind, data))
@@ -260,6 +270,13 @@ pub fn text_files(data: &[u8]) {
             Some(id)
         );
     }
+    if let Ok(config) = ServerConfig::parse(Path::new("fuzz.env"), data) {
+        let _ = (
+            config.log_dirs(),
+            config.static_voters(),
+            config.zookeeper_root(),
+        );
+    }
     let name = FileName::parse(text);
     let _ = (
         name.any_offset(),
@@ -302,6 +319,7 @@ pub fn internal_record(data: &[u8]) {
         ClusterMetadata,
         RemoteLogMetadata,
     ] {
+        view(topic, key, value);
         let (mut text, mut json, decoder) = (Vec::new(), Vec::new(), Decoder::Internal(topic));
         let _ = text_layout(Contents::Internal(topic)).record(&mut text, shown, &record);
         let _ = TableLayout {
@@ -368,7 +386,13 @@ pub fn payload(data: &[u8]) {
         .find(|name| name.as_bytes()[0] == data[0])
         .unwrap_or("JSON");
     let schema = String::from_utf8_lossy(schema);
-    let version = serde_json::json!({ "subject": "s", "version": 1, "id": 1, "schemaType": format, "schema": schema });
+    let version = serde_json::json!({
+        "subject": "s",
+        "version": 1,
+        "id": 1,
+        "schemaType": format,
+        "schema": schema,
+    });
     let mut replay = Replay::default();
     let _ = replay.play(Some(schema.as_bytes()), Some(body));
     let key = br#"{"keytype":"SCHEMA","subject":"s","version":1}"#;
@@ -376,20 +400,31 @@ pub fn payload(data: &[u8]) {
         .play(Some(key), Some(version.to_string().as_bytes()))
         .unwrap();
     let decoding = Decoding::Registry(Registry::new(replay, None).into());
+    assert_decodes(&decoding, &[&[0, 0, 0, 0, 1], body].concat());
+
+    // The same schema as a file, on a body that may have a frame of any kind.
+    let parsed = match format {
+        "AVRO" => Schema::avro(schema.as_bytes(), &Vec::new),
+        _ => Schema::protobuf("f", schema.as_bytes(), &|_| None),
+    };
+    if let Ok(file) = parsed.and_then(|schema| SchemaFile::new(schema, None, None)) {
+        assert_decodes(&Decoding::File(file.into()), body);
+    }
+}
+
+fn assert_decodes(decoding: &Decoding, value: &[u8]) {
     let lens = Lens {
-        decoding: &decoding,
+        decoding,
         side: Side::Value,
         topic: None,
     };
 
-    let framed = [&[0, 0, 0, 0, 1], body].concat();
-    let (offset, timestamp, value) = (Offset(0), Timestamp(0), Some(&framed[..]));
     let record = Record {
-        offset,
-        timestamp,
+        offset: Offset(0),
+        timestamp: Timestamp(0),
         sequence: 0,
         key: None,
-        value,
+        value: Some(value),
         headers: Headers::NONE,
         crc: None,
     };
@@ -405,7 +440,9 @@ pub fn payload(data: &[u8]) {
         header: Header::BLANK,
     };
     let (shown, mut rows) = (Shown::stored(log, batch, true), Vec::new());
-    (0..2).for_each(|_| RowLayout.record(&mut rows, shown, &record).unwrap());
+    for _ in 0..2 {
+        RowLayout.record(&mut rows, shown, &record).unwrap();
+    }
     let extras = Extras {
         decoded: vec![lens],
         has_transactions: false,
@@ -461,18 +498,19 @@ pub fn archive(data: &[u8]) {
                 .is_ok_and(|stat| entered.insert(stat.identity))
             {
                 let listing = store.list(&dir).unwrap_or_default();
-                listing
-                    .files
-                    .iter()
-                    .flat_map(|name| store.open(&dir.join(name)))
-                    .for_each(|it| read_both_ends(&it));
+                for name in &listing.files {
+                    if let Ok(source) = store.open(&dir.join(name)) {
+                        read_both_ends(&source);
+                    }
+                }
                 dirs.extend(listing.dirs.iter().map(|name| dir.join(name)));
             }
         }
     }
 }
 
-/// A tiered segment's manifest, a zero, and the stored segment: what the manifest describes can be read.
+/// A tiered segment's manifest, a zero, and the stored segment: what the manifest describes can be
+/// read.
 pub fn manifest(data: &[u8]) {
     let mut parts = data.splitn(2, |byte| *byte == 0);
     let Ok(manifest) = Manifest::parse(parts.next().unwrap_or_default()) else {
@@ -484,4 +522,99 @@ pub fn manifest(data: &[u8]) {
     );
     let _ = (manifest.indexes_bytes(), manifest.chunking.stored_bytes());
     read_both_ends(&stored.unchunked(manifest.chunking, None, BadChunks::default()));
+}
+
+/// Gives each entry of a ZooKeeper log the checksum that it needs.
+fn reseal_zookeeper_log(log: &mut [u8]) {
+    let mut at = 16;
+    while let Some(head) = log.get(at..at + 12) {
+        let len = u32::from_be_bytes(head[8..].try_into().unwrap()) as usize;
+        let Some(body) = log.get(at + 12..at + 12 + len) else {
+            return;
+        };
+        let checksum = u64::from(libdeflater::adler32(body));
+        log[at..at + 8].copy_from_slice(&checksum.to_be_bytes());
+        at += 12 + len + 1;
+    }
+}
+
+/// A ZooKeeper snapshot or transaction log, as it is and with the log's checksums made true: a
+/// cluster that is found can be serialized and read back.
+pub fn zookeeper(data: &[u8]) {
+    let mut sealed = data.to_vec();
+    reseal_zookeeper_log(&mut sealed);
+    let as_snapshot = [("zk/snapshot.0", data.to_vec()), ("zk/log.1", Vec::new())];
+    let as_log = [("zk/log.1", data.to_vec())];
+    let as_sealed_log = [("zk/log.1", sealed)];
+    for files in [&as_snapshot[..], &as_log, &as_sealed_log] {
+        let reading = Reading {
+            store: Store::in_memory(files.iter().cloned()),
+            ..reading()
+        };
+        let Ok(found) = Zookeeper::read(&["zk".into()], &reading) else {
+            continue;
+        };
+        for tenant in &found.with_history(&reading).tenants {
+            let text = serde_json::to_string(&tenant.cluster).unwrap();
+            let again: Cluster = serde_json::from_str(&text).unwrap();
+            assert_eq!(again.topics, tenant.cluster.topics);
+        }
+    }
+}
+
+/// Passes a record through its topic's typed view, which panics on a field that the table lacks.
+fn view(topic: InternalTopic, key: &[u8], value: &[u8]) {
+    let record = topic.decode(Some(key), Some(value));
+    let Some(Ok(value)) = &record.value else {
+        return;
+    };
+    match (topic, &record.key) {
+        (InternalTopic::ConsumerOffsets, Some(Ok(key))) => {
+            groups::group_name(key);
+            groups::GroupRecord::of(key, Some(value));
+        }
+        (InternalTopic::TransactionState, Some(Ok(key))) => {
+            transactions::transactional_id(key);
+            transactions::TransactionState::of(value);
+        }
+        (InternalTopic::ClusterMetadata, _) => {
+            Cluster::default().apply(metadata::Record::of(value), Timestamp(0));
+        }
+        (InternalTopic::RemoteLogMetadata, _) => {
+            remote::SegmentEvent::of(value);
+        }
+        _ => {}
+    }
+}
+
+/// A digest's file, and the same bytes as the JSON inside one. What is accepted is also judged.
+pub fn digest(data: &[u8]) {
+    let _ = Digest::decode(data);
+    let Ok(digest) = Digest::decode(&Digest::frame(data)) else {
+        return;
+    };
+    let mut nodes = Vec::new();
+    for node in digest.nodes {
+        // A second node with half of each outline, so that there is something to compare.
+        let mut other = node.facts.clone();
+        other.id = other.id.map(|id| NodeId(id.0 ^ 1));
+        for replica in &mut other.replicas {
+            let marks = &mut replica.outline.marks;
+            marks.truncate(marks.len() / 2);
+            replica.outline.epochs.pop();
+        }
+        nodes.push(Node::without_files(node.facts));
+        nodes.push(Node::without_files(other));
+    }
+    for verdict in judge_clusters(&nodes, &reading()) {
+        verdict.text();
+    }
+}
+
+/// What another host sends.
+pub fn host_reply(data: &[u8]) {
+    let mut greeting = data;
+    let _ = read_greeting(&mut greeting);
+    let mut frames = data;
+    while let Ok(Some(_)) = Frame::read(&mut frames) {}
 }

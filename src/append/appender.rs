@@ -35,6 +35,7 @@ pub struct Incoming<'a> {
     pub place: Place,
 }
 
+/// A partition that is open for appending.
 pub struct Appender<'a> {
     target: &'a mut Target,
     pub(super) settings: Settings,
@@ -52,23 +53,25 @@ pub struct Appender<'a> {
 }
 
 impl<'a> Appender<'a> {
+    /// Checks the partition, and opens it. `tell` learns of each segment that is closed or deleted.
     pub fn open(
         target: &'a mut Target,
-        settings: Settings,
+        mut settings: Settings,
         reading: &Reading,
         tell: &'a mut dyn FnMut(Event),
     ) -> Result<Self> {
-        // A broker exits if an index is longer than its topic allows.
-        let mut settings = settings;
         let topic = target.partition.settings();
-        settings.roll.index_bytes = topic.index_bytes.map_or(settings.roll.index_bytes, |most| {
-            most.min(settings.roll.index_bytes)
-        });
+        // A broker exits if an index is longer than its topic allows.
+        if let Some(most) = topic.index_bytes {
+            settings.roll.index_bytes = settings.roll.index_bytes.min(most);
+        }
         let log = Existing {
             topic,
             ..reopen::read(&target.partition, settings.interval_bytes, reading)?
         };
-        if let Some(base) = settings.base_offset.filter(|base| *base < log.end) {
+        if let Some(base) = settings.base_offset
+            && base < log.end
+        {
             let reason = format!(
                 "--base-offset {base} is below the log's end, offset {}",
                 log.end
@@ -85,10 +88,10 @@ impl<'a> Appender<'a> {
         mut log: Existing,
         tell: &'a mut dyn FnMut(Event),
     ) -> Result<Self> {
-        let (partition, owner) = (&target.partition, target.owner);
-        if let Some(id) = settings
-            .topic_id
-            .filter(|id| partition.topic_id().parsed() != Some(id))
+        let partition = &target.partition;
+        let owner = target.owner;
+        if let Some(id) = settings.topic_id
+            && partition.topic_id().parsed() != Some(&id)
         {
             let text = meta::encode_partition_metadata(id);
             disk::replace(
@@ -114,22 +117,19 @@ impl<'a> Appender<'a> {
                 SegmentFiles::create(&partition.dir, log.end, owner, &settings)?
             }
         };
-        log.tail
-            .take()
-            .into_iter()
-            .for_each(|tail| tell(Event::Cut(tail.into())));
-        let (buffer, waiting, written, flushed_end) =
-            (Vec::new(), Vec::new(), Progress::default(), log.end);
+        if let Some(tail) = log.tail.take() {
+            tell(Event::Cut(tail.into()));
+        }
         Ok(Self {
             target,
             settings,
+            flushed_end: log.end,
             log,
             active,
             tell,
-            buffer,
-            waiting,
-            written,
-            flushed_end,
+            buffer: Vec::new(),
+            waiting: Vec::new(),
+            written: Progress::default(),
             epochs_changed: true,
             is_broken: false,
         })
@@ -146,48 +146,47 @@ impl<'a> Appender<'a> {
             .is_some_and(|count| end - self.flushed_end >= count)
     }
 
+    /// Refuses a batch that a broker would not take, and else appends it.
     pub fn append(&mut self, batch: &Incoming) -> Result<()> {
-        let (size, limit, end) = (
-            batch.header.size(),
-            self.settings.roll.segment_bytes,
-            self.log.end,
-        );
+        self.check(batch)?;
+        let result = self.accept(batch);
+        self.is_broken |= result.is_err();
+        result
+    }
+
+    fn check(&self, batch: &Incoming) -> Result<()> {
+        let Incoming { header, place, .. } = batch;
+        let size = header.size();
+        let limit = self.settings.roll.segment_bytes;
         if size > limit {
-            return Err(batch.place.refuses(format!(
-                "a batch of {size} bytes cannot fit --segment-bytes {limit}"
-            )));
+            let cause = format!("a batch of {size} bytes cannot fit --segment-bytes {limit}");
+            return Err(place.refuses(cause));
         }
-        batch
-            .place
-            .check_offsets(batch.first_offset, batch.header.last_offset(), end)?;
-        if let Some(assigned) = self
-            .log
-            .topic
-            .leader_epoch
-            .filter(|assigned| batch.header.leader_epoch > *assigned)
+        place.check_offsets(batch.first_offset, header.last_offset(), self.log.end)?;
+        let epoch = header.leader_epoch;
+        if let Some(assigned) = self.log.topic.leader_epoch
+            && epoch > assigned
         {
-            let epoch = batch.header.leader_epoch;
-            return Err(batch.place.refuses(format!(
-                "leader epoch {epoch} is above the partition's, {assigned}, so followers would skip the batch"
+            return Err(place.refuses(format!(
+                "leader epoch {epoch} is above the partition's, {assigned}, so followers would \
+                 skip the batch"
             )));
         }
-        if self
-            .log
-            .producers
-            .transactions()
-            .is_broken_by(&batch.header)
-        {
-            let producer = batch.header.producer_id;
-            return Err(batch.place.refuses(format!(
-                "producer {producer} has a transaction open, and a broker fails on a plain batch within one"
+        if self.log.producers.transactions().is_broken_by(header) {
+            let producer = header.producer_id;
+            return Err(place.refuses(format!(
+                "producer {producer} has a transaction open, and a broker fails on a plain batch \
+                 within one"
             )));
         }
-        self.accept(batch).inspect_err(|_| self.is_broken = true)
+        Ok(())
     }
 
     fn accept(&mut self, batch: &Incoming) -> Result<()> {
-        let (header, first, clock) = (&batch.header, batch.first_offset, self.settings.clock);
-        if self.active.size() == 0 && self.log.sealed.is_empty() && first != self.active.base() {
+        let header = &batch.header;
+        let first = batch.first_offset;
+        let clock = self.settings.clock;
+        if self.active.size() == 0 && self.log.closed.is_empty() && first != self.active.base() {
             // A log without data starts where its first batch does.
             segment::delete(self.dir(), self.active.base())?;
             self.start_segment(first)?;
@@ -238,7 +237,9 @@ impl<'a> Appender<'a> {
 
     /// Hands what was appended to the kernel, where it outlives this process.
     pub fn drain(&mut self) -> Result<()> {
-        self.write_out().inspect_err(|_| self.is_broken = true)
+        let result = self.write_out();
+        self.is_broken |= result.is_err();
+        result
     }
 
     fn write_out(&mut self) -> Result<()> {
@@ -252,10 +253,8 @@ impl<'a> Appender<'a> {
         }
         let result = self.active.write_batches(&self.buffer);
         if result.is_err() {
-            let (start, reached) = (
-                Position(self.active.size()) - self.buffer.len() as u64,
-                self.active.reached()?,
-            );
+            let start = Position(self.active.size()) - self.buffer.len() as u64;
+            let reached = self.active.reached()?;
             self.waiting.retain(|(end, _)| *end <= reached);
             // If this fails too, the next run or a broker cuts the torn batch off.
             let _ = self
@@ -284,7 +283,7 @@ impl<'a> Appender<'a> {
     }
 
     /// Closes the active segment, and saves the producers' state for a log that goes on at `next`.
-    fn seal(&mut self, fate: Fate, next: Offset) -> Result<()> {
+    fn close_segment(&mut self, fate: Fate, next: Offset) -> Result<()> {
         self.drain()?;
         self.active.close()?;
         self.flushed_end = self.log.end;
@@ -303,15 +302,10 @@ impl<'a> Appender<'a> {
                 self.target.owner,
             )?;
         }
-        let (file, base, bytes) = (
-            self.active.path(FileKind::Log),
-            self.active.base(),
-            self.active.size(),
-        );
         (self.tell)(Event::Segment(Change {
-            file,
-            base,
-            bytes,
+            file: self.active.path(FileKind::Log),
+            base: self.active.base(),
+            bytes: self.active.size(),
             fate,
         }));
         Ok(())
@@ -324,27 +318,28 @@ impl<'a> Appender<'a> {
     }
 
     fn roll(&mut self, reason: RollReason, base: Offset) -> Result<()> {
-        self.seal(Fate::Rolled(reason), base)?;
+        self.close_segment(Fate::Rolled(reason), base)?;
         self.log
-            .sealed
+            .closed
             .push((self.active.base(), self.active_as_candidate(base)));
         self.start_segment(base)
     }
 
-    /// Deletes what has expired. There is no replica to wait for, so the high watermark is the log's end.
+    /// Deletes what has expired. No replica is waited for, so the high watermark is the log's end.
     fn retain(&mut self) -> Result<()> {
-        let (retention, end) = (self.settings.retention, self.log.end);
+        let retention = self.settings.retention;
+        let end = self.log.end;
         if retention == Retention::default() {
             return Ok(());
         }
-        let sealed = self.log.sealed.iter().map(|(_, segment)| *segment);
-        let segments: Vec<_> = sealed.chain([self.active_as_candidate(end)]).collect();
+        let closed = self.log.closed.iter().map(|(_, segment)| *segment);
+        let segments: Vec<_> = closed.chain([self.active_as_candidate(end)]).collect();
         let expired = retention.expired(&segments, Offset::MIN, end, self.settings.clock.now());
         if expired.len() == segments.len() {
             self.roll(RollReason::Retention, end)?;
         }
         for reason in expired {
-            let (base, Candidate { bytes, end, .. }) = self.log.sealed.remove(0);
+            let (base, Candidate { bytes, end, .. }) = self.log.closed.remove(0);
             segment::delete(self.dir(), base)?;
             self.log.epochs.truncate_start(end);
             self.epochs_changed = true;
@@ -361,10 +356,11 @@ impl<'a> Appender<'a> {
 
     fn shut(&mut self) -> Result<()> {
         self.retain()?;
-        self.seal(Fate::Closed, self.log.end)?;
+        self.close_segment(Fate::Closed, self.log.end)?;
         self.target.end()
     }
 
+    /// Whether a write has failed, so that nothing more may be appended.
     pub fn is_broken(&self) -> bool {
         self.is_broken
     }

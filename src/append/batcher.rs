@@ -1,4 +1,5 @@
-//! The producer's part: gathering records into batches, with their offsets, sequences and transactions.
+//! The producer's part: gathering records into batches, with their offsets, sequences and
+//! transactions.
 
 use super::appender::{Appender, Incoming};
 use super::input::Place;
@@ -10,6 +11,7 @@ use crate::format::control::Marker;
 use crate::format::record::Content;
 use crate::types::{LeaderEpoch, Offset, ProducerId, Timestamp};
 
+/// How a transaction ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Commit,
@@ -18,6 +20,7 @@ pub enum Ending {
     Open,
 }
 
+/// What the batches are to be like.
 #[derive(Clone, Debug)]
 pub struct Style {
     pub magic: i8,
@@ -34,6 +37,7 @@ pub struct Style {
     pub transaction_records: u64,
 }
 
+/// A record to append.
 pub struct NewRecord<'a> {
     /// By default the next.
     pub offset: Option<Offset>,
@@ -43,6 +47,7 @@ pub struct NewRecord<'a> {
     pub place: Place,
 }
 
+/// Gathers records, and hands each full batch to the appender.
 pub struct Batcher<'a, 'b> {
     pub(super) appender: &'a mut Appender<'b>,
     style: &'a Style,
@@ -54,12 +59,14 @@ pub struct Batcher<'a, 'b> {
     first_offset: Offset,
     next_offset: Offset,
     /// Of the last record.
-    last: (Timestamp, Place),
+    last_time: Timestamp,
+    last_place: Place,
     transactions: usize,
     records_in_transaction: u64,
 }
 
 impl<'a, 'b> Batcher<'a, 'b> {
+    /// One that goes on where the log ends.
     pub fn new(appender: &'a mut Appender<'b>, style: &'a Style) -> Self {
         let flag = |is_set: bool, bit: i16| if is_set { bit } else { 0 };
         let template = Header {
@@ -88,14 +95,17 @@ impl<'a, 'b> Batcher<'a, 'b> {
             bytes: Vec::new(),
             first_offset: next_offset,
             next_offset,
-            last: (Timestamp::NONE, Place::Line(0)),
+            last_time: Timestamp::NONE,
+            last_place: Place::Line(0),
             transactions: 0,
             records_in_transaction: 0,
         }
     }
 
+    /// Adds a record, or refuses one that does not belong in this log.
     pub fn push(&mut self, record: &NewRecord) -> Result<()> {
-        let (offset, place) = (record.offset.unwrap_or(self.next_offset), record.place);
+        let offset = record.offset.unwrap_or(self.next_offset);
+        let place = record.place;
         place.check_offsets(offset, offset, self.next_offset)?;
         if self.style.magic < CURRENT_MAGIC && !record.content.headers.is_empty() {
             return Err(place.refuses(format!(
@@ -124,11 +134,15 @@ impl<'a, 'b> Batcher<'a, 'b> {
         if self.builder.is_empty() {
             self.begin_batch(offset, place)?;
         }
-        let timestamp = record.timestamp.filter(|_| !self.style.log_append_time);
-        let timestamp = timestamp.unwrap_or_else(|| self.appender.settings.clock.now());
+        let timestamp = match record.timestamp {
+            Some(own) if !self.style.log_append_time => own,
+            _ => self.appender.settings.clock.now(),
+        };
         self.builder
             .push(&self.template, offset, timestamp, &record.content);
-        (self.next_offset, self.last) = (offset + 1, (timestamp, place));
+        self.next_offset = offset + 1;
+        self.last_time = timestamp;
+        self.last_place = place;
         self.records_in_transaction += 1;
         if self.template.is_transactional()
             && self.records_in_transaction >= self.style.transaction_records
@@ -146,11 +160,10 @@ impl<'a, 'b> Batcher<'a, 'b> {
     /// A producer goes on from its epoch and sequence in the log.
     fn begin_batch(&mut self, offset: Offset, place: Place) -> Result<()> {
         self.first_offset = offset;
-        let (log, id) = (&self.appender.log, self.template.producer_id);
-        if let Some(latest) = log
-            .epochs
-            .latest()
-            .filter(|latest| *latest > self.template.leader_epoch)
+        let log = &self.appender.log;
+        let id = self.template.producer_id;
+        if let Some(latest) = log.epochs.latest()
+            && latest > self.template.leader_epoch
         {
             return Err(place.refuses(format!(
                 "--leader-epoch is below the log's latest, {latest}"
@@ -175,16 +188,18 @@ impl<'a, 'b> Batcher<'a, 'b> {
         let Some(header) = self.builder.finish(&mut self.bytes) else {
             return Ok(());
         };
-        let (bytes, first_offset, place) = (&self.bytes, self.first_offset, self.last.1);
         let result = self.appender.append(&Incoming {
-            bytes,
+            bytes: &self.bytes,
             header,
-            first_offset,
+            first_offset: self.first_offset,
             records,
             marker,
-            place,
+            place: self.last_place,
         });
-        result.inspect_err(|_| self.next_offset = first_offset)
+        if result.is_err() {
+            self.next_offset = self.first_offset;
+        }
+        result
     }
 
     fn end_batch(&mut self) -> Result<()> {
@@ -225,8 +240,9 @@ impl<'a, 'b> Batcher<'a, 'b> {
             headers: &[],
         };
         self.builder
-            .push(&template, self.next_offset, self.last.0, &content);
-        (self.first_offset, self.next_offset) = (self.next_offset, self.next_offset + 1);
+            .push(&template, self.next_offset, self.last_time, &content);
+        self.first_offset = self.next_offset;
+        self.next_offset = self.next_offset + 1;
         self.append(0, Some(marker))
     }
 }

@@ -21,6 +21,7 @@ use crate::rules::producers::Producers;
 use crate::rules::transactions::EndedTransaction;
 use crate::types::{Offset, ProducerId};
 
+/// The state of a replay.
 #[derive(Default)]
 pub struct History {
     pub producers: Producers,
@@ -30,7 +31,7 @@ pub struct History {
     gone_before: Offset,
     /// Whether the producers' state suffers from that.
     is_partial: bool,
-
+    /// The offset of each producer's last marker.
     last_markers: HashMap<ProducerId, Offset>,
     /// The old index's entries, by the offset of their marker.
     recorded: HashMap<Offset, AbortedTransaction>,
@@ -41,6 +42,16 @@ pub struct Replayed {
     /// Of the batches before any damage, and not closed.
     pub indexes: IndexBuilder,
     pub skipped: Option<Skipped>,
+}
+
+/// Whether an old entry can be the one of this abort marker. `previous_marker` is the offset of its
+/// producer's marker before it.
+fn fits(entry: &AbortedTransaction, marker: &Header, previous_marker: Option<Offset>) -> bool {
+    entry.version == AbortedTransaction::VERSION
+        && entry.producer_id == marker.producer_id
+        && previous_marker.is_none_or(|previous| previous < entry.first_offset)
+        && entry.first_offset < entry.last_offset
+        && entry.last_stable_offset <= marker.next_offset()
 }
 
 impl History {
@@ -63,10 +74,8 @@ impl History {
                 || partition.compaction(reading) != Compaction::Compacted;
         }
         self.end = self.end.max(base);
-        if let Some(snapshot) = self
-            .is_partial
-            .then(|| partition.producers_at(base))
-            .flatten()
+        if self.is_partial
+            && let Some(snapshot) = partition.producers_at(base)
         {
             self.producers.adopt(&snapshot);
             self.is_partial = false;
@@ -98,25 +107,20 @@ impl History {
         let Some(marker) = marker else {
             return (ended, None);
         };
-        let (replayed, previous_marker) = (
-            ended.and_then(|ended| ended.aborted),
-            self.last_markers
-                .insert(batch.producer_id, batch.base_offset),
-        );
-        let recorded = self
-            .recorded
-            .get(&batch.base_offset)
-            .copied()
-            .filter(|entry| {
-                marker.aborts
-                    && (self.is_partial || replayed.is_none())
-                    && (entry.version, entry.producer_id)
-                        == (AbortedTransaction::VERSION, batch.producer_id)
-                    && previous_marker < Some(entry.first_offset)
-                    && entry.first_offset < entry.last_offset
-                    && entry.last_stable_offset <= batch.next_offset()
-            });
-        (ended, recorded.or(replayed))
+        let replayed = ended.and_then(|ended| ended.aborted);
+        let previous_marker = self
+            .last_markers
+            .insert(batch.producer_id, batch.base_offset);
+        // Where the replay has seen the whole transaction, it knows better than the old index.
+        let is_in_doubt = self.is_partial || replayed.is_none();
+        if marker.aborts
+            && is_in_doubt
+            && let Some(recorded) = self.recorded.get(&batch.base_offset)
+            && fits(recorded, batch, previous_marker)
+        {
+            return (ended, Some(*recorded));
+        }
+        (ended, replayed)
     }
 
     /// Reads `log`, which is segment `number`, and shows each entry to `watch`.

@@ -7,6 +7,7 @@ use crate::rules::indexing::Indexer;
 use crate::rules::rolling::ActiveSegment;
 use crate::types::{Offset, Position, Timestamp};
 
+/// Sees a segment's batches in order.
 pub struct IndexBuilder {
     indexer: Indexer,
     /// What has been seen, as the rules for rolling need it.
@@ -21,6 +22,7 @@ pub fn slot(kind: FileKind) -> usize {
 }
 
 impl IndexBuilder {
+    /// For an empty segment.
     pub fn new(base: Offset, interval_bytes: u64) -> Self {
         let segment = ActiveSegment {
             base,
@@ -40,10 +42,11 @@ impl IndexBuilder {
     /// Says how many entries it added.
     #[inline]
     fn add<E: IndexEntry>(&mut self, entry: Option<E>) -> u64 {
-        entry
-            .inspect(|entry| entry.encode(self.segment.base, &mut self.pending[slot(E::KIND)]))
-            .is_some()
-            .into()
+        let Some(entry) = entry else {
+            return 0;
+        };
+        entry.encode(self.segment.base, &mut self.pending[slot(E::KIND)]);
+        1
     }
 
     /// The segment's next batch, whose offsets it can hold, and the transaction that this aborts.
@@ -59,15 +62,18 @@ impl IndexBuilder {
         self.add(aborted);
     }
 
+    /// Adds the time entry with which a broker closes a segment.
     pub fn close(&mut self) {
         let entry = self.indexer.closing_entry();
         self.segment.time_entries += self.add(entry);
     }
 
+    /// The bytes of one index that have come since the last call.
     pub fn take(&mut self, kind: FileKind) -> Vec<u8> {
         std::mem::take(&mut self.pending[slot(kind)])
     }
 
+    /// Of all the batches so far.
     pub fn largest_timestamp(&self) -> Timestamp {
         self.indexer.largest_timestamp()
     }

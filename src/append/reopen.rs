@@ -13,11 +13,12 @@ use crate::rules::retention::{Candidate, segment_time};
 use crate::rules::settings::TopicSettings;
 use crate::types::Offset;
 
+/// The log as it was found.
 #[derive(Default)]
 pub struct Existing {
-    /// With the base offset of each.
-    pub sealed: Vec<(Offset, Candidate)>,
-    /// The active segment's sound batches. `None` if there is no segment.
+    /// The closed segments, with the base offset of each.
+    pub closed: Vec<(Offset, Candidate)>,
+    /// The active segment's intact batches. `None` if there is no segment.
     pub active: Option<IndexBuilder>,
     pub end: Offset,
     pub producers: Producers,
@@ -30,7 +31,8 @@ pub struct Existing {
 
 /// Checks every batch, and refuses any damage but a crash's tail.
 pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Result<Existing> {
-    let (mut existing, mut history) = (Existing::default(), History::default());
+    let mut existing = Existing::default();
+    let mut history = History::default();
     match partition.epochs() {
         Found::Parsed(epochs) => existing.epochs = epochs,
         Found::Unreadable(error) => return Err(error),
@@ -40,17 +42,17 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
     for number in partition.selected() {
         let log = partition.open_bare(number, reading)?;
         let replayed = history.replay((partition, number), &log, interval_bytes, |seen, _| {
-            let header = seen.entry.batch().map(|batch| &batch.header);
-            if let Some(header) = header
-                .filter(|header| !header.is_legacy() && Some(header.leader_epoch) > epochs.latest())
+            if let Some(batch) = seen.entry.batch()
+                && !batch.header.is_legacy()
+                && Some(batch.header.leader_epoch) > epochs.latest()
             {
-                epochs.append(header);
+                epochs.append(&batch.header);
             }
             Ok(())
         })?;
         if let Some(skipped) = replayed.skipped {
             let problem = skipped.problem(&log).within(partition.topic_partition());
-            // The offsets that a torn tail held are not this writer's concern: recovery cuts it off too.
+            // What a torn tail held is not this writer's concern: recovery cuts it off too.
             if !(skipped.is_tail() && log.may_be_unfinished) {
                 let remedy = format!(
                     "`kdump salvage {} --out NEW_DIR` makes a copy to append to",
@@ -69,7 +71,7 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
         };
         let modified = reading.store.stat(log.path())?.modified_at();
         let time = segment_time(replayed.indexes.largest_timestamp(), modified);
-        existing.sealed.push((
+        existing.closed.push((
             partition.segments[number].base,
             Candidate {
                 bytes: log.end().0,

@@ -11,6 +11,7 @@ use crate::format::index::{IndexEntry, OffsetEntry, TimeEntry};
 use crate::format::names::FileKind;
 use crate::types::{Offset, Position};
 
+/// The open `.log` and indexes of the active segment.
 pub struct SegmentFiles {
     pub indexes: IndexBuilder,
     dir: PathBuf,
@@ -27,6 +28,7 @@ fn extend(file: &mut WriteFile, len: u64) -> Result<()> {
 }
 
 impl SegmentFiles {
+    /// Starts an empty segment.
     pub fn create(dir: &Path, base: Offset, owner: Ownership, settings: &Settings) -> Result<Self> {
         disk::create(&dir.join(FileKind::Log.file_name(base)), owner)?;
         Self::open(
@@ -44,7 +46,8 @@ impl SegmentFiles {
         owner: Ownership,
         settings: &Settings,
     ) -> Result<Self> {
-        let (base, size) = (indexes.segment.base, indexes.segment.size);
+        let base = indexes.segment.base;
+        let size = indexes.segment.size;
         let mut log = WriteFile::resume(&dir.join(FileKind::Log.file_name(base)), Position(size))?;
         if settings.preallocate {
             extend(&mut log, settings.roll.segment_bytes)?;
@@ -57,17 +60,20 @@ impl SegmentFiles {
         ];
         let mut index_files = [None, None, None];
         for kind in FileKind::INDEXES {
-            let (path, bytes) = (dir.join(kind.file_name(base)), indexes.take(kind));
+            let path = dir.join(kind.file_name(base));
+            let bytes = indexes.take(kind);
             if !is_wanted(kind, &bytes) {
                 disk::remove(&path)?;
                 continue;
             }
             // Making a new, empty file needs no sync, unlike replacing one.
-            let fresh = bytes
-                .is_empty()
-                .then(|| disk::create(&path, owner).ok())
-                .flatten();
-            let mut file = fresh.map_or_else(|| disk::replace(&path, &bytes, owner), Ok)?;
+            let mut file = if bytes.is_empty()
+                && let Ok(fresh) = disk::create(&path, owner)
+            {
+                fresh
+            } else {
+                disk::replace(&path, &bytes, owner)?
+            };
             extend(&mut file, lengths[slot(kind)])?;
             index_files[slot(kind)] = Some(file);
         }
@@ -82,6 +88,7 @@ impl SegmentFiles {
         })
     }
 
+    /// The offset in its files' names.
     pub fn base(&self) -> Offset {
         self.indexes.segment.base
     }
@@ -91,10 +98,12 @@ impl SegmentFiles {
         self.indexes.segment.size
     }
 
+    /// The path of one of its files.
     pub fn path(&self, kind: FileKind) -> PathBuf {
         self.dir.join(kind.file_name(self.base()))
     }
 
+    /// Appends to the `.log`, without a sync.
     pub fn write_batches(&mut self, bytes: &[u8]) -> Result<()> {
         self.log.write(bytes)
     }
@@ -104,8 +113,10 @@ impl SegmentFiles {
         self.log.position()
     }
 
+    /// Shortens the `.log`.
     pub fn cut(&mut self, end: Position) -> Result<()> {
-        self.log.resize(end).and_then(|()| self.log.sync_bytes())
+        self.log.resize(end)?;
+        self.log.sync_bytes()
     }
 
     /// After the batches, so that no entry points past the log.
@@ -138,19 +149,19 @@ impl SegmentFiles {
             .into_iter()
             .chain(self.index_files.iter_mut().flatten())
         {
-            extend(file, 0).and_then(|()| file.sync_bytes())?;
+            extend(file, 0)?;
+            file.sync_bytes()?;
         }
         disk::sync_dir(&self.dir)
     }
 }
 
-/// The `.log` goes first: a broker deletes indexes that have none, and recovers a log that has no index.
+/// Deletes a segment. The `.log` goes first: a broker deletes indexes that have none, and recovers
+/// a log that has no index.
 pub fn delete(dir: &Path, base: Offset) -> Result<()> {
-    let kinds = [FileKind::Log]
-        .into_iter()
-        .chain(FileKind::INDEXES)
-        .chain([FileKind::ProducerSnapshot]);
-    kinds
-        .into_iter()
-        .try_for_each(|kind| disk::remove(&dir.join(kind.file_name(base))))
+    disk::remove(&dir.join(FileKind::Log.file_name(base)))?;
+    for kind in FileKind::INDEXES {
+        disk::remove(&dir.join(kind.file_name(base)))?;
+    }
+    disk::remove(&dir.join(FileKind::ProducerSnapshot.file_name(base)))
 }

@@ -4,6 +4,7 @@ use crate::rules::retention::Retention;
 use crate::rules::rolling::RollSettings;
 use crate::types::{Offset, Timestamp, Uuid};
 
+/// The time for retention, and for records that have none.
 #[derive(Clone, Copy, Debug)]
 pub enum Clock {
     Running(fn() -> Timestamp),
@@ -11,6 +12,7 @@ pub enum Clock {
 }
 
 impl Clock {
+    /// Reads it.
     pub fn now(self) -> Timestamp {
         match self {
             Self::Running(now) => now(),
@@ -19,6 +21,7 @@ impl Clock {
     }
 }
 
+/// How the log is written.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub roll: RollSettings,

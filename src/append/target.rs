@@ -22,6 +22,7 @@ pub struct Consent {
     pub in_log_dir: bool,
 }
 
+/// A partition that is locked for writing.
 pub struct Target {
     /// As it was found.
     pub partition: Partition,
@@ -69,7 +70,8 @@ impl Target {
         topic_id: Option<Uuid>,
         reading: &Reading,
     ) -> Result<Self> {
-        let (log_dir, mut locks) = (log_dir_of(dir, consent)?, Locks::default());
+        let log_dir = log_dir_of(dir, consent)?;
+        let mut locks = Locks::default();
         locks.take_around(dir)?;
         let store = &reading.store;
         if !store.exists(dir) {
@@ -84,12 +86,10 @@ impl Target {
                     .map(|name| log_dir.join(name))
                     .find(|it| it.file_name() != dir.file_name())
             };
-            log_dir
-                .as_deref()
-                .map(|log_dir| {
-                    Ownership::of(&neighbour(log_dir).unwrap_or(log_dir.into()))?.apply_to_dir(dir)
-                })
-                .transpose()?;
+            if let Some(log_dir) = &log_dir {
+                let model = neighbour(log_dir).unwrap_or(log_dir.clone());
+                Ownership::of(&model)?.apply_to_dir(dir)?;
+            }
             disk::sync_dir(&parent_of(dir))?;
         }
         let lock = PartitionLock::take(dir)?;
@@ -174,8 +174,9 @@ impl Target {
 
     /// Every file is whole and synced.
     pub(super) fn end(&mut self) -> Result<()> {
-        self.marker.take().map_or(Ok(()), |(path, bytes, owner)| {
-            disk::replace(&path, &bytes, owner).map(drop)
-        })
+        if let Some((path, bytes, owner)) = self.marker.take() {
+            disk::replace(&path, &bytes, owner)?;
+        }
+        Ok(())
     }
 }

@@ -38,14 +38,16 @@ pub const WITH_JUNIT: u8 = 2;
 pub const WITH_PROMETHEUS: u8 = 4;
 
 fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {
-    let others = [
+    let mut names = vec!["text", "table", "json"];
+    for (bit, name) in [
         (WITH_CSV, "csv"),
         (WITH_JUNIT, "junit"),
         (WITH_PROMETHEUS, "prometheus"),
-    ]
-    .into_iter();
-    let others = others.filter_map(|(bit, name)| (extra & bit != 0).then_some(name));
-    let names = ["text", "table", "json"].into_iter().chain(others);
+    ] {
+        if extra & bit != 0 {
+            names.push(name);
+        }
+    }
     PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
 }
 
@@ -60,6 +62,7 @@ pub struct Output<const EXTRA: u8 = PLAIN> {
 }
 
 impl<const EXTRA: u8> Output<EXTRA> {
+    /// The format that was asked for.
     pub fn format(&self) -> Format {
         if self.json { Format::Json } else { self.format }
     }
@@ -71,7 +74,8 @@ const MOST_DEFAULT_THREADS: usize = 8;
 #[command(next_help_heading = "Reading")]
 pub struct Global {
     /// Threads to use; the output is the same for any number [default: the cores, up to 8]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, global = true, value_name = "N",
+        value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
     /// Read .log files instead of mapping them
     #[arg(long, global = true)]
@@ -83,7 +87,8 @@ pub struct Global {
     #[arg(long, global = true)]
     spare_cache: bool,
     /// Refuse a batch that decompresses to more than this
-    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB", value_parser = values::size)]
+    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB",
+        value_parser = values::size)]
     max_inflate_bytes: u64,
     /// A private key for encrypted tiered storage, in PEM or DER; may be repeated
     #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -100,14 +105,17 @@ fn rate(text: &str) -> Result<u64, String> {
 }
 
 impl Global {
+    /// Applies the flags that spare a running broker.
     pub fn set_pace(&self, store: &Store) {
-        self.max_bytes_per_second
-            .inspect(|rate| store.pace().limit_to(*rate));
+        if let Some(rate) = self.max_bytes_per_second {
+            store.pace().limit_to(rate);
+        }
         if self.spare_cache {
             store.pace().spare_cache();
         }
     }
 
+    /// How the files are to be read.
     pub fn reading(&self) -> Reading {
         let cores = || {
             std::thread::available_parallelism()
@@ -153,6 +161,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 }
 
 impl Select {
+    /// The partitions that the flags choose.
     pub fn selection(&self) -> Selection {
         Selection {
             topics: self.topic.clone(),
@@ -165,7 +174,8 @@ impl Select {
 
 #[derive(Args, Debug)]
 pub struct Input {
-    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in a tar file or at s3://
+    /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in
+    /// a tar file or at s3://
     #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -234,11 +244,6 @@ impl SetupArgs {
         }
         words
     }
-
-    /// The first `--config`.
-    pub fn as_deref(&self) -> Option<&std::path::Path> {
-        self.files.first().map(PathBuf::as_path)
-    }
 }
 
 /// The input of a command that can take whole brokers from their configurations.
@@ -246,7 +251,8 @@ impl SetupArgs {
 pub struct BrokerInput {
     /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in
     /// a tar file or at s3:// [default: the log directories of --config]
-    #[arg(value_name = "PATH", required_unless_present_any = ["config", "env"], value_hint = ValueHint::AnyPath)]
+    #[arg(value_name = "PATH", required_unless_present_any = ["config", "env"],
+        value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub config: SetupArgs,
@@ -274,6 +280,7 @@ pub struct Offsets {
 }
 
 impl Offsets {
+    /// The offsets that the flags choose.
     pub fn range(&self) -> anyhow::Result<OffsetRange> {
         OffsetRange::new(
             self.from_offset.unwrap_or(Offset::MIN),

@@ -10,14 +10,15 @@ use super::{Run, terminal, values};
 use crate::error::Result;
 use crate::log::partition::Partition;
 use crate::query::stats::clients::{Clients, coordinators};
-use crate::query::stats::holds::find_outgrown;
+use crate::query::stats::measured;
+use crate::query::stats::partition::{self, find_outgrown};
 use crate::query::stats::topic::{TOP_PRODUCERS, topics};
 use crate::query::stats::totals::Totals;
-use crate::query::stats::{self, usage};
+use crate::query::stats::usage;
 use crate::render::metrics::{self, Metrics};
-use crate::render::stats::Item;
 use crate::render::stats::advice::Advice;
 use crate::render::stats::answer::Answer;
+use crate::render::stats::items::Item;
 use crate::rules::settings::{Limit, Origin, Policy, TopicSettings};
 use crate::state::Broker;
 use crate::types::Timestamp;
@@ -25,8 +26,8 @@ use crate::types::Timestamp;
 /// Say why the disk is full, and what would free it
 #[derive(Args)]
 #[command(after_help = "\
-Retention comes from the flags, else from the metadata log or --zookeeper-data, and --config. Name a \
-topic or a partition to see each of its partitions.
+Retention comes from the flags, else from the metadata log or --zookeeper-data, and --config. \
+Name a topic or a partition to see each of its partitions.
 
 Examples:
   kdump stats /var/lib/kafka/data --config server.properties
@@ -46,10 +47,12 @@ pub struct Stats {
     #[arg(long)]
     deep: bool,
     /// Take this for every topic's retention.ms; -1 is none
-    #[arg(long, value_name = "DURATION", allow_negative_numbers = true, value_parser = values::duration_limit)]
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true,
+        value_parser = values::duration_limit)]
     retention_ms: Option<Limit<i64>>,
     /// Take this for every topic's retention.bytes; -1 is none
-    #[arg(long, value_name = "SIZE", allow_negative_numbers = true, value_parser = values::size_limit)]
+    #[arg(long, value_name = "SIZE", allow_negative_numbers = true,
+        value_parser = values::size_limit)]
     retention_bytes: Option<Limit<u64>>,
 
     /// Judge ages from this time [default: the clock]
@@ -121,11 +124,11 @@ impl Stats {
         broker: &'a Broker,
         now: Timestamp,
         session: &mut Session,
-    ) -> Result<Vec<stats::Stats<'a>>> {
+    ) -> Result<Vec<measured::Stats<'a>>> {
         let reading = &session.reading.clone();
         let mut all = reading.threads.map(broker.partitions.iter(), |partition| {
             let settings = self.overriding(partition.settings());
-            stats::of(partition, settings, self.deep, now, reading)
+            partition::measure(partition, settings, self.deep, now, reading)
         });
         for stats in &mut all {
             for met in stats.problems.drain(..) {

@@ -319,7 +319,8 @@ fn name_status(transaction: &mut Struct) {
     }
 }
 
-/// The value of a KRaft control record, which Kafka always reads as version 0. `None` for other types.
+/// The value of a KRaft control record, which Kafka always reads as version 0. `None` for other
+/// types.
 pub fn decode_control(
     control: ControlType,
     value: Option<&[u8]>,

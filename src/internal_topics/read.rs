@@ -14,6 +14,7 @@ use crate::wire::{Malformed, Reader};
 /// A value takes some forty bytes here and as little as one on disk. This bounds the difference.
 const MAX_VALUES: usize = 1 << 21;
 
+/// Reads one struct of this type and version.
 pub fn read<'a>(
     kind: &'static RecordType,
     version: i16,
@@ -68,13 +69,13 @@ impl Interpreter {
             };
             found.fields.push((field, value));
         }
-        for _ in 0..if self.flexible {
-            input.unsigned_varint()?
-        } else {
-            0
-        } {
+        if !self.flexible {
+            return Ok(found);
+        }
+        for _ in 0..input.unsigned_varint()? {
             self.spend(1)?;
-            let (tag, size) = (input.unsigned_varint()?, input.unsigned_varint()?);
+            let tag = input.unsigned_varint()?;
+            let size = input.unsigned_varint()?;
             let bytes = input.take(size as usize)?;
             match found
                 .fields

@@ -1,10 +1,9 @@
 //! A decoded record: a tree that borrows the record's bytes.
 
-use std::borrow::Cow;
-
 use super::table::{Field, Type};
 use crate::types::Uuid;
 
+/// The value of one field.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {
     Null,
@@ -27,6 +26,7 @@ pub struct Struct<'a> {
 }
 
 impl Field {
+    /// What the field holds where a record leaves it out.
     pub fn default_value(&'static self) -> Value<'static> {
         match (&self.kind, self.default) {
             (_, Some("null")) => Value::Null,
@@ -52,7 +52,7 @@ impl Field {
 }
 
 impl<'a> Struct<'a> {
-    /// Null for a field that this version lacks.
+    /// Null for a field that this version lacks. A replay reads through `view` instead.
     pub fn get(&self, name: &str) -> &Value<'a> {
         self.fields
             .iter()
@@ -60,6 +60,7 @@ impl<'a> Struct<'a> {
             .map_or(&Value::Null, |(_, value)| value)
     }
 
+    /// `None` for a field that this version lacks.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value<'a>> {
         self.fields
             .iter_mut()
@@ -68,45 +69,8 @@ impl<'a> Struct<'a> {
     }
 }
 
-/// The accessors give the type's zero for a value of another type, so a path through a record
-/// needs no checks on the way.
-impl<'a> Value<'a> {
-    pub fn get(&self, name: &str) -> &Self {
-        if let Self::Struct(fields) = self {
-            fields.get(name)
-        } else {
-            &Self::Null
-        }
-    }
-
-    pub fn is_null(&self) -> bool {
-        *self == Self::Null
-    }
-
-    pub fn int(&self) -> i64 {
-        if let Self::Int(number) = self {
-            *number
-        } else {
-            0
-        }
-    }
-
-    pub fn uuid(&self) -> Uuid {
-        if let Self::Uuid(id) = self {
-            *id
-        } else {
-            Uuid::ZERO
-        }
-    }
-
-    pub fn text(&self) -> Cow<'a, str> {
-        String::from_utf8_lossy(if let Self::Text(bytes) = self {
-            bytes
-        } else {
-            &[]
-        })
-    }
-
+impl Value<'_> {
+    /// The items of a list. Anything else has none.
     pub fn list(&self) -> &[Self] {
         if let Self::List(items) = self {
             items

@@ -14,6 +14,7 @@ use crate::format::producer_snapshot::ProducerState;
 use crate::rules::transactions::{OpenTransaction, Tracker};
 use crate::types::{Offset, OffsetRange, ProducerId};
 
+/// What became of a batch's transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// Also of a batch that is in no transaction.
@@ -31,6 +32,7 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
+    /// Of a batch that lies in `covers`.
     pub fn of(&self, batch: &Header) -> Outcome {
         let mut later = self
             .unconfirmed
@@ -50,8 +52,8 @@ impl Outcomes {
 }
 
 impl Partition {
-    /// The newest intact producer snapshot that the log can go on from up to `end`, with its offset.
-    /// Without one, the state is empty at the first segment.
+    /// The newest intact producer snapshot that the log can go on from up to `end`, with its
+    /// offset. Without one, the state is empty at the first segment.
     pub fn producers_up_to(&self, end: Offset) -> (Offset, Vec<ProducerState>) {
         let first_base = self.segments.first().map_or(end, |segment| segment.base);
         for offset in self.snapshots.iter().rev() {
@@ -72,9 +74,9 @@ impl Partition {
             self.survey_from(from, reading, |_, seen| match &seen.entry {
                 Entry::Sound(batch) if batch.header.base_offset >= end => ControlFlow::Break(()),
                 entry => {
-                    entry
-                        .batch()
-                        .map(|batch| tracker.batch(&batch.header, seen.marker));
+                    if let Some(batch) = entry.batch() {
+                        tracker.batch(&batch.header, seen.marker);
+                    }
                     ControlFlow::Continue(())
                 }
             })?;
@@ -82,8 +84,9 @@ impl Partition {
         Ok(tracker)
     }
 
-    /// Reads on past `range` until its last transaction ends. `open_at_end` says which never do. If that
-    /// was a long way, it covers all of the way, so that no caller has to go it again for each segment.
+    /// Reads on past `range` until its last transaction ends. `open_at_end` says which never do. If
+    /// that was a long way, it covers all of the way, so that no caller has to go it again for each
+    /// segment.
     pub fn outcomes(
         &self,
         range: OffsetRange,
@@ -94,8 +97,11 @@ impl Partition {
             covers: range,
             unconfirmed: BTreeMap::new(),
         };
-        let (near, mut has_stopped) = (self.segment_of(range.last) + 1, false);
-        let (mut tracker, mut damaged) = (Tracker::default(), BTreeSet::new());
+        let near = self.segment_of(range.last) + 1;
+        let mut has_stopped = false;
+        let mut tracker = Tracker::default();
+        // The segments in which a marker may have been lost.
+        let mut damaged = BTreeSet::new();
         let stays_open = |producer, offset| {
             open_at_end
                 .get(producer)
@@ -125,10 +131,9 @@ impl Partition {
                 }
                 outcomes.covers.last = batch.base_offset;
             }
-            tracker
-                .batch(batch, seen.marker)
-                .and_then(|ended| ended.aborted)
-                .inspect(|abort| outcomes.add_abort(abort));
+            if let Some(abort) = tracker.batch(batch, seen.marker).and_then(|it| it.aborted) {
+                outcomes.add_abort(&abort);
+            }
             ControlFlow::Continue(())
         })?;
         if !has_stopped {

@@ -18,8 +18,9 @@ use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::rules::retention::OffsetAge;
 use crate::state::Brokers;
-pub use crate::state::coordinators::Ledger;
-use crate::state::coordinators::{Commit, GroupPartition, Removal, Removed, may_hold_commits};
+use crate::state::coordinators::{
+    Commit, GroupPartition, Ledger, Removal, Removed, may_hold_commits,
+};
 use crate::state::copies::Copies;
 use crate::types::{ProducerId, Timestamp, TopicPartition};
 
@@ -135,7 +136,8 @@ impl<'a> Question<'a> {
     /// Holds each commit against its partition. A partition is read once, for all of its groups.
     pub fn answer(&self, ledger: &'a Ledger, coordinators: Vec<DamagedCopy<'a>>) -> Findings<'a> {
         let cluster = self.brokers.cluster();
-        // Damage in `__transaction_state` only makes the judge less sure. `transactions` reports it.
+        // Damage in `__transaction_state` only makes the judge less sure. `transactions` reports
+        // it.
         let (judge, _) = Judge::new(&self.copies.best, cluster, self.now, self.reading);
         let inquiry = Inquiry {
             judge: &judge,

@@ -2,7 +2,7 @@
 
 pub mod answer;
 pub mod change;
-mod offline;
+pub mod offline;
 
 use std::collections::BTreeMap;
 
@@ -232,11 +232,7 @@ impl Report for Item<'_> {
                 id,
                 node,
                 settings,
-            } => format!(
-                "{role} {id}: {} {}",
-                node_text(node),
-                settings_text(*settings, false)
-            ),
+            } => format!("{role} {id}: {}", node_text(node, *settings)),
             Self::Topic {
                 id,
                 topic,
@@ -284,7 +280,7 @@ fn cluster_text(account: &Account) -> String {
     text
 }
 
-fn node_text(node: &Registration) -> String {
+fn node_text(node: &Registration, settings: Option<&Properties>) -> String {
     let mut parts = Vec::new();
     if !node.endpoints.is_empty() {
         parts.push(joined(&node.endpoints, " "));
@@ -294,6 +290,10 @@ fn node_text(node: &Registration) -> String {
     }
     if node.fenced {
         parts.push("fenced".into());
+    }
+    let settings = settings_text(settings, false);
+    if !settings.is_empty() {
+        parts.push(settings);
     }
     parts.join(", ")
 }

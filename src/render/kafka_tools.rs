@@ -22,10 +22,8 @@ pub fn flag(name: &str, value: &str) -> String {
 
 /// Moves a group to an offset, or with `None` to the start of each partition's log.
 pub fn reset_offsets(group: &str, topic: &str, partitions: &[i32], to: Option<Offset>) -> String {
-    let (group, topic) = (
-        flag("group", group),
-        flag("topic", &format!("{topic}:{}", joined(partitions, ","))),
-    );
+    let group = flag("group", group);
+    let topic = flag("topic", &format!("{topic}:{}", joined(partitions, ",")));
     let to = to.map_or("--to-earliest".into(), |offset| {
         format!("--to-offset {offset}")
     });
@@ -34,9 +32,11 @@ pub fn reset_offsets(group: &str, topic: &str, partitions: &[i32], to: Option<Of
 
 /// Aborts a transaction that no coordinator knows.
 pub fn abort_transaction(name: &TopicPartition, first_offset: Offset) -> String {
-    let (topic, partition) = (flag("topic", &name.topic), name.partition);
+    let topic = flag("topic", &name.topic);
+    let partition = name.partition;
     format!(
-        "kafka-transactions.sh {SERVER} abort {topic} --partition {partition} --start-offset {first_offset}"
+        "kafka-transactions.sh {SERVER} abort {topic} --partition {partition} \
+         --start-offset {first_offset}"
     )
 }
 
@@ -165,7 +165,8 @@ pub fn create_topic<'a>(
     );
     let topic = flag("topic", topic);
     format!(
-        "kafka-topics.sh {SERVER} --create {topic} --partitions {partitions} --replication-factor {replicas}{settings}"
+        "kafka-topics.sh {SERVER} --create {topic} --partitions {partitions} \
+         --replication-factor {replicas}{settings}"
     )
 }
 
@@ -187,8 +188,15 @@ pub fn describe_replicas(topic: &str) -> String {
 
 /// Deletes the records before each offset.
 pub fn delete_records<'a>(cuts: impl IntoIterator<Item = (&'a TopicPartition, Offset)>) -> String {
-    let cut = |(name, offset): (&TopicPartition, _)| json!({ "topic": name.topic, "partition": name.partition, "offset": offset });
-    let file = json!({ "version": 1, "partitions": cuts.into_iter().map(cut).collect::<Vec<_>>() });
+    let mut partitions = Vec::new();
+    for (name, offset) in cuts {
+        partitions.push(json!({
+            "topic": name.topic,
+            "partition": name.partition,
+            "offset": offset,
+        }));
+    }
+    let file = json!({ "version": 1, "partitions": partitions });
     format!(
         "echo {} | kafka-delete-records.sh {SERVER} --offset-json-file /dev/stdin",
         shell_word(file.to_string())

@@ -10,6 +10,7 @@ use crate::append::progress::{Change, Closed, Fate};
 use crate::log::partition::Partition;
 use crate::rules::rolling::RollReason;
 
+/// A segment that was closed or deleted.
 pub struct Changed<'a>(pub &'a Partition, pub &'a Change);
 
 impl Changed<'_> {
@@ -69,6 +70,7 @@ impl Report for Changed<'_> {
     }
 }
 
+/// The last line of a run.
 pub struct Summary<'a> {
     pub partition: &'a Partition,
     pub closed: &'a Closed,
@@ -79,13 +81,17 @@ pub struct Summary<'a> {
 impl Report for Summary<'_> {
     fn json(&self) -> Value {
         let written = &self.closed.written;
+        let last_line = match written.place {
+            Some(input::Place::Line(number)) => Some(number),
+            _ => None,
+        };
         let fields = json!({
             "records": written.records,
             "batches": written.batches,
             "bytes": written.bytes,
             "first_offset": written.offsets.map(|offsets| offsets.first),
             "last_offset": written.offsets.map(|offsets| offsets.last),
-            "last_line": if let Some(input::Place::Line(number)) = written.place { Some(number) } else { None },
+            "last_line": last_line,
             "ignored_lines": self.ignored_lines,
             "complete": self.complete,
         });
@@ -103,10 +109,8 @@ impl Report for Summary<'_> {
 
     fn text(&self) -> String {
         let written = &self.closed.written;
-        let (records, batches) = (
-            counted(written.records, "record"),
-            counted(written.batches, "batch"),
-        );
+        let records = counted(written.records, "record");
+        let batches = counted(written.batches, "batch");
         let offsets = written
             .offsets
             .map(|offsets| format!(", {offsets}"))
@@ -126,7 +130,8 @@ pub fn how_far(closed: &Closed) -> String {
         None => "nothing was appended".into(),
         Some((offsets, input::Place::Byte(_))) => {
             format!(
-                "the first {} bytes of the input are kept, as {offsets}; --append goes on from there",
+                "the first {} bytes of the input are kept, as {offsets}; --append goes on from \
+                 there",
                 written.bytes
             )
         }
@@ -134,6 +139,11 @@ pub fn how_far(closed: &Closed) -> String {
             format!("all up to {place} is kept, as {offsets}; --append goes on from there")
         }
     };
-    let state = ". The partition is left as after a crash, which the next `write --append` or broker start mends";
-    kept + if closed.is_clean { "" } else { state }
+    if closed.is_clean {
+        return kept;
+    }
+    format!(
+        "{kept}. The partition is left as after a crash, which the next `write --append` or broker \
+         start mends"
+    )
 }

@@ -12,10 +12,12 @@ pub struct Ratio(pub u32);
 impl Ratio {
     pub const DEFAULT: Self = Self(500_000);
 
+    /// `None` unless it is from 0 to 1.
     pub fn new(share: f64) -> Option<Self> {
-        (0.0..=1.0)
-            .contains(&share)
-            .then(|| Self((share * 1e6).round() as u32))
+        if !(0.0..=1.0).contains(&share) {
+            return None;
+        }
+        Some(Self((share * 1e6).round() as u32))
     }
 
     pub fn share(self) -> f64 {
@@ -33,7 +35,8 @@ pub struct CleanerSettings {
     pub delete_retention_ms: Option<i64>,
 }
 
-/// A log's segments by their numbers, in the order in which they lie. The active one follows them all.
+/// A log's segments by their numbers, in the order in which they lie. The active one follows them
+/// all.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reach {
     pub clean: Range<usize>,
@@ -53,12 +56,12 @@ pub fn reach(
     min_lag_ms: i64,
     now: Timestamp,
 ) -> Reach {
-    let sealed = segments.len().saturating_sub(1);
+    let closed = segments.len().saturating_sub(1);
     let first_from = |from: usize, to: usize, holds: &dyn Fn(&Candidate) -> bool| {
         (from..to).find(|at| holds(&segments[*at])).unwrap_or(to)
     };
-    let dirty = first_from(0, sealed, &|segment| segment.end > first_dirty);
-    let unstable = first_from(dirty, sealed, &|segment| segment.end > last_stable);
+    let dirty = first_from(0, closed, &|segment| segment.end > first_dirty);
+    let unstable = first_from(dirty, closed, &|segment| segment.end > last_stable);
     let young = first_from(dirty, unstable, &|segment| {
         min_lag_ms > 0 && segment.time > now - min_lag_ms
     });
@@ -66,7 +69,7 @@ pub fn reach(
         clean: 0..dirty,
         cleanable: dirty..young,
         too_young: young..unstable,
-        unstable: unstable..sealed,
+        unstable: unstable..closed,
     }
 }
 

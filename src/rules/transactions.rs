@@ -35,6 +35,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
+    /// With the transactions that a producer snapshot has open.
     pub fn from_snapshot(producers: &[ProducerState]) -> Self {
         let mut tracker = Self::default();
         for producer in producers {
@@ -74,13 +75,16 @@ impl Tracker {
     }
 
     fn data(&mut self, batch: &Header) {
-        let latest = OpenTransaction {
+        let mut latest = OpenTransaction {
             producer_id: batch.producer_id,
             producer_epoch: batch.producer_epoch,
             first_offset: batch.base_offset,
             last_timestamp: batch.max_timestamp,
-            first_data_offset: (batch.count > 0).then_some(batch.base_offset),
+            first_data_offset: None,
         };
+        if batch.count > 0 {
+            latest.first_data_offset = Some(batch.base_offset);
+        }
         match self.open.get_mut(&batch.producer_id) {
             Some(open) => {
                 let first_data_offset = open.first_data_offset.or(latest.first_data_offset);
@@ -103,16 +107,16 @@ impl Tracker {
 
     fn end(&mut self, batch: &Header, marker: Marker) -> Option<EndedTransaction> {
         let transaction = self.forget(batch.producer_id)?;
-        let aborted = marker.aborts.then(|| AbortedTransaction {
+        let entry = AbortedTransaction {
             version: AbortedTransaction::VERSION,
             producer_id: batch.producer_id,
             first_offset: transaction.first_offset,
             last_offset: batch.base_offset,
             last_stable_offset: self.first_unstable_offset().unwrap_or(batch.next_offset()),
-        });
+        };
         Some(EndedTransaction {
             transaction,
-            aborted,
+            aborted: if marker.aborts { Some(entry) } else { None },
         })
     }
 
@@ -121,7 +125,7 @@ impl Tracker {
         self.by_age.first().map(|(offset, _)| *offset)
     }
 
-    /// Whether this is a plain batch from a producer whose transaction is open. No broker accepts one.
+    /// Whether this is a plain batch within its producer's transaction. No broker accepts one.
     #[inline]
     pub fn is_broken_by(&self, batch: &Header) -> bool {
         !self.open.is_empty()
@@ -129,6 +133,7 @@ impl Tracker {
             && self.open.contains_key(&batch.producer_id)
     }
 
+    /// The producer's open transaction.
     pub fn get(&self, producer: ProducerId) -> Option<&OpenTransaction> {
         self.open.get(&producer)
     }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use super::metadata_log::{load, load_until, load_with_history};
 use super::secrets;
 use crate::format::meta::Properties;
 pub use crate::internal_topics::view::metadata::{Assignment, Registration, Voter};
 use crate::internal_topics::view::metadata::{BrokerChange, PartitionChange, Record, Setting};
 use crate::problem::Kind;
+use crate::rules::election::Leadership;
 use crate::types::{NodeId, Offset, ProducerId, Timestamp, TopicPartition, Uuid};
 
 /// A topic, with its partitions by their numbers.
@@ -78,11 +78,16 @@ impl Assignment {
         Some(id)
     }
 
-    /// The replicas with this node first, which makes it the one that an election prefers.
-    pub fn replicas_led_by(&self, node: NodeId) -> Vec<NodeId> {
-        let mut replicas = self.replicas.clone();
-        replicas.sort_by_key(|replica| *replica != node);
-        replicas
+    /// What an election goes by.
+    pub fn leadership(&self) -> Leadership {
+        Leadership {
+            leader: self.leader,
+            leader_epoch: self.leader_epoch,
+            replicas: self.replicas.clone(),
+            isr: self.isr.clone(),
+            elr: self.elr.clone(),
+            last_known_elr: self.last_known_elr.clone(),
+        }
     }
 
     fn apply(&mut self, change: PartitionChange) {
@@ -216,12 +221,23 @@ impl Cluster {
     }
 
     /// Whether the broker is registered, and has not stopped or lost contact.
-    pub fn is_up(&self, node: NodeId) -> bool {
+    fn is_up(&self, node: NodeId) -> bool {
         self.brokers.get(&node).is_some_and(|broker| !broker.fenced)
     }
 
-    /// Whether a broker serves the partition. When the last broker goes, nobody may be left to strike
-    /// it as the leader, so a leader that is down counts as none.
+    /// Whether the partition's replicas can be put in another order. Kafka's tool refuses a list
+    /// that names a broker which is down.
+    pub fn can_reorder(&self, assignment: &Assignment) -> bool {
+        assignment.replicas.iter().all(|node| self.is_up(*node))
+    }
+
+    /// Whether any broker is up.
+    pub fn has_broker_up(&self) -> bool {
+        self.brokers.values().any(|broker| !broker.fenced)
+    }
+
+    /// Whether a broker serves the partition. When the last broker goes, nobody may be left to
+    /// strike it as the leader, so a leader that is down counts as none.
     pub fn serves(&self, assignment: &Assignment) -> bool {
         assignment.leader.is_some_and(|leader| self.is_up(leader))
     }

@@ -130,8 +130,8 @@ impl ServerConfig {
         Some(roles.split(',').any(|listed| listed.trim() == role))
     }
 
-    /// The ids in `controller.quorum.voters`, which are none if it is not set. `None` if they cannot
-    /// be known.
+    /// The ids in `controller.quorum.voters`, which are none if it is not set. `None` if they
+    /// cannot be known.
     pub fn static_voters(&self) -> Option<Vec<NodeId>> {
         let listed = self
             .get(&["controller.quorum.voters"])

@@ -72,8 +72,8 @@ fn key_of(name: &str) -> String {
     dotted.replace("...", "-").replace("..", "_")
 }
 
-/// The variables of an env file, as Docker, systemd and a shell read one. `None` if the text sets no
-/// variable of Kafka's, or has settings under their own names, and so is a properties file.
+/// The variables of an env file, as Docker, systemd and a shell read one. `None` if the text sets
+/// no variable of Kafka's, or has settings under their own names, and so is a properties file.
 pub fn parse_env_file(text: &str) -> Option<Variables> {
     let mut variables = Variables::new();
     for line in text.lines().map(str::trim) {

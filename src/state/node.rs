@@ -181,7 +181,8 @@ impl Node {
         Some(tenant)
     }
 
-    /// Says so if ZooKeeper's files were given for this node, and have no cluster that it would meet.
+    /// Says so if ZooKeeper's files were given for this node, and have no cluster that it would
+    /// meet.
     pub(super) fn not_in_zookeeper(&self) -> Option<Error> {
         let zookeeper = self.zookeeper.as_ref()?;
         if self.log_dirs.is_empty() || self.is_kraft() || self.met_in_zookeeper().is_some() {
@@ -209,8 +210,8 @@ impl Node {
         })
     }
 
-    /// The cluster's state, from ZooKeeper's files or from the metadata log. `None` also if that log
-    /// is so new that it has no broker and no topic.
+    /// The cluster's state, from ZooKeeper's files or from the metadata log. `None` also if that
+    /// log is so new that it has no broker and no topic.
     pub fn cluster(&self) -> Option<&Cluster> {
         if let Some(tenant) = self.tenant() {
             return Some(&tenant.cluster);

@@ -1,4 +1,5 @@
-//! Joins tiered storage to the partitions on disk, by topic id, with the states from `__remote_log_metadata`.
+//! Joins tiered storage to the partitions on disk, by topic id, with the states of its segments
+//! from `__remote_log_metadata`.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -137,97 +138,98 @@ fn topic_of(folder: &Folder, reading: &Reading) -> String {
         .unwrap_or(folder.label.clone())
 }
 
-/// Gives each partition its remote log. A folder that belongs to none of them becomes a partition of its own.
+/// The name and the topic id of a whole partition that is being served.
+fn served(partition: &Partition) -> Option<(TopicPartition, Uuid)> {
+    let name = partition.name.as_ref()?;
+    if partition.scope != Scope::Whole || name.state != DirState::Current {
+        return None;
+    }
+    Some((name.partition.clone(), *partition.topic_id().parsed()?))
+}
+
+/// Gives each partition its remote log. A folder that belongs to none of them becomes a partition
+/// of its own.
 pub fn attach(found: &mut Discovery, selection: &Selection, reading: &Reading) {
     let tiers = std::mem::take(&mut found.tiers);
-    let Some(model) = tiers.model.clone() else {
+    let Some((root, layout)) = &tiers.model else {
         return;
     };
     let ledger = Ledger::read(found, reading);
-    let mut folders: Vec<_> = tiers.folders.iter().map(|folder| (folder, false)).collect();
-    let places: HashMap<_, _> = tiers
-        .folders
-        .iter()
-        .enumerate()
-        .rev()
-        .map(|(at, it)| ((it.topic_id, it.partition), at))
-        .collect();
-    for local in found.partitions.iter_mut().filter(|it| {
-        it.scope == Scope::Whole
-            && it
-                .name
-                .as_ref()
-                .is_some_and(|name| name.state == DirState::Current)
-    }) {
-        let (Some(id), Some(name)) = (
-            local.topic_id().parsed().copied(),
-            local.topic_partition().cloned(),
-        ) else {
-            continue;
-        };
-        let (place, records) = ((id, name.partition), ledger.0.get(&(id, name.partition)));
-        let is_expected = || records.is_some() || local.offsets_out_of_reach().is_some();
-        let folder = match places.get(&place) {
-            Some(at) => {
-                folders[*at].1 = true;
-                folders[*at].0.clone()
-            }
-            // Every one of its objects is missing.
-            None if (tiers.is_whole || tiers.whole_topics.contains(&id)) && is_expected() => {
-                let (dir, stems) = (
-                    model
-                        .0
-                        .join(format!("{}-{id}", name.topic))
-                        .join(name.partition.to_string()),
-                    Default::default(),
-                );
-                Folder {
-                    dir,
-                    layout: model.1,
-                    label: name.topic,
-                    topic_id: id,
-                    partition: name.partition,
-                    stems,
-                }
-            }
-            None => continue,
-        };
-        let lineage = local
-            .epochs()
-            .parsed()
-            .cloned()
-            .filter(|epochs| !epochs.entries().is_empty());
-        local.remote =
-            Some(RemoteLog::new(folder, records, lineage, reading, &mut found.errors).into());
+    // Of two folders for one partition, the first counts.
+    let mut places = HashMap::<Place, usize>::new();
+    for (at, folder) in tiers.folders.iter().enumerate() {
+        places
+            .entry((folder.topic_id, folder.partition))
+            .or_insert(at);
     }
-    for (folder, is_joined) in folders {
-        // Plain copies were also found as a partition.
-        let found_as = (folder.layout == Layout::Plain)
-            .then(|| found.partitions.iter().position(|it| it.dir == folder.dir))
-            .flatten();
-        if is_joined {
-            found_as.map(|at| found.partitions.remove(at));
+    let mut joined = BTreeSet::new();
+    for local in &mut found.partitions {
+        let Some((name, id)) = served(local) else {
             continue;
-        }
-        let name = TopicPartition {
-            topic: topic_of(folder, reading),
-            partition: folder.partition,
         };
-        if found.admits(Some(&name), selection) {
-            let records = ledger.0.get(&(folder.topic_id, folder.partition));
-            let log = Arc::new(RemoteLog::new(
-                folder.clone(),
-                records,
-                None,
-                reading,
-                &mut found.errors,
-            ));
-            match found_as {
-                Some(at) => found.partitions[at].remote = Some(log),
-                None => found
-                    .partitions
-                    .push(Partition::only_remote(log, name.topic, reading)),
+        let records = ledger.0.get(&(id, name.partition));
+        let was_searched = tiers.is_whole || tiers.whole_topics.contains(&id);
+        let folder = if let Some(at) = places.get(&(id, name.partition)) {
+            joined.insert(*at);
+            tiers.folders[*at].clone()
+        } else if was_searched && (records.is_some() || local.offsets_out_of_reach().is_some()) {
+            // Every one of its objects is missing.
+            let topic_dir = root.join(format!("{}-{id}", name.topic));
+            Folder {
+                dir: topic_dir.join(name.partition.to_string()),
+                layout: *layout,
+                label: name.topic,
+                topic_id: id,
+                partition: name.partition,
+                stems: Default::default(),
             }
+        } else {
+            continue;
+        };
+        let epochs = local.epochs().parsed().cloned();
+        let lineage = epochs.filter(|epochs| !epochs.entries().is_empty());
+        let log = RemoteLog::new(folder, records, lineage, reading, &mut found.errors);
+        local.remote = Some(log.into());
+    }
+    for (at, folder) in tiers.folders.iter().enumerate() {
+        if !joined.contains(&at) {
+            add_alone(folder, &ledger, found, selection, reading);
+        } else if let Some(place) = found_as_partition(folder, found) {
+            found.partitions.remove(place);
+        }
+    }
+}
+
+/// A folder of plain copies looks like a partition, and was also found as one.
+fn found_as_partition(folder: &Folder, found: &Discovery) -> Option<usize> {
+    if folder.layout != Layout::Plain {
+        return None;
+    }
+    found.partitions.iter().position(|it| it.dir == folder.dir)
+}
+
+/// Adds a folder that has no partition on the disks.
+fn add_alone(
+    folder: &Folder,
+    ledger: &Ledger,
+    found: &mut Discovery,
+    selection: &Selection,
+    reading: &Reading,
+) {
+    let name = TopicPartition {
+        topic: topic_of(folder, reading),
+        partition: folder.partition,
+    };
+    if !found.admits(Some(&name), selection) {
+        return;
+    }
+    let records = ledger.0.get(&(folder.topic_id, folder.partition));
+    let log = RemoteLog::new(folder.clone(), records, None, reading, &mut found.errors);
+    match found_as_partition(folder, found) {
+        Some(place) => found.partitions[place].remote = Some(log.into()),
+        None => {
+            let partition = Partition::only_remote(log.into(), name.topic, reading);
+            found.partitions.push(partition);
         }
     }
 }

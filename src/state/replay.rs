@@ -16,6 +16,7 @@ use crate::log::scan::{Batch, Cursor, Depth, Entry, Scanner};
 use crate::problem::{Kind, Problem};
 use crate::types::{Offset, OffsetRange};
 
+/// What a replay meets.
 pub enum Event<'a> {
     Record {
         batch: &'a Header,
@@ -34,6 +35,7 @@ pub enum Event<'a> {
     },
 }
 
+/// What a scanning thread hands over.
 enum Step {
     Batch(Batch, Option<Marker>),
     /// Its key and value, in the part's bytes.
@@ -47,6 +49,19 @@ enum Step {
 struct Steps {
     bytes: Vec<u8>,
     steps: Vec<Step>,
+}
+
+impl Steps {
+    /// Copies a key or a value, and says where it is.
+    fn keep(&mut self, field: &[u8]) -> Range<usize> {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(field);
+        start..self.bytes.len()
+    }
+
+    fn push_problem(&mut self, met: Result<Problem>) {
+        self.steps.push(Step::Problem(met.into()));
+    }
 }
 
 impl Part for Steps {
@@ -74,62 +89,80 @@ impl Visitor for CopyRecords {
         inflater: &mut Inflater,
         out: &mut Yield<Steps>,
     ) -> Result<ControlFlow<()>> {
-        let (log, wanted) = (
-            scanner.log,
-            OffsetRange {
-                first: self.from,
-                last: Offset::MAX,
-            },
-        );
-        out.part.steps.extend(
-            entry
-                .problem(log, wanted)
-                .map(|problem| Step::Problem(Ok(problem).into())),
-        );
-        // A batch whose offsets are wrong would be applied out of its turn.
-        let is_due = |batch: &&Batch| {
-            matches!(entry, Entry::Sound(_)) && batch.header.last_offset() >= self.from
+        let log = scanner.log;
+        let wanted = OffsetRange {
+            first: self.from,
+            last: Offset::MAX,
         };
-        let Some(batch) = entry.batch().filter(is_due) else {
-            return Ok(ControlFlow::Continue(()));
-        };
-        if batch.header.is_control() {
-            out.part
-                .steps
-                .push(Step::Batch(*batch, scanner.marker(batch)?));
-            let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
-            let records = payload.iter().flat_map(Payload::records).flatten();
-            let voters =
-                records.filter(|record| ControlType::of(record) == Ok(ControlType::KRAFT_VOTERS));
-            out.part.steps.extend(
-                voters.filter_map(|record| Some(Step::Voters(record.offset, record.value?.into()))),
-            );
-            return Ok(ControlFlow::Continue(()));
+        if let Some(problem) = entry.problem(log, wanted) {
+            out.part.push_problem(Ok(problem));
         }
-        out.part.steps.push(Step::Batch(*batch, None));
-        let payload = Payload::open(&batch.header, scanner.bytes(batch)?, inflater);
-        let payload = payload.map_err(|error| {
-            out.part
-                .steps
-                .push(Step::Problem(batch.uninflatable(log, error).into()))
-        });
-        for record in payload.iter().flat_map(Payload::records) {
-            let Steps { bytes, steps } = &mut *out.part;
-            let mut keep = |field: &[u8]| {
-                bytes.extend_from_slice(field);
-                bytes.len() - field.len()..bytes.len()
-            };
-            steps.push(match record {
-                Ok(record) if record.offset < self.from => continue,
-                Ok(record) => Step::Record(
-                    record.offset,
-                    [record.key.map(&mut keep), record.value.map(&mut keep)],
-                ),
-                Err(cause) => Step::Problem(Ok(batch.undecodable(log, cause)).into()),
-            });
-            out.spill_if_full()?;
+        // A batch whose offsets are wrong would be applied out of its turn.
+        if let Entry::Sound(batch) = &entry
+            && batch.header.last_offset() >= self.from
+        {
+            if batch.header.is_control() {
+                copy_control(batch, scanner, inflater, &mut out.part)?;
+            } else {
+                self.copy_records(batch, scanner, inflater, out)?;
+            }
         }
         Ok(ControlFlow::Continue(()))
+    }
+}
+
+fn copy_control(
+    batch: &Batch,
+    scanner: &mut Scanner,
+    inflater: &mut Inflater,
+    out: &mut Steps,
+) -> Result<()> {
+    out.steps.push(Step::Batch(*batch, scanner.marker(batch)?));
+    let Ok(payload) = Payload::open(&batch.header, scanner.bytes(batch)?, inflater) else {
+        return Ok(());
+    };
+    for record in payload.records().flatten() {
+        if ControlType::of(&record) == Ok(ControlType::KRAFT_VOTERS)
+            && let Some(value) = record.value
+        {
+            out.steps.push(Step::Voters(record.offset, value.into()));
+        }
+    }
+    Ok(())
+}
+
+impl CopyRecords {
+    fn copy_records(
+        &self,
+        batch: &Batch,
+        scanner: &mut Scanner,
+        inflater: &mut Inflater,
+        out: &mut Yield<Steps>,
+    ) -> Result<()> {
+        let log = scanner.log;
+        out.part.steps.push(Step::Batch(*batch, None));
+        let payload = match Payload::open(&batch.header, scanner.bytes(batch)?, inflater) {
+            Ok(payload) => payload,
+            Err(error) => {
+                out.part.push_problem(batch.uninflatable(log, error));
+                return Ok(());
+            }
+        };
+        for record in payload.records() {
+            match record {
+                Ok(record) if record.offset < self.from => continue,
+                Ok(record) => {
+                    let key = record.key.map(|key| out.part.keep(key));
+                    let value = record.value.map(|value| out.part.keep(value));
+                    out.part
+                        .steps
+                        .push(Step::Record(record.offset, [key, value]));
+                }
+                Err(cause) => out.part.push_problem(Ok(batch.undecodable(log, cause))),
+            }
+            out.spill_if_full()?;
+        }
+        Ok(())
     }
 }
 
@@ -142,64 +175,51 @@ pub fn replay_file(
     apply: &mut impl FnMut(Event),
 ) -> Result<()> {
     let mut current: Option<Batch> = None;
-    parallel::scan(
-        log,
-        start,
-        Depth::Checksums,
-        &CopyRecords { from },
-        |Steps { bytes, steps }| {
-            for step in steps.drain(..) {
-                match (step, &current) {
-                    (Step::Problem(met), _) => keep(problems, *met),
-                    (Step::Batch(batch, Some(marker)), _) => apply(Event::Marker {
-                        batch: &batch.header,
-                        marker,
-                    }),
-                    (Step::Voters(offset, value), Some(batch)) => {
-                        let voters = decode_control(ControlType::KRAFT_VOTERS, Some(&value))
-                            .and_then(Result::ok);
-                        voters.into_iter().for_each(|record| {
-                            apply(Event::Voters {
-                                batch: &batch.header,
-                                offset,
-                                record,
-                            })
+    let visitor = CopyRecords { from };
+    parallel::scan(log, start, Depth::Checksums, &visitor, |part| {
+        for step in part.steps.drain(..) {
+            match step {
+                Step::Problem(met) => keep(problems, *met),
+                Step::Batch(batch, None) => current = Some(batch),
+                Step::Batch(batch, Some(marker)) => apply(Event::Marker {
+                    batch: &batch.header,
+                    marker,
+                }),
+                Step::Voters(offset, value) => {
+                    let decoded = decode_control(ControlType::KRAFT_VOTERS, Some(&value));
+                    if let (Some(batch), Some(Ok(record))) = (&current, decoded) {
+                        apply(Event::Voters {
+                            batch: &batch.header,
+                            offset,
+                            record,
                         });
                     }
-                    (Step::Batch(batch, None), _) => current = Some(batch),
-                    (Step::Record(offset, fields), Some(batch)) => {
-                        let [key, value] = fields.map(|range| range.map(|range| &bytes[range]));
-                        let record = topic.decode(key, value);
-                        match record.malformed() {
-                            Some(cause) => keep(
-                                problems,
-                                Ok(batch.record_problem(
-                                    log,
-                                    offset,
-                                    Kind::RecordUndecodable { offset, cause },
-                                )),
-                            ),
-                            None => apply(Event::Record {
-                                batch: &batch.header,
-                                offset,
-                                record,
-                            }),
-                        }
-                    }
-                    (Step::Record(..) | Step::Voters(..), None) => {
-                        unreachable!("a record follows its batch")
+                }
+                Step::Record(offset, fields) => {
+                    let batch = current.as_ref().expect("a record follows its batch");
+                    let [key, value] = fields.map(|range| range.map(|range| &part.bytes[range]));
+                    let record = topic.decode(key, value);
+                    if let Some(cause) = record.malformed() {
+                        let kind = Kind::RecordUndecodable { offset, cause };
+                        keep(problems, Ok(batch.record_problem(log, offset, kind)));
+                    } else {
+                        apply(Event::Record {
+                            batch: &batch.header,
+                            offset,
+                            record,
+                        });
                     }
                 }
             }
-            Ok(ControlFlow::Continue(()))
-        },
-    )
+        }
+        Ok(ControlFlow::Continue(()))
+    })
 }
 
 /// A log of something else altogether would give one for each record.
 fn keep(problems: &mut Vec<Result<Problem>>, met: Result<Problem>) {
-    const MOST_TROUBLES: usize = 1000;
-    if problems.len() < MOST_TROUBLES {
+    const MOST_PROBLEMS: usize = 1000;
+    if problems.len() < MOST_PROBLEMS {
         problems.push(met);
     }
 }
@@ -218,7 +238,7 @@ pub fn replay(
         .filter(|number| *number >= partition.segment_of(from))
     {
         let replayed = partition.open(number, reading).and_then(|log| {
-            // Whether offsets have jumped shows only from a batch before them, so this enters a little early.
+            // A gap shows only from the batch before it, so this enters a little early.
             let start = partition.enter_at_offset(number, &log, from - 1)?.cursor;
             replay_file(&log, (start, from), topic, &mut problems, &mut apply)
         });

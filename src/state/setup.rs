@@ -47,7 +47,8 @@ impl Setup {
         let mut matched: Vec<Option<Arc<ServerConfig>>> = vec![None; nodes.len()];
         for config in &self.configs {
             let Some(place) = place_of(config, nodes, self.configs.len(), store) else {
-                // A single configuration still tells the settings that the nodes are likely to share.
+                // A single configuration still tells the settings that the nodes are likely to
+                // share.
                 if self.configs.len() == 1 {
                     continue;
                 }

@@ -270,7 +270,8 @@ impl Znodes<'_> {
         Ok(())
     }
 
-    /// A broker has a znode only while it runs. One that has replicas and no znode counts as fenced.
+    /// A broker has a znode only while it runs. One that has replicas and no znode counts as
+    /// fenced.
     fn add_brokers(&self, cluster: &mut Cluster) -> Result<()> {
         let mut holders = BTreeSet::new();
         for (_, topic) in cluster.all_topics() {
@@ -299,8 +300,8 @@ impl Znodes<'_> {
         Ok(())
     }
 
-    /// The changes in the transactions that were replayed. Also tells the cluster of the topics that
-    /// were deleted or once compacted.
+    /// The changes in the transactions that were replayed. Also tells the cluster of the topics
+    /// that were deleted or once compacted.
     fn history(&self, loaded: &Loaded, cluster: &mut Cluster) -> History {
         let mut history = History::default();
         history.first = loaded.first.map(|(zxid, time)| (Offset(zxid.0), time));

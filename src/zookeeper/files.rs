@@ -41,8 +41,8 @@ impl Files {
                 has_any |= all.any(|file| file.path.starts_with(dir));
             }
             if !has_any {
-                let reason = "no snapshot or transaction log of ZooKeeper is here. Give its dataDir, \
-                              which holds version-2";
+                let reason = "no snapshot or transaction log of ZooKeeper is here. Give its \
+                              dataDir, which holds version-2";
                 return Err(Error::refused(dir, reason));
             }
         }
@@ -75,8 +75,8 @@ impl Files {
     }
 }
 
-/// Where the files may lie. A user may name `version-2`, the directory above it, or one that has the
-/// `dataDir` and the `dataLogDir` side by side, as the container images do.
+/// Where the files may lie. A user may name `version-2`, the directory above it, or one that has
+/// the `dataDir` and the `dataLogDir` side by side, as the container images do.
 fn places(dir: &Path, store: &Store) -> Result<Vec<PathBuf>> {
     let children = store.list(dir)?.dirs;
     if children.iter().any(|name| name == FORMAT_DIR) {

@@ -1,5 +1,5 @@
-//! Reads ZooKeeper's tree from its files, with no server: a snapshot, and the transaction logs after
-//! it. What Kafka keeps in that tree is for `state` to say.
+//! Reads ZooKeeper's tree from its files, with no server: a snapshot, and the transaction logs
+//! after it. What Kafka keeps in that tree is for `state` to say.
 
 mod files;
 mod jute;

@@ -10,6 +10,7 @@ use crate::types::Timestamp;
 /// Sixteen letters, so that a value compresses to about half.
 const LETTERS: &[u8; 16] = b"etaoinshrdlucmfw";
 
+/// What `--generate` makes.
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     pub records: u64,
@@ -23,26 +24,28 @@ pub struct Recipe {
     pub drives_clock: bool,
 }
 
+/// Appends the recipe's records.
 pub fn feed(recipe: &Recipe, batcher: &mut Batcher) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(recipe.seed);
-    let (mut key, mut value, mut time) = (Vec::new(), vec![0; recipe.value_bytes], recipe.start);
+    let mut key_bytes = Vec::new();
+    let mut value = vec![0; recipe.value_bytes];
+    let mut time = recipe.start;
     let clock = batcher.appender.settings.clock;
     for number in 1..=recipe.records {
+        let mut key = None;
         if recipe.keys > 0 {
-            key.clear();
-            key.extend_from_slice(b"key-");
-            key.extend_from_slice(
-                itoa::Buffer::new()
-                    .format(random.u64(..recipe.keys))
-                    .as_bytes(),
-            );
+            let mut digits = itoa::Buffer::new();
+            key_bytes.clear();
+            key_bytes.extend_from_slice(b"key-");
+            key_bytes.extend_from_slice(digits.format(random.u64(..recipe.keys)).as_bytes());
+            key = Some(&key_bytes[..]);
         }
+        // Four random bits choose a letter.
         for letters in value.chunks_mut(16) {
             let bits = random.u64(..);
-            letters
-                .iter_mut()
-                .enumerate()
-                .for_each(|(n, letter)| *letter = LETTERS[(bits >> (4 * n)) as usize & 15]);
+            for (at, letter) in letters.iter_mut().enumerate() {
+                *letter = LETTERS[(bits >> (4 * at)) as usize & 15];
+            }
         }
         batcher.appender.settings.clock = if recipe.drives_clock {
             Clock::Fixed(time)
@@ -50,7 +53,7 @@ pub fn feed(recipe: &Recipe, batcher: &mut Batcher) -> Result<()> {
             clock
         };
         let content = Content {
-            key: (recipe.keys > 0).then_some(&key),
+            key,
             value: Some(&value),
             headers: &[],
         };

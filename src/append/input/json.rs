@@ -58,6 +58,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Bytes<'a> {
     }
 }
 
+/// One header of a record.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(expecting = r#"a header: {"key":...,"value":...}"#)]
 pub struct HeaderField<'a> {
@@ -66,7 +67,8 @@ pub struct HeaderField<'a> {
     pub value: Option<Bytes<'a>>,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
+/// The fields that are read of a record's line.
+#[derive(Debug, PartialEq, Deserialize)]
 pub struct RecordLine<'a> {
     #[serde(rename = "type", borrow)]
     kind: Option<Bytes<'a>>,
@@ -92,6 +94,7 @@ struct OtherLine {
     is_transactional: serde_json::Value,
 }
 
+/// What a line is.
 #[derive(Debug)]
 pub enum Line<'a> {
     Blank,
@@ -140,10 +143,8 @@ pub fn parse(line: &[u8]) -> Result<Line<'_>, String> {
         }),
         Ok(line) if line.kind != "record" => Ok(Line::Other),
         _ => {
-            let (words, place) = (
-                failure.to_string(),
-                format!(" at line 1 column {}", failure.column()),
-            );
+            let words = failure.to_string();
+            let place = format!(" at line 1 column {}", failure.column());
             let cause: String = words.trim_end_matches(&place).chars().take(200).collect();
             let hint = if failure.is_data() {
                 ""

@@ -13,6 +13,7 @@ use crate::pipeline::Threads;
 /// About this many bytes of lines are one thread's job.
 const PIECE_BYTES: usize = 32 << 10;
 
+/// Which lines are taken.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
     pub keep_offsets: bool,
@@ -22,11 +23,13 @@ pub struct Policy {
     pub limit_bytes: usize,
 }
 
+/// The state of the stream.
 pub struct Lines {
     policy: Policy,
     number: u64,
     /// The topic and the partition of the first lines that named them.
-    source: (Option<Vec<u8>>, Option<i32>),
+    topic: Option<Vec<u8>>,
+    partition: Option<i32>,
     in_transactional_batch: bool,
     /// Lines of other types than `record`.
     pub ignored: u64,
@@ -34,7 +37,8 @@ pub struct Lines {
 
 /// Whole lines, without the last line feed, in pieces of the same form.
 fn pieces(lines: &[u8]) -> Vec<&[u8]> {
-    let (mut pieces, mut rest) = (Vec::new(), lines);
+    let mut pieces = Vec::new();
+    let mut rest = lines;
     while let Some(at) = rest
         .get(PIECE_BYTES..)
         .and_then(|tail| memchr::memchr(b'\n', tail))
@@ -48,10 +52,8 @@ fn pieces(lines: &[u8]) -> Vec<&[u8]> {
 
 /// Each line's length, and what it says.
 fn parse_piece(piece: &[u8]) -> Vec<(usize, Result<Line<'_>, String>)> {
-    let (mut lines, mut start) = (
-        Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count() + 1),
-        0,
-    );
+    let mut lines = Vec::with_capacity(memchr::memchr_iter(b'\n', piece).count() + 1);
+    let mut start = 0;
     for end in memchr::memchr_iter(b'\n', piece).chain([piece.len()]) {
         lines.push((end - start, json::parse(&piece[start..end])));
         start = end + 1;
@@ -64,23 +66,28 @@ fn plain<'a>(bytes: &'a Option<Bytes>) -> Option<&'a [u8]> {
 }
 
 impl Lines {
+    /// Before the first line.
     pub fn new(policy: Policy) -> Self {
         Self {
             policy,
             number: 0,
-            source: (None, None),
+            topic: None,
+            partition: None,
             in_transactional_batch: false,
             ignored: 0,
         }
     }
 
+    /// Appends the record of each line, and stops at the first line that is refused.
     pub fn feed(
         &mut self,
         input: impl Read,
         threads: &Threads,
         batcher: &mut Batcher,
     ) -> Result<()> {
-        let (mut searched, limit_bytes) = (0, self.policy.limit_bytes);
+        let limit_bytes = self.policy.limit_bytes;
+        // So many bytes at the start are known to have no line feed.
+        let mut searched = 0;
         pump(input, |bytes, is_last| {
             let line_end = memchr::memrchr(b'\n', &bytes[searched..]).map(|at| searched + at);
             let end = if is_last { Some(bytes.len()) } else { line_end };
@@ -90,10 +97,10 @@ impl Lines {
                     pieces(&bytes[..end]).into_iter(),
                     parse_piece,
                     |lines| {
-                        lines
-                            .iter()
-                            .try_for_each(|(len, line)| self.take(*len, line, batcher))
-                            .map(ControlFlow::Continue)
+                        for (len, line) in &lines {
+                            self.take(*len, line, batcher)?;
+                        }
+                        Ok(ControlFlow::Continue(()))
                     },
                 )?;
                 batcher.appender.drain()?;
@@ -140,7 +147,10 @@ impl Lines {
                     value: plain(&record.value),
                     headers: &headers,
                 };
-                let offset = record.offset.filter(|_| self.policy.keep_offsets);
+                let mut offset = None;
+                if self.policy.keep_offsets {
+                    offset = record.offset;
+                }
                 batcher.push(&NewRecord {
                     offset,
                     timestamp: record.timestamp,
@@ -152,35 +162,49 @@ impl Lines {
         Ok(())
     }
 
+    /// Whether the record names another topic or partition than those before it.
+    fn is_foreign(&mut self, record: &RecordLine) -> bool {
+        if let Some(name) = plain(&record.topic)
+            && self.topic.get_or_insert_with(|| name.into()) != name
+        {
+            return true;
+        }
+        let Some(number) = record.partition else {
+            return false;
+        };
+        *self.partition.get_or_insert(number) != number
+    }
+
+    /// Refuses a record that would come out as an ordinary, intact one and is none.
     fn judge(&mut self, record: &RecordLine) -> Result<(), &'static str> {
-        let (policy, (topic, partition)) = (&self.policy, &mut self.source);
-        let is_foreign = plain(&record.topic)
-            .is_some_and(|name| topic.get_or_insert_with(|| name.into()) != name)
-            || record
-                .partition
-                .is_some_and(|number| *partition.get_or_insert(number) != number);
-        Err(match plain(&record.transaction) {
-            _ if is_foreign && !policy.mixed_partitions => {
-                "the record is of another partition than those before it; --allow-mixed-partitions takes it"
-            }
-            _ if record.crc_valid == Some(false) && !policy.corrupt => {
-                "the record failed its CRC, and would get a good one; --allow-corrupt takes it"
-            }
-            _ if record.offset.is_none() && policy.keep_offsets => {
-                "the record has no offset for --keep-offsets to keep"
-            }
-            _ if policy.uncommitted => return Ok(()),
-            Some(b"aborted") => {
-                "the record's transaction was aborted; --allow-uncommitted takes it as any other"
-            }
+        let policy = self.policy;
+        if self.is_foreign(record) && !policy.mixed_partitions {
+            return Err("the record is of another partition than those before it; \
+                        --allow-mixed-partitions takes it");
+        }
+        if record.crc_valid == Some(false) && !policy.corrupt {
+            return Err(
+                "the record failed its CRC, and would get a good one; --allow-corrupt takes it",
+            );
+        }
+        if record.offset.is_none() && policy.keep_offsets {
+            return Err("the record has no offset for --keep-offsets to keep");
+        }
+        if policy.uncommitted {
+            return Ok(());
+        }
+        match plain(&record.transaction) {
+            Some(b"aborted") => Err(
+                "the record's transaction was aborted; --allow-uncommitted takes it as any other",
+            ),
             Some(b"open") => {
-                "the record's transaction is open; --allow-uncommitted takes it as any other"
+                Err("the record's transaction is open; --allow-uncommitted takes it as any other")
             }
-            None if self.in_transactional_batch => {
-                "the record is in a transaction, and `dump` does not say whether that was committed; \
-                 use `cat --json`, or --allow-uncommitted to take it as any other"
-            }
-            _ => return Ok(()),
-        })
+            None if self.in_transactional_batch => Err(
+                "the record is in a transaction, and `dump` does not say whether that was \
+                 committed; use `cat --json`, or --allow-uncommitted to take it as any other",
+            ),
+            _ => Ok(()),
+        }
     }
 }

@@ -35,6 +35,7 @@ impl fmt::Display for Place {
 }
 
 impl Place {
+    /// The failure that names this place.
     pub fn refuses(self, cause: impl fmt::Display) -> Error {
         let name = if matches!(self, Self::Generated(_)) {
             "--generate"
@@ -62,7 +63,8 @@ impl Place {
 /// Shows `take` all that has arrived and is not used, as soon as it arrives, and says whether that
 /// is the last of it. `take` says how many bytes it used, and fails once it would need too many.
 fn pump(mut input: impl Read, mut take: impl FnMut(&[u8], bool) -> Result<usize>) -> Result<()> {
-    let (mut buffer, mut filled) = (vec![0; CHUNK_BYTES], 0);
+    let mut buffer = vec![0; CHUNK_BYTES];
+    let mut filled = 0;
     loop {
         if filled == buffer.len() {
             buffer.resize(filled + CHUNK_BYTES, 0);

@@ -10,9 +10,9 @@ use crate::format::batch::Header;
 use crate::format::control::Marker;
 use crate::format::payload::Payload;
 use crate::types::Position;
-use crate::wire::Malformed;
 
-/// The batch that `bytes` starts with, which is at `position` of the input. `None` if it is not all there.
+/// The batch that `bytes` starts with, which is at `position` of the input. `None` if it is not all
+/// there.
 pub fn parse<'a>(
     bytes: &'a [u8],
     position: Position,
@@ -23,9 +23,9 @@ pub fn parse<'a>(
     let Some(header) = Header::parse(bytes) else {
         return Ok(None);
     };
-    if let Some(why) = header
-        .impossibility()
-        .filter(|_| header.has_known_magic() && header.has_possible_length())
+    if header.has_known_magic()
+        && header.has_possible_length()
+        && let Some(why) = header.impossibility()
     {
         return Err(place.refuses(format!("no broker takes this batch: {why}")));
     }
@@ -86,13 +86,16 @@ fn look_inside(batch: &mut Incoming, inflater: &mut Inflater) -> Result<(), Infl
         batch.marker = Marker::of(&first)?;
     } else {
         batch.first_offset = first.offset;
-        batch.records = records.try_fold(1, |count, record| {
-            Ok::<_, Malformed>(count + record.map(|_| 1)?)
-        })?;
+        batch.records = 1;
+        for record in records {
+            record?;
+            batch.records += 1;
+        }
     }
     Ok(())
 }
 
+/// Appends each batch of the input.
 pub fn feed(
     input: impl Read,
     limit_bytes: usize,
@@ -104,7 +107,8 @@ pub fn feed(
         let mut rest = bytes;
         while let Some(batch) = parse(rest, position, limit_bytes, &mut inflater)? {
             appender.append(&batch)?;
-            (rest, position) = (&rest[batch.bytes.len()..], position + batch.header.size());
+            rest = &rest[batch.bytes.len()..];
+            position = position + batch.header.size();
         }
         if is_last && !rest.is_empty() {
             return Err(Place::Byte(position)

@@ -20,6 +20,12 @@ use crate::rules::rolling::{
 use crate::rules::settings::{Limit, TopicSettings};
 use crate::types::{LeaderEpoch, Offset, ProducerId, Timestamp, Uuid};
 
+const ENDINGS: [(&str, Ending); 3] = [
+    ("commit", Ending::Commit),
+    ("abort", Ending::Abort),
+    ("open", Ending::Open),
+];
+
 /// A size that Kafka's 32-bit fields can hold.
 fn size_from<const LEAST: u64>(text: &str) -> Result<u64, String> {
     let size = Some(values::size(text)?).filter(|size| (LEAST..=MAX_SEGMENT_BYTES).contains(size));
@@ -62,22 +68,27 @@ pub struct LogFlags {
     #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = topic_id)]
     pub topic_id: Option<Uuid>,
     /// Roll before a segment passes this size
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_SEGMENT_BYTES, value_parser = size_from::<14>)]
+    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_SEGMENT_BYTES,
+        value_parser = size_from::<14>)]
     segment_bytes: u64,
     /// Roll when a batch is this much later than the segment's first
-    #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_SEGMENT_MS, value_parser = positive_duration)]
+    #[arg(long, value_name = "DURATION", default_value_t = DEFAULT_SEGMENT_MS,
+        value_parser = positive_duration)]
     segment_ms: i64,
     /// Roll when an index of this size is full
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INDEX_BYTES, value_parser = size_from::<12>)]
+    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_INDEX_BYTES,
+        value_parser = size_from::<12>)]
     segment_index_bytes: u64,
     /// Add an index entry after this many bytes [default: the topic's, or else 4096]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     index_interval_bytes: Option<u64>,
     /// Delete the oldest segments while the rest holds this much [default: off]
-    #[arg(long, value_name = "SIZE", allow_negative_numbers = true, value_parser = values::size_limit)]
+    #[arg(long, value_name = "SIZE", allow_negative_numbers = true,
+        value_parser = values::size_limit)]
     retention_bytes: Option<Limit<u64>>,
     /// Delete the oldest segments once their newest record is this old [default: off]
-    #[arg(long, value_name = "DURATION", allow_negative_numbers = true, value_parser = values::duration_limit)]
+    #[arg(long, value_name = "DURATION", allow_negative_numbers = true,
+        value_parser = values::duration_limit)]
     retention_ms: Option<Limit<i64>>,
     /// Sync after this many offsets [default: at each roll, and at the end]
     #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(1..))]
@@ -149,7 +160,8 @@ impl LineFlags {
 #[group(conflicts_with = "raw")]
 pub struct BatchFlags {
     /// The compression
-    #[arg(long, default_value = "none", value_parser = one_of(Codec::ALL.map(|codec| (codec.name(), codec))))]
+    #[arg(long, default_value = "none",
+        value_parser = one_of(Codec::ALL.map(|codec| (codec.name(), codec))))]
     codec: Codec,
     /// End a batch before it passes this size uncompressed, or half a segment
     #[arg(long, value_name = "SIZE", default_value = "16KiB", value_parser = size_from::<0>)]
@@ -158,7 +170,8 @@ pub struct BatchFlags {
     #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..))]
     batch_records: Option<i32>,
     /// The record format: 0 and 1 are those of Kafka before 0.11
-    #[arg(long, value_name = "N", default_value_t = CURRENT_MAGIC, value_parser = value_parser!(i8).range(0..=2))]
+    #[arg(long, value_name = "N", default_value_t = CURRENT_MAGIC,
+        value_parser = value_parser!(i8).range(0..=2))]
     magic: i8,
     /// Stamp batches with the clock's time, as LogAppendTime
     #[arg(long)]
@@ -169,9 +182,10 @@ pub struct BatchFlags {
     /// Write as this idempotent producer, going on from its last sequence
     #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(0..).map(ProducerId))]
     producer_id: Option<ProducerId>,
-    /// Write transactions that end like this, in turn; after an open one, the next producer id goes on
+    /// Write transactions that end like this, in turn; after an open one, the next producer id goes
+    /// on
     #[arg(long, value_name = "ENDING,...", value_delimiter = ',', requires = "producer_id",
-        value_parser = one_of([("commit", Ending::Commit), ("abort", Ending::Abort), ("open", Ending::Open)]))]
+        value_parser = one_of(ENDINGS))]
     transactions: Vec<Ending>,
     /// The records in each transaction
     #[arg(long, value_name = "N", default_value_t = 100, requires = "transactions",
@@ -223,17 +237,19 @@ pub struct GenerateFlags {
     #[arg(long, value_name = "N", default_value_t = 0, requires = "generate")]
     seed: u64,
     /// The size of each value
-    #[arg(long, value_name = "SIZE", default_value_t = 100, requires = "generate", value_parser = size_from::<0>)]
+    #[arg(long, value_name = "SIZE", default_value_t = 100, requires = "generate",
+        value_parser = size_from::<0>)]
     record_bytes: u64,
     /// How many different keys to draw from; 0 makes them null
     #[arg(long, value_name = "N", default_value_t = 1000, requires = "generate")]
     keys: u64,
     /// The first record's time
-    #[arg(long, value_name = "TIME", default_value = "2021-01-01", requires = "generate", allow_hyphen_values = true,
-        value_parser = values::time)]
+    #[arg(long, value_name = "TIME", default_value = "2021-01-01", requires = "generate",
+        allow_hyphen_values = true, value_parser = values::time)]
     start_time: Timestamp,
     /// The time from each record to the next
-    #[arg(long, value_name = "DURATION", default_value_t = 1, requires = "generate", value_parser = values::duration_ms)]
+    #[arg(long, value_name = "DURATION", default_value_t = 1, requires = "generate",
+        value_parser = values::duration_ms)]
     time_step_ms: i64,
 }
 

@@ -24,6 +24,7 @@ use crate::format::meta::Mode;
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
 use crate::log::partition::Partition;
+use crate::render::problem::one_line;
 use crate::render::write::{Changed, Summary, how_far};
 
 /// The length of a batch must fit 31 bits, whatever a codec adds.
@@ -99,17 +100,32 @@ impl Write {
     fn advise(&self, partition: &Partition, has_grown: bool, session: &mut Session) {
         let is_kraft = partition.context().and_then(|dir| dir.mode()) == Some(Mode::Kraft);
         if is_kraft && self.log.topic_id.is_none() && partition.topic_id().parsed().is_none() {
-            session.remark("warning: the broker sets aside a partition that has no topic id; --topic-id gives it one");
+            session.remark(
+                "warning: the broker sets aside a partition that has no topic id; --topic-id gives \
+                 it one",
+            );
         }
-        if let Some(offset) = partition
-            .checkpoint(Checkpoint::HighWatermark)
-            .filter(|_| has_grown)
-        {
+        if has_grown && let Some(offset) = partition.checkpoint(Checkpoint::HighWatermark) {
             session.remark(&format!(
-                "the high watermark stays at {offset} until the broker moves it; `cat --isolation none` reads past it"
+                "the high watermark stays at {offset} until the broker moves it; `cat \
+                 --isolation none` reads past it"
             ));
         }
     }
+}
+
+fn tell_of(event: Event, partition: &Partition, session: &mut Session) -> Result<()> {
+    match event {
+        Event::Cut(tail) => session.remark(&format!("note {}; cut off", one_line(&tail))),
+        Event::Segment(change) => {
+            session.report(&Changed(partition, &change))?;
+            // A table is laid out once all of its rows are known.
+            if session.format != Format::Table {
+                session.flush()?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Run for Write {
@@ -122,11 +138,9 @@ impl Run for Write {
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        let (style, reading, limit_bytes) = (
-            self.batches.style()?,
-            session.reading.clone(),
-            self.max_input_bytes,
-        );
+        let style = self.batches.style()?;
+        let reading = session.reading.clone();
+        let limit_bytes = self.max_input_bytes;
         let recipe = self
             .generated
             .recipe(self.batches.log_append_time && self.log.now.is_none());
@@ -153,26 +167,10 @@ impl Run for Write {
         // A reader that has gone away must not stop the writing half done.
         let mut shown = Ok(());
         let mut tell = |event| {
-            let result =
-                match event {
-                    Event::Cut(tail) => {
-                        session.remark(&format!(
-                            "note {}; cut off",
-                            crate::render::problem::one_line(&tail)
-                        ));
-                        Ok(())
-                    }
-                    Event::Segment(change) => session
-                        .report(&Changed(&partition, &change))
-                        .and_then(|()| {
-                            if session.format == Format::Table {
-                                Ok(())
-                            } else {
-                                session.flush()
-                            }
-                        }),
-                };
-            shown = std::mem::replace(&mut shown, Ok(())).and(result);
+            let result = tell_of(event, &partition, session);
+            if shown.is_ok() {
+                shown = result;
+            }
         };
         let settings = self.log.settings(&partition.settings());
         let mut appender = Appender::open(&mut target, settings, &reading, &mut tell)?;
@@ -180,9 +178,9 @@ impl Run for Write {
         let fed = self.feed((&style, recipe), &mut lines, &mut appender, &reading);
         let mut closed = appender.close(&reading);
         let failures: Vec<_> = fed.err().into_iter().chain(closed.failure.take()).collect();
-        failures
-            .iter()
-            .for_each(|failure| session.remark(&failure.to_string()));
+        for failure in &failures {
+            session.remark(&failure.to_string());
+        }
         if !failures.is_empty() {
             session.remark(&how_far(&closed));
             session.raise(Status::Failed);

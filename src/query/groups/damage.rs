@@ -14,7 +14,8 @@ use crate::problem::{Problem, Severity};
 use crate::types::{Offset, OffsetRange};
 
 /// How far past a group's offset the log is checked, unless all of it is asked for. What stops a
-/// consumer lies within one fetch of it, and a fetch takes 1 MiB of a partition unless set otherwise.
+/// consumer lies within one fetch of it, and a fetch takes 1 MiB of a partition unless set
+/// otherwise.
 pub const LOOK_AHEAD_BYTES: u64 = 16 << 20;
 
 /// A stretch of the log that is corrupt or missing.

@@ -4,8 +4,8 @@ use crate::facts::Checker;
 use crate::log::Reading;
 use crate::log::discover::Selection;
 use crate::log::partition::Partition;
-use crate::problem::Problem;
-use crate::state::coordinators::Commit;
+use crate::problem::{Consequence, Problem};
+use crate::state::coordinators::{Commit, names_in};
 use crate::state::copies::{assignment_of, is_leader, node_of};
 use crate::state::{Broker, Brokers};
 use crate::types::{NodeId, Timestamp};
@@ -19,7 +19,7 @@ pub struct DamagedCopy<'a> {
     pub intact: Option<&'a Partition>,
     /// Whether clients get this copy: it leads, or nothing shows another that does.
     pub is_served: bool,
-    /// The replicas with the intact copy's node first, if this copy leads and that one is in sync.
+    /// The replicas with the intact copy's node first, if this copy leads and an election can help.
     pub better_order: Option<Vec<NodeId>>,
     /// The groups with a readable record in it, if a coordinator cannot load it.
     pub stranded: Option<Vec<String>>,
@@ -41,8 +41,9 @@ impl<'a> DamagedCopy<'a> {
             && let Some(assignment) = assignment
             && let Some(node) = intact.and_then(node_of)
             && assignment.isr.contains(&node)
+            && cluster.is_some_and(|cluster| cluster.can_reorder(assignment))
         {
-            better_order = Some(assignment.replicas_led_by(node));
+            better_order = Some(assignment.leadership().preferring(node));
         }
         Self {
             copy,
@@ -76,6 +77,10 @@ impl<'a> DamagedCopy<'a> {
             for problem in checked.problems {
                 if !problem.stranded.is_empty() {
                     return Some(problem.stranded);
+                }
+                // A broker that does not start coordinates no group either.
+                if problem.consequence == Some(Consequence::RefusesToStart) {
+                    return Some(names_in(self.copy, reading));
                 }
             }
         }

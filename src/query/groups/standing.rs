@@ -161,13 +161,15 @@ impl<'a> Log<'a, '_> {
 
     fn look_ahead(&self, offset: Offset, standing: &mut Standing) -> Result<()> {
         let damage = self.ahead.first_after(offset);
-        // A group that is past the transaction's start reads uncommitted records, and does not wait.
+        // A group that is past the transaction's start reads uncommitted records, and does not
+        // wait.
         if let Some(open) = &self.blocking
             && offset <= open.last_stable_offset
             && damage.is_none_or(|damage| open.last_stable_offset <= damage.offsets.first)
         {
             let has_arrived = self.has_nothing_between(offset, open.last_stable_offset)?;
-            // A busy topic always has a young transaction at its end. That is no news far behind it.
+            // A busy topic always has a young transaction at its end. That is no news far behind
+            // it.
             if has_arrived || self.inquiry.judge.is_overdue(open) {
                 standing.obstacle = Some(Obstacle::OpenTransaction(open.clone().into()));
                 standing.has_arrived = has_arrived;

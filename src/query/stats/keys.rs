@@ -16,8 +16,10 @@ const KEY_SLOTS: usize = 4096;
 const KEY_COUNT_BITS: u8 = 14;
 /// Longer keys are ranked by their start.
 const KEPT_KEY_BYTES: usize = 256;
+/// How many of the largest keys are named.
 pub const TOP_KEYS: usize = 3;
 
+/// The estimates for one partition.
 #[derive(Clone, Debug, Default)]
 pub struct Keys {
     pub distinct: u64,
@@ -32,20 +34,25 @@ pub fn of(partition: &Partition, reading: &Reading) -> Result<Keys> {
     let mut by_bytes =
         FrequentItemsSketch::<Vec<u8>>::new(KEY_SLOTS).expect("the size is a power of two");
     let mut distinct = HllSketch::new(KEY_COUNT_BITS, HllType::Hll8).expect("the size is in range");
-    let (mut records, mut keyed_bytes, mut inflater) = (0, 0, reading.inflater());
+    let mut inflater = reading.inflater();
+    // Of the records that have a key.
+    let mut records = 0;
+    let mut keyed_bytes = 0;
     for number in partition.selected() {
         let log = partition.open_bare(number, reading)?;
         log.scan(Cursor::default(), Depth::Checksums, |scanner| {
             while let Some(entry) = scanner.next_entry()? {
                 let Entry::Sound(batch) = entry else { continue };
-                let payload = Payload::open(&batch.header, scanner.bytes(&batch)?, &mut inflater);
-                let (mut all, before) = (0, records);
-                for record in payload
-                    .iter()
-                    .filter(|_| !batch.header.is_control())
-                    .flat_map(Payload::records)
-                    .flatten()
-                {
+                if batch.header.is_control() {
+                    continue;
+                }
+                let bytes = scanner.bytes(&batch)?;
+                let Ok(payload) = Payload::open(&batch.header, bytes, &mut inflater) else {
+                    continue;
+                };
+                let before = records;
+                let mut all = 0;
+                for record in payload.records().flatten() {
                     all += 1;
                     let Some(key) = record.key else { continue };
                     let bytes = key.len() + record.value.unwrap_or_default().len();

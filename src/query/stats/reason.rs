@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Stats;
-use super::holds::{CLOCK_SKEW_MS, Cause, Hold};
+use super::holds::{CLOCK_SKEW_MS, Cause};
+use super::measured::Stats;
 use crate::format::names;
 use crate::rules::cleaning::{Ratio, is_dirty_enough};
 use crate::rules::retention::Retention;
@@ -94,17 +94,6 @@ pub struct Kept<'a> {
 }
 
 impl<'a> Stats<'a> {
-    /// Its hold with this cause, if it has one.
-    pub fn hold(&self, cause: Cause) -> Option<&Hold> {
-        self.holds.iter().find(|hold| hold.cause == cause)
-    }
-
-    /// How many of the oldest segments a broker would delete now.
-    fn expired_count(&self) -> usize {
-        self.segments
-            .partition_point(|segment| segment.expired.is_some())
-    }
-
     /// The first segment that would stay under `retention`.
     fn first_kept(&self, retention: Retention, now: Timestamp) -> usize {
         retention
@@ -117,8 +106,8 @@ impl<'a> Stats<'a> {
             .len()
     }
 
-    /// The segments that have outlived the retention, whatever wrong times they hold. Such a segment
-    /// was last written when its file was, and before the next one's first record.
+    /// The segments that have outlived the retention, whatever wrong times they hold. Such a
+    /// segment was last written when its file was, and before the next one's first record.
     fn overdue(&self, now: Timestamp) -> usize {
         let Some(retention) = self.settings.retention() else {
             return 0;
@@ -315,7 +304,7 @@ fn lower_local_retention<'a>(
     }
     let mut closed_bytes = 0;
     for stats in partitions {
-        closed_bytes += stats.bytes_in(0..stats.segments.len().saturating_sub(1));
+        closed_bytes += stats.bytes_in(0..stats.closed_count());
     }
     Some(Remedy::of_setting(
         Change::LocalRetentionMs(HOUR_MS),

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Stats;
 use super::holds::{CLOCK_SKEW_MS, Cause, Hold};
 use super::keys::TOP_KEYS;
+use super::measured::Stats;
 use super::reason::{self, Kept};
 use super::totals::Totals;
 use super::traffic::Traffic;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::traffic::Traffic;
-use crate::codec::{Codec, Inflater};
+use crate::codec::{Codec, InflateError, Inflater};
 use crate::error::Result;
 use crate::format::batch::{HEADER_BYTES, Header, TimestampType};
 use crate::format::payload::Payload;
@@ -34,6 +34,7 @@ pub struct Contents {
     pub has_keys: bool,
 }
 
+/// The sums of one segment, or of several.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
     pub segments: usize,
@@ -63,44 +64,50 @@ impl Contents {
         self.has_keys |= other.has_keys;
     }
 
+    /// The inner error is a batch whose records cannot be read.
     fn of(
         batch: &Batch,
         scanner: &mut Scanner,
         inflater: &mut Inflater,
     ) -> Result<Result<Self, Box<Result<Problem>>>> {
-        let (log, header) = (scanner.log, &batch.header);
-        let contents = Payload::open(header, scanner.bytes(batch)?, inflater).and_then(|payload| {
-            let plain_bytes =
-                (payload.bytes().len() + if header.is_legacy() { 0 } else { HEADER_BYTES }) as u64;
-            let mut contents = Self {
-                plain_bytes,
-                ..Self::default()
-            };
-            for record in payload.records().filter(|_| !header.is_control()) {
-                let record = record?;
-                let bytes = (record.key.unwrap_or_default().len()
-                    + record.value.unwrap_or_default().len()) as u64;
-                let tombstones = record.value.is_none().into();
-                contents.add(&Self {
-                    records: 1,
-                    plain_bytes: 0,
-                    record_bytes: bytes,
-                    largest_record_bytes: bytes,
-                    tombstones,
-                    has_keys: record.key.is_some(),
-                });
-            }
-            Ok(contents)
-        });
+        let log = scanner.log;
+        let contents = Self::count(&batch.header, scanner.bytes(batch)?, inflater);
         Ok(contents.map_err(|error| batch.uninflatable(log, error).into()))
+    }
+
+    fn count(header: &Header, bytes: &[u8], inflater: &mut Inflater) -> Result<Self, InflateError> {
+        let payload = Payload::open(header, bytes, inflater)?;
+        let mut contents = Self {
+            plain_bytes: payload.bytes().len() as u64,
+            ..Self::default()
+        };
+        if !header.is_legacy() {
+            contents.plain_bytes += HEADER_BYTES as u64;
+        }
+        if header.is_control() {
+            return Ok(contents);
+        }
+        for record in payload.records() {
+            let record = record?;
+            let key_bytes = record.key.unwrap_or_default().len();
+            let bytes = (key_bytes + record.value.unwrap_or_default().len()) as u64;
+            contents.records += 1;
+            contents.record_bytes += bytes;
+            contents.largest_record_bytes = bytes.max(contents.largest_record_bytes);
+            contents.tombstones += u64::from(record.value.is_none());
+            contents.has_keys |= record.key.is_some();
+        }
+        Ok(contents)
     }
 }
 
 impl Totals {
+    /// The record formats that occur.
     pub fn magics(&self) -> impl Iterator<Item = usize> {
         (0..self.magics.len()).filter(|magic| self.magics[*magic])
     }
 
+    /// The names of the codecs that occur.
     pub fn codecs(&self) -> impl Iterator<Item = &'static str> {
         Codec::ALL
             .into_iter()
@@ -108,6 +115,7 @@ impl Totals {
             .map(Codec::name)
     }
 
+    /// Adds the sums of other segments.
     pub fn add(&mut self, other: &Self) {
         self.segments += other.segments;
         self.bytes += other.bytes;
@@ -117,31 +125,30 @@ impl Totals {
         self.has_transactions |= other.has_transactions;
         self.is_corrupt |= other.is_corrupt;
         self.offsets = OffsetRange::hull(self.offsets, other.offsets);
-        [other.oldest, other.newest]
-            .into_iter()
-            .flatten()
-            .for_each(|stamp| self.stamp(stamp));
-        self.magics
-            .iter_mut()
-            .zip(other.magics)
-            .chain(self.codecs.iter_mut().zip(other.codecs))
-            .for_each(|(ours, theirs)| *ours |= theirs);
-        other
-            .contents
-            .inspect(|contents| self.contents.get_or_insert_default().add(contents));
+        for stamp in [other.oldest, other.newest].into_iter().flatten() {
+            self.stamp(stamp);
+        }
+        for (ours, theirs) in self.magics.iter_mut().zip(other.magics) {
+            *ours |= theirs;
+        }
+        for (ours, theirs) in self.codecs.iter_mut().zip(other.codecs) {
+            *ours |= theirs;
+        }
+        if let Some(contents) = &other.contents {
+            self.contents.get_or_insert_default().add(contents);
+        }
     }
 
     #[inline]
     fn stamp(&mut self, stamp: Stamp) {
-        if stamp.time.0 >= 0 {
-            self.oldest = self
-                .oldest
-                .filter(|oldest| oldest.time <= stamp.time)
-                .or(Some(stamp));
-            self.newest = self
-                .newest
-                .filter(|newest| newest.time >= stamp.time)
-                .or(Some(stamp));
+        if stamp.time.0 < 0 {
+            return;
+        }
+        if self.oldest.is_none_or(|oldest| stamp.time < oldest.time) {
+            self.oldest = Some(stamp);
+        }
+        if self.newest.is_none_or(|newest| stamp.time > newest.time) {
+            self.newest = Some(stamp);
         }
     }
 
@@ -195,44 +202,39 @@ impl Totals {
         let mut totals = Self {
             segments: 1,
             bytes: log.end().0,
-            contents: deep.then(Contents::default),
             ..Self::default()
         };
+        let mut depth = Depth::Headers;
+        if deep {
+            depth = Depth::Checksums;
+            totals.contents = Some(Contents::default());
+        }
         let examine = |batch: &Batch, scanner: &mut Scanner, inflater: &mut Inflater| {
-            deep.then(|| Contents::of(batch, scanner, inflater))
-                .transpose()
+            if !deep {
+                return Ok(None);
+            }
+            Contents::of(batch, scanner, inflater).map(Some)
         };
-        log.survey_with(
-            Cursor::default(),
-            if deep {
-                Depth::Checksums
-            } else {
-                Depth::Headers
-            },
-            Telling::Whole,
-            examine,
-            |seen| {
-                problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
-                let contents = seen
-                    .detail
-                    .take()
-                    .and_then(|contents| contents.map_err(|met| problems.push(*met)).ok());
-                contents.inspect(|contents| totals.contents.get_or_insert_default().add(contents));
-                if let Some(batch) = seen.entry.batch() {
-                    totals.batch(
-                        &batch.header,
-                        base,
-                        contents.map(|contents| contents.records),
-                    );
-                    traffic.batch(&batch.header);
+        log.survey_with(Cursor::default(), depth, Telling::Whole, examine, |seen| {
+            problems.extend(seen.entry.problem(log, OffsetRange::ALL).map(Ok));
+            let mut counted = None;
+            match seen.detail.take() {
+                Some(Ok(contents)) => {
+                    totals.contents.get_or_insert_default().add(&contents);
+                    counted = Some(contents.records);
                 }
-                totals.is_corrupt |= seen
-                    .entry
-                    .skipped()
-                    .is_some_and(|skipped| skipped.bytes() > 0 && !skipped.is_tail());
-                Ok(ControlFlow::Continue(()))
-            },
-        )?;
+                Some(Err(met)) => problems.push(*met),
+                None => {}
+            }
+            if let Some(batch) = seen.entry.batch() {
+                totals.batch(&batch.header, base, counted);
+                traffic.batch(&batch.header);
+            }
+            if let Some(skipped) = seen.entry.skipped() {
+                totals.is_corrupt |= skipped.bytes() > 0 && !skipped.is_tail();
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
         Ok(totals)
     }
 }

@@ -16,10 +16,12 @@ const RECENT_HOURS: i64 = 24;
 const PRODUCER_SLOTS: usize = 256;
 /// The count of producers is right to about 3%.
 const PRODUCER_COUNT_BITS: u8 = 10;
-/// This many producer ids, with so few batches each, come from a client that makes a producer for each send.
+/// This many producer ids, with so few batches each, come from a client that makes a new producer
+/// for each send.
 const FLOOD_PRODUCERS: u64 = 1000;
 const FLOOD_BATCHES_EACH: u64 = 10;
 
+/// The writes to one log, or to several.
 #[derive(Clone, Debug)]
 pub struct Traffic {
     /// Later times are wrong, and say nothing of growth.
@@ -36,6 +38,7 @@ pub struct Traffic {
     run: Option<((ProducerId, Option<i64>), u64)>,
 }
 
+/// A producer, and the least that it wrote.
 pub struct Producer {
     /// `None` stands for all that write without an id.
     pub id: Option<ProducerId>,
@@ -43,6 +46,7 @@ pub struct Producer {
 }
 
 impl Traffic {
+    /// Times after `horizon` do not count.
     pub fn new(horizon: Timestamp) -> Self {
         Self {
             horizon,
@@ -59,7 +63,9 @@ impl Traffic {
     #[inline]
     pub(super) fn batch(&mut self, header: &Header) {
         let time = Some(header.max_timestamp).filter(|time| (0..=self.horizon.0).contains(&time.0));
-        time.inspect(|time| self.cover(*time, *time));
+        if let Some(time) = time {
+            self.cover(time, time);
+        }
         self.batches += u64::from(header.producer_id != ProducerId::NONE && !header.is_control());
         let key = (header.producer_id, time.map(|time| time.0 / HOUR_MS));
         match &mut self.run {
@@ -80,7 +86,9 @@ impl Traffic {
         if producer != ProducerId::NONE {
             self.producers.update_value(producer.0);
         }
-        hour.inspect(|hour| self.add_to_hour(*hour, bytes));
+        if let Some(hour) = hour {
+            self.add_to_hour(hour, bytes);
+        }
     }
 
     #[inline]
@@ -98,20 +106,21 @@ impl Traffic {
         }
     }
 
+    /// Adds the writes to another log.
     pub fn add(&mut self, other: &Self) {
-        other
-            .hours
-            .iter()
-            .for_each(|(hour, bytes)| self.add_to_hour(*hour, *bytes));
-        other
-            .span
-            .inspect(|(first, last)| self.cover(*first, *last));
+        for (hour, bytes) in &other.hours {
+            self.add_to_hour(*hour, *bytes);
+        }
+        if let Some((first, last)) = other.span {
+            self.cover(first, last);
+        }
         self.bytes_by_producer.merge(&other.bytes_by_producer);
         let producers: HllSketch = other.producers.to_sketch(HllType::Hll8);
         self.producers.update(&producers);
         self.batches += other.batches;
     }
 
+    /// The latest time that is not in the future.
     pub fn last_write(&self) -> Option<Timestamp> {
         self.span.map(|(_, last)| last)
     }
@@ -147,10 +156,12 @@ impl Traffic {
         self.bytes_by_producer.maximum_error() > 0
     }
 
+    /// About how many different ones wrote.
     pub fn producer_ids(&self) -> u64 {
         self.producers.estimate().round() as u64
     }
 
+    /// Whether a client seems to make a new producer for each send.
     pub fn is_flooded(&self) -> bool {
         self.producer_ids() >= FLOOD_PRODUCERS
             && self.batches <= self.producer_ids() * FLOOD_BATCHES_EACH

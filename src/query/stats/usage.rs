@@ -46,6 +46,7 @@ pub struct Usage {
     pub other_bytes: u64,
 }
 
+/// One log directory, and the file system that holds it.
 pub struct Disk<'a> {
     pub log_dir: &'a LogDir,
     pub space: Option<Space>,
@@ -54,6 +55,7 @@ pub struct Disk<'a> {
 }
 
 impl Usage {
+    /// Of all kinds together.
     pub fn total_bytes(&self) -> u64 {
         let unserved = self.leftover_bytes + self.foreign_bytes;
         self.segment_bytes + self.index_bytes + self.snapshot_bytes + self.other_bytes + unserved
@@ -62,18 +64,16 @@ impl Usage {
 
 /// A file, or all below a directory. What a link inside it leads to is not its own.
 fn tree_bytes(path: &Path, store: &Store) -> u64 {
-    let (mut bytes, mut todo) = (
-        0,
-        Vec::from_iter(store.real_path(path).ok().or_else(|| Some(path.into()))),
-    );
+    let mut bytes = 0;
+    let mut todo = vec![store.real_path(path).unwrap_or(path.into())];
     while let Some(path) = todo.pop() {
         bytes += store.disk_bytes(&path);
-        let dirs = store
-            .list(&path)
-            .into_iter()
-            .flat_map(|listing| listing.dirs)
-            .map(|dir| path.join(dir));
-        todo.extend(dirs.filter(|dir| store.real_path(dir).is_ok_and(|real| real == *dir)));
+        for name in store.list(&path).unwrap_or_default().dirs {
+            let dir = path.join(name);
+            if store.real_path(&dir).is_ok_and(|real| real == dir) {
+                todo.push(dir);
+            }
+        }
     }
     bytes
 }
@@ -95,11 +95,11 @@ impl<'a> Count<'a> {
 
     fn leftover(&mut self, path: PathBuf, partition: Option<TopicPartition>, kind: Kind) {
         let bytes = tree_bytes(&path, self.store);
-        *(if kind == Kind::Foreign {
-            &mut self.usage.foreign_bytes
+        if kind == Kind::Foreign {
+            self.usage.foreign_bytes += bytes;
         } else {
-            &mut self.usage.leftover_bytes
-        }) += bytes;
+            self.usage.leftover_bytes += bytes;
+        }
         self.leftovers.push(Leftover {
             path,
             partition,
@@ -109,7 +109,8 @@ impl<'a> Count<'a> {
     }
 
     fn file(&mut self, dir: &Path, file: &OsStr, partition: Option<&TopicPartition>) {
-        let (path, text) = (dir.join(file), file.to_string_lossy());
+        let path = dir.join(file);
+        let text = file.to_string_lossy();
         let name = FileName::parse(&text);
         let sum = match (name.stage, name.kind) {
             (Stage::Live, _) if names::is_text_file(&text) => &mut self.usage.other_bytes,
@@ -128,28 +129,23 @@ impl<'a> Count<'a> {
     }
 
     fn partition(mut self, partition: &Partition) -> Self {
-        let (listing, name) = (
-            self.store.list(&partition.dir).unwrap_or_default(),
-            partition.topic_partition(),
-        );
-        listing
-            .files
-            .iter()
-            .for_each(|file| self.file(&partition.dir, file, name));
-        listing
-            .dirs
-            .iter()
-            .for_each(|dir| self.leftover(partition.dir.join(dir), name.cloned(), Kind::Foreign));
+        let listing = self.store.list(&partition.dir).unwrap_or_default();
+        let name = partition.topic_partition();
+        for file in &listing.files {
+            self.file(&partition.dir, file, name);
+        }
+        for dir in &listing.dirs {
+            self.leftover(partition.dir.join(dir), name.cloned(), Kind::Foreign);
+        }
         self
     }
 
     /// All but the partitions that are served.
     fn log_dir(mut self, dir: &Path) -> Self {
         let listing = self.store.list(dir).unwrap_or_default();
-        listing
-            .files
-            .iter()
-            .for_each(|file| self.file(dir, file, None));
+        for file in &listing.files {
+            self.file(dir, file, None);
+        }
         for name in &listing.dirs {
             let path = dir.join(name);
             match name.to_str().and_then(DirName::parse) {
@@ -189,31 +185,33 @@ pub fn of<'a>(
     let counts = reading.threads.map(whole.iter(), |partition| {
         Count::new(&reading.store).partition(partition)
     });
-    let (mut disks, mut leftovers) = (Vec::new(), Vec::new());
+    let mut disks = Vec::new();
+    let mut leftovers = Vec::new();
     for log_dir in &broker.node.log_dirs {
-        let is_asked = broker
+        let mut usage = None;
+        if broker
             .whole
             .iter()
-            .any(|asked| asked.log_dir.path == log_dir.path);
-        let usage = is_asked.then(|| {
+            .any(|it| it.log_dir.path == log_dir.path)
+        {
             let mut count = Count::new(&reading.store).log_dir(&log_dir.path);
-            let is_here = |partition: &Partition| {
-                partition
+            for (partition, part) in whole.iter().zip(&counts) {
+                if partition
                     .context()
-                    .is_some_and(|its| its.path == log_dir.path)
-            };
-            whole
-                .iter()
-                .zip(&counts)
-                .filter(|(it, _)| is_here(it))
-                .for_each(|(_, part)| count.add(&part.usage));
+                    .is_some_and(|it| it.path == log_dir.path)
+                {
+                    count.add(&part.usage);
+                }
+            }
             leftovers.append(&mut count.leftovers);
-            count.usage
-        });
+            if is_all {
+                usage = Some(count.usage);
+            }
+        }
         disks.push(Disk {
             log_dir,
             space: Space::of(&log_dir.path),
-            usage: usage.filter(|_| is_all),
+            usage,
         });
     }
     leftovers.extend(counts.into_iter().flat_map(|count| count.leftovers));

@@ -3,18 +3,17 @@
 
 use std::path::Path;
 
-use super::{Deleted, Item, offline};
+use super::offline::Offline;
+use super::{Deleted, Item};
 use crate::problem::shell_path;
 use crate::render::screen::Align::{Left, Right};
 use crate::render::screen::Screen;
 use crate::render::words::{counted, joined, listed, second, short_bytes};
 use crate::render::{Report, kafka_tools};
 use crate::state::account::Account;
-use crate::state::cluster::Assignment;
 use crate::state::history::{Change, What};
 use crate::state::secrets::public_settings;
 use crate::store::parent_of;
-use crate::types::TopicPartition;
 
 const LATEST_CHANGES: usize = 5;
 /// Of the topics that have left nothing on these disks.
@@ -29,7 +28,7 @@ pub struct Answer<'a> {
     pub deleted: &'a [Deleted<'a>],
     /// Oldest first.
     pub changes: &'a [&'a Change],
-    pub offline: &'a [(TopicPartition, &'a Assignment)],
+    pub offline: &'a Offline<'a>,
     /// Whether topics were named, so that each is shown with its partitions.
     pub is_narrow: bool,
     pub has_all_changes: bool,
@@ -113,7 +112,7 @@ impl Answer<'_> {
             explain(deleted, screen);
         }
         self.being_deleted(screen);
-        offline::show(&self.account.cluster, self.offline, screen);
+        self.offline.show(screen);
         self.deleted_for_good(&gone, screen);
         self.changes(screen);
         self.state(screen);

@@ -200,8 +200,8 @@ impl<'a> Answer<'a> {
         let groups = listed(due.into_iter().map(when), MOST_NAMES);
         let warning = if is_assumed {
             format!(
-                "If offsets.retention.minutes is Kafka's usual 7 days, a running broker will delete \
-                 the unused offsets of {groups}. Add --config server.properties to be sure."
+                "If offsets.retention.minutes is Kafka's usual 7 days, a running broker will \
+                 delete the unused offsets of {groups}. Add --config server.properties to be sure."
             )
         } else {
             format!("A running broker will delete the unused offsets of {groups}.")
@@ -250,7 +250,8 @@ impl<'a> Answer<'a> {
         }
         screen.say(
             0,
-            "The broker has deleted these offsets. Consumers start there as auto.offset.reset says.",
+            "The broker has deleted these offsets. Consumers start there as auto.offset.reset \
+             says.",
         );
         let row = |offset: &RemovedOffset| {
             [

@@ -27,7 +27,7 @@ fn place(copy: &Partition) -> String {
 
 impl DamagedCopy<'_> {
     /// Whether it is a copy of a coordinator's partition that keeps the wanted groups from running.
-    pub(super) fn strands_a_group(&self) -> bool {
+    fn strands_a_group(&self) -> bool {
         self.is_served && self.stranded.as_ref().is_some_and(|all| !all.is_empty())
     }
 
@@ -79,7 +79,8 @@ impl DamagedCopy<'_> {
                 1,
                 format!(
                     "{name} {here} is corrupt ({code}), so the coordinator cannot load it. \
-                     Consumers get NOT_COORDINATOR, or before Kafka 4 they find no offsets."
+                     If the broker starts at all, consumers get NOT_COORDINATOR, or before Kafka 4 \
+                     they find no offsets."
                 ),
             );
         } else {

@@ -68,14 +68,16 @@ fn data(out: &mut Vec<u8>, message: Message) {
     put!(out, "}");
 }
 
-/// Kafka ends these with a Java exception's message. For a malformed record the cause is in our words.
+/// Kafka ends these with a Java exception's message. For a malformed record the cause is in our
+/// words.
 fn failure_text(topic: InternalTopic, record: &Record, failure: Undecoded) -> String {
     let offset = record.offset;
     let cause = match (failure, topic) {
         (Undecoded::Malformed(cause), _) => cause.to_string(),
         (Undecoded::UnknownType(number), _) if topic.is_metadata() => {
             format!(
-                "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id {number}"
+                "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id \
+                 {number}"
             )
         }
         (Undecoded::UnknownType(number), _) => {
@@ -99,21 +101,22 @@ fn failure_text(topic: InternalTopic, record: &Record, failure: Undecoded) -> St
 }
 
 fn constant_case(name: &str) -> String {
-    let pieces = name.char_indices().flat_map(|(at, c)| {
-        (at > 0 && c.is_uppercase())
-            .then_some('_')
-            .into_iter()
-            .chain([c])
-    });
-    pieces.collect::<String>().to_uppercase()
+    let mut text = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && !text.is_empty() {
+            text.push('_');
+        }
+        text.push(letter.to_ascii_uppercase());
+    }
+    text
 }
 
 /// Remote log metadata is printed by each class's `toString`: these properties, in this order.
 const REMOTE_CLASSES: [(&str, &str); 4] = [
     (
         "RemoteLogSegmentMetadata",
-        "remoteLogSegmentId startOffset endOffset brokerId maxTimestampMs eventTimestampMs segmentLeaderEpochs \
-         segmentSizeInBytes customMetadata state txnIdxEmpty",
+        "remoteLogSegmentId startOffset endOffset brokerId maxTimestampMs eventTimestampMs \
+         segmentLeaderEpochs segmentSizeInBytes customMetadata state txnIdxEmpty",
     ),
     (
         "RemoteLogSegmentMetadataUpdate",
@@ -125,7 +128,8 @@ const REMOTE_CLASSES: [(&str, &str); 4] = [
     ),
     (
         "RemoteLogSegmentMetadataSnapshot",
-        "segmentId startOffset endOffset maxTimestampMs segmentLeaderEpochs segmentSizeInBytes customMetadata state txnIdxEmpty",
+        "segmentId startOffset endOffset maxTimestampMs segmentLeaderEpochs segmentSizeInBytes \
+         customMetadata state txnIdxEmpty",
     ),
 ];
 const SEGMENT_STATES: &[&str] = &[
@@ -148,57 +152,67 @@ fn remote(message: &Message) -> String {
     format!("{class}{{{}}}", joined(properties, ", "))
 }
 
+/// A number, an id or a text, as Java prints it. These records have every field in every version.
+fn scalar(value: &Value) -> String {
+    match value {
+        Value::Int(number) => number.to_string(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Uuid(id) => id.to_string(),
+        Value::Text(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        other => panic!("{other:?} is no scalar"),
+    }
+}
+
+fn inner<'r, 'a>(value: &'r Value<'a>) -> &'r Struct<'a> {
+    match value {
+        Value::Struct(data) => data,
+        other => panic!("{other:?} is no struct"),
+    }
+}
+
+fn remote_partition(id: &Value) -> String {
+    let [id, name, number] = ["id", "name", "partition"].map(|field| scalar(inner(id).get(field)));
+    format!("{id}:{name}-{number}")
+}
+
+fn remote_state(data: &Struct) -> &'static str {
+    let (names, number) = match (
+        data.get("remoteLogSegmentState"),
+        data.get("remotePartitionDeleteState"),
+    ) {
+        (Value::Int(number), _) => (SEGMENT_STATES, number),
+        (_, Value::Int(number)) => (PARTITION_STATES, number),
+        _ => panic!("each of these records has a state"),
+    };
+    names.get(*number as usize).copied().unwrap_or("null")
+}
+
+/// A Java map from each epoch to its first offset.
+fn remote_epochs(list: &Value) -> String {
+    let mut sorted = BTreeMap::new();
+    for entry in list.list().iter().map(inner) {
+        if let Value::Int(epoch) = entry.get("leaderEpoch") {
+            sorted.insert(epoch, format!("{epoch}={}", scalar(entry.get("offset"))));
+        }
+    }
+    format!("{{{}}}", joined(sorted.values(), ", "))
+}
+
 fn remote_property(data: &Struct, name: &str) -> String {
-    let partition = |id: &Value| {
-        format!(
-            "{}:{}-{}",
-            id.get("id").uuid(),
-            id.get("name").text(),
-            id.get("partition").int()
-        )
-    };
-    let state = |names: &[&'static str], state: &Value| {
-        names
-            .get(state.int() as usize)
-            .copied()
-            .unwrap_or("null")
-            .to_string()
-    };
     match (name, data.get(name)) {
-        ("remoteLogSegmentId", id) => {
-            format!(
-                "RemoteLogSegmentId{{topicIdPartition={}, id={}}}",
-                partition(id.get("topicIdPartition")),
-                id.get("id").uuid()
-            )
+        ("remoteLogSegmentId", segment) => {
+            let partition = remote_partition(inner(segment).get("topicIdPartition"));
+            let id = scalar(inner(segment).get("id"));
+            format!("RemoteLogSegmentId{{topicIdPartition={partition}, id={id}}}")
         }
-        ("topicPartition", _) => partition(data.get("topicIdPartition")),
-        ("segmentLeaderEpochs", epochs) => {
-            let sorted: BTreeMap<_, _> = epochs
-                .list()
-                .iter()
-                .map(|entry| (entry.get("leaderEpoch").int(), entry.get("offset").int()))
-                .collect();
-            format!(
-                "{{{}}}",
-                joined(
-                    sorted
-                        .iter()
-                        .map(|(epoch, offset)| format!("{epoch}={offset}")),
-                    ", "
-                )
-            )
-        }
+        ("topicPartition", _) => remote_partition(data.get("topicIdPartition")),
+        ("segmentLeaderEpochs", epochs) => remote_epochs(epochs),
         ("customMetadata", Value::Bytes(bytes)) => {
             format!("Optional[CustomMetadata{{{} bytes}}]", bytes.len())
         }
         ("customMetadata", _) => "Optional.empty".into(),
-        ("state", _) => match data.get("remoteLogSegmentState") {
-            Value::Null => state(PARTITION_STATES, data.get("remotePartitionDeleteState")),
-            value => state(SEGMENT_STATES, value),
-        },
-        ("txnIdxEmpty", _) => (*data.get("txnIndexEmpty") == Value::Bool(true)).to_string(),
-        (_, Value::Uuid(id)) => id.to_string(),
-        (_, number) => number.int().to_string(),
+        ("state", _) => remote_state(data).into(),
+        ("txnIdxEmpty", _) => scalar(data.get("txnIndexEmpty")),
+        (_, value) => scalar(value),
     }
 }

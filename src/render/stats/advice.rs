@@ -1,6 +1,6 @@
 //! The reason that a topic is kept, and its remedy, in words.
 
-use super::hold_text;
+use super::words::{hold_text, policy};
 use crate::format::meta::Mode;
 use crate::problem::shell_path;
 use crate::query::stats::holds::Cause;
@@ -69,7 +69,7 @@ fn cause(kept: &Kept) -> String {
         Reason::NoRetention => "It has no retention, so the broker never deletes any of it.".into(),
         Reason::WithinRetention => format!(
             "{size} of it are within its limit of {}.",
-            super::policy(&worst.settings)
+            policy(&worst.settings)
         ),
         Reason::Tiered => {
             "Its segments stay until they are uploaded and older than local.retention.ms.".into()

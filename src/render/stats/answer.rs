@@ -1,7 +1,8 @@
 //! The answer to "why is the disk full?": the disks, the largest topics, and what to do about each.
 
 use super::advice::{Advice, brief};
-use super::{Item, bar, hold_text, key_text, leftover_advice, leftover_noun, policy};
+use super::items::Item;
+use super::words::{bar, disk_text, hold_text, key_text, leftover_advice, leftover_noun, policy};
 use crate::format::names::OFFSETS_TOPIC;
 use crate::problem::shell_path;
 use crate::query::stats::holds::Cause;
@@ -36,51 +37,6 @@ pub struct Answer<'a> {
     pub has_segments: bool,
 }
 
-/// How full the disk is, and what the log directory takes of it.
-pub fn disk_text(disk: &Disk) -> String {
-    let mut sentences = Vec::new();
-    if let Some(space) = disk.space {
-        let percent = space.used_percent();
-        let free = short_bytes(space.free_bytes);
-        let total = short_bytes(space.total_bytes);
-        sentences.push(format!(
-            "The disk is {percent}% full, with {free} free of {total}."
-        ));
-    }
-    let Some(usage) = disk.usage else {
-        return sentences.join(" ");
-    };
-    let kinds = [
-        (usage.segment_bytes, "segments"),
-        (usage.index_bytes, "indexes"),
-        (usage.snapshot_bytes, "snapshots"),
-        (usage.leftover_bytes, "leftovers"),
-        (usage.foreign_bytes, "files that are not Kafka's"),
-    ];
-    let mut parts = Vec::new();
-    for (size, kind) in kinds {
-        if size > 0 {
-            parts.push(format!("{} of {kind}", short_bytes(size)));
-        }
-    }
-    let total = short_bytes(usage.total_bytes());
-    if parts.is_empty() {
-        sentences.push(format!("The directory takes {total}."));
-    } else {
-        sentences.push(format!(
-            "The directory takes {total}: {}.",
-            listed(parts, kinds.len())
-        ));
-    }
-    if let Some(space) = disk.space
-        && space.used_bytes / 2 > usage.total_bytes()
-        && space.used_percent() >= 80
-    {
-        sentences.push("Most of what fills the disk lies outside this directory.".into());
-    }
-    sentences.join(" ")
-}
-
 /// Kafka's own commands need a running broker, and one with a full disk may not start.
 fn offer_room(disk: &Disk, screen: &mut Screen) {
     const MOST_MIB: u64 = 10 << 10;
@@ -92,8 +48,8 @@ fn offer_room(disk: &Disk, screen: &mut Screen) {
     }
     screen.say(
         0,
-        "The broker is stopped, and may not start on so full a disk. Kafka's commands below need it \
-         running. To see how room can be made first:",
+        "The broker is stopped, and may not start on so full a disk. Kafka's commands below need \
+         it running. To see how room can be made first:",
     );
     let dir = shell_path(or_current(&disk.log_dir.path));
     let mebibytes = ((space.total_bytes / 20) >> 20).clamp(1, MOST_MIB);
@@ -132,8 +88,8 @@ fn warnings(topic: &Topic, told: Option<Reason>) -> Vec<String> {
         let count = topic.traffic.producer_ids();
         let name = topic.name.unwrap_or("this log");
         warnings.push(format!(
-            "About {count} producer ids wrote to {name}, with few batches each. A client that makes \
-             a new producer for each send does that, and the broker keeps every id in memory."
+            "About {count} producer ids wrote to {name}, with few batches each. A client that \
+             makes a new producer for each send does that, and the broker keeps every id in memory."
         ));
     }
     for cause in [

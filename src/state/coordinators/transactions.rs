@@ -1,6 +1,6 @@
 //! What the transaction coordinators wrote in `__transaction_state`, and what that means for a
-//! transaction that is open in a partition. `verify`, `repair`, `transactions`, `groups` and `stats`
-//! all ask [`TransactionLog::fate`].
+//! transaction that is open in a partition. `verify`, `repair`, `transactions`, `groups` and
+//! `stats` all ask [`TransactionLog::fate`].
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

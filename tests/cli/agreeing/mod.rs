@@ -1,5 +1,6 @@
 //! Every command must tell the same story about a damaged partition, and that story must be true.
 
+mod answers;
 mod faults;
 mod harm;
 mod random;

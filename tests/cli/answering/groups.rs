@@ -334,3 +334,93 @@ fn the_groups_that_commit_most_come_first() {
         json!(["billing", commits.count(), 0])
     );
 }
+
+#[test]
+fn a_name_that_is_nearly_right_gets_the_right_one() {
+    let run = kdump!("groups", "fixtures/kraft", "--group", "biling").exits(2);
+    assert!(
+        run.stderr.contains("Did you mean billing?"),
+        "{}",
+        run.stderr
+    );
+    let run = kdump!("metadata", "fixtures/kraft", "--topic", "order").exits(2);
+    assert!(
+        run.stderr.contains("Did you mean orders?"),
+        "{}",
+        run.stderr
+    );
+}
+
+/// A directory with the partition `t-0`, and the commit of group `g` for it.
+fn with_commit(root: &Path, offset: i64) {
+    let line = record("g", "t", Some(offset), THEN).to_string();
+    kdump_with!(line; "write", root.join("__consumer_offsets-0"), "--append").exits(0);
+}
+
+#[test]
+fn lag_of_markers_and_aborted_records_is_no_sign_of_dead_consumers() {
+    let root = tempfile::tempdir().unwrap();
+    let endings = "--transactions=commit,abort";
+    kdump!(
+        "write",
+        root.path().join("t-0"),
+        "--generate=200",
+        "--producer-id=7",
+        endings
+    )
+    .exits(0);
+    for (offset, is_caught_up) in [(99, false), (100, true)] {
+        with_commit(root.path(), offset);
+        let found = standing(root.path(), "g", THEN, 0, &["lag", "caught_up"]);
+        assert_eq!(found, json!([[202 - offset, is_caught_up]]));
+        let text = kdump!("groups", root.path()).text();
+        assert_eq!(text.contains("whether their consumers run"), !is_caught_up);
+        assert_eq!(text.contains("only transaction markers"), is_caught_up);
+    }
+}
+
+#[test]
+fn a_next_record_that_is_unlike_those_before_it_is_named() {
+    let framed = super::commits::exact(&[0, 0, 0, 0, 1, 2, b'a']);
+    let kinds = [
+        (json!("{\"a\":1}"), true),
+        (framed, true),
+        (json!("words"), false),
+    ];
+    for (usual, is_named) in kinds {
+        let root = tempfile::tempdir().unwrap();
+        let mut lines = vec![json!({ "value": usual }).to_string(); 10];
+        lines[6] = json!({ "value": "{oops" }).to_string();
+        kdump_with!(lines.join("\n"); "write", root.path().join("t-0")).exits(0);
+        for offset in [5, 6, 7] {
+            with_commit(root.path(), offset);
+            let is_stuck = is_named && offset == 6;
+            let found = standing(root.path(), "g", THEN, 0, &["undecodable_offset"]);
+            assert_eq!(found[0][0] == 6, is_stuck, "{usual} at {offset}");
+            let text = kdump!("groups", root.path()).text();
+            assert_eq!(text.contains("--topic t:0 --to-offset 7"), is_stuck);
+            assert_eq!(text.contains("Nothing in the logs"), !is_stuck);
+        }
+    }
+}
+
+#[test]
+fn a_next_record_that_its_schema_refuses_is_named() {
+    let root = tempfile::tempdir().unwrap();
+    let key = json!({ "keytype": "SCHEMA", "subject": "t-value", "version": 1, "magic": 1 });
+    let value = json!({ "subject": "t-value", "version": 1, "id": 1, "schema": "\"string\"" });
+    let schema = json!({ "key": key.to_string(), "value": value.to_string() });
+    kdump_with!(schema.to_string(); "write", root.path().join("_schemas-0")).exits(0);
+    let line = |length: u8| {
+        let value = super::commits::exact(&[0, 0, 0, 0, 1, 2 * length, b'a']);
+        json!({ "value": value }).to_string()
+    };
+    let lines = [1, 1, 1, 1, 9, 1].map(line).join("\n");
+    kdump_with!(lines; "write", root.path().join("t-0")).exits(0);
+    with_commit(root.path(), 4);
+    let found = standing(root.path(), "g", THEN, 0, &["undecodable_cause"]);
+    assert!(
+        found[0][0].as_str().unwrap().starts_with("schema 1: "),
+        "{found}"
+    );
+}

@@ -3,6 +3,7 @@
 mod commits;
 mod groups;
 mod metadata;
+mod replicas;
 mod stats;
 
 use std::ffi::OsStr;
@@ -92,11 +93,11 @@ impl Terminal {
         self.fits();
     }
 
-    /// Only a command or a path may be wider than the terminal.
+    /// Only a command, a path or a record's value may be wider than the terminal.
     #[track_caller]
     fn fits(&self) {
         let is_unbroken = |line: &str| {
-            ["kafka-", "kdump ", "echo ", "mkdir ", "/"]
+            ["kafka-", "kdump ", "echo ", "mkdir ", "/", "value "]
                 .iter()
                 .any(|it| line.trim().starts_with(it))
         };

@@ -286,3 +286,14 @@ fn metadata_transactions_count_once_ended_and_secrets_never_show() {
         );
     }
 }
+
+/// A view panics on a field that its table does not have.
+#[test]
+fn every_version_of_every_record_passes_through_its_view() {
+    let root = crate::support::fixture("every-record-type");
+    let groups = kdump!("groups", root, "--json").exits(0);
+    assert!(!groups.lines("group_offset").is_empty());
+    kdump!("transactions", root).exits(0);
+    let metadata = kdump!("metadata", root, "--history", "--json").exits(0);
+    assert!(!metadata.lines("change").is_empty());
+}

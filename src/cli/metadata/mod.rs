@@ -1,5 +1,7 @@
 //! `kdump metadata`.
 
+mod leaders;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -11,14 +13,17 @@ use super::session::{Session, Status};
 use super::{Run, terminal, values};
 use crate::error::{Result, did_you_mean};
 use crate::log::discover::Selection;
+use crate::problem::shell_path;
 use crate::query::remains;
 use crate::render::cluster::answer::Answer;
+use crate::render::cluster::offline::{Offline, Successors};
 use crate::render::cluster::{Deleted, Item};
 use crate::render::words::second;
 use crate::state::Brokers;
 use crate::state::account::Account;
 use crate::state::cluster::Cluster;
 use crate::state::history::{Change, Moment};
+use crate::state::setup::Setup;
 use crate::types::TopicPartition;
 
 /// Say what happened to a cluster, and print its state without secrets
@@ -107,8 +112,7 @@ impl Run for Metadata {
         }
         let mut changes: Vec<_> = account.history.changes.iter().collect();
         changes.retain(|change| is_selected(change, &selection));
-        let mut offline = account.cluster.offline();
-        offline.retain(|(name, _)| selection.takes(Some(name)));
+        let offline = self.offline(&account.cluster, &setup, session);
         let answer = Answer {
             account: &account,
             items: &items,
@@ -123,6 +127,30 @@ impl Run for Metadata {
 }
 
 impl Metadata {
+    /// The selected partitions that have no leader.
+    fn offline<'a>(&self, cluster: &'a Cluster, setup: &Setup, session: &Session) -> Offline<'a> {
+        let selection = self.select.selection();
+        let mut partitions = cluster.offline();
+        partitions.retain(|(name, _)| selection.takes(Some(name)));
+        let mut successors = Successors::default();
+        // An election needs a cluster that runs, and the copies as they are now.
+        let can_elect = cluster.has_broker_up() && self.at.is_none();
+        if can_elect && !partitions.is_empty() && session.format == Format::Text {
+            let names = partitions.iter().map(|(name, _)| name).collect();
+            let now = values::now();
+            successors = leaders::successors(&names, &self.paths, setup, now, &session.reading);
+        }
+        let mut words = vec!["kdump verify".to_string()];
+        words.extend(self.paths.iter().map(|path| shell_path(path)));
+        words.extend(self.setup.words());
+        Offline {
+            cluster,
+            partitions,
+            successors,
+            verify_command: words.join(" "),
+        }
+    }
+
     /// Another state must not pass for the one that was asked for.
     fn check_reach(&self, account: &Account) -> anyhow::Result<()> {
         let history = &account.history;

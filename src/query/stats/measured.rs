@@ -1,0 +1,91 @@
+//! What was measured of one partition.
+
+use std::ops::Range;
+
+use super::holds::{Cause, Hold};
+use super::keys::Keys;
+use super::totals::Totals;
+use super::traffic::Traffic;
+use crate::error::Result;
+use crate::log::partition::Partition;
+use crate::log::seek::Extent;
+use crate::problem::Problem;
+use crate::rules::cleaning::Reach;
+use crate::rules::retention::{Candidate, Expiry};
+use crate::rules::settings::TopicSettings;
+use crate::types::{Offset, Timestamp};
+
+/// One segment.
+pub struct SegmentStats {
+    pub number: usize,
+    pub base: Offset,
+    pub totals: Totals,
+    /// What retention takes for its age.
+    pub time: Timestamp,
+    /// Of its file.
+    pub modified: Timestamp,
+    /// Why a broker would delete it now.
+    pub expired: Option<Expiry>,
+    /// When its age lets it go.
+    pub deletable_at: Option<Timestamp>,
+}
+
+/// One partition.
+pub struct Stats<'a> {
+    pub partition: &'a Partition,
+    pub extent: Extent,
+    pub totals: Totals,
+    pub segments: Vec<SegmentStats>,
+    pub settings: TopicSettings,
+    pub holds: Vec<Hold>,
+    pub traffic: Traffic,
+    /// `None` unless it is compacted.
+    pub reach: Option<Reach>,
+    /// `None` unless the records were read, and have keys.
+    pub keys: Option<Keys>,
+    pub problems: Vec<Result<Problem>>,
+}
+
+impl Stats<'_> {
+    /// The offset after the segment at this place in `segments`.
+    pub(super) fn end_of(&self, at: usize) -> Offset {
+        self.segments
+            .get(at + 1)
+            .map_or(self.extent.end, |next| next.base)
+    }
+
+    /// The size of the segments at these places.
+    pub fn bytes_in(&self, places: Range<usize>) -> u64 {
+        let segments = self.segments[places].iter();
+        segments.map(|segment| segment.totals.bytes).sum()
+    }
+
+    /// How many segments there are before the active one.
+    pub(super) fn closed_count(&self) -> usize {
+        self.segments.len().saturating_sub(1)
+    }
+
+    /// How many of the oldest segments a broker would delete now.
+    pub fn expired_count(&self) -> usize {
+        self.segments
+            .partition_point(|segment| segment.expired.is_some())
+    }
+
+    /// Its hold with this cause, if it has one.
+    pub fn hold(&self, cause: Cause) -> Option<&Hold> {
+        self.holds.iter().find(|hold| hold.cause == cause)
+    }
+
+    /// The segments as retention and the cleaner see them.
+    pub(super) fn candidates(&self) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for (at, segment) in self.segments.iter().enumerate() {
+            candidates.push(Candidate {
+                bytes: segment.totals.bytes,
+                end: self.end_of(at),
+                time: segment.time,
+            });
+        }
+        candidates
+    }
+}
