@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 macro_rules! number {
     ($(#[$doc:meta])* $name:ident($inner:ty)) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
         pub struct $name(pub $inner);
 
         impl fmt::Display for $name {
@@ -140,12 +141,18 @@ impl OffsetRange {
     };
 
     pub fn new(first: Offset, last: Offset) -> Option<Self> {
-        (first <= last).then_some(Self { first, last })
+        if first > last {
+            return None;
+        }
+        Some(Self { first, last })
     }
 
     /// From `first` up to, and without, `end`.
     pub fn until(first: Offset, end: Offset) -> Option<Self> {
-        (first < end).then(|| Self {
+        if first >= end {
+            return None;
+        }
+        Some(Self {
             first,
             last: end - 1,
         })
@@ -204,7 +211,8 @@ pub struct Uuid(pub [u8; 16]);
 impl Uuid {
     pub const ZERO: Self = Self([0; 16]);
 
-    /// Kafka keeps the first hundred directory ids for itself, with meanings such as "not assigned yet".
+    /// Kafka keeps the first hundred directory ids for itself, with meanings such as "not assigned
+    /// yet".
     pub fn is_reserved(self) -> bool {
         u128::from_be_bytes(self.0) < 100
     }

@@ -41,7 +41,8 @@ fn records(
     } else {
         header.base_offset - 1
     };
-    let (mut largest, mut is_ordered) = (Timestamp::NONE, true);
+    let mut largest = Timestamp::NONE;
+    let mut is_ordered = true;
     for record in payload.records() {
         let record = match record {
             Ok(record) if record.fails_crc() => {
@@ -72,7 +73,8 @@ fn records(
             ));
         }
         is_ordered &= record.offset > previous;
-        (previous, largest) = (record.offset, largest.max(record.timestamp));
+        previous = record.offset;
+        largest = largest.max(record.timestamp);
     }
     let states_largest = !header.is_legacy()
         && header.count > 0

@@ -8,7 +8,8 @@ use crate::rules::replication::Standing;
 use crate::state::Broker;
 use crate::state::coordinators::{TransactionLog, names_in, stops_loading};
 
-/// Names the groups or transactional ids in each partition that a coordinator cannot read to its end.
+/// Names the groups or transactional ids in each partition that a coordinator cannot read to its
+/// end.
 pub(super) fn find_stranded(broker: &Broker, reading: &Reading, all: &mut [PartitionFacts]) {
     for (partition, facts) in broker.partitions.iter().zip(all) {
         if loaded_by_coordinator(partition).is_none() {

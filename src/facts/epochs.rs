@@ -26,14 +26,15 @@ impl EpochCheck {
     /// The checkpoint says nothing reliable of a segment that recovery will read again.
     #[inline(always)]
     pub fn see(&mut self, log: &LogFile, batch: &Batch, trusts_checkpoint: bool) {
-        let (epoch, offset) = (batch.header.leader_epoch, batch.header.base_offset);
+        let epoch = batch.header.leader_epoch;
+        let offset = batch.header.base_offset;
         if epoch == LeaderEpoch::NONE {
             return;
         }
-        let noted = self
-            .checkpoint
-            .at(offset)
-            .filter(|_| trusts_checkpoint && offset >= self.log_start);
+        let mut noted = None;
+        if trusts_checkpoint && offset >= self.log_start {
+            noted = self.checkpoint.at(offset);
+        }
         let previous = std::mem::replace(&mut self.previous, noted.unwrap_or(epoch));
         if noted.map_or(epoch >= previous, |noted| epoch == noted) {
             return;
@@ -63,7 +64,10 @@ impl EpochCheck {
 
     /// The epoch of the last batch, unless the epochs are in doubt.
     pub fn last(&self) -> Option<LeaderEpoch> {
-        self.first.is_none().then_some(self.previous)
+        match self.first {
+            None => Some(self.previous),
+            Some(_) => None,
+        }
     }
 
     pub fn finish(self) -> Option<Problem> {

@@ -99,7 +99,8 @@ impl Indexes {
             || is_unfinished(partition, number, self.times.as_ref())
     }
 
-    /// Of what a check of the entries found, what is a problem for a broker, and the index that it lacks.
+    /// Of what a check of the entries found, what is a problem for a broker, and the index that it
+    /// lacks.
     pub(super) fn for_broker(
         &self,
         partition: &Partition,
@@ -108,8 +109,8 @@ impl Indexes {
         mut found: Vec<Problem>,
     ) -> Vec<Problem> {
         let segment = &partition.segments[number];
-        // Files that were left behind when a segment was copied off a broker are not missing, and nor
-        // are those that the cleaner has yet to rename.
+        // Files that were left behind when a segment was copied off a broker are not missing, and
+        // nor are those that the cleaner has yet to rename.
         let has_any = || {
             partition.scope == Scope::Whole
                 && partition
@@ -209,14 +210,15 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
 
     /// An entry that is left at the log's end points beyond it.
     fn finish(&mut self, kind: impl Fn(E) -> Kind) -> Result<()> {
-        self.take_if(|_| true).map(|left| {
-            left.into_iter()
-                .for_each(|(entry, _)| self.blame(kind(entry)))
-        })
+        if let Some((entry, _)) = self.take_if(|_| true)? {
+            self.blame(kind(entry));
+        }
+        Ok(())
     }
 }
 
-/// What is wrong with the file whatever the log says: its length, or zeros that a broker takes for entries.
+/// What is wrong with the file whatever the log says: its length, or zeros that a broker takes for
+/// entries.
 pub fn wrong_shape<E: IndexEntry>(file: &IndexFile<E>, may_be_padded: bool) -> Option<Problem> {
     if file.slots() > file.len && !may_be_padded {
         let problem = Problem::new(
@@ -236,15 +238,12 @@ pub fn wrong_shape<E: IndexEntry>(file: &IndexFile<E>, may_be_padded: bool) -> O
                 .rated(severity),
         );
     }
-    let problem = || {
-        Problem::new(
-            Kind::IndexRagged {
-                bytes: file.ragged_bytes(),
-            },
-            file.path(),
-        )
-    };
-    (file.ragged_bytes() > 0).then(|| problem().at(IndexFile::<E>::position(file.slots())))
+    let bytes = file.ragged_bytes();
+    if bytes == 0 {
+        return None;
+    }
+    let problem = Problem::new(Kind::IndexRagged { bytes }, file.path());
+    Some(problem.at(IndexFile::<E>::position(file.slots())))
 }
 
 /// Whether a broker is still writing this index, or was when it died. Outside a log directory only
@@ -409,21 +408,25 @@ impl<'a> IndexCheck<'a> {
                     .is_some_and(|marker| *marker >= entry.first_offset)
             {
                 Some(Kind::AbortStartsElsewhere { entry })
+            } else if entry.last_stable_offset > entry.last_offset + 1 {
+                Some(Kind::AbortWronglyStable { entry })
             } else {
-                (entry.last_stable_offset > entry.last_offset + 1)
-                    .then_some(Kind::AbortWronglyStable { entry })
+                None
             };
             is_indexed = true;
-            kind.into_iter().for_each(|kind| self.aborts.blame(kind));
+            if let Some(kind) = kind {
+                self.aborts.blame(kind);
+            }
         }
         if aborts.is_some() {
             self.last_markers
                 .insert(header.producer_id, header.base_offset);
         }
         let is_visible = first_data.is_some() && header.base_offset > self.partition.log_start();
-        if let Some(abort) = ended
-            .and_then(|ended| ended.aborted)
-            .filter(|_| is_visible && !is_indexed && self.missing_abort.is_none())
+        if let Some(abort) = ended.and_then(|ended| ended.aborted)
+            && is_visible
+            && !is_indexed
+            && self.missing_abort.is_none()
         {
             let kind = Kind::AbortNotIndexed {
                 producer: abort.producer_id,
@@ -461,10 +464,8 @@ impl<'a> IndexCheck<'a> {
             self.times.finish(|entry| Kind::TimePastLog { entry })?;
             self.aborts.finish(|entry| Kind::AbortPastLog { entry })?;
         }
-        let (incomplete, may_be_padded) = (
-            self.incomplete_times()?,
-            self.partition.may_be_unfinished(self.number),
-        );
+        let incomplete = self.incomplete_times()?;
+        let may_be_padded = self.partition.may_be_unfinished(self.number);
         let worst = |found: [Option<Problem>; 3]| {
             found
                 .into_iter()

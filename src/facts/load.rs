@@ -42,6 +42,8 @@ pub struct Rehearsal {
     pub retention: Option<Deleted>,
     /// Whether `index.interval.bytes` is known. It decides which wrong offsets recovery notices.
     pub knows_index_interval: bool,
+    /// Whether it is known if segments are deleted by their age, and when.
+    pub knows_retention_by_time: bool,
 }
 
 /// Some bytes of a segment.
@@ -57,7 +59,8 @@ pub struct Part {
 pub enum Removal {
     /// Recovery cuts these parts, because of what it finds at the spot.
     Cut { spot: Spot, parts: Vec<Part> },
-    /// The broker takes `end` for the log's end, which is below its start, and deletes every segment.
+    /// The broker takes `end` for the log's end, which is below its start, and deletes every
+    /// segment.
     All {
         end: Offset,
         last: Spot,
@@ -107,11 +110,14 @@ pub(super) fn rehearse(
     }
     let settings = partition.settings();
     let start = partition.start(&settings);
+    let never_deletes = start.is_tiered || settings.policy.is_some_and(|policy| !policy.deletes);
     let mut rehearsal = Rehearsal {
         checkpointed_start: start.log_start,
         log_start: partition.log_start(),
         reached: partition.witnesses().reached_beyond(Offset::MIN),
         knows_index_interval: settings.index_interval_bytes.is_some(),
+        knows_retention_by_time: never_deletes
+            || (settings.policy.is_some() && settings.retention_ms.is_some()),
         ..Rehearsal::default()
     };
     let mut left: Vec<_> = scanned

@@ -257,7 +257,8 @@ impl<'a> LogDirReader<'a> {
         }
     }
 
-    /// What a directory is that is not named like a partition. `None` for a part of a repair's guard.
+    /// What a directory is that is not named like a partition. `None` for a part of a repair's
+    /// guard.
     fn foreign_directory(&self, dir: &OsStr, whole: &WholeLogDir) -> Option<Kind> {
         let is_block = names::REPAIR_GUARD_BLOCKS.iter().any(|block| dir == *block);
         if is_block && holds(whole, names::REPAIR_GUARD) {

@@ -1,4 +1,5 @@
-//! An index or a producer snapshot named by itself: where its offsets start, and what is wrong with it.
+//! An index or a producer snapshot named by itself: where its offsets start, and what is wrong with
+//! it.
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -89,14 +90,12 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
         let text = path.file_name().unwrap_or_default().to_string_lossy();
         let name = FileName::parse(&text);
         let log = path.with_file_name(name.sibling(FileKind::Log));
-        let segment = reading
-            .store
-            .exists(&log)
-            .then(|| Partition::around_file(&log, reading))
-            .transpose()?;
-        let segment = segment
-            .map(|partition| (partition.selected().start, partition))
-            .map(|(number, partition)| (Cow::<Partition>::Owned(partition), number));
+        let mut segment = None;
+        if reading.store.exists(&log) {
+            let partition = Partition::around_file(&log, reading)?;
+            let number = partition.selected().start;
+            segment = Some((Cow::<Partition>::Owned(partition), number));
+        }
         let of_log = segment
             .as_ref()
             .map(|(partition, number)| partition.segments[*number].base);
@@ -106,7 +105,8 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
             &reading.store,
         )?;
         if name.any_offset().or(of_log).is_none() && E::KIND != FileKind::TransactionIndex {
-            let reason = "an index counts from the base offset in its name, and this name has none; rename it, or put its .log beside it";
+            let reason = "an index counts from the base offset in its name, and this name has \
+                none; rename it, or put its .log beside it";
             return Err(Error::refused(path, reason));
         }
         Ok(Self { file, segment })
@@ -136,7 +136,8 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
     }
 
     fn is_unfinished(&self) -> bool {
-        // A padded active index is what kafka-dump-log's users meet every day, so here it is never a problem.
+        // A padded active index is what kafka-dump-log's users meet every day, so here it is never
+        // a problem.
         let is_open = |(partition, number): &(Cow<Partition>, usize)| {
             is_unfinished(partition, *number, Some(&self.file))
         };
@@ -165,15 +166,16 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
     /// Holds each entry against the log, where there is one.
     pub fn truth(self, reading: &Reading) -> Result<Option<Problem>> {
         let sanity = self.sanity()?;
-        let is_settled = sanity.is_some() || self.is_unfinished();
-        let Some((partition, number)) = self.segment.filter(|_| !is_settled) else {
+        if sanity.is_some() || self.is_unfinished() {
             return Ok(sanity);
+        }
+        let Some((partition, number)) = self.segment else {
+            return Ok(None);
         };
-        let (path, files) = (self.file.path().to_owned(), E::alone(self.file));
-        let (mut check, mut tracker) = (
-            IndexCheck::new(&partition, number, &files)?,
-            Tracker::default(),
-        );
+        let path = self.file.path().to_owned();
+        let files = E::alone(self.file);
+        let mut check = IndexCheck::new(&partition, number, &files)?;
+        let mut tracker = Tracker::default();
         partition.open_bare(number, reading)?.survey(
             Cursor::default(),
             Depth::Headers,

@@ -1,4 +1,5 @@
-//! One look at a partition's directory: each file once, and then the broker's load played over them.
+//! One look at a partition's directory: each file once, and then the broker's load played over
+//! them.
 
 use serde::{Deserialize, Serialize};
 
@@ -193,7 +194,8 @@ fn is_unchanged(checker: &Checker, partition: &Partition, number: usize) -> bool
             .all(|kind| is_old(kind).unwrap_or(true))
 }
 
-/// One note for the gaps that compaction has left between segments, for one who wonders at the names.
+/// One note for the gaps that compaction has left between segments, for one who wonders at the
+/// names.
 fn gaps_of_cleaner(
     partition: &Partition,
     scanned: &[ScannedSegment],

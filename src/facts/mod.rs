@@ -1,8 +1,8 @@
 //! One pass over a node's disks.
 //!
-//! The result is [`NodeFacts`], a plain value that serde can write. It tells what is there, and what
-//! is wrong with the bytes. What that means for the broker is decided in `verdict`, so no problem in
-//! the facts has a consequence yet.
+//! The result is [`NodeFacts`], a plain value that serde can write. It tells what is there, and
+//! what is wrong with the bytes. What that means for the broker is decided in `verdict`, so no
+//! problem in the facts has a consequence yet.
 
 pub mod assignments;
 mod checker;

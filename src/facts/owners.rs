@@ -82,12 +82,13 @@ impl User {
     /// nothing to check, because root may open anything or the store knows no owners.
     pub fn of(log_dir: &Path, named: Option<&Self>, store: &Store) -> Option<Self> {
         let owner = store.stat(log_dir).ok()?.owner?;
-        let by_directory =
-            || (owner.user != 0).then(|| Self::with_groups(owner.user, Some(owner.group), store));
-        named
-            .cloned()
-            .or_else(by_directory)
-            .filter(|user| user.id != 0)
+        match named {
+            Some(user) if user.id != 0 => Some(user.clone()),
+            None if owner.user != 0 => {
+                Some(Self::with_groups(owner.user, Some(owner.group), store))
+            }
+            _ => None,
+        }
     }
 
     fn may(&self, needed: u32, owner: Owner) -> bool {
@@ -101,8 +102,8 @@ impl User {
         (owner.mode >> shift) & needed == needed
     }
 
-    /// A directory, and the files in it, that this user cannot use as a broker must. Each comes with
-    /// the owner and mode that would do.
+    /// A directory, and the files in it, that this user cannot use as a broker must. Each comes
+    /// with the owner and mode that would do.
     pub fn denied_in(&self, dir: &Path, is_log_dir: bool, store: &Store) -> Vec<(PathBuf, Owner)> {
         let files = store
             .list(dir)
@@ -155,7 +156,8 @@ impl User {
         })
     }
 
-    /// The log directory itself, and the directories in it that are not served but are loaded all the same.
+    /// The log directory itself, and the directories in it that are not served but are loaded all
+    /// the same.
     pub(super) fn check_log_dir(&self, whole: &WholeLogDir, store: &Store) -> Vec<Problem> {
         let is_unserved = |dir: &&std::ffi::OsString| {
             DirName::parse(&dir.to_string_lossy()).is_some_and(|name| !name.is_current())

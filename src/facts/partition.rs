@@ -14,7 +14,8 @@ use crate::rules::replication::Standing;
 use crate::state::Broker;
 use crate::types::{LeaderEpoch, TopicPartition, Uuid, any_path};
 
-/// How often a partition that a broker is changing is read, before a problem that stays is believed.
+/// How often a partition that a broker is changing is read, before a problem that stays is
+/// believed.
 const LOOKS_AT_A_LIVE_PARTITION: usize = 4;
 
 /// What a broker does with a directory.

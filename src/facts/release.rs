@@ -25,6 +25,14 @@ pub(super) fn of(node: &Node, store: &Store) -> Release {
             .and_then(|registration| registration.max_metadata_version)
             .map(i64::from);
     }
+    if let Some(config) = node.own_config() {
+        signs.looks_up_voters = config
+            .properties
+            .contains_key("controller.quorum.bootstrap.servers")
+            && config
+                .static_voters()
+                .is_some_and(|voters| voters.is_empty());
+    }
     for log_dir in &node.log_dirs {
         if let Some(meta) = log_dir.meta.parsed() {
             let has_id = meta.directory_id.is_some() || signs.has_directory_id == Some(true);

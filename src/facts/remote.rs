@@ -480,7 +480,8 @@ impl Audit<'_> {
         holes
     }
 
-    /// Closed segments that are due and have no copy. The broker deletes none of them until they have.
+    /// Closed segments that are due and have no copy. The broker deletes none of them until they
+    /// have.
     fn backlog(&self) -> Option<Problem> {
         let partition = self.partition;
         let reading = self.checker.reading;

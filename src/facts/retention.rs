@@ -14,7 +14,8 @@ use crate::types::{Offset, OffsetRange, Timestamp};
 pub struct Deleted {
     /// The offsets that are really older than the retention, or over its size.
     pub expired: Option<OffsetRange>,
-    /// The offsets that go only because a segment's time index makes it look older, and that segment.
+    /// The offsets that go only because a segment's time index makes it look older, and that
+    /// segment.
     pub fresh: Option<(OffsetRange, usize)>,
 }
 

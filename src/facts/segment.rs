@@ -95,7 +95,8 @@ impl SegmentFacts {
     }
 
     /// The runs that a repair can copy without looking at each batch again. There are none where a
-    /// run hides something: a problem inside a batch, a filler, or what lay beyond the limit of runs.
+    /// run hides something: a problem inside a batch, a filler, or what lay beyond the limit of
+    /// runs.
     pub fn trusted_runs(&self) -> Vec<Run> {
         let is_inside_a_run = |problem: &Problem| {
             let Some(position) = problem.position else {
@@ -155,7 +156,8 @@ pub(super) struct ScannedSegment {
     pub facts: SegmentFacts,
     /// The segment as a starting broker finds it.
     pub found: loader::Segment,
-    /// Whether a producer wrote a plain batch within its own transaction, which makes a replay throw.
+    /// Whether a producer wrote a plain batch within its own transaction, which makes a replay
+    /// throw.
     pub breaks_transaction: bool,
 }
 
@@ -171,7 +173,8 @@ pub(super) struct Continuity {
 struct Collector {
     facts: SegmentFacts,
     /// The last offset before the first damage, if the index shows that the batches up to there are
-    /// the log's own. A later batch that states such an offset again is a copy, or another partition's.
+    /// the log's own. A later batch that states such an offset again is a copy, or another
+    /// partition's.
     own_until: Option<Offset>,
     /// Whether the next batch starts a new run, wherever it lies.
     is_interrupted: bool,
@@ -265,7 +268,8 @@ impl Collector {
     }
 }
 
-/// The internal topic whose every record a coordinator must be able to parse before it serves anyone.
+/// The internal topic whose every record a coordinator must be able to parse before it serves
+/// anyone.
 pub(super) fn loaded_by_coordinator(partition: &Partition) -> Option<InternalTopic> {
     match partition.topic()? {
         topic @ (OFFSETS_TOPIC | TRANSACTION_TOPIC) => InternalTopic::named(topic),

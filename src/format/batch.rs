@@ -200,9 +200,10 @@ impl Header {
             Some(Impossibility::UnknownCodec)
         } else if self.count < 0 || i64::from(self.count) > self.span() {
             Some(Impossibility::CountDoesNotFit)
+        } else if self.is_transactional() && self.producer_id.0 < 0 {
+            Some(Impossibility::TransactionWithoutProducer)
         } else {
-            (self.is_transactional() && self.producer_id.0 < 0)
-                .then_some(Impossibility::TransactionWithoutProducer)
+            None
         }
     }
 
@@ -305,7 +306,8 @@ impl Header {
         self.has(attribute::CONTROL)
     }
 
-    /// Whether a broker's search by time, which goes by the header, can miss a record that has this time.
+    /// Whether a broker's search by time, which goes by the header, can miss a record that has this
+    /// time.
     #[inline]
     pub fn hides_time(&self, of_record: Timestamp) -> bool {
         of_record > self.max_timestamp
@@ -313,8 +315,11 @@ impl Header {
 
     /// The time after which the cleaner may drop the batch's tombstones or marker.
     pub fn delete_horizon(&self) -> Option<Timestamp> {
-        self.has(attribute::DELETE_HORIZON)
-            .then_some(self.base_timestamp)
+        if self.has(attribute::DELETE_HORIZON) {
+            Some(self.base_timestamp)
+        } else {
+            None
+        }
     }
 
     /// Whether the cleaner has left its mark on it.
@@ -324,15 +329,16 @@ impl Header {
             || self.has(attribute::DELETE_HORIZON)
     }
 
-    /// An empty batch that stands for lost offsets. Consumers pass over it, as they do over the empty
-    /// batches of the cleaner, and its offsets are not given out again.
+    /// An empty batch that stands for lost offsets. Consumers pass over it, as they do over the
+    /// empty batches of the cleaner, and its offsets are not given out again.
     pub fn filler(
         offsets: OffsetRange,
         leader_epoch: LeaderEpoch,
         max_timestamp: Timestamp,
     ) -> Option<Self> {
         let last_offset_delta = offsets.last.relative_to(offsets.first)?.0;
-        let (base_offset, base_timestamp) = (offsets.first, FILLER_BASE_TIMESTAMP);
+        let base_offset = offsets.first;
+        let base_timestamp = FILLER_BASE_TIMESTAMP;
         Some(Self {
             base_offset,
             last_offset_delta,

@@ -98,9 +98,10 @@ fn parse<T>(
                 .filter(|word| !word.is_empty())
                 .collect();
             // To Java's `split`, leading space is an empty first word.
-            entry(&words)
-                .filter(|_| !line.text.starts_with(is_java_space))
-                .ok_or_else(|| line.is_not(shape))
+            if line.text.starts_with(is_java_space) {
+                return Err(line.is_not(shape));
+            }
+            entry(&words).ok_or_else(|| line.is_not(shape))
         })
         .collect::<Result<Vec<_>, _>>()?;
     if entries.len() != stated {
@@ -168,7 +169,10 @@ pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, MalformedText> {
             epoch: epoch.parse().ok()?,
             start_offset: offset.parse().ok()?,
         };
-        (entry.epoch.0 >= 0 && entry.start_offset.0 >= 0).then_some(entry)
+        if entry.epoch.0 < 0 || entry.start_offset.0 < 0 {
+            return None;
+        }
+        Some(entry)
     })
 }
 

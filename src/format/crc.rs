@@ -66,7 +66,8 @@ impl Crc {
     /// The place and mask of the one wrong byte in `len` bytes that changes their checksum by
     /// `difference`, if just one byte can.
     pub fn locate_byte(self, difference: u32, len: usize) -> Option<(usize, u8)> {
-        // Undoing a byte's worth of shifts at a time leads back to where the difference fitted in one byte.
+        // Undoing a byte's worth of shifts at a time leads back to where the difference fitted in
+        // one byte.
         let polynomial = self.times_x(1);
         let undo_shift = |value: u32| {
             if value >> 31 == 1 {
@@ -75,7 +76,8 @@ impl Crc {
                 value << 1
             }
         };
-        let (mut value, mut found) = (difference, None);
+        let mut value = difference;
+        let mut found = None;
         for at in (0..len).rev() {
             value = (0..8).fold(value, |value, _| undo_shift(value));
             if let Ok(mask @ 1..) = u8::try_from(value)

@@ -138,7 +138,8 @@ impl fmt::Display for AbortedTransaction {
         } = self;
         write!(
             f,
-            "This entry says that producer {producer_id} aborted offsets {first_offset} to {last_offset}"
+            "This entry says that producer {producer_id} aborted offsets {first_offset} to \
+             {last_offset}"
         )
     }
 }

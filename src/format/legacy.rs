@@ -126,10 +126,8 @@ pub(super) fn encode(header: &Header, key: Option<&[u8]>, value: Option<&[u8]>, 
         out.extend_from_slice(bytes.unwrap_or_default());
     }
     let message = &mut out[start..];
-    let (length, crc) = (
-        (message.len() - PREFIX_BYTES) as i32,
-        Crc::Ieee.of(&message[MAGIC_AT..]),
-    );
+    let length = (message.len() - PREFIX_BYTES) as i32;
+    let crc = Crc::Ieee.of(&message[MAGIC_AT..]);
     message[LENGTH_AT..LEGACY_CRC_AT].copy_from_slice(&length.to_be_bytes());
     message[LEGACY_CRC_AT..MAGIC_AT].copy_from_slice(&crc.to_be_bytes());
 }

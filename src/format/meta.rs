@@ -43,7 +43,8 @@ pub type Properties = BTreeMap<String, String>;
 
 /// Reads a properties file as Java does: in ISO-8859-1, and with the spaces that end a value.
 pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
-    // Java skips a comment unread. The library would refuse one such as `# C:\users` for its escapes.
+    // Java skips a comment unread. The library would refuse one such as `# C:\users` for its
+    // escapes.
     let mut goes_on = false;
     let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| {
         let is_comment = !goes_on && matches!(line.trim_ascii_start(), [b'#' | b'!', ..]);

@@ -9,8 +9,8 @@ pub const BOOTSTRAP_SNAPSHOT: &str = "bootstrap.checkpoint";
 pub const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 /// A directory of ours that keeps a broker from starting while a repair is unfinished.
 pub const REPAIR_GUARD: &str = "kdump.repair.unfinished";
-/// Directories that stand beside the guard on a ZooKeeper broker. They take the scratch names through
-/// which it writes these files, so that a start that fails cannot empty them.
+/// Directories that stand beside the guard on a ZooKeeper broker. They take the scratch names
+/// through which it writes these files, so that a start that fails cannot empty them.
 pub const REPAIR_GUARD_BLOCKS: [&str; 3] = [
     "meta.properties.tmp",
     "recovery-point-offset-checkpoint.tmp",
@@ -171,25 +171,30 @@ impl<'a> FileName<'a> {
 
     /// The offset of a name just as a broker writes it.
     pub fn exact_offset(&self) -> Option<Offset> {
+        if self.stem.len() != OFFSET_DIGITS {
+            return None;
+        }
         self.leading_offset()
-            .filter(|_| self.stem.len() == OFFSET_DIGITS)
     }
 
     /// The offset of any name that starts as a broker's does, such as a copy's.
     pub fn leading_offset(&self) -> Option<Offset> {
         let digits = self.stem.bytes().take_while(u8::is_ascii_digit).count();
-        self.stem[..digits]
-            .parse()
-            .ok()
-            .filter(|_| digits == OFFSET_DIGITS)
+        if digits != OFFSET_DIGITS {
+            return None;
+        }
+        self.stem[..digits].parse().ok()
     }
 
     /// The offset of tiered storage's `<offset>-<segment id>`.
     pub fn tiered_offset(&self) -> Option<Offset> {
-        self.leading_offset().filter(|_| {
-            self.stem.len() == OFFSET_DIGITS + 1 + ID_CHARS
-                && self.stem[OFFSET_DIGITS..].starts_with('-')
-        })
+        let offset = self.leading_offset()?;
+        let id = self.stem[OFFSET_DIGITS..].strip_prefix('-')?;
+        if id.len() == ID_CHARS {
+            Some(offset)
+        } else {
+            None
+        }
     }
 
     /// The offset as Kafka reads it: whatever precedes the first dot.
@@ -197,7 +202,8 @@ impl<'a> FileName<'a> {
         self.stem.split('.').next()?.parse().ok()
     }
 
-    /// The base offset that any known layout gives, the remote index cache's `<offset>_<id>` included.
+    /// The base offset that any known layout gives, the remote index cache's `<offset>_<id>`
+    /// included.
     pub fn any_offset(&self) -> Option<Offset> {
         let cached = || {
             self.stem
@@ -223,15 +229,16 @@ impl<'a> FileName<'a> {
         Some((self.leading_offset()?, epoch))
     }
 
-    /// Whether a node that finds it in the metadata log's directory takes it for a snapshot, fails to
-    /// parse its offset or its epoch, and exits.
+    /// Whether a node that finds it in the metadata log's directory takes it for a snapshot, fails
+    /// to parse its offset or its epoch, and exits.
     pub fn stops_quorum_member(&self) -> bool {
         let is_snapshot = self.kind == Some(FileKind::KraftSnapshot)
             && matches!(self.stage, Stage::Live | Stage::Partial | Stage::Deleted);
         is_snapshot && self.snapshot_id().is_none()
     }
 
-    /// Whether a broker that finds it in a partition's directory fails to parse its offset, and exits.
+    /// Whether a broker that finds it in a partition's directory fails to parse its offset, and
+    /// exits.
     pub fn stops_broker(&self) -> bool {
         let parsed = match self.stage {
             Stage::Live => self

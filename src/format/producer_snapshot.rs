@@ -52,7 +52,13 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<ProducerState>, Malformed> {
     if !crc_matches {
         return Err(Malformed("it fails its CRC"));
     }
-    let offset = |number| (number >= 0).then_some(Offset(number));
+    let offset = |number| {
+        if number >= 0 {
+            Some(Offset(number))
+        } else {
+            None
+        }
+    };
     (0..count)
         .map(|_| {
             Ok(ProducerState {

@@ -95,7 +95,8 @@ pub(super) fn read<'a>(batch: &Header, input: &mut Reader<'a>) -> Result<Record<
     body.i8()?;
     let created = Timestamp(batch.base_timestamp.0.wrapping_add(body.varlong()?));
     let offset_delta = body.varint()?;
-    let (key, value) = (read_bytes(&mut body)?, read_bytes(&mut body)?);
+    let key = read_bytes(&mut body)?;
+    let value = read_bytes(&mut body)?;
     let header_count = u32::try_from(body.varint()?)
         .map_err(|_| Malformed("a record's header count is negative"))?;
     let headers = Headers(body.clone());

@@ -16,8 +16,8 @@ impl Partition {
     }
 }
 
-/// Keeps one copy of each partition: the one with the highest last leader epoch, then the highest end.
-/// It comes with its segments in tiered storage.
+/// Keeps one copy of each partition: the one with the highest last leader epoch, then the highest
+/// end. It comes with its segments in tiered storage.
 pub fn best_copies(partitions: Vec<Partition>, reading: &Reading) -> Vec<Partition> {
     let rank = |partition: &Partition| -> Option<(bool, Option<Timestamp>, LeaderEpoch, Offset)> {
         // A bucket also keeps the folders of earlier topics of the same name.
@@ -37,12 +37,13 @@ pub fn best_copies(partitions: Vec<Partition>, reading: &Reading) -> Vec<Partiti
             extent.end,
         ))
     };
-    let (mut kept, mut places) = (Vec::<Partition>::new(), BTreeMap::new());
+    let mut kept = Vec::<Partition>::new();
+    let mut places = BTreeMap::new();
     for partition in partitions {
-        let name = partition
-            .topic_partition()
-            .filter(|_| partition.scope == Scope::Whole)
-            .cloned();
+        let name = match partition.scope {
+            Scope::Whole => partition.topic_partition().cloned(),
+            _ => None,
+        };
         match name.map(|name| *places.entry(name).or_insert(kept.len())) {
             Some(place) if place < kept.len() => {
                 if rank(&partition) > rank(&kept[place]) {

@@ -1,4 +1,5 @@
-//! Works out what is wrong with a stretch of bytes that holds no intact batch, and which offsets it held.
+//! Works out what is wrong with a stretch of bytes that holds no intact batch, and which offsets it
+//! held.
 
 use super::cause::Cause;
 use super::scan::{Batch, Scanner};
@@ -8,7 +9,8 @@ use crate::format::batch::{CURRENT_MAGIC, HEADER_BYTES, Header, Impossibility, M
 use crate::types::Position;
 use crate::wire::leading_zeros;
 
-/// A batch that ends in this many zeros, with nothing but zeros after it, was not written to its end.
+/// A batch that ends in this many zeros, with nothing but zeros after it, was not written to its
+/// end.
 const TORN_ZEROS: u64 = 8;
 const PAGE_BYTES: u64 = 4096;
 
@@ -21,17 +23,17 @@ impl Scanner<'_, '_> {
                     .first_offset(&batch)
                     .unwrap_or(batch.header.base_offset),
             ),
-            None => self.log.bounds.next_base.filter(|_| end == self.log.end()),
+            None if end == self.log.end() => self.log.bounds.next_base,
+            None => None,
         };
-        let (mut first_offset, mut last_offset) = (
-            self.expected_offset(),
-            resume_offset.map(|offset| offset - 1),
-        );
+        let mut first_offset = self.expected_offset();
+        let mut last_offset = resume_offset.map(|offset| offset - 1);
         if first_offset
             .zip(last_offset)
             .is_some_and(|(first, last)| first > last)
         {
-            (first_offset, last_offset) = (None, None);
+            first_offset = None;
+            last_offset = None;
         }
         Skipped {
             cause,
@@ -63,7 +65,11 @@ impl Scanner<'_, '_> {
             {
                 let is_alone = start + header.size() >= end
                     || matches!(cause, Cause::BadLength { .. } | Cause::TornTail);
-                skipped.last_offset = is_alone.then_some(header.last_offset());
+                skipped.last_offset = if is_alone {
+                    Some(header.last_offset())
+                } else {
+                    None
+                };
             }
         }
         let is_log_end = self.log.minds_gaps && resume.is_none() && skipped.resume_offset.is_none();
@@ -89,11 +95,9 @@ impl Scanner<'_, '_> {
         let bytes = self
             .window
             .get(start, (end - start).min(HEADER_BYTES as u64) as usize)?;
-        let (header, as_current, zeros) = (
-            Header::parse(bytes),
-            Header::parse_current(bytes),
-            leading_zeros(bytes),
-        );
+        let header = Header::parse(bytes);
+        let as_current = Header::parse_current(bytes);
+        let zeros = leading_zeros(bytes);
         if zeros_start == start {
             // An offset starts with zeros, so a few of them may be a batch that was barely begun.
             return Ok(if !at_end {
@@ -131,8 +135,10 @@ impl Scanner<'_, '_> {
                 });
             }
         }
-        let Some(header) = header.filter(|_| zeros_start - start > MAGIC_AT as u64 || !at_end)
-        else {
+        if at_end && zeros_start - start <= MAGIC_AT as u64 {
+            return Ok(Cause::TornTail);
+        }
+        let Some(header) = header else {
             return Ok(if at_end {
                 Cause::TornTail
             } else {
@@ -140,7 +146,8 @@ impl Scanner<'_, '_> {
             });
         };
         let claimed_end = start + header.size();
-        // A killed writer stops between pages, however few of the batch's bytes lie in the last one.
+        // A killed writer stops between pages, however few of the batch's bytes lie in the last
+        // one.
         let lacks_last_page =
             claimed_end < end && zeros_start.0 <= (claimed_end.0 - 1) / PAGE_BYTES * PAGE_BYTES;
         let is_cut =

@@ -40,7 +40,8 @@ pub struct Selection {
     pub topics: Vec<String>,
     pub partitions: Vec<i32>,
     pub shard: Option<Shard>,
-    /// Only the segments that were changed at this time or later. It narrows a diagnosis, and nothing else.
+    /// Only the segments that were changed at this time or later. It narrows a diagnosis, and
+    /// nothing else.
     pub since: Option<crate::types::Timestamp>,
 }
 
@@ -49,7 +50,8 @@ impl Selection {
         !self.names_some() && self.shard.is_none()
     }
 
-    /// Whether it names topics or partitions. Unlike an empty shard, a name that matches nothing is a mistake.
+    /// Whether it names topics or partitions. Unlike an empty shard, a name that matches nothing is
+    /// a mistake.
     pub fn names_some(&self) -> bool {
         !self.topics.is_empty() || !self.partitions.is_empty()
     }
@@ -202,7 +204,8 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
     let mut head = [0; 4];
     let hint = match log.source.peek(Default::default(), &mut head)? {
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => {
-            "; it is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a tar file"
+            "; it is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a \
+             tar file"
         }
         _ if name.stem.ends_with("-v1") => {
             "; it is named like one of Redpanda's, which have a format of their own"
@@ -239,7 +242,8 @@ impl Walk<'_> {
         if !store.is_dir(path) {
             return self.file(path);
         }
-        let (listing, above) = (store.list(path)?, parent_of(path));
+        let listing = store.list(path)?;
+        let above = parent_of(path);
         if !LogDir::is_listed_in(&listing)
             && dir_name(path, store).is_some()
             && LogDir::exists_at(&above, store)
@@ -332,8 +336,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Notes what a directory is to tiered storage, and gives its layout if it is a partition's folder.
-    /// Listing costs requests, so the folders that were not asked for are taken out of `dirs`.
+    /// Notes what a directory is to tiered storage, and gives its layout if it is a partition's
+    /// folder. Listing costs requests, so the folders that were not asked for are taken out of
+    /// `dirs`.
     fn tiered(
         &mut self,
         path: &Path,
@@ -345,8 +350,9 @@ impl Walk<'_> {
         } = &mut self.found;
         let topic = path.file_name().and_then(|name| split_id(name.to_str()?));
         let number = |dir: &OsString| dir.to_str()?.parse::<i32>().ok();
-        if let Some((label, id)) =
-            topic.filter(|_| !dirs.is_empty() && dirs.iter().all(|dir| number(dir).is_some()))
+        if let Some((label, id)) = topic
+            && !dirs.is_empty()
+            && dirs.iter().all(|dir| number(dir).is_some())
         {
             let (
                 Selection {
@@ -476,7 +482,8 @@ impl Discovery {
             }
             message += " `kdump ls` lists what is here.";
         } else {
-            message += " The topic was deleted or set aside. To read what is left of it, give these paths: ";
+            message += " The topic was deleted or set aside. To read what is left of it, give \
+                these paths: ";
             message += &left.join(" ");
         }
         Err(Error::Worded(message))

@@ -48,7 +48,8 @@ pub struct LogFile<'p> {
     pub(super) segment: Option<(&'p dyn Surroundings, usize)>,
     /// Whether a scan also reports the offsets that are missing. Some readers want only the bytes.
     pub(super) minds_gaps: bool,
-    /// Whether a broker may have been cut off while appending, so that a torn or zero tail is normal.
+    /// Whether a broker may have been cut off while appending, so that a torn or zero tail is
+    /// normal.
     pub may_be_unfinished: bool,
     /// Whether the offset index was made for a longer file than this one.
     pub(super) has_shrunk: OnceLock<bool>,
@@ -106,7 +107,8 @@ impl LogFile<'_> {
         previous: Option<Offset>,
     ) -> Option<Misplacement> {
         match self.bounds.judge(batch, previous)? {
-            // A running cleaner merged the next segment into this one since the directory was listed.
+            // A running cleaner merged the next segment into this one since the directory was
+            // listed.
             Misplacement::InNextSegment { .. }
                 if self
                     .segment

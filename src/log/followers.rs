@@ -20,7 +20,8 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    /// The header has its place, offsets, count, CRC, epoch, largest time and producer. The rest is blank.
+    /// The header has its place, offsets, count, CRC, epoch, largest time and producer. The rest is
+    /// blank.
     #[inline(always)]
     pub fn after(self, before: &Batch) -> Batch {
         let Self {
@@ -30,7 +31,8 @@ impl Follower {
             max_timestamp,
             producer_id,
         } = self;
-        let (base_offset, leader_epoch) = (before.header.next_offset(), before.header.leader_epoch);
+        let base_offset = before.header.next_offset();
+        let leader_epoch = before.header.leader_epoch;
         let header = Header {
             base_offset,
             crc,
@@ -50,15 +52,16 @@ impl Follower {
 }
 
 impl Scanner<'_, '_> {
-    /// Passes the followers of the batch just scanned that start before `until`. Any other batch is left to
-    /// [`Self::next_entry`], which would have called each of these sound too.
+    /// Passes the followers of the batch just scanned that start before `until`. Any other batch is
+    /// left to [`Self::next_entry`], which would have called each of these sound too.
     pub(super) fn take_followers(
         &mut self,
         leader: &Batch,
         until: Position,
         followers: &mut Vec<Follower>,
     ) {
-        let (log, mut last) = (self.log, *leader);
+        let log = self.log;
+        let mut last = *leader;
         let mut rest = self.window.at_hand(leader.end());
         while last.end() < until
             && let Some(header) = Header::parse_current(rest)

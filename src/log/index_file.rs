@@ -90,7 +90,8 @@ impl<E: IndexEntry> IndexFile<E> {
     }
 
     fn count_while(&self, holds: impl Fn(u64) -> Result<bool>) -> Result<u64> {
-        let (mut low, mut high) = (0, self.len);
+        let mut low = 0;
+        let mut high = self.len;
         while low < high {
             let middle = low + (high - low) / 2;
             if holds(middle)? {

@@ -12,7 +12,8 @@ use crate::types::Position;
 pub fn check(log: &LogFile) -> Result<Option<Problem>> {
     let corrupt = |at, kind| Ok(Some(Problem::new(kind, log.path()).at(at)));
     log.scan(Cursor::default(), Depth::Checksums, |scanner| {
-        let (mut first, mut last) = (None, None);
+        let mut first = None;
+        let mut last = None;
         while let Some(entry) = scanner.next_entry()? {
             if let Some(skipped) = entry.skipped() {
                 return corrupt(
@@ -26,13 +27,12 @@ pub fn check(log: &LogFile) -> Result<Option<Problem>> {
             first = first.or(last);
         }
         let mut holds = |batch: &Batch, wanted: ControlType| -> Result<bool> {
+            if !batch.header.is_control() {
+                return Ok(false);
+            }
             let mut inflater = log.reading.inflater();
             let payload = Payload::open(&batch.header, scanner.bytes(batch)?, &mut inflater);
-            let mut records = payload
-                .iter()
-                .filter(|_| batch.header.is_control())
-                .flat_map(Payload::records)
-                .flatten();
+            let mut records = payload.iter().flat_map(Payload::records).flatten();
             Ok(records.any(|record| ControlType::of(&record) == Ok(wanted)))
         };
         match first.zip(last) {

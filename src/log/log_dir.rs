@@ -129,11 +129,10 @@ impl LogDir {
     /// Whether the cleaner has finished a round on any partition of the topic here. `None` if its
     /// checkpoint cannot be read.
     pub fn has_cleaned(&self, topic: &str) -> Option<bool> {
-        let is_known = matches!(
-            self.checkpoint(Checkpoint::Cleaner),
-            Found::Parsed(_) | Found::Absent
-        );
-        is_known.then(|| self.cleaned_topics.contains(topic))
+        match self.checkpoint(Checkpoint::Cleaner) {
+            Found::Parsed(_) | Found::Absent => Some(self.cleaned_topics.contains(topic)),
+            Found::Malformed(_) | Found::Unreadable(_) => None,
+        }
     }
 
     /// The checkpoints that are there and cannot be used. Whoever reads on without one may show

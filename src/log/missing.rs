@@ -84,10 +84,12 @@ impl Partition {
             let Ok(log) = self.open_bare(number, reading) else {
                 continue;
             };
-            next = next
-                .or(Some(segment.base))
-                .filter(|_| log.bounds.base.is_some());
-            // The cleaner leaves empty segments, with empty indexes. A file that was cut to nothing has entries left.
+            next = match log.bounds.base {
+                Some(_) => next.or(Some(segment.base)),
+                None => None,
+            };
+            // The cleaner leaves empty segments, with empty indexes. A file that was cut to nothing
+            // has entries left.
             if log.end().0 == 0
                 && !self.is_active(number)
                 && self.store.len_of(&self.path(number, FileKind::TimeIndex)) == 0
@@ -101,7 +103,8 @@ impl Partition {
                     return Ok(ControlFlow::Continue(()));
                 };
                 let header = &batch.header;
-                // A legacy wrapper tells only its last offset, so what is missing within it counts as a gap before it.
+                // A legacy wrapper tells only its last offset, so what is missing within it counts
+                // as a gap before it.
                 let count = if header.is_wrapper() {
                     log.first_offset_and_count(batch)
                         .map_or(1, |(_, count)| count.into())
@@ -167,8 +170,8 @@ impl Partition {
         }
     }
 
-    /// The cleaner leaves no index entry for what it removes, so an index that still names an offset
-    /// proves a loss even in a compacted log.
+    /// The cleaner leaves no index entry for what it removes, so an index that still names an
+    /// offset proves a loss even in a compacted log.
     fn is_still_indexed(
         &self,
         gap: OffsetRange,
@@ -181,7 +184,8 @@ impl Partition {
             !log.peek_header(entry.position)
                 .is_ok_and(|found| found.is_some_and(|it| it.is_plausible()))
         };
-        // A compacted log has a gap after most batches, so its index is searched only if bytes were cut out.
+        // A compacted log has a gap after most batches, so its index is searched only if bytes were
+        // cut out.
         let has_shrunk = *log.has_shrunk.get_or_init(|| {
             index()
                 .and_then(|index| index.last().ok()?)
@@ -204,7 +208,8 @@ impl Partition {
                 .any(|offset| gap.contains(offset))
     }
 
-    /// The base offsets of the indexes that have no `.log` and no sign that a broker is deleting it.
+    /// The base offsets of the indexes that have no `.log` and no sign that a broker is deleting
+    /// it.
     fn orphaned_bases(&self) -> impl Iterator<Item = Offset> {
         let names = || {
             self.others
@@ -226,11 +231,10 @@ impl Partition {
         if self.remote.is_some() || self.is_incomplete {
             return self.hole_at_head();
         }
-        let first_base = self
-            .segments
-            .first()
-            .filter(|_| self.scope == Scope::Whole && !self.is_metadata_log())?
-            .base;
+        if self.scope != Scope::Whole || self.is_metadata_log() {
+            return None;
+        }
+        let first_base = self.segments.first()?.base;
         let checkpointed = self.checkpoint(Checkpoint::LogStart);
         if first_base <= checkpointed.unwrap_or_default()
             || self.is_live()
@@ -239,17 +243,19 @@ impl Partition {
             return None;
         }
         let by_epochs = || Some(self.epochs().parsed()?.entries().first()?.start_offset);
-        let listed = self
-            .stopped_cleanly()
-            .then(|| checkpointed.or_else(by_epochs))
-            .flatten();
+        let listed = if self.stopped_cleanly() {
+            checkpointed.or_else(by_epochs)
+        } else {
+            None
+        };
         let start = listed
             .into_iter()
             .chain(self.orphaned_bases())
             .min()?
             .max(checkpointed.unwrap_or_default());
         let missing = OffsetRange::until(start, first_base)?;
-        // A tiered partition always has a checkpointed start, and keeps its oldest records elsewhere.
+        // A tiered partition always has a checkpointed start, and keeps its oldest records
+        // elsewhere.
         if checkpointed.is_some() && self.settings().is_tiered != Some(false) {
             return None;
         }
@@ -259,8 +265,8 @@ impl Partition {
         Some(missing)
     }
 
-    /// Whether retention would have deleted whatever lay before the first segment. If someone removes
-    /// such segments by hand, to make room, the broker takes that for its own work.
+    /// Whether retention would have deleted whatever lay before the first segment. If someone
+    /// removes such segments by hand, to make room, the broker takes that for its own work.
     fn head_has_expired(&self) -> bool {
         let Some(retention) = self.settings().retention() else {
             return false;
@@ -299,8 +305,8 @@ impl Partition {
         time.filter(|time| time.0 >= 0)
     }
 
-    /// The `.log` that would continue a log which ends before `end`, if the files that are left show
-    /// that there was one.
+    /// The `.log` that would continue a log which ends before `end`, if the files that are left
+    /// show that there was one.
     pub(super) fn lost_segment_at(&self, end: Offset) -> Option<PathBuf> {
         let path = |base| self.dir.join(FileKind::Log.file_name(base));
         if let Some(base) = self.orphaned_bases().filter(|base| *base >= end).min() {

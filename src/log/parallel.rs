@@ -129,16 +129,25 @@ pub fn scan<V: Visitor>(
     let stretches = std::iter::from_fn(|| {
         let stretch = (from, from + scan.stretch_bytes.load(Relaxed));
         from = stretch.1;
-        (stretch.0 < log.end()).then_some(stretch)
+        if stretch.0 < log.end() {
+            Some(stretch)
+        } else {
+            None
+        }
     });
-    let (threads, mut released) = (&log.reading.threads, Position::START);
+    let threads = &log.reading.threads;
+    let mut released = Position::START;
     // The search after damage may already have gone far beyond a stretch.
     let passed = AtomicU64::new(cursor.position.0);
     let work = |(from, until): (Position, Position)| {
         let is_needed = until.0 >= passed.load(Relaxed);
         Stretch {
             until,
-            ahead: is_needed.then(|| scan.ahead_of_turn(from, until)).flatten(),
+            ahead: if is_needed {
+                scan.ahead_of_turn(from, until)
+            } else {
+                None
+            },
         }
     };
     threads.ordered(
@@ -150,7 +159,7 @@ pub fn scan<V: Visitor>(
                 Some((guessed, reached, mut tools)) if guessed == cursor => {
                     let flow = consume(&mut tools.part)?;
                     scan.put_back(tools);
-                    reached.filter(|_| flow.is_continue())
+                    if flow.is_continue() { reached } else { None }
                 }
                 _ => scan.in_turn(cursor, stretch.until, &mut consume)?,
             };
@@ -216,7 +225,8 @@ impl<V: Visitor> Scan<'_, V> {
                     return Ok(None);
                 }
                 out.spill_if_full()?;
-                // A gap takes no bytes. It belongs with the batch after it, or with the end of the file.
+                // A gap takes no bytes. It belongs with the batch after it, or with the end of the
+                // file.
                 let after = scanner.cursor.position;
                 if out.stopped || (before >= out.until && before < after && after < self.log.end())
                 {
@@ -248,7 +258,8 @@ impl<V: Visitor> Scan<'_, V> {
             return Err(error);
         }
         // What came before any other failure is true, and is still delivered.
-        let reached = out.spill().and(reached)?.filter(|_| !out.stopped);
+        let reached = out.spill().and(reached)?;
+        let reached = if out.stopped { None } else { reached };
         self.put_back(tools);
         Ok(reached)
     }
@@ -271,7 +282,8 @@ impl<V: Visitor> Scan<'_, V> {
             self.log.source.release(from, until);
             return None;
         };
-        let (guessed, mut tools) = (Cursor::after(&first), self.tools());
+        let guessed = Cursor::after(&first);
+        let mut tools = self.tools();
         let mut out = Yield {
             part: &mut tools.part,
             until,

@@ -1,4 +1,5 @@
-//! A segment that comes through a pipe, read a stretch at a time with the result of reading it whole.
+//! A segment that comes through a pipe, read a stretch at a time with the result of reading it
+//! whole.
 
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -13,10 +14,11 @@ use crate::types::Position;
 /// Whether a batch is in its place can depend on this many after it.
 const BATCHES_AHEAD: usize = 2;
 
-/// Gives `each` a file, the cursor to scan it from, and where to stop. The last call has no such limit.
+/// Gives `each` a file, the cursor to scan it from, and where to stop. The last call has no such
+/// limit.
 ///
-/// Finding the batch after damage needs to look back and forth. So from the first damage on, or from
-/// batches too large for a stretch, the rest of the stream is taken in whole.
+/// Finding the batch after damage needs to look back and forth. So from the first damage on, or
+/// from batches too large for a stretch, the rest of the stream is taken in whole.
 pub fn in_stretches(
     mut stream: Stream<impl Read>,
     reading: &Reading,

@@ -38,7 +38,7 @@ fn first_header(bytes: &[u8], limit: usize, room: u64) -> Option<(usize, Header)
         let header = Header::parse(&bytes[at..])
             .filter(|header| header.is_plausible() && at as u64 + header.size() <= room);
         if let Some(header) = header {
-            return (at < limit).then_some((at, header));
+            return if at < limit { Some((at, header)) } else { None };
         }
         at += 1;
     }
@@ -50,10 +50,8 @@ impl Scanner<'_, '_> {
     fn next_candidate(&mut self, mut from: Position, to: Position) -> Result<Option<Batch>> {
         while from < to {
             self.window.leave_behind(from);
-            let (limit, room) = (
-                (to - from).min(STEP_BYTES as u64) as usize,
-                self.log.end() - from,
-            );
+            let limit = (to - from).min(STEP_BYTES as u64) as usize;
+            let room = self.log.end() - from;
             let Some((at, header)) =
                 first_header(self.window.get(from, limit + HEADER_BYTES)?, limit, room)
             else {
@@ -129,7 +127,8 @@ impl Scanner<'_, '_> {
         Ok((at, true))
     }
 
-    /// Whether `batch` is of the log, though it lies within `claim`, which may be torn or have a false length.
+    /// Whether `batch` is of the log, though it lies within `claim`, which may be torn or have a
+    /// false length.
     fn interrupts(&mut self, claim: &Batch, batch: &Batch) -> Result<bool> {
         if batch.header.base_offset == claim.header.next_offset()
             || self
@@ -176,7 +175,8 @@ impl Scanner<'_, '_> {
                     reached == claimed_end && (fits || !claim.header.is_plausible())
                 }
                 Some(claim) if claim.header.is_plausible() => {
-                    // The batches before the damage may be strangers, so it is enough that this one fits the segment.
+                    // The batches before the damage may be strangers, so it is enough that this one
+                    // fits the segment.
                     self.log.misplacement(&batch.header, None).is_none()
                         && self.interrupts(&claim, &batch)?
                 }

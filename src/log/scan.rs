@@ -1,5 +1,5 @@
-//! The one batch scanner. It reports the bytes that it has to skip and the offsets that are missing,
-//! and goes on at the next sound batch.
+//! The one batch scanner. It reports the bytes that it has to skip and the offsets that are
+//! missing, and goes on at the next sound batch.
 
 use std::time::Duration;
 
@@ -97,7 +97,8 @@ impl Batch {
         self.problem(log, Kind::BatchUndecodable { cause })
     }
 
-    /// Corruption is a problem of the file's. A batch that is only too large for us is a failure of ours.
+    /// Corruption is a problem of the file's. A batch that is only too large for us is a failure of
+    /// ours.
     pub fn uninflatable(&self, log: &LogFile, error: InflateError) -> Result<Problem> {
         match error {
             InflateError::Corrupt(cause) => Ok(self.undecodable(log, cause)),
@@ -126,7 +127,8 @@ pub enum Entry {
 }
 
 impl Entry {
-    /// What to tell one who wants these offsets. The routine tail of a running or crashed broker is no news.
+    /// What to tell one who wants these offsets. The routine tail of a running or crashed broker is
+    /// no news.
     #[inline]
     pub fn problem(&self, log: &LogFile, wanted: OffsetRange) -> Option<Problem> {
         let skipped = self
@@ -203,7 +205,7 @@ impl Scanner<'_, '_> {
         let is_sound = batch.header.has_known_magic()
             && batch.header.impossibility().is_none()
             && self.crc_matches(&batch)?;
-        Ok(is_sound.then_some(batch))
+        Ok(if is_sound { Some(batch) } else { None })
     }
 
     /// The batch at the cursor, if its header and the next one agree.
@@ -264,7 +266,8 @@ impl Scanner<'_, '_> {
         let start = self.cursor.position;
         let resume = self.find_resumption(start)?;
         let skipped = self.describe(start, resume)?;
-        // A running broker may have filled preallocated zeros in the meantime, so this look comes last.
+        // A running broker may have filled preallocated zeros in the meantime, so this look comes
+        // last.
         if resume.is_none() && !skipped.is_routine && self.log.is_being_written() {
             std::thread::sleep(LONGEST_APPEND);
         }
@@ -272,18 +275,18 @@ impl Scanner<'_, '_> {
         if let Some(batch) = self.sound_at(start)? {
             return self.place(batch).map(Some);
         }
-        (self.cursor.position, self.cursor.is_accounted_for) = (skipped.end, true);
+        self.cursor.position = skipped.end;
+        self.cursor.is_accounted_for = true;
         Ok(Some(Entry::Skipped(skipped.into())))
     }
 
     /// The offset that the next batch should have, were there no gaps.
     pub(super) fn expected_offset(&self) -> Option<Offset> {
-        let at_start = self
-            .log
-            .bounds
-            .base
-            .filter(|_| self.cursor.position == Position::START);
-        self.cursor.last_offset.map(|last| last + 1).or(at_start)
+        match self.cursor.last_offset {
+            Some(last) => Some(last + 1),
+            None if self.cursor.position == Position::START => self.log.bounds.base,
+            None => None,
+        }
     }
 
     fn plausible_at(&mut self, position: Position) -> Result<Option<Batch>> {
@@ -310,17 +313,20 @@ impl Scanner<'_, '_> {
             return Ok(None);
         };
         let third = self.plausible_at(next.end())?.map(|third| third.header);
-        let jumped = has_jumped(expected, header, &next.header, third.as_ref());
-        Ok(jumped.then_some(Misplacement::Ahead {
+        if !has_jumped(expected, header, &next.header, third.as_ref()) {
+            return Ok(None);
+        }
+        Ok(Some(Misplacement::Ahead {
             next: next.header.base_offset,
         }))
     }
 
     /// The partition to ask about a gap at the cursor, unless the gap has been reported.
     fn judge_of_gaps(&self) -> Option<(&dyn Surroundings, usize)> {
-        self.log
-            .segment
-            .filter(|_| self.log.minds_gaps && !self.cursor.is_accounted_for)
+        if !self.log.minds_gaps || self.cursor.is_accounted_for {
+            return None;
+        }
+        self.log.segment
     }
 
     fn gap(&mut self, cause: Cause, offsets: OffsetRange) -> Option<Entry> {
@@ -334,13 +340,15 @@ impl Scanner<'_, '_> {
     fn gap_before(&mut self, batch: &Batch) -> Option<Entry> {
         let (partition, number) = self.judge_of_gaps()?;
         let is_first = (number, batch.position) == (0, Position::START);
-        if let Some(head) = is_first.then(|| partition.missing_head()).flatten() {
+        if is_first && let Some(head) = partition.missing_head() {
             return self.gap(Cause::Missing, head);
         }
-        // Only inflating a legacy wrapper would tell where it starts, which is too dear for each one.
-        let expected = self
-            .expected_offset()
-            .filter(|_| !batch.header.is_wrapper())?;
+        // Only inflating a legacy wrapper would tell where it starts, which is too dear for each
+        // one.
+        if batch.header.is_wrapper() {
+            return None;
+        }
+        let expected = self.expected_offset()?;
         let offsets = OffsetRange::until(
             expected.max(partition.log_start()),
             batch.header.base_offset,
@@ -465,12 +473,11 @@ impl LogFile<'_> {
         if !batch.header.is_wrapper() {
             return Some((batch.header.base_offset, batch.header.count));
         }
-        let (bytes, mut inflater) = (
-            self.source
-                .copy(batch.position, batch.header.size() as usize)
-                .ok()?,
-            self.reading.inflater(),
-        );
+        let bytes = self
+            .source
+            .copy(batch.position, batch.header.size() as usize)
+            .ok()?;
+        let mut inflater = self.reading.inflater();
         let payload = Payload::open(&batch.header, &bytes, &mut inflater).ok()?;
         let mut records = payload.records();
         Some((records.next()?.ok()?.offset, 1 + records.count() as i32))

@@ -45,13 +45,15 @@ impl Extent {
     }
 }
 
-/// A segment shorter than one index interval has no entries, and a file under another name has no index.
+/// A segment shorter than one index interval has no entries, and a file under another name has no
+/// index.
 fn needs_index(log: &LogFile) -> bool {
     log.end().0 > DEFAULT_INTERVAL_BYTES && log.bounds.base.is_some()
 }
 
 impl Partition {
-    /// Whether a failure to get a segment's index is one of the way there, and no fact about the index.
+    /// Whether a failure to get a segment's index is one of the way there, and no fact about the
+    /// index.
     fn is_far(&self, number: usize) -> bool {
         self.segments[number].is_remote() || crate::store::is_url(&self.dir)
     }
@@ -163,7 +165,8 @@ impl Partition {
         }
         log.scan(entrance.cursor, Depth::Headers, |scanner| {
             while let Some(found) = scanner.next_entry()? {
-                // Damage hides whether the entry is true, and magic 0 stores no time to hold it against.
+                // Damage hides whether the entry is true, and magic 0 stores no time to hold it
+                // against.
                 let Entry::Sound(Batch { header, .. }) = found else {
                     return Ok(Entrance::default());
                 };
@@ -192,7 +195,8 @@ impl Partition {
     /// with the offsets that it is known to hold, unless recovery would cut it off.
     fn tail(&self, number: usize, reading: &Reading) -> Result<(Option<Batch>, Offset)> {
         let log = self.open_bare(number, reading)?;
-        let (mut last, mut end) = (None, self.segments[number].base);
+        let mut last = None;
+        let mut end = self.segments[number].base;
         log.survey(
             self.enter_at_offset(number, &log, Offset::MAX)?.cursor,
             Depth::Headers,
@@ -213,7 +217,8 @@ impl Partition {
     }
 
     pub fn extent(&self, reading: &Reading) -> Result<Extent> {
-        let (mut end, mut leader_epoch) = (None, LeaderEpoch::NONE);
+        let mut end = None;
+        let mut leader_epoch = LeaderEpoch::NONE;
         for number in (0..self.segments.len()).rev() {
             let (last, segment_end) = self.tail(number, reading)?;
             end.get_or_insert(segment_end);
@@ -227,10 +232,8 @@ impl Partition {
 
     /// The extent, for one who has read the log's end.
     pub fn extent_ending(&self, end: Offset, leader_epoch: LeaderEpoch) -> Extent {
-        let (start, checkpoint) = (
-            self.served_start().min(end),
-            self.checkpoint(Checkpoint::HighWatermark),
-        );
+        let start = self.served_start().min(end);
+        let checkpoint = self.checkpoint(Checkpoint::HighWatermark);
         let high_watermark = checkpoint.map_or(end, |offset| offset.clamp(start, end));
         Extent {
             start,

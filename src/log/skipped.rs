@@ -18,7 +18,8 @@ pub struct Skipped {
     pub first_offset: Option<Offset>,
     pub last_offset: Option<Offset>,
     pub resume_offset: Option<Offset>,
-    /// Whether it is just where a running or crashed broker had got to, with nothing confirmed in it.
+    /// Whether it is just where a running or crashed broker had got to, with nothing confirmed in
+    /// it.
     pub is_routine: bool,
 }
 
@@ -28,8 +29,12 @@ impl Skipped {
         position: Position,
         OffsetRange { first, last }: OffsetRange,
     ) -> Self {
-        let (first_offset, last_offset) = (Some(first), Some(last));
-        let resume_offset = (cause != Cause::EndMissing).then_some(last + 1);
+        let first_offset = Some(first);
+        let last_offset = Some(last);
+        let resume_offset = match cause {
+            Cause::EndMissing => None,
+            _ => Some(last + 1),
+        };
         Self {
             cause,
             position,
@@ -55,7 +60,10 @@ impl Skipped {
 
     /// Whether a reader of just these offsets misses something by it, as far as is known.
     pub fn may_touch(&self, offsets: OffsetRange) -> bool {
-        let is_claimed = matches!(self.cause, Cause::Misplaced(_, stated) if stated.intersect(offsets).is_some());
+        let is_claimed = match self.cause {
+            Cause::Misplaced(_, stated) => stated.intersect(offsets).is_some(),
+            _ => false,
+        };
         let may_hold = self.first_offset.is_none_or(|first| first <= offsets.last)
             && self
                 .resume_offset
@@ -89,7 +97,8 @@ impl Skipped {
     }
 
     fn kind(&self) -> Kind {
-        let (bytes, offsets) = (self.bytes(), self.offsets().unwrap_or(OffsetRange::ALL));
+        let bytes = self.bytes();
+        let offsets = self.offsets().unwrap_or(OffsetRange::ALL);
         match self.cause {
             Cause::CrcMismatch => Kind::CrcMismatch { bytes },
             Cause::BadLength { stated } => Kind::BadLength {

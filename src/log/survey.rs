@@ -35,7 +35,8 @@ impl<T> Seen<T> {
     #[inline(always)]
     pub fn track(&self, tracker: &mut Tracker) -> Option<EndedTransaction> {
         let Entry::Sound(batch) = &self.entry else {
-            // No coordinator was told of a marker in an unconfirmed tail, unless a power cut took it.
+            // No coordinator was told of a marker in an unconfirmed tail, unless a power cut took
+            // it.
             if !self
                 .entry
                 .skipped()
@@ -98,9 +99,11 @@ impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + 
         inflater: &mut Inflater,
         out: &mut Yield<Self::Part>,
     ) -> Result<ControlFlow<()>> {
-        let (mut marker, mut detail) = (None, None);
+        let mut marker = None;
+        let mut detail = None;
         if let Some(batch) = entry.batch() {
-            // A marker decides the fate of other records, so it is believed at no depth without its CRC.
+            // A marker decides the fate of other records, so it is believed at no depth without its
+            // CRC.
             if batch.header.is_control() && scanner.crc_matches(batch)? {
                 marker = scanner.marker(batch)?;
             }
@@ -151,7 +154,10 @@ impl LogFile<'_> {
                 if each(seen)?.is_break() {
                     return Ok(ControlFlow::Break(()));
                 }
-                let Some(mut batch) = seen.entry.batch().filter(|_| *count > 0).copied() else {
+                if *count == 0 {
+                    continue;
+                }
+                let Some(mut batch) = seen.entry.batch().copied() else {
                     continue;
                 };
                 for follower in followers.by_ref().take(*count) {

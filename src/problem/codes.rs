@@ -1,6 +1,6 @@
-//! The table of codes. A row has a code's name, its usual severity, what `repair` does about it, what
-//! it means, and advice. `kdump explain` and `docs/findings.md` are made from it, and each kind of
-//! problem is held to its row. Scripts match on the names: add rows, and never rename one.
+//! The table of codes. A row has a code's name, its usual severity, what `repair` does about it,
+//! what it means, and advice. `kdump explain` and `docs/findings.md` are made from it, and each
+//! kind of problem is held to its row. Scripts match on the names: add rows, and never rename one.
 
 use super::fix::{Deed, Fix};
 use super::outcome::Severity;

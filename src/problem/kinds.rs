@@ -1,6 +1,6 @@
-//! The table of problems. A row gives a problem its facts, its code, its fix and its message. It is as
-//! severe as its code usually is, unless it says otherwise. Its fix is one of those that its code
-//! lists, or advice.
+//! The table of problems. A row gives a problem its facts, its code, its fix and its message. It is
+//! as severe as its code usually is, unless it says otherwise. Its fix is one of those that its
+//! code lists, or advice.
 
 use std::path::{Path, PathBuf};
 
@@ -577,7 +577,8 @@ fn into_new_cluster(dir: &Path) -> String {
     )
 }
 
-/// The directory goes beside the log directory, because a directory of another name inside it would stop the broker.
+/// The directory goes beside the log directory, because a directory of another name inside it would
+/// stop the broker.
 fn keep(dir: &Path) -> Fix {
     let beside = dir
         .parent()

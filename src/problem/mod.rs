@@ -1,5 +1,6 @@
 //! A [`Problem`] is something wrong in Kafka's files. It is a value: it is reported, and the work
-//! goes on. Whoever finds one only names its [`Kind`]; the table of kinds has the words and the fix.
+//! goes on. Whoever finds one only names its [`Kind`]; the table of kinds has the words and the
+//! fix.
 
 pub mod cluster;
 mod codes;
@@ -22,8 +23,8 @@ use serde::{Deserialize, Serialize};
 use crate::rules::replication::Standing;
 use crate::types::{Offset, OffsetRange, Position, TopicPartition};
 
-/// Something wrong, with its place. Whoever reads a file fills in the place, and the verdict adds what
-/// the next start does about it.
+/// Something wrong, with its place. Whoever reads a file fills in the place, and the verdict adds
+/// what the next start does about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: Kind,

@@ -54,7 +54,8 @@ pub enum Flaw {
     #[error("The manifest is damaged: {cause}.")]
     Manifest { cause: String },
     #[error(
-        "The manifest gives the segment other offsets or another size than __remote_log_metadata does."
+        "The manifest gives the segment other offsets or another size than __remote_log_metadata \
+         does."
     )]
     ManifestDisagrees,
     #[error(

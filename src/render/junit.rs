@@ -49,8 +49,12 @@ fn test_case(suite: &str, case: &Case, fail_on: Severity) -> TestCase {
     }
     let mut test = TestCase::new(spelled(&case.name), status);
     test.set_classname(spelled(suite));
-    test.system_out = (!passing.is_empty()).then(|| texts(&passing).into());
-    test.system_err = (!case.errors.is_empty()).then(|| spelled(&case.errors.join("\n")).into());
+    if !passing.is_empty() {
+        test.system_out = Some(texts(&passing).into());
+    }
+    if !case.errors.is_empty() {
+        test.system_err = Some(spelled(&case.errors.join("\n")).into());
+    }
     test
 }
 

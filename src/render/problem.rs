@@ -51,7 +51,10 @@ fn some_of(names: &[String]) -> Option<String> {
     } else {
         format!(" and {} more", rest.len())
     };
-    (!shown.is_empty()).then(|| format!("{}{more}", shown.join(", ")))
+    if shown.is_empty() {
+        return None;
+    }
+    Some(format!("{}{more}", shown.join(", ")))
 }
 
 fn next_start(problem: &Problem) -> Option<String> {
@@ -157,20 +160,26 @@ impl Report for Problem {
                 )),
             ),
         ];
-        details.iter().for_each(|(label, detail)| {
-            detail
-                .iter()
-                .for_each(|detail| screen.labelled(label, detail))
-        });
-        command
-            .iter()
-            .for_each(|command| screen.command(2, command));
+        for (label, detail) in details {
+            if let Some(detail) = detail {
+                screen.labelled(label, detail);
+            }
+        }
+        if let Some(command) = command {
+            screen.command(2, command);
+        }
     }
 }
 
 impl Report for Code {
     fn json(&self) -> Value {
-        json!({ "type": "code", "code": self.name(), "severity": self.severity().name(), "meaning": self.meaning(), "remedy": self.remedy() })
+        json!({
+            "type": "code",
+            "code": self.name(),
+            "severity": self.severity().name(),
+            "meaning": self.meaning(),
+            "remedy": self.remedy(),
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -182,7 +191,9 @@ impl Report for Code {
     }
 
     fn show(&self, screen: &mut Screen) {
-        self.text().lines().for_each(|line| screen.say(0, line));
+        for line in self.text().lines() {
+            screen.say(0, line);
+        }
     }
 
     /// Markdown, which `docs/findings.md` is made of.
@@ -199,7 +210,12 @@ impl Report for Code {
 
 impl Report for Exception {
     fn json(&self) -> Value {
-        json!({ "type": "exception", "name": self.name, "meaning": self.meaning, "command": self.command })
+        json!({
+            "type": "exception",
+            "name": self.name,
+            "meaning": self.meaning,
+            "command": self.command,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

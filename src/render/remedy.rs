@@ -1,4 +1,5 @@
-//! The printed form of a fix. `verify` prints what `repair` would do, in the same words as its plan.
+//! The printed form of a fix. `verify` prints what `repair` would do, in the same words as its
+//! plan.
 
 use super::words::joined;
 use crate::format::meta::Ids;
@@ -32,8 +33,9 @@ pub fn remedy(problem: &Problem) -> String {
         && problem.is_fetched_again()
     {
         return format!(
-            "Start this node only while broker {} runs and leads the partition. It then fetches the records again. \
-             If all nodes are down, run `kdump verify` with the directories of all of them first.",
+            "Start this node only while broker {} runs and leads the partition. It then fetches \
+             the records again. If all nodes are down, run `kdump verify` with the directories \
+             of all of them first.",
             joined(by, " or ")
         );
     }
@@ -52,7 +54,8 @@ pub fn remedy(problem: &Problem) -> String {
         Fix::Nothing => "Nothing to do.".into(),
         Fix::ByHand(advice) => advice.clone(),
         Fix::GiveTo { user, group, dir } => format!(
-            "{} Root can also do that by hand. Run: chown -R {user}:{group} {dir} && chmod -R u+rwX {dir}",
+            "{} Root can also do that by hand. Run: chown -R {user}:{group} {dir} && chmod -R \
+             u+rwX {dir}",
             repair(&fix),
             dir = shell_path(dir)
         ),
@@ -77,21 +80,22 @@ fn with_other_copies(problem: &Problem) -> Advice {
         .is_some_and(|name| name.topic == METADATA_TOPIC)
     {
         return Advice::Instead(
-            "Stop the nodes, and run `kdump repair` with the directories of all of them. It mends the metadata log \
-             from the other copies, or from the partitions."
+            "Stop the nodes, and run `kdump repair` with the directories of all of them. It \
+             mends the metadata log from the other copies, or from the partitions."
                 .into(),
         );
     }
     match &problem.standing {
         Standing::Replaceable { by } => Advice::Instead(format!(
-            "Broker {} has an in-sync copy, so nothing has to be lost. With this broker stopped, `kdump repair` takes the \
-             records from that copy if you give it with --from. Otherwise it cuts the log at the damage, and the broker \
-             fetches the rest again.",
+            "Broker {} has an in-sync copy, so nothing has to be lost. With this broker stopped, \
+             `kdump repair` takes the records from that copy if you give it with --from. \
+             Otherwise it cuts the log at the damage, and the broker fetches the rest again.",
             joined(by, " or ")
         )),
         Standing::LastInSync { behind } => Advice::Instead(format!(
-            "This is the last copy in sync. If it starts short, the other replicas cut their logs to match. Stop the nodes, \
-             and run `kdump repair` with the directories of this one and of broker {}. If those are gone, add --replicas-gone.",
+            "This is the last copy in sync. If it starts short, the other replicas cut their \
+             logs to match. Stop the nodes, and run `kdump repair` with the directories of this \
+             one and of broker {}. If those are gone, add --replicas-gone.",
             joined(behind, " and ")
         )),
         Standing::OnlyCopy => Advice::Besides(

@@ -57,13 +57,20 @@ pub fn broker_title(broker: &Broker) -> String {
 
 /// The fields that name a broker in JSON, for `verify` and `stats`.
 pub fn broker_fields(broker: &Broker) -> Value {
+    let mut directory_ids = Vec::new();
+    let mut paths = Vec::new();
+    for log_dir in &broker.node.log_dirs {
+        directory_ids.push(log_dir.meta.parsed().and_then(|meta| meta.directory_id));
+        paths.push(path(&log_dir.path));
+    }
+
     json!({
         "type": "broker",
         "node_id": broker.node.id(),
         "cluster_id": broker.node.cluster_id(),
-        "directory_ids": broker.node.log_dirs.iter().map(|log_dir| log_dir.meta.parsed()?.directory_id).collect::<Vec<_>>(),
+        "directory_ids": directory_ids,
         "mode": broker.node.mode(),
-        "log_dirs": broker.node.log_dirs.iter().map(|log_dir| path(&log_dir.path)).collect::<Vec<_>>(),
+        "log_dirs": paths,
         "running": broker.node.is_live(),
         "lock_holder": lock_holder(broker),
         "clean_shutdown": broker.stopped_cleanly(),
@@ -102,21 +109,23 @@ impl Unchecked {
         match self {
             Self::UnreadableFiles => "Some files could not be read, and nothing is known of them.",
             Self::TopicsInZookeeper => {
-                "Topic settings are unknown, because ZooKeeper has them. Topic ids and retention were not checked. \
-                 Give --zookeeper-data."
+                "Topic settings are unknown, because ZooKeeper has them. Topic ids and retention \
+                 were not checked. Give --zookeeper-data."
             }
             Self::TopicsInMetadataLog => {
-                "Topic settings are unknown: no intact metadata log is among these paths. Assignments and retention \
-                 were not checked."
+                "Topic settings are unknown: no intact metadata log is among these paths. \
+                 Assignments and retention were not checked."
             }
             Self::OlderSegments => {
                 "Older segments were not checked, and damage in them could change this verdict."
             }
             Self::Configuration => {
-                "Without --config, kdump does not know the broker's own settings, or whether it has other log directories."
+                "Without --config, kdump does not know the broker's own settings, or whether it \
+                 has other log directories."
             }
             Self::Owners => {
-                "Owners and modes were not checked. If the broker does not run as root, give --user."
+                "Owners and modes were not checked. If the broker does not run as root, give \
+                 --user."
             }
         }
     }
@@ -216,7 +225,8 @@ impl BrokerVerdict<'_> {
         let mut details = Vec::new();
         if verdict.partitions_in_doubt > 0 {
             details.push(format!(
-                "It MAY LOSE records in {}. That depends on topic settings that kdump does not know.",
+                "It MAY LOSE records in {}. That depends on topic settings that kdump does not \
+                 know.",
                 counted(verdict.partitions_in_doubt, "partition")
             ));
         }
@@ -228,7 +238,9 @@ impl BrokerVerdict<'_> {
         }
         if !verdict.starts && self.broker.node.mode() == Some(Mode::Zookeeper) {
             details.push(
-                "Do not try to start it. Under ZooKeeper, a start that fails can empty two checkpoints.".into(),
+                "Do not try to start it. Under ZooKeeper, a start that fails can empty two \
+                 checkpoints."
+                    .into(),
             );
         }
         if verdict.partitions_failing_reads > 0 {
@@ -459,8 +471,8 @@ impl Report for Summary {
     }
 }
 
-/// Shows problems with the worst last, nearest the prompt. Unless `in_full`, it shows the first few of
-/// many that are alike, gives a note one line, and only counts the notes that need no action.
+/// Shows problems with the worst last, nearest the prompt. Unless `in_full`, it shows the first few
+/// of many that are alike, gives a note one line, and only counts the notes that need no action.
 pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
     let is_routine = |problem: &&Problem| {
         !in_full && problem.severity == Severity::Note && problem.fix() == Fix::Nothing

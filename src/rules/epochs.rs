@@ -11,7 +11,9 @@ pub struct Epochs(Vec<EpochEntry>);
 impl Epochs {
     pub fn load(entries: impl IntoIterator<Item = EpochEntry>) -> Self {
         let mut epochs = Self::default();
-        entries.into_iter().for_each(|entry| epochs.assign(entry));
+        for entry in entries {
+            epochs.assign(entry);
+        }
         epochs
     }
 

@@ -3,7 +3,8 @@
 use super::settings::TopicSettings;
 use crate::types::Offset;
 
-/// A rescue or a bad disk leaves a gap or two. This many between intact batches are the cleaner's work.
+/// A rescue or a bad disk leaves a gap or two. This many between intact batches are the cleaner's
+/// work.
 pub const GAPS_OF_A_CLEANER: usize = 3;
 
 /// Whether the cleaner has ever worked on a log.
@@ -22,13 +23,14 @@ pub enum Traces {
     ManyGaps,
     /// A batch with fewer records than offsets, and few gaps. `kdump erase` leaves that too.
     ThinnedBatch,
-    /// What only the cleaner leaves: a delete horizon, a `.swap` file, or thinned batches and many gaps.
+    /// What only the cleaner leaves: a delete horizon, a `.swap` file, or thinned batches and many
+    /// gaps.
     Certain,
 }
 
-/// `is_checkpointed` says whether `cleaner-offset-checkpoint` lists the topic, if that file could be
-/// read. `traces` reads the log, so it is asked last. Certain traces outweigh the settings, because
-/// the metadata log forgets a policy that was changed long ago.
+/// `is_checkpointed` says whether `cleaner-offset-checkpoint` lists the topic, if that file could
+/// be read. `traces` reads the log, so it is asked last. Certain traces outweigh the settings,
+/// because the metadata log forgets a policy that was changed long ago.
 pub fn compaction(
     settings: &TopicSettings,
     is_checkpointed: Option<bool>,
@@ -63,7 +65,11 @@ impl Witnesses {
     /// checkpoints are written at the same moment, so one that is at `end` refutes the other.
     pub fn reached_beyond(&self, end: Offset) -> Option<Offset> {
         let unrefuted = |offset: Option<Offset>, other| {
-            offset.filter(|_| !self.stopped_cleanly || other != Some(end))
+            if self.stopped_cleanly && other == Some(end) {
+                None
+            } else {
+                offset
+            }
         };
         let checkpointed = unrefuted(self.high_watermark, self.recovery_point)
             .max(unrefuted(self.recovery_point, self.high_watermark));

@@ -50,11 +50,12 @@ impl Indexer {
         (Some(OffsetEntry { offset, position }), self.closing_entry())
     }
 
-    /// The largest timestamp so far, unless the index has it. Due when a segment stops being active.
+    /// The largest timestamp so far, unless the index has it. Due when a segment stops being
+    /// active.
     pub fn closing_entry(&mut self) -> Option<TimeEntry> {
         let is_new = self.largest.timestamp > self.last_indexed;
         self.last_indexed = self.largest.timestamp;
-        is_new.then_some(self.largest)
+        if is_new { Some(self.largest) } else { None }
     }
 
     pub fn largest_timestamp(&self) -> Timestamp {

@@ -25,7 +25,9 @@ pub fn for_log_dir_file(name: &str) -> Option<u32> {
     let is_read = names::marks_log_dir(name) || name == names::BOOTSTRAP_SNAPSHOT;
     if name == names::LOCK {
         Some(READ_AND_WRITE)
+    } else if is_read {
+        Some(READ)
     } else {
-        is_read.then_some(READ)
+        None
     }
 }

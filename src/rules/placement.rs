@@ -38,7 +38,8 @@ impl Bounds {
         if let Some(previous) = previous.filter(|previous| batch.base_offset <= *previous) {
             return Some(Misplacement::Behind { previous });
         }
-        let (base, last) = (self.base.unwrap_or_default(), batch.last_offset());
+        let base = self.base.unwrap_or_default();
+        let last = batch.last_offset();
         // Only the last offset must reach the base: a replica that starts over in the middle of
         // a batch names its segment after that offset, and stores the whole batch.
         if last < base || batch.base_offset.0 < 0 {

@@ -1,7 +1,7 @@
 //! What differs between the releases of Kafka, from 2.8 on.
 //!
-//! The loader of one partition is nearly the same in all of them. So there is one model, and it asks
-//! this table wherever a release makes a difference.
+//! The loader of one partition is nearly the same in all of them. So there is one model, and it
+//! asks this table wherever a release makes a difference.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -60,7 +60,8 @@ pub enum Change {
     NeedsTopicId,
     /// `meta.properties` has a `directory.id`.
     DirectoryIds,
-    /// A partition without an id, or a second copy with a stale one, is renamed. Before, it stopped the broker.
+    /// A partition without an id, or a second copy with a stale one, is renamed. Before, it stopped
+    /// the broker.
     RenamesDoubtfulCopies,
     /// The metadata log may list the voters. Before, only `controller.quorum.voters` did.
     DynamicQuorum,
@@ -124,7 +125,8 @@ impl Release {
     }
 
     /// The release whose nodes register with this as their highest `metadata.version`. A level
-    /// between two releases is one that was not yet stable in the earlier, or is stable in the later.
+    /// between two releases is one that was not yet stable in the earlier, or is stable in the
+    /// later.
     pub fn supporting_up_to(level: i64) -> Self {
         match MINOR_RELEASES.iter().find(|(.., most)| *most >= level) {
             Some((major, minor, _)) => Self::minor(*major, *minor),
@@ -201,11 +203,23 @@ pub struct Signs {
     pub level_in_force: Option<i64>,
     pub has_directory_id: Option<bool>,
     pub marker: Option<Marker>,
+    /// Whether the configuration names the controllers only by their addresses.
+    pub looks_up_voters: bool,
 }
 
 impl Signs {
-    /// The surest signs come first, and one that contradicts them is passed over.
+    /// The release that will start next. That is the one that last ran, unless the configuration is
+    /// written for a later one.
     pub fn release(&self) -> Release {
+        let last = self.last_run();
+        if self.looks_up_voters && !last.may_have(Change::DynamicQuorum) {
+            return Release::ANY.at_least(Release::minor(3, 9));
+        }
+        last
+    }
+
+    /// The surest signs come first, and one that contradicts them is passed over.
+    fn last_run(&self) -> Release {
         if let Some(level) = self.level_supported {
             return Release::supporting_up_to(level);
         }
@@ -264,7 +278,8 @@ impl FromStr for Release {
         }
         if release.oldest.0 > Self::NEWEST.oldest.0 + 1 {
             return Err(
-                "give the release of Apache Kafka; Confluent Platform 7.6 is Kafka 3.6, and 8.0 is 4.0",
+                "give the release of Apache Kafka; Confluent Platform 7.6 is Kafka 3.6, and 8.0 \
+                 is 4.0",
             );
         }
         Ok(release)

@@ -66,12 +66,10 @@ impl RollSettings {
             Some(RollReason::Time)
         } else if index_is_full {
             Some(RollReason::Index)
+        } else if incoming.last_offset().relative_to(segment.base).is_none() {
+            Some(RollReason::Offset)
         } else {
-            incoming
-                .last_offset()
-                .relative_to(segment.base)
-                .is_none()
-                .then_some(RollReason::Offset)
+            None
         }
     }
 }

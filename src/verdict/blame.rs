@@ -39,7 +39,8 @@ enum Effect {
     Unnoticed,
     /// It goes with a part of the log in which no batch is intact.
     CutOffAlone,
-    /// It goes with intact batches. What that costs is counted with the problem that causes the cut.
+    /// It goes with intact batches. What that costs is counted with the problem that causes the
+    /// cut.
     CutOffWithRecords,
     Drops,
     Stops,
@@ -243,7 +244,8 @@ impl Blame<'_> {
         all
     }
 
-    /// Takes note that the broker deletes these parts, and gives the intact offsets that go with them.
+    /// Takes note that the broker deletes these parts, and gives the intact offsets that go with
+    /// them.
     fn remove(&mut self, parts: &[Part], rehearsal: &Rehearsal) -> Option<OffsetRange> {
         let lost = self.lost_with(parts, rehearsal);
         for part in parts {
@@ -288,8 +290,8 @@ impl Blame<'_> {
         OffsetRange::new(first, all.last)
     }
 
-    /// A log start within missing offsets is as doubtful as one beyond the end: one wrong base offset
-    /// makes such a gap.
+    /// A log start within missing offsets is as doubtful as one beyond the end: one wrong base
+    /// offset makes such a gap.
     fn is_credible_start(&self, start: Offset) -> bool {
         let is_hole_around_start = |problem: &Problem| {
             problem.code() == Code::OffsetHole
@@ -300,8 +302,8 @@ impl Blame<'_> {
             && !problems.any(is_hole_around_start)
     }
 
-    /// The problem that made the broker stumble at a spot: the damage that its walk had last met, or
-    /// else the index that sent it there, or else the nearest damage.
+    /// The problem that made the broker stumble at a spot: the damage that its walk had last met,
+    /// or else the index that sent it there, or else the nearest damage.
     fn culprit(&mut self, spot: Spot) -> &mut Suspect {
         let segment = &self.segments[spot.number];
         let suspects = &self.suspects[spot.number];
@@ -354,7 +356,8 @@ impl Blame<'_> {
                 problems.push(suspect.judged(unnoticed_in_log));
             }
             for suspect in suspects.in_indexes {
-                // The missing index only sets the recovery off, and would be no news beside its cut.
+                // The missing index only sets the recovery off, and would be no news beside its
+                // cut.
                 if drops_records && suspect.found.kind == Kind::IndexMissing {
                     continue;
                 }

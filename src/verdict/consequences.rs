@@ -1,5 +1,5 @@
-//! What a start does about each problem that needs no more than itself and the release to be judged.
-//! Damage in a segment needs the course of the load, and is judged in `blame`.
+//! What a start does about each problem that needs no more than itself and the release to be
+//! judged. Damage in a segment needs the course of the load, and is judged in `blame`.
 
 use crate::facts::files::DamagedSnapshot;
 use crate::format::names::{FileName, Stage};
@@ -20,7 +20,8 @@ pub(super) fn judged(found: &Problem, release: Release) -> Option<Problem> {
         Kind::SnapshotMissing { .. } if !release.may_have(Change::NeedsSnapshot) => {
             return Some(problem.rated(Severity::Warning).causing(Consequence::None));
         }
-        // A name like this is itself a sign of a release that knows it, unless another one was named.
+        // A name like this is itself a sign of a release that knows it, unless another one was
+        // named.
         Kind::SetAside { .. } if !release.may_have(Change::KnowsStrayNames) => {
             let problem = Problem::new(Kind::NameTooNew { release }, &found.file);
             return Some(problem.within(found.partition.as_ref()).stopping());

@@ -1,4 +1,5 @@
-//! The node, cluster and directory ids: against the configuration, each other, and the metadata log.
+//! The node, cluster and directory ids: against the configuration, each other, and the metadata
+//! log.
 
 use crate::facts::NodeFacts;
 use crate::facts::log_dirs::LogDirFacts;

@@ -83,8 +83,8 @@ fn of_duplicate(duplicate: &Duplicate, node: &NodeFacts, release: Release) -> Op
     )
 }
 
-/// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so it
-/// matters only if it stops the start, or if the load destroys what may be the only copy.
+/// A broker loads a `-delete`, `-stray` or `-future` directory like any other. Nobody reads it, so
+/// it matters only if it stops the start, or if the load destroys what may be the only copy.
 fn of_unserved(log_dir: &LogDirFacts, node: &NodeFacts, release: Release) -> Vec<Problem> {
     let mut problems = Vec::new();
     if log_dir.unserved.is_empty() {

@@ -1,6 +1,8 @@
-//! From a node's facts and a release of Kafka to its problems, and what its next start does about each.
+//! From a node's facts and a release of Kafka to its problems, and what its next start does about
+//! each.
 //!
-//! [`judge`] is a pure function: nothing here reads a file or a clock. Its tests build facts by hand.
+//! [`judge`] is a pure function: nothing here reads a file or a clock. Its tests build facts by
+//! hand.
 
 mod assignments;
 mod blame;

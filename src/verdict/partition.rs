@@ -12,8 +12,8 @@ use crate::format::names::FileKind;
 use crate::problem::{Code, Consequence, Problem, Severity};
 use crate::rules::release::Release;
 
-/// `of_topic_id` is what is wrong with the partition's topic id, which takes all partitions to tell.
-/// What could not be read is left for the caller to add.
+/// `of_topic_id` is what is wrong with the partition's topic id, which takes all partitions to
+/// tell. What could not be read is left for the caller to add.
 pub(super) fn judge(
     facts: &PartitionFacts,
     node: &NodeFacts,
@@ -92,8 +92,8 @@ fn problems_in(
     problems
 }
 
-/// On a running broker an alarm counts only if it comes every time. This keeps those that an earlier
-/// look gave too, or that it was cut short before giving.
+/// On a running broker an alarm counts only if it comes every time. This keeps those that an
+/// earlier look gave too, or that it was cut short before giving.
 fn keep_confirmed(problems: &mut Vec<Problem>, earlier: &Look, earlier_problems: &[Problem]) {
     let known: BTreeSet<_> = earlier_problems
         .iter()
@@ -110,8 +110,8 @@ fn keep_confirmed(problems: &mut Vec<Problem>, earlier: &Look, earlier_problems:
     });
 }
 
-/// Two settings decide what a start drops. Retention deletes a segment whose time index makes it look
-/// old, and recovery notices a wrong offset only where the index interval has it add an entry.
+/// Two settings decide what a start drops. Retention deletes a segment whose time index makes it
+/// look old, and recovery notices a wrong offset only where the index interval has it add an entry.
 fn depends_on_unknown_settings(look: &Look) -> bool {
     let Some(rehearsal) = &look.rehearsal else {
         return false;
@@ -122,7 +122,7 @@ fn depends_on_unknown_settings(look: &Look) -> bool {
             .index_problems
             .iter()
             .any(|problem| problem.file == time_index && problem.code() != Code::IndexBadLength);
-        if has_false_age && !segment.is_recovered && rehearsal.retention.is_none() {
+        if has_false_age && !segment.is_recovered && !rehearsal.knows_retention_by_time {
             return true;
         }
         let has_wrong_offset = segment.problems.iter().any(|problem| {

@@ -9,8 +9,8 @@ use crate::problem::{Code, Consequence, Fate, Fix, Problem};
 use crate::rules::replication::Standing;
 use crate::types::Offset;
 
-/// The problem of a partition, with the standing of this copy. Its severity stays: until the fetch is
-/// done there is one copy less, and it takes another replica to lead.
+/// The problem of a partition, with the standing of this copy. Its severity stays: until the fetch
+/// is done there is one copy less, and it takes another replica to lead.
 pub(super) fn judged(problem: Problem, facts: &PartitionFacts) -> Problem {
     let is_replaceable = matches!(facts.standing, Standing::Replaceable { .. });
     let heals = is_replaceable && (is_made_anew(&problem) || is_in_cut_tail(&problem, facts));

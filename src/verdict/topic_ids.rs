@@ -85,8 +85,8 @@ impl<'a> TopicIds<'a> {
         self.node.mode == Some(Mode::Zookeeper)
     }
 
-    /// The topic's id by the cluster's state, or else by most of its partitions. Under ZooKeeper those
-    /// are no evidence: all of them are stale when the topic's znode got a new id.
+    /// The topic's id by the cluster's state, or else by most of its partitions. Under ZooKeeper
+    /// those are no evidence: all of them are stale when the topic's znode got a new id.
     fn right_id(&self, partition: &PartitionFacts) -> Option<Uuid> {
         if partition.is_metadata_log() {
             return Some(METADATA_TOPIC_ID);
@@ -183,7 +183,8 @@ impl<'a> TopicIds<'a> {
         if registered.is_assigned {
             match registered.topic_id {
                 Some(right) if right == found => return epoch_above_leader(partition, registered),
-                // The broker keeps it for the other topic's sake, and then cannot open it by its name.
+                // The broker keeps it for the other topic's sake, and then cannot open it by its
+                // name.
                 Some(right) => {
                     let problem = in_id_file(Kind::TopicIdWrong { found, right }, partition);
                     return Some(problem.causing(Consequence::FailsReads));
@@ -191,8 +192,8 @@ impl<'a> TopicIds<'a> {
                 None => {}
             }
         }
-        // A broker that stops cleanly has acted on all of its own metadata log. Otherwise it may only
-        // have been cut off between learning of a deletion or a move and carrying it out.
+        // A broker that stops cleanly has acted on all of its own metadata log. Otherwise it may
+        // only have been cut off between learning of a deletion or a move and carrying it out.
         let is_settled = partition.stopped_cleanly && self.node.metadata.as_ref()?.is_own;
         let fate = fate_of_strays(self.release);
         let dir = partition.dir.clone();

@@ -54,17 +54,19 @@ impl Partition {
         };
         partition.take_segments(&listing.files);
         partition.install_swaps(&listing.files, reading);
-        listing
-            .files
-            .into_iter()
-            .for_each(|file| partition.take_other(file));
+        for file in listing.files {
+            partition.take_other(file);
+        }
         partition
     }
 
-    /// The offset of a file that belongs to the log. Tiered storage's names count outside a log directory.
+    /// The offset of a file that belongs to the log. Tiered storage's names count outside a log
+    /// directory.
     fn offset_of(&self, name: &FileName) -> Option<Offset> {
-        name.exact_offset()
-            .or_else(|| name.tiered_offset().filter(|_| self.log_dir.is_none()))
+        match self.log_dir {
+            Some(_) => name.exact_offset(),
+            None => name.exact_offset().or_else(|| name.tiered_offset()),
+        }
     }
 
     fn take_segments(&mut self, files: &[OsString]) {
@@ -73,17 +75,18 @@ impl Partition {
             if let (Some(FileKind::Log), Stage::Live, Some(base)) =
                 (name.kind, name.stage, self.offset_of(&name))
             {
-                // After a change of leader, tiered storage has two copies that start at one offset. The longer holds both.
+                // After a change of leader, tiered storage has two copies that start at one offset.
+                // The longer holds both.
                 let len = |file: &OsStr| self.store.len_of(&self.dir.join(file));
                 match self.segments.last().filter(|last| last.base == base) {
                     Some(twin) if len(&twin.file_name(FileKind::Log)) >= len(file) => continue,
                     Some(_) => drop(self.segments.pop()),
                     None => {}
                 }
-                let odd_name = name
-                    .exact_offset()
-                    .is_none()
-                    .then(|| file.as_os_str().into());
+                let odd_name = match name.exact_offset() {
+                    Some(_) => None,
+                    None => Some(file.as_os_str().into()),
+                };
                 self.segments.push(Segment {
                     base,
                     odd_name,
@@ -94,7 +97,8 @@ impl Partition {
         }
     }
 
-    /// A `.swap` that the cleaner finished replaces the segments that it covers, as at a broker's start.
+    /// A `.swap` that the cleaner finished replaces the segments that it covers, as at a broker's
+    /// start.
     fn install_swaps(&mut self, files: &[OsString], reading: &Reading) {
         let staged = |stage: Stage| {
             let named = files
@@ -159,13 +163,18 @@ impl Partition {
         self.others.push(file);
     }
 
-    /// A file named by itself: a segment of its directory if a broker would load it, else on its own.
+    /// A file named by itself: a segment of its directory if a broker would load it, else on its
+    /// own.
     pub fn around_file(path: &Path, reading: &Reading) -> Result<Self> {
-        let (dir, file) = (parent_of(path), path.file_name().unwrap_or_default());
+        let dir = parent_of(path);
+        let file = path.file_name().unwrap_or_default();
         let above = parent_of(&dir);
         let is_in_log_dir =
             dir_name(&dir, &reading.store).is_some() && LogDir::exists_at(&above, &reading.store);
-        let log_dir = is_in_log_dir.then(|| Arc::new(LogDir::read(&above, &reading.store)));
+        let mut log_dir = None;
+        if is_in_log_dir {
+            log_dir = Some(Arc::new(LogDir::read(&above, &reading.store)));
+        }
         // A file can be readable in a directory that cannot be listed.
         let mut partition = Self::from_listing(
             &dir,
@@ -211,8 +220,10 @@ impl Partition {
             segment.indexes |=
                 u8::from(self.store.exists(&self.dir.join(segment.file_name(kind)))) << kind as u8;
         }
-        (self.scope, self.segments, self.snapshots, self.others) =
-            (Scope::Detached, vec![segment], Vec::new(), Vec::new());
+        self.scope = Scope::Detached;
+        self.segments = vec![segment];
+        self.snapshots = Vec::new();
+        self.others = Vec::new();
         Ok(())
     }
 

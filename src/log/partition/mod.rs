@@ -55,7 +55,8 @@ pub struct Partition {
     pub store: Store,
     pub settings_source: Option<Arc<dyn SettingsSource>>,
     pub(super) compaction: OnceLock<Compaction>,
-    /// The base offsets of segments that are there but cannot be read. Their offsets are not missing.
+    /// The base offsets of segments that are there but cannot be read. Their offsets are not
+    /// missing.
     pub(super) left_out: Vec<Offset>,
     has_false_start: bool,
     pub dir: PathBuf,
@@ -68,7 +69,8 @@ pub struct Partition {
     pub snapshots: Vec<Offset>,
     /// All other files.
     pub others: Vec<OsString>,
-    /// Its folder in tiered storage, if that was given. Only [`Self::with_remote`] puts those segments among its own.
+    /// Its folder in tiered storage, if that was given. Only [`Self::with_remote`] puts those
+    /// segments among its own.
     pub remote: Option<Arc<RemoteLog>>,
     local_part: Option<Arc<Partition>>,
     /// Whether it lies where an archive breaks off, so that it may have had more files.
@@ -77,11 +79,10 @@ pub struct Partition {
 
 /// The name of a directory, whatever the path to it looks like.
 pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
-    let real = dir
-        .file_name()
-        .is_none()
-        .then(|| store.real_path(dir).ok())
-        .flatten();
+    let real = match dir.file_name() {
+        Some(_) => None,
+        None => store.real_path(dir).ok(),
+    };
     let name = real.as_deref().unwrap_or(dir).file_name()?.to_str()?;
     DirName::parse_tiered(name).or_else(|| DirName::parse(name))
 }
@@ -108,7 +109,8 @@ impl Partition {
         self.log_dir.as_ref().is_some_and(|log_dir| log_dir.is_live)
     }
 
-    /// Whether the failure is only that a running broker has deleted or replaced a file since the directory was listed.
+    /// Whether the failure is only that a running broker has deleted or replaced a file since the
+    /// directory was listed.
     pub fn has_moved_on(&self, error: &Error) -> bool {
         error.is_change()
             && self.is_live()
@@ -156,7 +158,11 @@ impl Partition {
                 .name
                 .as_ref()
                 .is_some_and(|name| name.state == DirState::Current);
-        self.log_dir.as_deref().filter(|_| is_served)
+        if is_served {
+            self.log_dir.as_deref()
+        } else {
+            None
+        }
     }
 
     pub fn checkpoint(&self, kind: Checkpoint) -> Option<Offset> {
@@ -231,7 +237,8 @@ impl Partition {
         self.is_active(number) && !self.stopped_cleanly()
     }
 
-    /// Whether the cleaner has written this segment anew, and not yet given all its files their names.
+    /// Whether the cleaner has written this segment anew, and not yet given all its files their
+    /// names.
     pub fn is_being_swapped(&self, number: usize) -> bool {
         let segment = &self.segments[number];
         let swaps = self.others.iter().filter(|file| {
@@ -253,7 +260,8 @@ impl Partition {
         }
     }
 
-    /// Opens a segment as a part of its log, so that a scan also reports the offsets that are missing.
+    /// Opens a segment as a part of its log, so that a scan also reports the offsets that are
+    /// missing.
     pub fn open(&self, number: usize, reading: &Reading) -> Result<LogFile<'_>> {
         let mut log = self.open_bare(number, reading)?;
         log.minds_gaps = self.scope != Scope::Detached;
@@ -274,7 +282,11 @@ impl Partition {
             .get(number + 1)
             .filter(|next| next.odd_name.is_none() || next.is_remote());
         log.bounds = Bounds {
-            base: segment.is_named_by_base().then_some(segment.base),
+            base: if segment.is_named_by_base() {
+                Some(segment.base)
+            } else {
+                None
+            },
             next_base: next.map(|next| next.base),
         };
         log.segment = Some((self, number));
@@ -284,15 +296,15 @@ impl Partition {
 
     pub fn index<E: IndexEntry>(&self, number: usize) -> Result<Option<IndexFile<E>>> {
         let segment = &self.segments[number];
-        if let Some(tiered) = segment.tiered.as_ref().filter(|_| segment.has(E::KIND)) {
+        if !segment.has(E::KIND) {
+            return Ok(None);
+        }
+        if let Some(tiered) = &segment.tiered {
             return tiered.index(&self.store);
         }
-        match segment
-            .has(E::KIND)
-            .then(|| IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store))
-        {
-            Some(Err(error)) if error.is_not_found() => Ok(None),
-            index => index.transpose(),
+        match IndexFile::open(&self.path(number, E::KIND), segment.base, &self.store) {
+            Err(error) if error.is_not_found() => Ok(None),
+            index => index.map(Some),
         }
     }
 
@@ -352,9 +364,10 @@ impl Partition {
     pub fn kraft_snapshots(&self) -> Vec<(Offset, &OsStr)> {
         fn snapshot(file: &OsString) -> Option<(Offset, &OsStr)> {
             let name = FileName::parse(file.to_str()?);
-            let is_snapshot =
-                (name.kind, name.stage) == (Some(FileKind::KraftSnapshot), Stage::Live);
-            Some((name.snapshot_id().filter(|_| is_snapshot)?.0, file))
+            if name.kind != Some(FileKind::KraftSnapshot) || name.stage != Stage::Live {
+                return None;
+            }
+            Some((name.snapshot_id()?.0, file))
         }
         self.others.iter().filter_map(snapshot).collect()
     }

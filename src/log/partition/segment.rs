@@ -98,11 +98,9 @@ impl Tiered {
         let Some(Ok(mut bytes)) = self.segment.file(E::KIND, store)? else {
             return Ok(None);
         };
-        let (base, last, path) = (
-            self.segment.base,
-            self.last,
-            self.segment.object(self.segment.suffix_of(E::KIND)),
-        );
+        let base = self.segment.base;
+        let last = self.last;
+        let path = self.segment.object(self.segment.suffix_of(E::KIND));
         match E::KIND {
             _ if !self.is_clipped() => {}
             FileKind::OffsetIndex => {

@@ -44,7 +44,7 @@ impl Partition {
 
     /// The log that a consumer sees. As for a broker, an offset that is local is read locally.
     pub fn with_remote(self) -> Self {
-        let Some(remote) = self.remote.clone().filter(|_| self.scope == Scope::Whole) else {
+        let (Some(remote), Scope::Whole) = (self.remote.clone(), self.scope) else {
             return self;
         };
         let mut joined = Self {
@@ -114,10 +114,8 @@ impl Partition {
         else {
             return false;
         };
-        let (partition, segment) = (
-            folder.partition,
-            Arc::new(RemoteSegment::new(folder.into(), base, id, None)),
-        );
+        let partition = folder.partition;
+        let segment = Arc::new(RemoteSegment::new(folder.into(), base, id, None));
         let topic = segment
             .sound_manifest(&self.store)
             .ok()
@@ -170,7 +168,9 @@ impl Partition {
             .get(self.segment_of(offset - 1))?
             .tiered
             .as_ref()?;
-        (tiered.last + 1 == offset && !tiered.is_clipped()).then_some(())?;
+        if tiered.last + 1 != offset || tiered.is_clipped() {
+            return None;
+        }
         tiered
             .segment
             .file(FileKind::ProducerSnapshot, &self.store)
@@ -178,11 +178,13 @@ impl Partition {
             .ok()
     }
 
-    /// The first offset that the broker serves. With tiering that is the checkpoint's, wherever the local files start.
+    /// The first offset that the broker serves. With tiering that is the checkpoint's, wherever the
+    /// local files start.
     pub fn served_start(&self) -> Offset {
         let local = self.log_start();
         let is_tiered = |start: Offset| {
-            // Without tiering a broker lists only a start above its first segment, and clears that when it stops.
+            // Without tiering a broker lists only a start above its first segment, and clears that
+            // when it stops.
             let by_traces = self.stopped_cleanly() || start == Offset(0);
             self.remote.is_some() || self.settings().is_tiered.unwrap_or(by_traces)
         };
@@ -194,7 +196,10 @@ impl Partition {
 
     /// The offsets that are only in tiered storage, when that was not given.
     pub fn offsets_out_of_reach(&self) -> Option<OffsetRange> {
-        OffsetRange::until(self.served_start(), self.log_start()).filter(|_| self.remote.is_none())
+        if self.remote.is_some() {
+            return None;
+        }
+        OffsetRange::until(self.served_start(), self.log_start())
     }
 
     /// The offsets before the first segment that neither tier has.
@@ -204,7 +209,8 @@ impl Partition {
             .and_then(|_| OffsetRange::until(self.served_start(), self.log_start()))
     }
 
-    /// Whether a gap reaches beyond what a remote segment was meant to hold, so that no cleaner can explain it.
+    /// Whether a gap reaches beyond what a remote segment was meant to hold, so that no cleaner can
+    /// explain it.
     pub(in crate::log) fn is_hole_after(&self, number: usize, gap: OffsetRange) -> bool {
         self.segments[number]
             .tiered

@@ -88,13 +88,14 @@ struct Metadata {
 fn ends_of_chunks(listed: &str, count: u64, most_bytes: u64) -> Option<Vec<u64>> {
     let list =
         zstd::bulk::decompress(&STANDARD.decode(listed).ok()?, 16 + 4 * count as usize).ok()?;
-    let (mut input, mut sizes) = (Reader(&list), Vec::new());
-    (u64::try_from(input.i32().ok()?) == Ok(count)).then_some(())?;
+    let mut input = Reader(&list);
+    let mut sizes = Vec::new();
+    if u64::try_from(input.i32().ok()?) != Ok(count) {
+        return None;
+    }
     if count > 1 {
-        let (base, width) = (
-            i64::from(input.i32().ok()?),
-            input.u8().ok().filter(|width| (1..=4).contains(width))?,
-        );
+        let base = i64::from(input.i32().ok()?);
+        let width = input.u8().ok().filter(|width| (1..=4).contains(width))?;
         for _ in 1..count {
             sizes.push(
                 base + input
@@ -120,10 +121,8 @@ fn ends_of_chunks(listed: &str, count: u64, most_bytes: u64) -> Option<Vec<u64>>
 
 impl ChunkIndex {
     fn check(&self, is_compressed: bool, extra_bytes: u64) -> Result<Chunking, &'static str> {
-        let (original_bytes, stated) = (
-            u64::from(self.original_file_size),
-            u64::from(self.original_chunk_size),
-        );
+        let original_bytes = u64::from(self.original_file_size);
+        let stated = u64::from(self.original_chunk_size);
         let chunk_bytes = stated.min(original_bytes.max(1));
         if original_bytes > i32::MAX as u64 || chunk_bytes == 0 {
             return Err("no segment or chunk can have the size that it states");
@@ -214,10 +213,8 @@ impl Manifest {
                 .and_then(|word| word.as_str())
                 .ok_or("it does not name its segment")
         };
-        let (topic, segment_id) = (
-            word("/topicIdPartition/topicPartition/topic")?.into(),
-            word("/id")?.into(),
-        );
+        let topic = word("/topicIdPartition/topicPartition/topic")?.into();
+        let segment_id = word("/id")?.into();
         Ok(Self {
             chunking,
             parts: text.segment_indexes,

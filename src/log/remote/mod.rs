@@ -26,7 +26,8 @@ const REQUESTS_AT_ONCE: usize = 16;
 #[derive(Debug)]
 pub struct RemoteLog {
     pub folder: Arc<Folder>,
-    /// Whether `__remote_log_metadata` was there to tell the states. Without it, a manifest stands for a finished copy.
+    /// Whether `__remote_log_metadata` was there to tell the states. Without it, a manifest stands
+    /// for a finished copy.
     pub knows_states: bool,
     /// All that have objects or a record, by base offset.
     pub segments: Vec<Arc<RemoteSegment>>,
@@ -98,7 +99,8 @@ impl RemoteLog {
             .collect();
         entries.sort_by_key(|entry| (entry.epoch, entry.start_offset));
         entries.dedup_by_key(|entry| entry.epoch);
-        // Only where copies overlap can they disagree, and only then is the latest leader's own list fetched.
+        // Only where copies overlap can they disagree, and only then is the latest leader's own
+        // list fetched.
         let overlap = described
             .windows(2)
             .any(|pair| pair[0].1.offsets.last >= pair[1].1.offsets.first);
@@ -123,7 +125,8 @@ impl RemoteLog {
     }
 
     /// The segments that give each offset of `wanted` once, each with the offsets that are read
-    /// from it. Replicas share their batches, so where two overlap the first can stop where the next starts.
+    /// from it. Replicas share their batches, so where two overlap the first can stop where the
+    /// next starts.
     pub fn chain(&self, wanted: OffsetRange) -> Vec<(Arc<RemoteSegment>, OffsetRange)> {
         let mut chain = Vec::<(Arc<RemoteSegment>, OffsetRange)>::new();
         let readable = self
@@ -170,7 +173,8 @@ pub fn uncovered(
 ) -> Vec<OffsetRange> {
     let mut ranges: Vec<_> = ranges.filter_map(|range| range.intersect(wanted)).collect();
     ranges.sort();
-    let (mut holes, mut next) = (Vec::new(), wanted.first);
+    let mut holes = Vec::new();
+    let mut next = wanted.first;
     for range in ranges {
         holes.extend(OffsetRange::until(next, range.first));
         next = next.max(range.last + 1);

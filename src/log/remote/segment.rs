@@ -203,13 +203,14 @@ impl RemoteSegment {
         }))
     }
 
-    /// One of its indexes, or the producer snapshot from its end. The inner error says that it is there and cannot be decoded.
+    /// One of its indexes, or the producer snapshot from its end. The inner error says that it is
+    /// there and cannot be decoded.
     pub fn file(&self, kind: FileKind, store: &Store) -> Result<Option<Result<Vec<u8>, ()>>> {
         if self.folder.layout == Layout::Plain {
-            return self
-                .has(kind.suffix())
-                .then(|| store.read_whole(&self.object(kind.suffix())).map(Ok))
-                .transpose();
+            if !self.has(kind.suffix()) {
+                return Ok(None);
+            }
+            return Ok(Some(Ok(store.read_whole(&self.object(kind.suffix()))?)));
         }
         let pick = |Manifest { parts, .. }: &Manifest| match kind {
             FileKind::OffsetIndex => Some(parts.offset),
@@ -248,7 +249,8 @@ impl RemoteSegment {
             return Ok(None);
         }
         let log = LogFile::new(self.open_log(&reading.store)?, reading);
-        let (mut epochs, mut last) = (Epochs::default(), self.base);
+        let mut epochs = Epochs::default();
+        let mut last = self.base;
         log.scan(Cursor::default(), Depth::Headers, |scanner| {
             while let Some(entry) = scanner.next_entry()? {
                 if let Entry::Sound(batch) = entry {
@@ -273,8 +275,11 @@ impl RemoteSegment {
 
 /// The chunks of a file of zstd frames, as far as they are whole and of one size.
 fn chunking_of_frames(stored: &Source) -> Result<Option<Chunking>> {
-    let (mut ends, mut sizes, mut window) = (Vec::new(), Vec::<u64>::new(), stored.buffered());
-    let (mut at, mut look_bytes) = (Position::START, 64 << 10);
+    let mut ends = Vec::new();
+    let mut sizes = Vec::<u64>::new();
+    let mut window = stored.buffered();
+    let mut at = Position::START;
+    let mut look_bytes = 64 << 10;
     while at < stored.end() && sizes.first() == sizes.last() && look_bytes <= MOST_FRAME_BYTES {
         let bytes = window.get(at, look_bytes)?;
         let Ok(len) = zstd::zstd_safe::find_frame_compressed_size(bytes) else {
@@ -293,10 +298,10 @@ fn chunking_of_frames(stored: &Source) -> Result<Option<Chunking>> {
         ends.push(at.0);
     }
     let original_bytes = sizes.iter().sum();
-    let chunk_bytes = sizes
-        .first()
-        .copied()
-        .filter(|_| original_bytes <= i32::MAX as u64);
+    if original_bytes > i32::MAX as u64 {
+        return Ok(None);
+    }
+    let chunk_bytes = sizes.first().copied();
     let stored = Stored::Ends(ends.into());
     Ok(chunk_bytes.map(|chunk_bytes| Chunking {
         original_bytes,

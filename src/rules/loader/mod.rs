@@ -15,7 +15,8 @@ use model::{Loader, Snapshot};
 
 use crate::types::Offset;
 
-/// `segments` are in the order of their names, and `snapshots` are the offsets of the producer snapshots.
+/// `segments` are in the order of their names, and `snapshots` are the offsets of the producer
+/// snapshots.
 pub fn load(
     files: &mut impl Files,
     segments: Vec<Segment>,
@@ -109,7 +110,8 @@ impl<F: Files> Loader<'_, F> {
         Ok(())
     }
 
-    /// After a crash, recovers each segment from the recovery point on, up to the first that is cut.
+    /// After a crash, recovers each segment from the recovery point on, up to the first that is
+    /// cut.
     fn recover_log(&mut self) -> Result<(), Thrown> {
         let mut done = None;
         loop {
@@ -179,15 +181,13 @@ impl<F: Files> Loader<'_, F> {
         Ok(self.start.log_start)
     }
 
-    /// The broker looks an offset up in order to know its position, and fails if it meets damage on the way.
+    /// The broker looks an offset up in order to know its position, and fails if it meets damage on
+    /// the way.
     fn convert_to_offset_metadata(&mut self, offset: Offset, end: Offset) -> Result<(), Thrown> {
-        let Some((floor, _)) = self
-            .log
-            .segments
-            .range(..=offset)
-            .next_back()
-            .filter(|_| offset < end)
-        else {
+        if offset >= end {
+            return Ok(());
+        }
+        let Some((floor, _)) = self.log.segments.range(..=offset).next_back() else {
             return Ok(());
         };
         for segment in self

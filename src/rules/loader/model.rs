@@ -25,7 +25,8 @@ pub trait Files {
     fn contents(&mut self, number: usize, at: Position, header: &Header)
     -> Result<Contents, Error>;
     fn offset_entry(&mut self, number: usize, slot: u64) -> Result<OffsetEntry, Error>;
-    /// The first offset of each transaction that is open in a producer snapshot. `None` if it is corrupt.
+    /// The first offset of each transaction that is open in a producer snapshot. `None` if it is
+    /// corrupt.
     fn open_transactions(&mut self, snapshot: Offset) -> Option<BTreeMap<ProducerId, Offset>>;
 }
 
@@ -64,7 +65,8 @@ pub struct Spot {
 /// Why the load does not finish.
 #[derive(Debug)]
 pub enum Thrown {
-    /// `CorruptRecordException` or `InvalidRecordException`. Recovery catches these, and cuts there.
+    /// `CorruptRecordException` or `InvalidRecordException`. Recovery catches these, and cuts
+    /// there.
     Corrupt(Spot),
     /// `InvalidOffsetException`: an index entry would go backwards.
     OffsetFalls(Spot),
@@ -151,7 +153,8 @@ impl Slots {
     }
 }
 
-/// Some bytes of a `.log` on the disk. They are the whole file, unless the broker cuts or splits it.
+/// Some bytes of a `.log` on the disk. They are the whole file, unless the broker cuts or splits
+/// it.
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub number: usize,

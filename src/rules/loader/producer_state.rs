@@ -1,4 +1,5 @@
-//! `ProducerStateManager` and `UnifiedLog.rebuildProducerState`, as far as they can make a load fail.
+//! `ProducerStateManager` and `UnifiedLog.rebuildProducerState`, as far as they can make a load
+//! fail.
 //!
 //! The rebuild walks the batch headers after the newest good snapshot, also in segments that are
 //! not recovered, and checks no CRC. So damage that recovery would have cut off is fatal here.
@@ -42,7 +43,8 @@ impl<F: Files> Loader<'_, F> {
         }
     }
 
-    /// Only the snapshots at a segment's base stay, and the newest other one if it lies above them all.
+    /// Only the snapshots at a segment's base stay, and the newest other one if it lies above them
+    /// all.
     pub(super) fn remove_stray_snapshots(&mut self) {
         let segments = &self.log.segments;
         let newest_stray = self
@@ -55,8 +57,8 @@ impl<F: Files> Loader<'_, F> {
             .retain(|offset, _| segments.contains_key(offset) || Some(*offset) == kept);
     }
 
-    /// `truncateAndReload`. It deletes every snapshot above `end`, which is why one missing `.index`
-    /// makes the broker walk all later segments.
+    /// `truncateAndReload`. It deletes every snapshot above `end`, which is why one missing
+    /// `.index` makes the broker walk all later segments.
     fn truncate_and_reload(&mut self, log_start: Offset, end: Offset) -> ProducerState {
         self.snapshots
             .retain(|offset, _| log_start < *offset && *offset <= end);
@@ -102,7 +104,8 @@ impl<F: Files> Loader<'_, F> {
                     .next_back()
                     .map(|(base, _)| *base)
             };
-            let (first, holds_end) = (floor(state.map_end).unwrap_or(state.map_end), floor(end));
+            let first = floor(state.map_end).unwrap_or(state.map_end);
+            let holds_end = floor(end);
             let last_two: Vec<_> = self.log.segments.keys().rev().take(2).copied().collect();
             let segments: Vec<_> = self
                 .log
@@ -164,7 +167,8 @@ impl<F: Files> Loader<'_, F> {
         state: &mut ProducerState,
         frame: &Frame,
     ) -> Result<Option<Offset>, Thrown> {
-        let (header, thrown) = (frame.header()?, Thrown::Other(frame.spot));
+        let header = frame.header()?;
+        let thrown = Thrown::Other(frame.spot);
         if header.producer_id.0 < 0 {
             return Ok(None);
         }
@@ -198,6 +202,10 @@ impl<F: Files> Loader<'_, F> {
                 .first_unreplicated
                 .map_or(first, |earlier| earlier.min(first)),
         );
-        Ok(marker.aborts.then_some(header.base_offset))
+        Ok(if marker.aborts {
+            Some(header.base_offset)
+        } else {
+            None
+        })
     }
 }

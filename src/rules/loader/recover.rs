@@ -124,7 +124,8 @@ impl<F: Files> Loader<'_, F> {
         result.map(|()| cut)
     }
 
-    /// Recovery checks framing, the CRC and what its indexes can take, and no more. `false` at the end.
+    /// Recovery checks framing, the CRC and what its indexes can take, and no more. `false` at the
+    /// end.
     fn recover_batch(
         &mut self,
         segment: &Segment,
@@ -166,7 +167,8 @@ impl<F: Files> Loader<'_, F> {
         if next <= segment.base || (next - 1).relative_to(segment.base).is_some() {
             return Err(Thrown::Other(spot));
         }
-        let (mut parts, mut from) = (Vec::new(), segment.from);
+        let mut parts = Vec::new();
+        let mut from = segment.from;
         while from < segment.to {
             let mut walk = Walk::new(segment, from, segment.to);
             let mut next = walk.next_batch(self.files)?;
@@ -187,7 +189,8 @@ impl<F: Files> Loader<'_, F> {
                 indexes
                     .batch(&frame, &header)
                     .map_err(|_| Thrown::Other(spot))?;
-                (part.to, next) = (frame.end, walk.next_batch(self.files)?);
+                part.to = frame.end;
+                next = walk.next_batch(self.files)?;
             }
             if part.to == from || indexes.close(spot).is_err() {
                 return Err(Thrown::Other(spot));

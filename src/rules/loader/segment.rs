@@ -76,10 +76,8 @@ impl Walk {
             return Ok(None);
         }
         self.spot.at = end;
-        let (offset, is_legacy) = (
-            Offset(i64::from_be_bytes(field(bytes, 0))),
-            (bytes[MAGIC_AT] as i8) < 2,
-        );
+        let offset = Offset(i64::from_be_bytes(field(bytes, 0)));
+        let is_legacy = (bytes[MAGIC_AT] as i8) < 2;
         Ok(Some(Frame {
             spot,
             at,
@@ -143,14 +141,12 @@ impl<F: Files> Loader<'_, F> {
             return Ok(frame.offset);
         }
         let header = frame.header()?;
-        match header
-            .is_wrapper()
-            .then(|| self.files.contents(frame.spot.number, frame.at, &header))
-            .transpose()?
-        {
-            None => Ok(frame.offset),
-            Some(Contents::Record { offset, .. }) => Ok(offset),
-            Some(_) => Err(Thrown::Other(frame.spot)),
+        if !header.is_wrapper() {
+            return Ok(frame.offset);
+        }
+        match self.files.contents(frame.spot.number, frame.at, &header)? {
+            Contents::Record { offset, .. } => Ok(offset),
+            _ => Err(Thrown::Other(frame.spot)),
         }
     }
 
@@ -180,8 +176,8 @@ impl<F: Files> Loader<'_, F> {
         }
     }
 
-    /// `LogSegment.readNextOffset`: from the last slot of the index, follow lengths to the last batch.
-    /// If no batch reaches that slot's offset, the segment counts as empty.
+    /// `LogSegment.readNextOffset`: from the last slot of the index, follow lengths to the last
+    /// batch. If no batch reaches that slot's offset, the segment counts as empty.
     pub(super) fn read_next_offset(&mut self, segment: &Segment) -> Result<(Offset, Spot), Thrown> {
         let last_entry = Self::last_slot(segment)
             .map(|slot| self.offset_entry(segment, slot))

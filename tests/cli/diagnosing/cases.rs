@@ -69,7 +69,7 @@ impl Dir {
     }
 
     /// Changes the byte that lies `skip` bytes after the start of `text` in the newest metadata snapshot.
-    fn edit_snapshot(&self, text: &[u8], skip: i64, mask: u8) {
+    pub fn edit_snapshot(&self, text: &[u8], skip: i64, mask: u8) {
         let file = self.newest_snapshot();
         let at = memchr::memmem::find(&fs::read(&file).unwrap(), text).unwrap() as u64;
         let frame = frames(&file)

@@ -38,7 +38,7 @@ fn the_release_comes_from_the_disk_unless_it_is_named() {
     assert_eq!(release(kdump!("verify", "fixtures/kraft", "--json")), "4.4");
     assert_eq!(
         release(kdump!("verify", "fixtures/zookeeper", "--json")),
-        "2.8 to 3.9"
+        "2.8 to 3.6"
     );
     let upgrade = kdump!(
         "verify",
@@ -153,10 +153,9 @@ fn a_changed_variable_of_a_container_is_named() {
 
 #[test]
 fn a_loss_that_depends_on_unknown_settings_is_not_ruled_out() {
-    let (_scratch, dir) = copy_of("kraft");
-    let dir = Dir(dir);
-    resize(&dir.orders(0, "timeindex"), 12_000);
-    let text = kdump!("verify", dir.0).exits(1).text();
+    let (_scratch, dir) = copy_of("zookeeper-3.9/broker");
+    resize(&files(&dir.join("orders-0"), "timeindex")[0], 12_000);
+    let text = kdump!("verify", dir).exits(1).text();
     assert!(
         text.contains("MAY LOSE records in 1 partition") && !text.contains("It will lose no"),
         "{text}"
@@ -166,13 +165,16 @@ fn a_loss_that_depends_on_unknown_settings_is_not_ruled_out() {
 #[test]
 fn an_expired_segment_may_be_removed_by_hand() {
     let node = Node::of("kraft");
-    remove_segment(&Dir(node.dir.clone()).orders(0, "log"));
+    let dir = Dir(node.dir.clone());
+    remove_segment(&dir.orders(0, "log"));
     assert_eq!(
         errors(&node.verify("")),
         json!([["offset-hole", "fails_reads"]])
     );
-    assert_eq!(errors(&node.verify("log.retention.ms=1000")), json!([]));
     assert_eq!(errors(&node.verify("log.retention.bytes=1000")), json!([]));
+    // The topic's retention.ms goes from -1 to 11.
+    dir.edit_snapshot(b"orders\x0dretention.ms\x03-1", 20, b'-' ^ b'1');
+    assert_eq!(errors(&node.verify("")), json!([]));
 }
 
 #[test]

@@ -18,9 +18,13 @@ fn findings(dir: &Path) -> Vec<Value> {
 
 #[test]
 fn every_code_is_named_by_a_test() {
-    let sources = contents(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
-    let text =
-        String::from_utf8_lossy(&sources.into_values().flatten().collect::<Vec<_>>()).into_owned();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut sources = contents(&root.join("tests"));
+    for dir in ["src/verdict", "src/cluster"] {
+        sources.extend(contents(&root.join(dir)));
+    }
+    let bytes: Vec<_> = sources.into_values().flatten().collect();
+    let text = String::from_utf8_lossy(&bytes);
     let mut untested = Vec::new();
     for line in kdump!("explain", "--json").exits(0).lines("code") {
         // As JSON, a code has the quotes that it has in a test.
