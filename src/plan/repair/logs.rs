@@ -270,8 +270,7 @@ impl<'a> LogPlanner<'a> {
         let mut changes = Vec::new();
         let mut reasons = Vec::new();
         for (copy, log) in replicas.members.into_iter().zip(logs) {
-            let changes_batches = !log.is_unchanged() || log.cut.is_some();
-            if !changes_batches && copy.reasons.iter().all(is_of_bytes) {
+            if !has_work(&copy, &log) {
                 let is_hanging = |problem: &Problem| problem.code() == Code::TransactionHangs;
                 for problem in copy.reasons {
                     let advice = if is_hanging(&problem) {
@@ -288,7 +287,7 @@ impl<'a> LogPlanner<'a> {
                 node: copy.node(),
                 options: Options {
                     topic_id,
-                    ..options_for(&copy)
+                    ..options_for(&copy, &log)
                 },
                 log,
             });
@@ -319,10 +318,24 @@ fn is_of_bytes(problem: &Problem) -> bool {
     problem.fix() == Fix::RewriteSegment && problem.code() != Code::LeaderEpochMismatch
 }
 
-fn options_for(copy: &Copy) -> Options {
+/// Whether writing the new log would change anything, or put any of the copy's problems right.
+fn has_work(copy: &Copy, log: &NewLog) -> bool {
+    if !log.is_unchanged() || log.differs_from.is_some() {
+        return true;
+    }
+    // Where no replica has lost anything, only this one's indexes can have spoken of a loss.
+    let is_false_alarm = |problem: &Problem| {
+        log.is_compared && log.lost.is_empty() && problem.code() != Code::TransactionHangs
+    };
+    copy.reasons
+        .iter()
+        .any(|it| !is_of_bytes(it) || is_false_alarm(it))
+}
+
+fn options_for(copy: &Copy, log: &NewLog) -> Options {
     let mut reindexed = BTreeSet::new();
     for problem in &copy.reasons {
-        if problem.fix() == Fix::RebuildIndexes {
+        if problem.fix() == Fix::RebuildIndexes || (log.is_compared && is_of_bytes(problem)) {
             reindexed.extend(base_offset_of(problem));
         }
     }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::facts::Checker;
 use crate::log::Reading;
 use crate::pipeline::Threads;
-use crate::problem::{Consequence, Kind, Severity};
+use crate::problem::{Consequence, Kind, Problem, Severity};
 use crate::state::{Broker, Brokers};
 use crate::types::TopicPartition;
 use crate::verdict::Diagnosis;
@@ -69,6 +69,12 @@ impl Survey {
             }
         }
 
+        // The guard of this very run must not count as a reason why a node stays down.
+        for (node, diagnosis) in nodes.iter_mut().zip(&diagnoses) {
+            let mut problems = diagnosis.all().flat_map(|it| it.alarms());
+            node.facts.starts = !problems.any(stops_the_start);
+        }
+
         let mut errors = brokers.errors;
         let mut between_nodes = Vec::new();
         for verdict in judge_clusters(&nodes, reading) {
@@ -115,18 +121,21 @@ impl Survey {
             .flat_map(|it| it.alarms());
         let between_nodes = self.between_nodes.iter().map(|(_, it)| &it.problem);
         for problem in on_nodes.chain(between_nodes) {
-            match problem.consequence {
-                _ if problem.kind == Kind::RepairUnfinished => {}
-                _ if problem.severity == Severity::Note => {}
-                Some(Consequence::RefusesToStart) => next.is_refused = true,
-                Some(Consequence::LosesData) => {
-                    next.losing.insert(problem.partition.clone());
-                }
-                _ => {}
+            if problem.severity == Severity::Note {
+                continue;
+            }
+            next.is_refused |= stops_the_start(problem);
+            if problem.consequence == Some(Consequence::LosesData) {
+                next.losing.insert(problem.partition.clone());
             }
         }
         next
     }
+}
+
+fn stops_the_start(problem: &Problem) -> bool {
+    problem.consequence == Some(Consequence::RefusesToStart)
+        && problem.kind != Kind::RepairUnfinished
 }
 
 impl NextStart {

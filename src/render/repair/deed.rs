@@ -115,6 +115,11 @@ fn of_log(change: &LogChange) -> String {
         format!("Write {changed} of {dir} again, with every batch that is intact.")
     } else if !log.is_unchanged() {
         format!("Move the segments of {dir} that hold nothing of the log into the undo directory.")
+    } else if log.differs_from.is_some() {
+        format!(
+            "Bring the checkpoints of {dir} back to its true end, offset {}.",
+            log.end()
+        )
     } else if change.options.reindexed.is_empty() {
         format!("Derive the leader epochs of {dir} from its batches.")
     } else {

@@ -81,7 +81,12 @@ impl StepReport<'_> {
         screen.labelled(&format!("{}. ", self.number), deed::deed(step));
         for problem in step.reasons.iter().take(MOST_REASONS) {
             let code = problem.code().name();
-            let file = file_name(&problem.file);
+            // A step for several replicas has to say which of them has the problem.
+            let file = if problem.file.starts_with(&step.path) && step.log_changes().len() <= 1 {
+                file_name(&problem.file)
+            } else {
+                problem.file.display().to_string()
+            };
             screen.labelled(
                 "   why:  ",
                 format!("[{code}] {file}: {}", problem.message()),

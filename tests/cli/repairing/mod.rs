@@ -1,6 +1,10 @@
 //! `repair`, `restore`, and taking either back.
 
+mod cluster;
+mod free;
+mod properties;
 mod repair;
+mod replica;
 mod restore;
 mod undo;
 

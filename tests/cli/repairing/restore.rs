@@ -74,7 +74,7 @@ fn a_topic_that_does_not_exist_gets_the_command_that_makes_it() {
         advice[0]["command"]
             .as_str()
             .unwrap()
-            .ends_with("--create --topic it.is-gone --partitions 3"),
+            .ends_with("--create --topic it.is-gone --partitions 3 --replication-factor 1"),
         "{advice:?}"
     );
 }
