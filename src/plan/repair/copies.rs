@@ -9,7 +9,7 @@ use crate::problem::Problem;
 use crate::state::Broker;
 use crate::state::cluster::{Assignment, Cluster};
 use crate::store::Identity;
-use crate::types::{NodeId, TopicPartition, Uuid};
+use crate::types::{NodeId, OffsetRange, TopicPartition, Uuid};
 
 /// One partition directory, and what `verify` has found in it.
 pub struct Copy<'a> {
@@ -34,8 +34,8 @@ pub struct Replicas<'a> {
     pub relatives: Vec<Partition>,
     /// What is wrong between the members.
     pub reasons: Vec<Problem>,
-    /// The nodes that those problems are about.
-    pub blamed: Vec<NodeId>,
+    /// The offsets that those problems are about, each with the node that lacks them.
+    pub lacking: Vec<(NodeId, OffsetRange)>,
 }
 
 /// What makes two directories with one name replicas.
@@ -60,7 +60,7 @@ impl<'a> Replicas<'a> {
             members: vec![copy],
             relatives: Vec::new(),
             reasons: Vec::new(),
-            blamed: Vec::new(),
+            lacking: Vec::new(),
         }
     }
 }
@@ -143,7 +143,7 @@ fn sort_namesakes<'a>(
         members: Vec::new(),
         relatives: Vec::new(),
         reasons: Vec::new(),
-        blamed: Vec::new(),
+        lacking: Vec::new(),
     };
     for copy in copies {
         let has_twin =

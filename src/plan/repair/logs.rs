@@ -202,12 +202,12 @@ impl<'a> LogPlanner<'a> {
             request.leader_epoch = cluster.assignment(name).map(|it| it.leader_epoch);
         }
         for (number, copy) in replicas.members.iter().enumerate() {
-            let is_blamed = copy.node().is_some_and(|it| replicas.blamed.contains(&it));
+            let its_own = replicas.lacking.iter().filter(|(node, _)| Some(*node) == copy.node());
             request.replicas.push(Replica {
                 partition: copy.partition.clone(),
                 seen: copy.sightings,
                 remains: far::remains(&copy.partition, number, copy.sightings)?,
-                lacks_keys: is_blamed || copy.reasons.iter().any(is_of_bytes),
+                lacking: its_own.map(|(_, offsets)| *offsets).collect(),
             });
             let hangs = copy
                 .reasons

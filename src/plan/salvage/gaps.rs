@@ -69,6 +69,19 @@ pub fn uncovered(
     parts
 }
 
+/// The same offsets, in as few ranges as can be, in order.
+pub fn united(mut ranges: Vec<OffsetRange>) -> Vec<OffsetRange> {
+    ranges.sort_unstable();
+    let mut united: Vec<OffsetRange> = Vec::new();
+    for range in ranges {
+        match united.last_mut() {
+            Some(last) if range.first <= last.last + 1 => last.last = last.last.max(range.last),
+            _ => united.push(range),
+        }
+    }
+    united
+}
+
 struct Finder<'a> {
     partition: &'a Partition,
     found: &'a Collection,

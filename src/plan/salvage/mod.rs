@@ -54,7 +54,7 @@ use crate::log::Reading;
 use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
 use crate::rules::epochs::Epochs;
-use crate::types::{LeaderEpoch, Offset};
+use crate::types::{LeaderEpoch, Offset, OffsetRange};
 
 /// A copy that is to get a new log.
 pub struct Replica<'a> {
@@ -63,8 +63,8 @@ pub struct Replica<'a> {
     pub seen: Option<&'a Sightings>,
     /// What is left of it, if its host has read it already.
     pub remains: Option<Remains>,
-    /// Whether it is compacted, and lacks a key's newest record that another replica has.
-    pub lacks_keys: bool,
+    /// The offsets in which only the other replicas show that it has lost something.
+    pub lacking: Vec<OffsetRange>,
 }
 
 /// What becomes of offsets that none of the copies has.
@@ -105,7 +105,7 @@ pub fn new_log(
             partition,
             seen: None,
             remains: None,
-            lacks_keys: false,
+            lacking: Vec::new(),
         }],
         sources,
         on_loss: OnLoss::StandIn,
@@ -134,10 +134,10 @@ pub fn new_logs(request: &Request, reading: &Reading) -> Result<Vec<NewLog>> {
         all.push(remains);
     }
     if all.len() > 1 {
-        let lacks_keys: Vec<_> = replicas.iter().map(|it| it.lacks_keys).collect();
+        let lacking: Vec<_> = replicas.iter().map(|it| it.lacking.clone()).collect();
         let background = agree::Background {
             leader_epoch: request.leader_epoch,
-            lacks_keys: &lacks_keys,
+            lacking: &lacking,
         };
         agree::agree(&mut all, &copies, &background, reading)?;
     }

@@ -1,7 +1,7 @@
 //! What is lost on all replicas.
 
 use super::shares::Share;
-use crate::plan::salvage::gaps::{Gap, Loss, uncovered};
+use crate::plan::salvage::gaps::{Gap, Loss, uncovered, united};
 use crate::plan::salvage::remains::Remains;
 use crate::plan::salvage::run::{Run, overlapping};
 use crate::rules::gaps::Compaction;
@@ -86,19 +86,6 @@ fn lost_on_all(
         lost.extend(uncovered(offsets, accounted_for[passed..].iter().copied()));
     }
     lost
-}
-
-/// The same offsets, in as few ranges as can be, in order.
-fn united(mut ranges: Vec<OffsetRange>) -> Vec<OffsetRange> {
-    ranges.sort_unstable();
-    let mut united: Vec<OffsetRange> = Vec::new();
-    for range in ranges {
-        match united.last_mut() {
-            Some(last) if range.first <= last.last + 1 => last.last = last.last.max(range.last),
-            _ => united.push(range),
-        }
-    }
-    united
 }
 
 /// Where a replica ended in corrupt bytes, if the others have not made up for their size.

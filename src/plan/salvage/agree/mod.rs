@@ -17,14 +17,14 @@ use crate::error::Result;
 use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::rules::gaps::Compaction;
-use crate::types::LeaderEpoch;
+use crate::types::{LeaderEpoch, OffsetRange};
 
 /// What is known of the replicas besides their files.
 pub struct Background<'a> {
     /// The partition's leader epoch in the metadata. No log can have a later one.
     pub leader_epoch: Option<LeaderEpoch>,
-    /// For each replica of a compacted log, whether it lacks some key's newest record.
-    pub lacks_keys: &'a [bool],
+    /// For each replica, the offsets in which only the others show that it has lost something.
+    pub lacking: &'a [Vec<OffsetRange>],
 }
 
 /// Changes what is left of each replica into its part of the true log. Afterwards the gaps of a
@@ -43,7 +43,7 @@ pub fn agree(
         }
     }
     let compaction = compaction(&copies[..replicas.len()], reading);
-    let shares = shares::of(replicas, copies, compaction, background.lacks_keys);
+    let shares = shares::of(replicas, copies, compaction, background.lacking);
     let held = vote::vote(replicas, &shares, &lineage, compaction, copies, reading)?;
     losses::settle(replicas, &shares, &held, compaction);
     Ok(())

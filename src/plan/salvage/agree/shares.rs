@@ -5,7 +5,7 @@
 
 use crate::format::names::Checkpoint;
 use crate::log::partition::Partition;
-use crate::plan::salvage::gaps::{Gap, uncovered};
+use crate::plan::salvage::gaps::{Gap, uncovered, united};
 use crate::plan::salvage::remains::Remains;
 use crate::plan::salvage::run::end_of;
 use crate::rules::gaps::Compaction;
@@ -15,12 +15,29 @@ use crate::types::{Offset, OffsetRange};
 pub struct Share {
     /// The offsets that it is to have.
     pub offsets: OffsetRange,
-    /// Below this offset it gets no batch of another replica, because its gaps are the cleaner's.
-    pub takes_from: Offset,
+    /// The offsets in which it takes the batches of other replicas, in order. In a compacted log
+    /// those are only the ones that it has lost: a follower that was away may still hold keys that
+    /// have been deleted since.
+    pub wanted: Vec<OffsetRange>,
     /// Whether it has deleted, on purpose, what lies before its start.
     pub starts_on_purpose: bool,
     /// The offsets in which it has lost nothing that it knows of, in order.
     pub unharmed: Vec<OffsetRange>,
+}
+
+impl Share {
+    /// Whether it takes another replica's batch with these offsets.
+    pub fn wants(&self, offsets: OffsetRange) -> bool {
+        let passed = self.wanted.partition_point(|it| it.last < offsets.first);
+        let next = self.wanted.get(passed);
+        self.offsets.contains(offsets.last) && next.is_some_and(|it| it.first <= offsets.last)
+    }
+
+    /// Whether it has lost nothing in these offsets.
+    pub fn vouches_for(&self, offsets: OffsetRange) -> bool {
+        let passed = self.unharmed.partition_point(|it| it.last < offsets.last);
+        self.unharmed.get(passed).is_some_and(|it| it.first <= offsets.first)
+    }
 }
 
 /// Whether retention or DeleteRecords moved the log's start. A broker then moves its first leader
@@ -51,7 +68,7 @@ pub fn of(
     replicas: &mut [Remains],
     copies: &[Partition],
     compaction: Compaction,
-    lacks_keys: &[bool],
+    lacking: &[Vec<OffsetRange>],
 ) -> Vec<Share> {
     let common_start = common_start(replicas, copies);
     let mut shares = Vec::new();
@@ -65,16 +82,17 @@ pub fn of(
         } else {
             replica.start.min(common_start)
         };
+        let mut harmed = lacking[replica.copy].clone();
+        harmed.extend(replica.gaps.iter().map(Gap::offsets));
         let mut unharmed = Vec::new();
-        let mut takes_from = first;
         if let Some(end) = end_of(&replica.kept)
             && let Some(held) = OffsetRange::until(replica.start, end)
         {
-            unharmed = uncovered(held, replica.gaps.iter().map(Gap::offsets));
-            let is_whole = first == replica.start && !lacks_keys[replica.copy];
-            if compaction == Compaction::Compacted && is_whole {
-                takes_from = replica.gaps.first().map_or(end, |gap| gap.first);
-            }
+            unharmed = uncovered(held, united(harmed));
+        }
+        let mut wanted = vec![OffsetRange::ALL];
+        if compaction == Compaction::Compacted {
+            wanted = uncovered(OffsetRange::ALL, unharmed.iter().copied());
         }
         let last = match reach(replica) {
             Some(end) if is_left_behind(end, replicas, copies) => end - 1,
@@ -82,7 +100,7 @@ pub fn of(
         };
         shares.push(Share {
             offsets: OffsetRange { first, last },
-            takes_from,
+            wanted,
             starts_on_purpose,
             unharmed,
         });

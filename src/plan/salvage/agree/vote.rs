@@ -56,8 +56,9 @@ pub fn vote(
     }
     let mut held: Vec<OffsetRange> = Vec::new();
     while let Some(winner) = next_winner(&mut voters, lineage, compaction)? {
+        let is_cleaned_away = compaction == Compaction::Compacted && is_cleaned_away(&winner, &mut voters)?;
         for voter in &mut voters {
-            voter.accept(&winner, lineage, compaction)?;
+            voter.accept(&winner, is_cleaned_away, lineage, compaction)?;
         }
         // A gap that a replica vouches for is no loss, and need not be remembered.
         let is_no_loss = |first: Offset| match OffsetRange::until(first, winner.offsets.first) {
@@ -79,13 +80,19 @@ pub fn vote(
 
 /// Whether some replica has lost nothing in these offsets.
 fn is_vouched_for(gap: OffsetRange, shares: &[Share]) -> bool {
-    shares.iter().any(|share| {
-        let passed = share.unharmed.partition_point(|it| it.last < gap.last);
-        share
-            .unharmed
-            .get(passed)
-            .is_some_and(|it| it.first <= gap.first)
-    })
+    shares.iter().any(|share| share.vouches_for(gap))
+}
+
+/// Whether a replica that has lost nothing there lacks this batch. Its cleaner has then removed it.
+fn is_cleaned_away(batch: &Run, voters: &mut [Voter]) -> Result<bool> {
+    for voter in voters {
+        let next = voter.old.peek()?;
+        let lacks_it = next.is_none_or(|next| next.offsets.first > batch.offsets.last);
+        if lacks_it && voter.share.vouches_for(batch.offsets) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether two batches that share an offset stem from one that a producer sent.
@@ -158,8 +165,9 @@ impl Voter<'_> {
     }
 
     /// Keeps its own form of the true batch, or else leaves out what it has there and takes that.
-    fn accept(&mut self, winner: &Run, lineage: &Lineage, compaction: Compaction) -> Result<()> {
+    fn accept(&mut self, winner: &Run, is_cleaned_away: bool, lineage: &Lineage, compaction: Compaction) -> Result<()> {
         let mut has_its_own = false;
+        let mut has_given_way = false;
         while let Some(own) = self.next_allowed(lineage)?
             && own.offsets.first <= winner.offsets.last
         {
@@ -169,8 +177,7 @@ impl Voter<'_> {
                 if reason == Reason::Outvoted || own.is_stand_in {
                     self.new.differ_from(own.offsets.first);
                 }
-                // It cannot do without the true batch now, even where the cleaner has been.
-                self.has_taken = true;
+                has_given_way = true;
             } else {
                 has_its_own = true;
                 self.ruled_out_from = None;
@@ -178,9 +185,11 @@ impl Voter<'_> {
             }
         }
         let offsets = winner.offsets;
-        let is_due = self.has_taken
-            || offsets.last >= self.share.takes_from
-            || self.new.differs_from.is_some_and(|it| it <= offsets.last);
+        let is_lost = self.share.wants(offsets) && !is_cleaned_away;
+        let is_overruled = has_given_way || self.ruled_out_from.is_some();
+        // The records that it has been given may need a marker that its own cleaner has removed.
+        let is_needed_marker = self.has_taken && winner.head.is_control();
+        let is_due = is_lost || is_overruled || is_needed_marker;
         let is_in_share = self.share.offsets.contains(offsets.last);
         if !has_its_own && is_due && is_in_share && self.has_room_for(winner) {
             self.has_taken = true;
