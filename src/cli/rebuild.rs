@@ -1,21 +1,19 @@
 //! `kdump rebuild-index`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 
 use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
-use crate::disk::{Locks, OutDir};
 use crate::error::Result;
 use crate::log::partition::Partition;
-use crate::plan::rebuild;
-use crate::plan::rebuild::{Rebuilder, Rebuilt, State};
-use crate::plan::salvage::copy::Options;
+use crate::plan::rebuild::{self, Destination, Event, State};
 use crate::problem::{Severity, shell_path};
 use crate::render::rebuild::{IndexLine, Totals};
 use crate::state::Brokers;
+use crate::state::setup::Setup;
 
 /// Regenerate .index, .timeindex and .txnindex files from the data
 ///
@@ -57,31 +55,37 @@ impl Run for RebuildIndex {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         session.problems_are_results = true;
+        let reading = &session.reading.clone();
         let found = session.discover(&self.input.paths, &self.input.select.selection())?;
-        let brokers = Brokers::group(found, false, &Default::default(), &session.reading).all;
-        let partitions: Vec<_> = brokers
-            .into_iter()
-            .flat_map(|broker| broker.partitions)
-            .collect();
+        let brokers = Brokers::group(found, false, &Setup::default(), reading).all;
+        let partitions: Vec<_> = brokers.into_iter().flat_map(|it| it.partitions).collect();
         if partitions.is_empty() && session.status == Status::Failed {
             return Ok(());
         }
-        crate::store::survive_file_size_limit();
+        let destination = match &self.out {
+            Some(out) => Destination::Directory {
+                out,
+                inputs: &self.input.paths,
+            },
+            None if self.in_place => Destination::InPlace { all: self.force },
+            None => Destination::Nowhere,
+        };
         let mut totals = Totals::default();
-        if let Some(out) = &self.out {
-            self.elsewhere(out, &partitions, &mut totals, session)?;
-        } else if self.in_place {
-            self.in_place(&partitions, &mut totals, session)?;
-        } else {
-            for partition in &partitions {
-                self.partition(partition, &mut totals, session, |_| Ok(None))?;
-            }
-        }
+        let mut show =
+            |partition: &Partition, event: Event| self.show(partition, event, &mut totals, session);
+        rebuild::run(
+            &partitions,
+            &destination,
+            self.index_interval_bytes,
+            &mut show,
+            reading,
+        )?;
         session.report(&totals)?;
-        if totals.need_repair() && self.out.is_none() && !self.in_place {
+        if totals.need_repair() && !self.writes() {
             session.flush()?;
             session.remark(
-                "nothing was changed; with the broker stopped, --in-place replaces the wrong and missing files",
+                "Nothing was changed. With the broker stopped, --in-place replaces the wrong and \
+                 missing files.",
             );
             session.raise(Status::No);
         }
@@ -90,96 +94,49 @@ impl Run for RebuildIndex {
 }
 
 impl RebuildIndex {
-    fn elsewhere(
-        &self,
-        out: &Path,
-        partitions: &[Partition],
-        totals: &mut Totals,
-        session: &mut Session,
-    ) -> Result<()> {
-        let named = partitions
-            .iter()
-            .filter(|partition| partition.name.is_some())
-            .map(|partition| &partition.dir);
-        let mut staged = OutDir::check(
-            out,
-            self.input.paths.iter().chain(named).map(PathBuf::as_path),
-        )?
-        .stage()?;
-        for (partition, folder) in partitions.iter().zip(rebuild::folders(partitions)?) {
-            let write = |file: &Rebuilt| {
-                file.write_to(&mut staged, &folder)
-                    .map(|name| Some(out.join(name)))
-            };
-            self.partition(partition, totals, session, write)?;
-        }
-        staged.commit(None)
+    fn writes(&self) -> bool {
+        self.in_place || self.out.is_some()
     }
 
-    fn in_place(
-        &self,
-        partitions: &[Partition],
-        totals: &mut Totals,
-        session: &mut Session,
-    ) -> Result<()> {
-        let mut locks = Locks::default();
-        partitions
-            .iter()
-            .try_for_each(|partition| locks.take_around(&partition.dir))?;
-        let write = |file: &Rebuilt| {
-            (self.force || file.state.needs_repair())
-                .then(|| file.replace().map(|()| file.path.clone()))
-                .transpose()
-        };
-        for partition in partitions {
-            let done = rebuild::hold(partition, &session.reading)
-                .and_then(|(_lock, partition)| self.partition(&partition, totals, session, write));
-            session.carry_on(done)?;
-        }
-        Ok(())
-    }
-
-    /// `write` says where it wrote a file, if it did.
-    fn partition(
+    fn show(
         &self,
         partition: &Partition,
+        event: Event,
         totals: &mut Totals,
         session: &mut Session,
-        mut write: impl FnMut(&Rebuilt) -> Result<Option<PathBuf>>,
     ) -> Result<()> {
-        for outcome in Rebuilder::new(
-            partition,
-            Options::for_partition(partition, self.index_interval_bytes).interval_bytes,
-            &session.reading.clone(),
-        ) {
-            let Some(outcome) = session.carry_on(outcome)? else {
-                totals.refused_segments += 1;
-                continue;
-            };
-            if let Some(skipped) = outcome.skipped {
-                let is_refused = skipped.severity == Severity::Error;
-                session.problem(skipped)?;
+        match event {
+            Event::File(file, written_to) => {
+                totals.count(file.state);
+                totals.written += u64::from(written_to.is_some());
+                if file.state != State::Identical || session.format != Format::Text {
+                    session.report(&IndexLine {
+                        partition,
+                        file,
+                        written_to,
+                    })?;
+                }
+            }
+            Event::Damage(problem) => {
+                let is_refused = problem.severity == Severity::Error;
+                session.problem(problem)?;
                 if is_refused {
-                    let command =
-                        format!("kdump salvage {} --out NEW_DIR", shell_path(&partition.dir));
+                    totals.refused_segments += 1;
                     session.remark(&format!(
-                        "a damaged segment's indexes are not rebuilt; `{command}` makes a sound copy"
+                        "The indexes of a damaged segment are not rebuilt. `kdump repair {0}` puts it \
+                         right, and `kdump salvage {0} --out NEW_DIR` makes an intact copy.",
+                        shell_path(&partition.dir)
                     ));
-                    session.raise(if self.in_place || self.out.is_some() {
+                    session.raise(if self.writes() {
                         Status::Failed
                     } else {
                         Status::No
                     });
-                    totals.refused_segments += 1;
                 }
             }
-            for file in &outcome.files {
-                let written = write(file)?;
-                totals.count(file.state);
-                totals.written += u64::from(written.is_some());
-                if file.state != State::Identical || session.format != Format::Text {
-                    session.report(&IndexLine(partition, file, written.as_deref()))?;
-                }
+            Event::Failure(error) => {
+                totals.refused_segments += 1;
+                session.carry_on::<()>(Err(error))?;
             }
         }
         Ok(())

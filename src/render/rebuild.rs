@@ -2,92 +2,109 @@
 
 use std::path::Path;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Report;
+use super::buffer::harmless;
 use super::json::{Place, line, path};
 use super::words::{counted, file_name, name_of, partition_name};
 use crate::log::partition::Partition;
 use crate::plan::rebuild::{Rebuilt, State};
 
-/// With where the rebuilt file was written, if it was.
-pub struct IndexLine<'a>(pub &'a Partition, pub &'a Rebuilt, pub Option<&'a Path>);
+/// One index file.
+pub struct IndexLine<'a> {
+    pub partition: &'a Partition,
+    pub file: &'a Rebuilt,
+    /// Where the rebuilt file was written, if it was.
+    pub written_to: Option<&'a Path>,
+}
+
+#[derive(Serialize)]
+struct IndexFields<'a> {
+    state: State,
+    written: bool,
+    written_to: Option<Value>,
+    bytes: usize,
+    reason: Option<&'a str>,
+}
 
 impl Report for IndexLine<'_> {
     fn json(&self) -> Value {
-        let Self(partition, file, written) = self;
-        let fields = json!({
-            "state": file.state,
-            "written": written.is_some(),
-            "written_to": written.map(path),
-            "bytes": file.bytes.len(),
-            "reason": file.reason,
-        });
+        let fields = IndexFields {
+            state: self.file.state,
+            written: self.written_to.is_some(),
+            written_to: self.written_to.map(path),
+            bytes: self.file.bytes.len(),
+            reason: self.file.reason.as_deref(),
+        };
+        let name = self.partition.topic_partition();
         line(
             "index_file",
-            partition.topic_partition(),
-            Place::File(&file.path),
-            fields,
+            name,
+            Place::File(&self.file.path),
+            json!(fields),
         )
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
-        let Self(partition, file, written) = self;
+        let written = if self.written_to.is_some() {
+            "yes"
+        } else {
+            "no"
+        };
         vec![
-            ("partition", partition_name(partition)),
-            ("file", file_name(&file.path)),
-            ("state", name_of(file.state)),
-            (
-                "written",
-                if written.is_some() { "yes" } else { "no" }.into(),
-            ),
-            ("reason", file.reason.clone().unwrap_or_default()),
+            ("partition", partition_name(self.partition)),
+            ("file", file_name(&self.file.path)),
+            ("state", name_of(self.file.state)),
+            ("written", written.into()),
+            ("reason", self.file.reason.clone().unwrap_or_default()),
         ]
     }
 
     fn text(&self) -> String {
-        let Self(_, file, written) = self;
-        let reason = file
-            .reason
-            .as_ref()
-            .map(|reason| format!(": {reason}"))
-            .unwrap_or_default();
-        let written = if written.is_some() { " (rebuilt)" } else { "" };
-        let path = super::buffer::harmless(&file.path.to_string_lossy());
-        format!("{:9} {path}{written}{reason}", name_of(file.state))
+        let path = harmless(&self.file.path.to_string_lossy());
+        let mut text = format!("{:9} {path}", name_of(self.file.state));
+        if self.written_to.is_some() {
+            text += " (rebuilt)";
+        }
+        if let Some(reason) = &self.file.reason {
+            text += &format!(": {reason}");
+        }
+        text
     }
 }
 
-#[derive(Default)]
+/// How many index files were found in each state.
+#[derive(Default, Serialize)]
+#[serde(tag = "type", rename = "summary")]
 pub struct Totals {
-    /// For each state.
-    states: [u64; 4],
+    identical: u64,
+    sound: u64,
+    wrong: u64,
+    missing: u64,
     pub written: u64,
     pub refused_segments: u64,
 }
 
 impl Totals {
     pub fn count(&mut self, state: State) {
-        self.states[state as usize] += 1;
+        match state {
+            State::Identical => self.identical += 1,
+            State::Sound => self.sound += 1,
+            State::Wrong => self.wrong += 1,
+            State::Missing => self.missing += 1,
+        }
     }
 
     pub fn need_repair(&self) -> bool {
-        self.states[State::Wrong as usize] + self.states[State::Missing as usize] > 0
+        self.wrong + self.missing > 0
     }
 }
 
 impl Report for Totals {
     fn json(&self) -> Value {
-        let [identical, sound, wrong, missing] = self.states;
-        json!({
-            "type": "summary",
-            "identical": identical,
-            "sound": sound,
-            "wrong": wrong,
-            "missing": missing,
-            "written": self.written,
-            "refused_segments": self.refused_segments,
-        })
+        json!(self)
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -95,16 +112,20 @@ impl Report for Totals {
     }
 
     fn text(&self) -> String {
-        let ([identical, sound, wrong, missing], files) = (
-            self.states,
-            counted(self.states.iter().sum::<u64>(), "index file"),
-        );
+        let Self {
+            identical,
+            sound,
+            wrong,
+            missing,
+            written,
+            refused_segments,
+        } = *self;
+        let files = counted(identical + sound + wrong + missing, "index file");
         let mut text = format!(
-            "{files}: {identical} identical, {sound} sound, {wrong} wrong, {missing} missing; {} written",
-            self.written
+            "{files}: {identical} identical, {sound} sound, {wrong} wrong, {missing} missing; {written} written"
         );
-        if self.refused_segments > 0 {
-            text += &format!("; {} refused", counted(self.refused_segments, "segment"));
+        if refused_segments > 0 {
+            text += &format!("; {} refused", counted(refused_segments, "segment"));
         }
         text
     }

@@ -202,7 +202,10 @@ impl<'a> LogPlanner<'a> {
             request.leader_epoch = cluster.assignment(name).map(|it| it.leader_epoch);
         }
         for (number, copy) in replicas.members.iter().enumerate() {
-            let its_own = replicas.lacking.iter().filter(|(node, _)| Some(*node) == copy.node());
+            let its_own = replicas
+                .lacking
+                .iter()
+                .filter(|(node, _)| Some(*node) == copy.node());
             request.replicas.push(Replica {
                 partition: copy.partition.clone(),
                 seen: copy.sightings,

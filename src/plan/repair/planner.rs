@@ -88,7 +88,9 @@ pub fn plan(
             && let Some(replicas) = find(&mut all, &numbers, Some(cluster_id), problem)
         {
             replicas.reasons.push(problem.clone());
-            replicas.lacking.extend(problem.offsets().map(|offsets| (*node, offsets)));
+            replicas
+                .lacking
+                .extend(problem.offsets().map(|offsets| (*node, offsets)));
         } else if problem.severity > Severity::Note {
             plan.by_hand.push(problem.clone());
         }

@@ -18,6 +18,7 @@ const OWN_ZEROS: usize = 16;
 /// Each size that is tried is one more chance in 2^32 of a false match.
 const GUESSES: usize = 4;
 
+/// A batch that can be had back.
 pub struct Mended {
     /// From the stretch's start.
     pub at: usize,
@@ -45,36 +46,42 @@ pub fn mend(stretch: &[u8], offsets: OffsetRange, inflater: &mut Inflater) -> Ve
         .iter()
         .rposition(|byte| *byte != 0)
         .map_or(0, |last| last + 1);
-    let (mut found, mut at, mut is_in_step) = (Vec::new(), 0, true);
+    let mut found = Vec::new();
+    let mut at = 0;
+    // Whether each batch so far has led to the next, so that one must start at `at`.
+    let mut is_in_step = true;
     while at < zeros_start && search.budget > 0 {
         let rest = &stretch[at..];
         // A whole batch that the scanner passed over, and that no neighbour leads to, is a record's value.
-        let mended = search
-            .batch(rest, zeros_start - at)
-            .filter(|mended| is_in_step || !mended.corrections.is_empty());
-        let size = mended
-            .as_ref()
-            .map(|mended| mended.header.size() as usize)
-            .or_else(|| confirmed_size(rest));
-        found.extend(mended.map(|mended| Mended { at, ..mended }));
-        is_in_step &= size.is_some();
-        let Some(step) = size.or_else(|| search.next_header(rest, |_| true)) else {
+        if let Some(mended) = search.batch(rest, zeros_start - at)
+            && (is_in_step || !mended.corrections.is_empty())
+        {
+            let size = mended.header.size() as usize;
+            found.push(Mended { at, ..mended });
+            at += size;
+        } else if let Some(size) = confirmed_size(rest) {
+            at += size;
+        } else if let Some(distance) = search.next_header(rest, |_| true) {
+            is_in_step = false;
+            at += distance;
+        } else {
             break;
-        };
-        at += step;
+        }
     }
     found
 }
 
 /// The size that a batch states, if the next one or the end is there.
 fn confirmed_size(bytes: &[u8]) -> Option<usize> {
-    let size = Header::parse(bytes)
-        .filter(Header::has_possible_length)?
-        .size() as usize;
-    let next = bytes.get(size..)?;
-    (next.is_empty()
-        || Header::parse(next).is_some_and(|next| next.has_plausible_fields() && next.length != 0))
-    .then_some(size)
+    let header = Header::parse(bytes).filter(Header::has_possible_length)?;
+    let size = header.size() as usize;
+    let rest = bytes.get(size..)?;
+    let is_header = |next: Header| next.has_plausible_fields() && next.length != 0;
+    if rest.is_empty() || Header::parse(rest).is_some_and(is_header) {
+        Some(size)
+    } else {
+        None
+    }
 }
 
 /// Where a legacy message's key and value say that it ends.
@@ -122,17 +129,20 @@ impl Search<'_> {
                 continue;
             };
             let length = (size - PREFIX_BYTES) as i32;
-            let corrections = [
-                (length != header.length).then_some(Correction::Length {
+            let mut corrections = Vec::new();
+            if length != header.length {
+                corrections.push(Correction::Length {
                     stated: header.length,
                     actual: length,
-                }),
-                (magic != stated_magic).then_some(Correction::Magic {
+                });
+            }
+            if magic != stated_magic {
+                corrections.push(Correction::Magic {
                     stated: stated_magic,
                     actual: magic,
-                }),
-            ];
-            return self.confirmed(&bytes[..size], corrections.into_iter().flatten().collect());
+                });
+            }
+            return self.confirmed(&bytes[..size], corrections);
         }
         let header =
             stated.filter(|header| header.has_known_magic() && header.has_possible_length())?;
@@ -143,64 +153,74 @@ impl Search<'_> {
         self.confirmed(batch, vec![wrong_byte(&header, batch)?])
     }
 
+    /// The sizes that anything suggests for a batch of magic 2.
+    fn likely_sizes(&mut self, header: &Header, bytes: &[u8], zeros_start: usize) -> Vec<usize> {
+        let mut sizes = vec![header.size() as usize];
+        let follows = |next: &Header| {
+            let distance = next.base_offset - header.last_offset();
+            (1..=i32::MAX.into()).contains(&distance)
+        };
+        let next = self.next_header(bytes, follows);
+        sizes.extend(next);
+        // The next batch may be damaged too, and still start with the offset that follows.
+        let next_offset = header.next_offset().0.to_be_bytes();
+        let body = bytes
+            .get(HEADER_BYTES..next.unwrap_or(bytes.len()))
+            .unwrap_or_default();
+        for at in memchr::memmem::find_iter(body, &next_offset).take(GUESSES) {
+            sizes.push(HEADER_BYTES + at);
+        }
+        // Unless the very next batch is there, this one may be the last before zeros or the end.
+        if !next.is_some_and(|at| bytes[at..].starts_with(&next_offset)) {
+            sizes.extend(zeros_start..=zeros_start + OWN_ZEROS);
+            sizes.push(bytes.len());
+        }
+        sizes
+    }
+
     /// The size, of those that anything suggests, at which the batch matches its CRC.
     fn size_by_crc(&mut self, header: &Header, bytes: &[u8], zeros_start: usize) -> Option<usize> {
-        let mut sizes = vec![header.size() as usize];
-        if header.is_legacy() {
-            sizes = Vec::from_iter(legacy_size(bytes, header.magic));
-        } else if !header.has_plausible_fields() && header.base_offset.0 >= 0 {
-            return None;
+        let mut sizes = if header.is_legacy() {
+            Vec::from_iter(legacy_size(bytes, header.magic))
+        } else if header.has_plausible_fields() || header.base_offset.0 < 0 {
+            self.likely_sizes(header, bytes, zeros_start)
         } else {
-            let next = self.next_header(bytes, |next| {
-                let distance = next.base_offset - header.last_offset();
-                (1..=i32::MAX.into()).contains(&distance)
-            });
-            // The next batch may be damaged too, and still start with the offset that follows.
-            let body = bytes
-                .get(HEADER_BYTES..next.unwrap_or(bytes.len()))
-                .unwrap_or_default();
-            let follower = header.next_offset().0.to_be_bytes();
-            sizes.extend(
-                memchr::memmem::find_iter(body, &follower)
-                    .take(GUESSES)
-                    .map(|at| HEADER_BYTES + at)
-                    .chain(next),
-            );
-            let is_confirmed = next.is_some_and(|at| bytes[at..].starts_with(&follower));
-            sizes.extend(
-                (zeros_start..=zeros_start + OWN_ZEROS)
-                    .chain([bytes.len()])
-                    .filter(|_| !is_confirmed),
-            );
-        }
+            return None;
+        };
         sizes.retain(|size| (legacy::least_size(header.magic)..=bytes.len()).contains(size));
         sizes.sort_unstable();
         let (crc, mut done) = header.checksum();
         let mut value = 0;
+        // A legacy CRC covers the magic, which may be the wrong byte.
         if header.is_legacy() {
-            (value, done) = (crc.of(&[header.magic as u8]), done + 1);
+            value = crc.of(&[header.magic as u8]);
+            done += 1;
         }
-        sizes.into_iter().find(|size| {
+        for size in sizes {
             self.spend(size - done);
-            value = crc.append(value, &bytes[std::mem::replace(&mut done, *size)..*size]);
-            value == header.crc
-        })
+            value = crc.append(value, &bytes[done..size]);
+            done = size;
+            if value == header.crc {
+                return Some(size);
+            }
+        }
+        None
     }
 
     /// The batch after `corrections`, if it then matches its CRC and its records parse.
     fn confirmed(&mut self, batch: &[u8], corrections: Vec<Correction>) -> Option<Mended> {
         let mut batch = batch.to_vec();
-        corrections
-            .iter()
-            .for_each(|correction| correction.apply(&mut batch));
-        let header = Header::parse(&batch).filter(|header| {
-            header.has_known_magic()
-                && header.has_possible_length()
-                && header.impossibility().is_none()
-        })?;
-        let inside = header
-            .crc_matches(&batch)
-            .then(|| examine(&header, &batch, self.inflater).ok())??;
+        for correction in &corrections {
+            correction.apply(&mut batch);
+        }
+        let header = Header::parse(&batch)?;
+        let is_possible = header.has_known_magic()
+            && header.has_possible_length()
+            && header.impossibility().is_none();
+        if !is_possible || !header.crc_matches(&batch) {
+            return None;
+        }
+        let inside = examine(&header, &batch, self.inflater).ok()?;
         Some(Mended {
             at: 0,
             header,
@@ -212,27 +232,33 @@ impl Search<'_> {
 
 /// The one bit or byte, in what the CRC covers or in the CRC itself, that explains the mismatch.
 fn wrong_byte(header: &Header, batch: &[u8]) -> Option<Correction> {
-    let ((crc, from), is_small) = (header.checksum(), batch.len() <= BYTE_LIMIT_BYTES);
+    let (crc, from) = header.checksum();
     let difference = crc.of(&batch[from..]) ^ header.crc;
-    let mut in_checksum = header
-        .checksum_field()
-        .zip(difference.to_be_bytes())
-        .filter(|(_, mask)| *mask != 0);
-    let in_checksum = in_checksum
-        .next()
-        .filter(|(_, mask)| in_checksum.next().is_none() && (is_small || mask.is_power_of_two()));
-    let (len, covered) = (batch.len() - from, |(byte, mask)| (from + byte, mask));
-    let in_one_byte = || is_small.then(|| crc.locate_byte(difference, len)).flatten();
-    let (byte, mask) = in_checksum.or_else(|| {
-        crc.locate_flip(difference, len)
-            .or_else(in_one_byte)
-            .map(covered)
-    })?;
-    Some(if mask.is_power_of_two() {
+    let may_be_a_byte = batch.len() <= BYTE_LIMIT_BYTES;
+
+    let in_checksum = header.checksum_field().zip(difference.to_be_bytes());
+    let in_checksum: Vec<_> = in_checksum.filter(|(_, mask)| *mask != 0).collect();
+    if let [(byte, mask)] = in_checksum[..]
+        && (may_be_a_byte || mask.is_power_of_two())
+    {
+        return Some(guess(byte, mask));
+    }
+    let covered = batch.len() - from;
+    if let Some((byte, mask)) = crc.locate_flip(difference, covered) {
+        return Some(guess(from + byte, mask));
+    }
+    if may_be_a_byte && let Some((byte, mask)) = crc.locate_byte(difference, covered) {
+        return Some(guess(from + byte, mask));
+    }
+    None
+}
+
+fn guess(byte: usize, mask: u8) -> Correction {
+    if mask.is_power_of_two() {
         Correction::FlippedBit { byte, mask }
     } else {
         Correction::WrongByte { byte, mask }
-    })
+    }
 }
 
 #[cfg(test)]

@@ -36,7 +36,9 @@ impl Share {
     /// Whether it has lost nothing in these offsets.
     pub fn vouches_for(&self, offsets: OffsetRange) -> bool {
         let passed = self.unharmed.partition_point(|it| it.last < offsets.last);
-        self.unharmed.get(passed).is_some_and(|it| it.first <= offsets.first)
+        self.unharmed
+            .get(passed)
+            .is_some_and(|it| it.first <= offsets.first)
     }
 }
 

@@ -56,7 +56,8 @@ pub fn vote(
     }
     let mut held: Vec<OffsetRange> = Vec::new();
     while let Some(winner) = next_winner(&mut voters, lineage, compaction)? {
-        let is_cleaned_away = compaction == Compaction::Compacted && is_cleaned_away(&winner, &mut voters)?;
+        let is_cleaned_away =
+            compaction == Compaction::Compacted && is_cleaned_away(&winner, &mut voters)?;
         for voter in &mut voters {
             voter.accept(&winner, is_cleaned_away, lineage, compaction)?;
         }
@@ -165,7 +166,13 @@ impl Voter<'_> {
     }
 
     /// Keeps its own form of the true batch, or else leaves out what it has there and takes that.
-    fn accept(&mut self, winner: &Run, is_cleaned_away: bool, lineage: &Lineage, compaction: Compaction) -> Result<()> {
+    fn accept(
+        &mut self,
+        winner: &Run,
+        is_cleaned_away: bool,
+        lineage: &Lineage,
+        compaction: Compaction,
+    ) -> Result<()> {
         let mut has_its_own = false;
         let mut has_given_way = false;
         while let Some(own) = self.next_allowed(lineage)?
