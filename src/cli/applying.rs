@@ -187,6 +187,17 @@ fn typed_command() -> String {
 /// A place for the undo directory, quoted: beside the first log directory, where nothing has to be
 /// copied. `None` if that disk has no room for the plan.
 fn undo_dir_for(execution: &Execution, session: &Session) -> Option<String> {
+    let name = jiff::Timestamp::now()
+        .strftime("kdump-undo-%Y%m%d-%H%M%S")
+        .to_string();
+    // Each host uses the same path, so it must be one that all of them can write to.
+    if execution
+        .log_dirs()
+        .iter()
+        .any(|dir| crate::hosts::is_far(dir))
+    {
+        return Some(shell_path(&Path::new("/var/tmp").join(name)));
+    }
     let mut home = PathBuf::new();
     if let Some(log_dir) = execution.log_dirs().first()
         && let Ok(real) = session.reading.store.real_path(log_dir)
@@ -199,6 +210,5 @@ fn undo_dir_for(execution: &Execution, session: &Session) -> Option<String> {
     {
         return None;
     }
-    let name = jiff::Timestamp::now().strftime("kdump-undo-%Y%m%d-%H%M%S");
-    Some(shell_path(&home.join(name.to_string())))
+    Some(shell_path(&home.join(name)))
 }

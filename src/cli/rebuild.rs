@@ -119,7 +119,7 @@ impl RebuildIndex {
             }
             Event::Damage(problem) => {
                 let is_refused = problem.severity == Severity::Error;
-                session.problem(problem)?;
+                session.problem(*problem)?;
                 if is_refused {
                     totals.refused_segments += 1;
                     session.remark(&format!(

@@ -32,6 +32,7 @@ Examples:
   kdump repair --config /etc/kafka/server.properties
   kdump repair /mnt/node-1 /mnt/node-2 /mnt/node-3 --apply --undo-dir /mnt/undo
   kdump repair /var/lib/kafka/data --from /mnt/backup --apply --undo-dir /var/lib/kafka/undo
+  kdump repair ssh://kafka-1/data ssh://kafka-2/data ssh://kafka-3/data
   kdump repair --undo /var/lib/kafka/undo"
 )]
 pub struct Repair {
@@ -95,8 +96,9 @@ impl Run for Repair {
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
         if let Some(undo_dir) = &self.undo {
-            return Ok(session.report(&Undone(&crate::disk::undo(undo_dir)?))?);
+            return Ok(session.report(&Undone(&crate::plan::site::undo(undo_dir)?))?);
         }
+        session.reading.store = crate::hosts::files::reaching_hosts(&session.reading.store);
         let reading = &session.reading.clone();
         let target = self.target(reading)?;
         let mut applier = Applier::of(repair::begin(&target, self.consent.given(), reading)?);

@@ -27,9 +27,9 @@ pub struct Restore {
     /// A -delete or -stray directory, any other partition, or a backup of a log directory
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::AnyPath)]
     sources: Vec<PathBuf>,
-    /// The stopped broker's log directory
-    #[arg(long, value_name = "LOG_DIR", value_hint = ValueHint::DirPath)]
-    into: PathBuf,
+    /// The stopped broker's log directory. Repeat it for each of the broker's disks
+    #[arg(long, required = true, value_name = "LOG_DIR", value_hint = ValueHint::DirPath)]
+    into: Vec<PathBuf>,
     #[command(flatten)]
     setup: SetupArgs,
     #[command(flatten)]
@@ -66,7 +66,7 @@ impl Run for Restore {
         }
         // The target is read again now that it is locked, and a run that was cut off is taken back.
         let target = read_target()?;
-        let restorer = Restorer::new(&target, &self.into, &applier.execution, now, reading)?;
+        let restorer = Restorer::new(&target, &self.into[0], &applier.execution, now, reading)?;
         let mut plan = restorer.plan(&sources)?;
         applier.take_steps(&plan, session)?;
 

@@ -7,7 +7,7 @@ use super::verify::sources;
 use crate::hosts::server::{self, Progress};
 use crate::hosts::{Service, files};
 use crate::plan::repair::far::Surveyor;
-use crate::plan::salvage;
+use crate::plan::{salvage, site};
 
 /// Answer another kdump on stdin and stdout
 #[derive(clap::Args)]
@@ -29,6 +29,7 @@ impl Run for Serve {
         let watcher = progress.clone();
         reading.store.pace().watch(move |_| watcher.note());
         let mut surveyor = Surveyor::default();
+        let mut site = site::Server::default();
         server::serve(&progress, |asked| match asked.service() {
             Service::Files => {
                 progress.watch();
@@ -50,6 +51,8 @@ impl Run for Serve {
                 progress.watch();
                 salvage::far::answer(&asked, &reading.store)
             }
+            // It is never ended in the middle of a request, even if its caller has gone away.
+            Service::Apply => site.answer(&asked, reading),
         })?;
         Ok(())
     }

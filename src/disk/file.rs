@@ -69,8 +69,8 @@ impl Ownership {
         }
     }
 
-    /// For a file that gets its real owner once it is whole.
-    pub(super) fn private() -> Self {
+    /// For a file that only this user may read.
+    pub fn private() -> Self {
         Self {
             mode: Some(0o600),
             ..Self::of_this_process()

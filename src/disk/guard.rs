@@ -23,6 +23,9 @@ use crate::problem::shell_path;
 /// The file in a guard that names the undo directory.
 const NOTE: &str = "undo-dir";
 
+/// In a run on several machines, each has a folder in the undo directory whose name starts like this.
+pub const PART_PREFIX: &str = "kdump-part-";
+
 /// A guard that stands in a log directory.
 #[derive(Clone, Debug)]
 pub struct Guard {
@@ -76,15 +79,31 @@ impl Guard {
         }))
     }
 
+    /// Fails if a run is unfinished in this log directory, or may be.
+    pub fn check_finished(log_dir: &Path) -> Result<()> {
+        match Self::on(log_dir)? {
+            Some(guard) if guard.is_unfinished => Err(guard.refusal()),
+            _ => Ok(()),
+        }
+    }
+
     /// Why nothing can be planned while its run is unfinished, and what to type.
     pub fn refusal(&self) -> Error {
         let undo_dir = self.undo_dir.as_ref().expect("an unfinished run has one");
-        let dir = shell_path(undo_dir);
+        let name = undo_dir.file_name().unwrap_or_default().to_string_lossy();
+        let is_part = name.starts_with(PART_PREFIX);
+        let dir = match undo_dir.parent() {
+            Some(whole) if is_part => shell_path(whole),
+            _ => shell_path(undo_dir),
+        };
         let mut reason = format!(
             "a run with this undo directory was cut off, or is still at work. Finish it: run the \
              same command again, with `--apply --undo-dir {dir}`. Or take it back with \
              `kdump repair --undo {dir}`"
         );
+        if is_part {
+            reason += ". That run covered several hosts, so type this where it was started";
+        }
         if let Some(former) = &self.moved_from {
             let former = former.display();
             reason += &format!(". That run was in {former}, so move the log directory back first");

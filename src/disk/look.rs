@@ -47,7 +47,7 @@ pub(super) fn entries(dir: &Path) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// The bytes of a small file. `None` if there is no regular file of this name.
-pub(super) fn small_file(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn small_file(path: &Path) -> Result<Option<Vec<u8>>> {
     const MOST_BYTES: u64 = 1 << 20;
     let read = || {
         if !path.metadata()?.is_file() {

@@ -14,34 +14,70 @@ use super::{attributes, calls, guard, look};
 use crate::error::{Error, Result};
 use crate::store::parent_of;
 
-/// Takes back everything in the journal of `undo_dir`, and gives the files that it puts back or
-/// removes. It changes nothing unless it can take back all of it.
-pub fn undo(undo_dir: &Path) -> Result<Vec<PathBuf>> {
-    let Some(mut journal) = Journal::open(&resolve(undo_dir)?)? else {
-        let reason = "there is no journal.jsonl here; give the directory that --undo-dir named";
-        return Err(Error::refused(undo_dir, reason));
-    };
-    let _locks = lock_all(&journal)?;
-    let files = files_before(&journal);
-    if !journal.history.changes.is_empty() {
-        check_nodes(&journal)?;
+/// The undo of one journal, which has passed its checks. Its stages are separate calls, so that each
+/// can be done on all machines before the next.
+pub struct Undo {
+    journal: Journal,
+    /// Each file that was changed, with what it was like before, if it existed.
+    files: BTreeMap<PathBuf, Option<Old>>,
+    _locks: Locks,
+}
+
+impl Undo {
+    /// Takes the locks, and fails unless all can be taken back. It changes nothing. `None` if the
+    /// directory has no journal.
+    pub fn prepare(undo_dir: &Path) -> Result<Option<Self>> {
+        let Some(journal) = Journal::open(&resolve(undo_dir)?)? else {
+            return Ok(None);
+        };
+        let locks = lock_all(&journal)?;
+        if !journal.history.changes.is_empty() {
+            check_nodes(&journal)?;
+            for log_dir in &journal.history.log_dirs {
+                guard::whose(log_dir, Some(&journal))?;
+            }
+            check_changes(&journal, 0)?;
+        }
+        Ok(Some(Self {
+            files: files_before(&journal),
+            journal,
+            _locks: locks,
+        }))
+    }
+
+    /// Whether there is a change to take back.
+    pub fn has_changes(&self) -> bool {
+        !self.journal.history.changes.is_empty()
+    }
+
+    /// Begins the undo. Once this returns, no broker can start on its log directories.
+    pub fn guard(&mut self) -> Result<()> {
+        let journal = &mut self.journal;
         let mut found = Vec::new();
         for log_dir in &journal.history.log_dirs {
-            found.push(guard::find(log_dir, &journal)?);
+            found.push(guard::find(log_dir, journal)?);
         }
-        check_changes(&journal, 0)?;
-
-        // Once the undo has begun, the journal must not be taken for that of a finished run. So
-        // its line comes first, and all guards are up before the first change.
+        // The line comes first, so that the guards never name a journal that looks finished.
         journal.write(vec![Line::Undo { found }])?;
         for log_dir in &journal.history.log_dirs {
             guard::raise(log_dir, &journal.dir)?;
         }
-        take_back_to(&mut journal, 0)?;
+        Ok(())
     }
-    put_guards_back(&journal)?;
-    check_owners(&files)?;
-    Ok(files.into_keys().collect())
+
+    /// Takes back every change.
+    pub fn take_back(&mut self) -> Result<()> {
+        assert!(self.journal.history.is_undoing, "the guards come first");
+        take_back_to(&mut self.journal, 0)
+    }
+
+    /// Takes the guards down, and gives the files that were put back or removed.
+    pub fn finish(&self) -> Result<Vec<PathBuf>> {
+        assert!(!self.has_changes(), "a change stands");
+        put_guards_back(&self.journal)?;
+        check_owners(&self.files)?;
+        Ok(self.files.keys().cloned().collect())
+    }
 }
 
 /// Locks the log directories, and each partition that lies in none.

@@ -39,16 +39,6 @@ pub enum TimestampType {
     LogAppendTime,
 }
 
-impl TimestampType {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "NoTimestampType",
-            Self::CreateTime => "CreateTime",
-            Self::LogAppendTime => "LogAppendTime",
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Impossibility {
     #[error("its codec is unknown")]

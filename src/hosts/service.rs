@@ -15,4 +15,6 @@ pub enum Service {
     Survey,
     /// Reads the headers of batches.
     Headers,
+    /// Changes disks under a journal, and takes that back.
+    Apply,
 }

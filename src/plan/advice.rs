@@ -16,6 +16,8 @@ pub enum Advice {
         partitions: usize,
         /// `None` if nothing tells how many it had.
         replicas: Option<usize>,
+        /// The broker that is restored into.
+        node: Option<NodeId>,
         settings: Option<Properties>,
         /// Whether its records show the cleaner's work, although its settings are unknown.
         is_compacted: bool,
@@ -31,6 +33,10 @@ pub enum Advice {
     OtherReplicas {
         topic: String,
         replicas: Vec<NodeId>,
+    },
+    /// Restored partitions have one replica, and had these before they were deleted.
+    Replicate {
+        moves: Vec<(TopicPartition, Vec<NodeId>)>,
     },
     /// The groups of a restored topic can go on where they were.
     GroupOffsets { topic: String },

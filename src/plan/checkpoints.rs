@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::disk::Changes;
 use crate::error::{Error, Result};
 use crate::format::batch::{HEADER_BYTES, Header};
@@ -21,7 +23,9 @@ use crate::types::{Offset, Position, TopicPartition};
 const MARKER_WITHOUT_EPOCH: &[u8] = br#"{"version":0,"brokerEpoch":-1}"#;
 
 /// A log that has changed, so that the checkpoints must follow.
+#[derive(Serialize, Deserialize)]
 pub struct Edit {
+    #[serde(with = "crate::types::any_path")]
     pub log_dir: PathBuf,
     pub name: TopicPartition,
     /// Where the log starts, if that is within its first segment.
@@ -31,7 +35,7 @@ pub struct Edit {
 }
 
 /// How a log has changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     /// All of it is new.
     Restored,
@@ -95,14 +99,13 @@ pub fn stage(edits: &[Edit], changes: &mut Changes, reading: &Reading) -> Result
     Ok(())
 }
 
-/// Stages `log-start-offset-checkpoint` with a line for one more partition.
-pub fn stage_log_start(
+/// The entries of `log-start-offset-checkpoint`, with one for one more partition.
+pub fn with_log_start(
     file: &Path,
     name: &TopicPartition,
     start: Offset,
-    changes: &mut Changes,
     reading: &Reading,
-) -> Result<()> {
+) -> Result<Offsets> {
     let mut entries = match Found::read(&reading.store, file, checkpoint::parse_offsets) {
         Found::Parsed(entries) => entries,
         Found::Absent => Offsets::new(),
@@ -110,7 +113,7 @@ pub fn stage_log_start(
         Found::Malformed(_) => return Err(Error::Changed { path: file.into() }),
     };
     entries.insert(name.clone(), start);
-    changes.write(file, encode_offsets(&entries).as_bytes())
+    Ok(entries)
 }
 
 /// A controller leaves a broker among those that may lead if it has stopped cleanly. That must end

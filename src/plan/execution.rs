@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use super::rewrite::{LogChange, OtherReplicas};
 use super::salvage::new_log::NewLog;
 use super::salvage::unverified;
+use super::site::{Ending, Guarding, Sites};
 use super::step::{Action, Step};
-use super::{Plan, checkpoints, free, room};
-use crate::disk::{Changes, Guard, Locks};
+use super::{Plan, checkpoints, free};
 use crate::error::{Error, Result};
 use crate::format::record::Record;
 use crate::log::Reading;
@@ -100,40 +100,32 @@ pub struct Tally {
 pub struct Execution {
     consent: Consent,
     log_dirs: Vec<PathBuf>,
-    /// The journal, once there is one.
-    changes: Option<Changes>,
+    /// The locks and the journals. `None` without consent.
+    sites: Option<Sites>,
     is_guarding: bool,
     /// Whether the disks may have no room for the guards yet.
     is_making_room: bool,
     /// Whether the run is on whole brokers, so that no narrower one may lift its guards.
     holds_guards: bool,
     pub tally: Tally,
-    _locks: Locks,
 }
 
 impl Execution {
     /// Locks the log directories, and the partitions that lie outside any. Then it takes back the
     /// step at which an earlier run with this undo directory was cut off.
     pub fn begin(consent: Consent, loose: &[PathBuf], log_dirs: Vec<PathBuf>) -> Result<Self> {
-        let mut locks = Locks::default();
-        let mut changes = None;
+        let mut sites = None;
         if let Consent::Apply { undo_dir, .. } = &consent {
-            Changes::check_place(undo_dir, loose.iter().map(PathBuf::as_path))?;
-            for dir in loose.iter().chain(&log_dirs) {
-                locks.take(dir)?;
-            }
-            crate::store::survive_file_size_limit();
-            changes = Changes::resume(undo_dir, &log_dirs)?;
+            sites = Some(Sites::begin(undo_dir, loose, &log_dirs)?);
         }
         Ok(Self {
             consent,
             log_dirs,
-            changes,
+            sites,
             is_guarding: false,
             is_making_room: false,
             holds_guards: false,
             tally: Tally::default(),
-            _locks: locks,
         })
     }
 
@@ -144,13 +136,10 @@ impl Execution {
             return Ok(());
         }
         for log_dir in &self.log_dirs {
-            if is_guarded(log_dir, reading)
-                && reading.store.place_of(log_dir).is_none()
-                && !crate::store::is_url(log_dir)
-                && let Some(guard) = Guard::on(log_dir)?
-                && guard.is_unfinished
-            {
-                return Err(guard.refusal());
+            let is_on_a_disk = crate::hosts::is_far(log_dir)
+                || (reading.store.place_of(log_dir).is_none() && !crate::store::is_url(log_dir));
+            if is_on_a_disk {
+                Sites::check_finished(log_dir)?;
             }
         }
         Ok(())
@@ -182,15 +171,16 @@ impl Execution {
 
     /// The undo directory, once there is a journal in it.
     pub fn journal_dir(&self) -> Option<&Path> {
-        match (&self.consent, &self.changes) {
-            (Consent::Apply { undo_dir, .. }, Some(_)) => Some(undo_dir),
+        match (&self.consent, &self.sites) {
+            (Consent::Apply { undo_dir, .. }, Some(sites)) if sites.has_journal() => Some(undo_dir),
             _ => None,
         }
     }
 
     /// Whether an earlier run with this undo directory has put files in this directory.
     pub fn has_filled(&self, dir: &Path) -> bool {
-        self.changes.as_ref().is_some_and(|it| it.has_filled(dir))
+        let journal = self.sites.as_ref().and_then(Sites::own_journal);
+        journal.is_some_and(|it| it.has_filled(dir))
     }
 
     /// Whether the operator has agreed to this step.
@@ -244,7 +234,7 @@ impl Execution {
         } else if !due.is_empty() {
             self.is_making_room = true;
             self.take(&due, watcher, reading)?;
-            self.guarded()?.release()?;
+            self.guarded()?.end(Ending::LiftOwn)?;
             self.is_making_room = false;
             self.is_guarding = false;
         }
@@ -271,7 +261,7 @@ impl Execution {
         let commits = commits(steps);
         let needs =
             |commit: &&[&Step]| commit.iter().flat_map(|step| step.needs(reading)).collect();
-        room::check(commits.iter().map(needs), &undo_dir)?;
+        self.sites().check_room(commits.iter().map(needs))?;
         for commit in commits {
             if let Err(error) = self.commit(commit, watcher, reading) {
                 return Err(Error::Worded(format!(
@@ -314,63 +304,58 @@ impl Execution {
             return Ok(false);
         }
         let has_guard = self.log_dirs.iter().any(|dir| is_guarded(dir, reading));
+        // A host that has gone away must not pass for one without a guard.
+        if let Some(failure) = crate::hosts::first_failure() {
+            return Err(failure);
+        }
         let must_guard = outlook == Outlook::Unsafe && !self.log_dirs.is_empty();
         // A journal that was taken up again needs its end, even if no step was left.
-        let needs_an_end = self.changes.is_some() && (self.is_guarding || has_guard);
+        let needs_an_end = self.sites().has_journal() && (self.is_guarding || has_guard);
         let may_lift = outlook == Outlook::AllIsSafe && has_guard;
         if !(must_guard || needs_an_end || may_lift) {
             return Ok(has_guard);
         }
-        let log_dirs = self.log_dirs.clone();
-        let changes = self.guarded()?;
-        let still_guarded = match outlook {
-            Outlook::AllIsSafe => changes.lift_guards(&log_dirs)?,
-            Outlook::PartIsSafe => changes.release()?,
-            Outlook::Unsafe => {
-                changes.hold_guards()?;
-                changes.release()?
-            }
-        };
-        Ok(!still_guarded.is_empty())
+        self.guarded()?.end(match outlook {
+            Outlook::AllIsSafe => Ending::LiftAll,
+            Outlook::PartIsSafe => Ending::LiftOwn,
+            Outlook::Unsafe => Ending::Hold,
+        })
     }
 
-    /// The journal, with the brokers kept from starting.
-    fn guarded(&mut self) -> Result<&mut Changes> {
-        let Consent::Apply { undo_dir, .. } = &self.consent else {
-            unreachable!("nothing is changed without --apply");
-        };
-        let changes = match self.changes.take() {
-            Some(changes) => changes,
-            None => Changes::create(undo_dir, &self.log_dirs)?,
-        };
-        let changes = self.changes.insert(changes);
-        if !self.is_guarding && self.is_making_room {
-            changes.guard_once_there_is_room(&self.log_dirs)?;
+    fn sites(&mut self) -> &mut Sites {
+        self.sites
+            .as_mut()
+            .expect("nothing is changed without --apply")
+    }
+
+    /// The machines, with their brokers kept from starting.
+    fn guarded(&mut self) -> Result<&mut Sites> {
+        if !self.is_guarding {
+            let guarding = if self.is_making_room {
+                Guarding::OnceThereIsRoom
+            } else if self.holds_guards {
+                Guarding::Held
+            } else {
+                Guarding::ForTheRun
+            };
+            self.sites().guard(guarding)?;
             self.is_guarding = true;
-        } else if !self.is_guarding {
-            changes.guard(&self.log_dirs)?;
-            self.is_guarding = true;
-            if self.holds_guards {
-                changes.hold_guards()?;
-            }
         }
-        Ok(changes)
+        Ok(self.sites())
     }
 
-    /// Takes the steps whole, or else takes back what it had done of them.
+    /// Takes the steps together.
     fn commit(&mut self, steps: &[&Step], watcher: &dyn Watcher, reading: &Reading) -> Result<()> {
+        let mut orders = Vec::new();
+        let mut edits = Vec::new();
         for step in steps {
             for change in step.log_changes() {
                 self.save_unverified(&change.log, watcher, reading)?;
             }
+            orders.extend(step.orders(reading)?);
+            edits.extend(checkpoint_edits(step));
         }
-        let changes = self.guarded()?;
-        let result = stage_and_commit(steps, changes, reading);
-        if result.is_err() {
-            // If they cannot be taken back now, the next run does that first.
-            let _ = changes.abandon();
-        }
-        result
+        self.guarded()?.commit(orders, edits, reading)
     }
 
     fn save_unverified(
@@ -451,14 +436,4 @@ fn commits<'a, 's>(steps: &'a [&'s Step]) -> Vec<&'a [&'s Step]> {
         commits.extend(alike.chunks(most_steps));
     }
     commits
-}
-
-fn stage_and_commit(steps: &[&Step], changes: &mut Changes, reading: &Reading) -> Result<()> {
-    let mut edits = Vec::new();
-    for step in steps {
-        step.stage(changes, reading)?;
-        edits.extend(checkpoint_edits(step));
-    }
-    checkpoints::stage(&edits, changes, reading)?;
-    changes.commit()
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::room::{Need, SMALL_FILE_BYTES};
-use super::salvage::copy::copy_bytes;
 use crate::disk::{Changes, Ownership};
 use crate::error::Result;
 use crate::log::Reading;
-use crate::store::parent_of;
-use crate::types::{OffsetRange, Position};
+use crate::store::{Owner, parent_of};
+use crate::types::{OffsetRange, any_path};
 
 /// Changes that are made together, with the words for them.
 pub struct FileWork {
@@ -39,83 +40,96 @@ impl FileWork {
 
 /// What a step costs, in a sentence.
 pub enum Cost {
-    Nothing,
     Harmless(String),
     /// It needs `--accept-loss`.
     Loss(String),
 }
 
-/// A move happens at once. What is written or copied takes its place when the step is complete.
+/// A move happens at once. What is written takes its place when the step is complete.
+#[derive(Clone, Serialize, Deserialize)]
 pub enum FileChange {
     Write {
+        #[serde(with = "any_path")]
         path: PathBuf,
+        #[serde(with = "as_base64")]
         bytes: Vec<u8>,
     },
-    Copy {
-        from: PathBuf,
-        to: PathBuf,
-    },
-    MakeDir {
-        path: PathBuf,
-    },
     MoveAside {
+        #[serde(with = "any_path")]
         path: PathBuf,
     },
     /// A move that makes room, and needs none.
     Free {
+        #[serde(with = "any_path")]
         path: PathBuf,
     },
+    SetOwner {
+        #[serde(with = "any_path")]
+        path: PathBuf,
+        owner: Owner,
+    },
+}
+
+/// A list of numbers would take three times the room on the way to another host.
+mod as_base64 {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        BASE64_STANDARD
+            .decode(text)
+            .map_err(serde::de::Error::custom)
+    }
 }
 
 impl FileChange {
     /// The file or directory that it changes.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Write { path, .. } | Self::MakeDir { path } | Self::MoveAside { path } => path,
-            Self::Free { path } => path,
-            Self::Copy { to, .. } => to,
+            Self::Write { path, .. } | Self::SetOwner { path, .. } => path,
+            Self::MoveAside { path } | Self::Free { path } => path,
+        }
+    }
+
+    /// The same change, to the file of another name.
+    pub(super) fn with_path(self, path: PathBuf) -> Self {
+        match self {
+            Self::Write { bytes, .. } => Self::Write { path, bytes },
+            Self::MoveAside { .. } => Self::MoveAside { path },
+            Self::Free { .. } => Self::Free { path },
+            Self::SetOwner { owner, .. } => Self::SetOwner { path, owner },
         }
     }
 
     pub(super) fn need(&self, reading: &Reading) -> Need {
-        let store = &reading.store;
-        let path = self.path().to_owned();
-        let saved_bytes = store.disk_bytes(&path);
         let written_bytes = match self {
             Self::Write { bytes, .. } => bytes.len() as u64 + SMALL_FILE_BYTES,
-            Self::Copy { from, .. } => store.len_of(from) + SMALL_FILE_BYTES,
-            Self::MakeDir { .. } => SMALL_FILE_BYTES,
-            Self::MoveAside { .. } | Self::Free { .. } => 0,
+            Self::MoveAside { .. } | Self::Free { .. } | Self::SetOwner { .. } => 0,
         };
         Need {
-            path,
+            path: self.path().into(),
             written_bytes,
-            saved_bytes,
+            saved_bytes: reading.store.disk_bytes(self.path()),
         }
     }
 
     pub(super) fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
         match self {
             Self::Write { path, bytes } => write(path, bytes, changes, reading),
-            Self::Copy { from, to } => {
-                let source = reading.store.open_unmapped(from)?;
-                let file = changes.stage(to, Ownership::within(&parent_of(to))?)?;
-                copy_bytes(&source, Position::START, Position::MAX, file)
-            }
-            Self::MakeDir { path } => changes.make_dir(path, Ownership::of(&parent_of(path))?),
             Self::MoveAside { path } => changes.move_aside(path),
             Self::Free { path } => changes.free(path),
+            Self::SetOwner { path, owner } => changes.set_owner(path, *owner),
         }
     }
 }
 
 /// Stages a small file, and makes its directory if that is missing.
-pub(super) fn write(
-    path: &Path,
-    bytes: &[u8],
-    changes: &mut Changes,
-    reading: &Reading,
-) -> Result<()> {
+fn write(path: &Path, bytes: &[u8], changes: &mut Changes, reading: &Reading) -> Result<()> {
     let dir = parent_of(path);
     match reading.store.stat(crate::store::or_current(&dir)) {
         Ok(_) => {}

@@ -14,6 +14,7 @@ pub mod restore;
 pub mod rewrite;
 mod room;
 pub mod salvage;
+pub mod site;
 pub mod step;
 
 use std::collections::HashSet;

@@ -29,6 +29,7 @@ use crate::rules::settings::TopicSettings;
 use crate::state::cluster::{Assignment, Cluster};
 use crate::state::setup::Setup;
 use crate::state::{Broker, Brokers};
+use crate::store::parent_of;
 use crate::types::{NodeId, Offset, Timestamp, TopicPartition, Uuid};
 
 /// The partitions of one topic among the sources, by their numbers.
@@ -43,12 +44,13 @@ enum Expiry {
     Certain,
 }
 
-/// The broker of a log directory, with the other log directories that its configuration names.
-pub fn target(log_dir: &Path, setup: &Setup, reading: &Reading) -> Result<Broker> {
+/// The broker of these log directories, with the others that its configuration names.
+pub fn target(log_dirs: &[PathBuf], setup: &Setup, reading: &Reading) -> Result<Broker> {
     let identity = |dir: &Path| reading.store.stat(dir).ok().map(|stat| stat.identity);
-    let mut dirs = vec![log_dir.to_owned()];
+    let mut dirs = log_dirs.to_vec();
     for dir in setup.configs.iter().flat_map(|config| config.data_dirs()) {
-        if identity(&dir).is_some() && identity(&dir) != identity(log_dir) {
+        let is_given = log_dirs.iter().any(|it| identity(it) == identity(&dir));
+        if identity(&dir).is_some() && !is_given {
             dirs.push(dir);
         }
     }
@@ -57,15 +59,22 @@ pub fn target(log_dir: &Path, setup: &Setup, reading: &Reading) -> Result<Broker
     if let Some(error) = found.errors.pop() {
         return Err(error);
     }
-    let broker = match found.all.pop() {
-        Some(broker) if broker.node.log_dirs[0].meta.parsed().is_some() => broker,
-        _ => {
-            let reason = "this is no log directory with an intact meta.properties";
-            return Err(Error::refused(log_dir, reason));
-        }
+    let no_log_dir = "this is no log directory with an intact meta.properties";
+    let Some(broker) = found.all.pop() else {
+        return Err(Error::refused(&log_dirs[0], no_log_dir));
     };
-    if let Some(error) = broker.node.log_dirs[0].unusable_checkpoints().next() {
-        return Err(error);
+    let first = &broker.node.log_dirs[0];
+    for log_dir in &broker.node.log_dirs {
+        let Some(meta) = log_dir.meta.parsed() else {
+            return Err(Error::refused(&log_dir.path, no_log_dir));
+        };
+        if first.meta.parsed().map(|it| it.node_id) != Some(meta.node_id) {
+            let reason = "this is another node's log directory; restore into one node at a time";
+            return Err(Error::refused(&log_dir.path, reason));
+        }
+        if let Some(error) = log_dir.unusable_checkpoints().next() {
+            return Err(error);
+        }
     }
     Ok(broker)
 }
@@ -94,10 +103,11 @@ pub fn verify(
     }
 }
 
-/// Plans a restore into one log directory.
+/// Plans a restore into one broker.
 pub struct Restorer<'a> {
     target: &'a Broker,
     cluster: &'a Cluster,
+    /// It gets the partitions that have no place yet.
     log_dir: &'a Path,
     /// The target's directories of each partition.
     present: HashMap<&'a TopicPartition, Vec<&'a Partition>>,
@@ -182,6 +192,7 @@ impl<'a> Restorer<'a> {
                     topic,
                     partitions: old.partitions.len(),
                     replicas: Some(old.replication_factor()),
+                    node: self.target.node.id(),
                     settings: Some(settings),
                     is_compacted: false,
                 };
@@ -195,6 +206,7 @@ impl<'a> Restorer<'a> {
                 .max()
                 .map_or(1, |highest| *highest as usize + 1),
             replicas: None,
+            node: self.target.node.id(),
             settings: None,
             is_compacted: partitions.values().any(is_compacted),
         }
@@ -205,6 +217,7 @@ impl<'a> Restorer<'a> {
         let steps_before = plan.steps.len();
         let mut others = BTreeSet::<NodeId>::new();
         let mut expiry = Expiry::No;
+        let replicate = self.old_replicas(&topic, &partitions);
         for (partition, source) in partitions {
             let topic = topic.clone();
             let name = TopicPartition { topic, partition };
@@ -216,7 +229,7 @@ impl<'a> Restorer<'a> {
                     continue;
                 }
             };
-            let dir = self.log_dir.join(name.to_string());
+            let dir = self.place_of(&name, assignment)?;
             if self.execution.has_filled(&dir) {
                 continue;
             }
@@ -245,9 +258,65 @@ impl<'a> Restorer<'a> {
             });
         }
         if plan.steps.len() > steps_before {
+            plan.advice.extend(replicate);
             plan.advice.push(Advice::GroupOffsets { topic });
         }
         Ok(())
+    }
+
+    /// The partition's directory. A second one on another disk would keep the broker from starting.
+    fn place_of(&self, name: &TopicPartition, assignment: &Assignment) -> Result<PathBuf> {
+        if let Some(present) = self.present.get(name).and_then(|all| all.first()) {
+            return Ok(present.dir.clone());
+        }
+        let node = &self.target.node;
+        let anywhere = self.log_dir.join(name.to_string());
+        let Some(disk) = node.id().and_then(|id| assignment.directory_on(id)) else {
+            return Ok(anywhere);
+        };
+        let registration = node.id().and_then(|id| self.cluster.brokers.get(&id));
+        let registered = registration.map_or(&[][..], |it| &it.directories);
+        let mut has_new_disk = false;
+        for log_dir in &node.log_dirs {
+            let id = log_dir.meta.parsed().and_then(|meta| meta.directory_id);
+            if id == Some(disk) {
+                return Ok(log_dir.path.join(name.to_string()));
+            }
+            has_new_disk |= id.is_none_or(|id| !registered.contains(&id));
+        }
+        // The partition's disk has failed, or has been replaced.
+        if node.own_config().is_some() || has_new_disk || !registered.contains(&disk) {
+            return Ok(anywhere);
+        }
+        let reason = format!(
+            "the broker keeps {name} in another log directory, with the directory.id {disk}. Give \
+             --into for each of its log directories, or give --config"
+        );
+        Err(Error::refused(self.log_dir, reason))
+    }
+
+    /// How to give a topic with one replica the replicas that it had before it was deleted.
+    fn old_replicas(&self, topic: &str, sources: &Sources) -> Option<Advice> {
+        let id = sources
+            .values()
+            .find_map(|it| it.topic_id().parsed().copied())?;
+        let mut deleted = self.target.node.deleted_topics();
+        let (_, old) = deleted.find(|(old, _)| **old == id)?;
+        let mut moves = Vec::new();
+        for (partition, before) in &old.topic.partitions {
+            let name = TopicPartition {
+                topic: topic.into(),
+                partition: *partition,
+            };
+            let now = self.cluster.assignment(&name);
+            if before.replicas.len() > 1 && now.is_some_and(|it| it.replicas.len() == 1) {
+                moves.push((name, before.replicas.clone()));
+            }
+        }
+        if moves.is_empty() {
+            return None;
+        }
+        Some(Advice::Replicate { moves })
     }
 
     fn change(
@@ -261,7 +330,7 @@ impl<'a> Restorer<'a> {
         // The settings are those of the new topic, which has the source's name.
         let settings = node.settings_of(&source.in_log_dir(node.log_dirs.first().cloned()));
         let owner = match Ownership::within(dir) {
-            Err(error) if error.is_not_found() => Ownership::within(self.log_dir)?,
+            Err(error) if error.is_not_found() => Ownership::within(&parent_of(dir))?,
             owner => owner?,
         };
         let options = Options {
@@ -303,7 +372,8 @@ impl<'a> Restorer<'a> {
                 return Err(Error::refused(&present.dir, reason));
             }
             if present.dir != dir {
-                let reason = "the partition lies here, so give this log directory to --into";
+                let reason =
+                    "the broker has this partition in two log directories; run `kdump verify`";
                 return Err(Error::refused(&present.dir, reason));
             }
         }

@@ -116,16 +116,3 @@ impl LogChange {
         })
     }
 }
-
-impl Rewrite {
-    pub(super) fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
-        let mut superseded = Vec::new();
-        for change in &self.changes {
-            superseded.extend(change.stage(changes, reading)?);
-        }
-        for path in superseded {
-            changes.move_aside(&path)?;
-        }
-        Ok(())
-    }
-}

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::disk::Room;
 use crate::error::Result;
 
@@ -10,8 +12,10 @@ use crate::error::Result;
 pub const SMALL_FILE_BYTES: u64 = 16 << 10;
 
 /// The room that one change takes.
+#[derive(Serialize, Deserialize)]
 pub struct Need {
     /// Where it writes.
+    #[serde(with = "crate::types::any_path")]
     pub path: PathBuf,
     pub written_bytes: u64,
     /// What it moves into the undo directory.

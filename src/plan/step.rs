@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::erase::Erasure;
-use super::files::{self, Cost, FileWork};
+use super::files::{Cost, FileChange, FileWork};
 use super::rewrite::{LogChange, Rewrite};
 use super::room::{Need, SMALL_FILE_BYTES};
 use super::salvage::new_log::NewLog;
+use super::site::Order;
 use super::{checkpoints, quorum};
-use crate::disk::Changes;
 use crate::error::Result;
 use crate::format::checkpoint::encode_offsets;
 use crate::format::meta::{self, Ids};
@@ -153,27 +153,33 @@ impl Step {
         }
     }
 
-    /// Does all of it but the commit, at which the new files take their places.
-    pub(super) fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
+    /// Its parts, each of which lies on one machine. They are worked out just before the step is
+    /// taken, since a checkpoint is derived from what the steps before it have left.
+    pub(super) fn orders(&self, reading: &Reading) -> Result<Vec<Order<'_>>> {
         let path = &self.path;
-        match &self.action {
+        let write = |text: String| {
+            vec![FileChange::Write {
+                path: path.clone(),
+                bytes: text.into_bytes(),
+            }]
+        };
+        let changes = match &self.action {
+            Action::Rewrite(_) | Action::Restore { .. } => {
+                return Ok(self.log_changes().iter().map(Order::Log).collect());
+            }
+            Action::Erase(erasure, _) => return Ok(vec![Order::Erase(erasure)]),
             Action::SetOwners(files) => {
-                for (file, owner) in files {
-                    changes.set_owner(file, *owner)?;
-                }
+                let files = files.iter().cloned();
+                Vec::from_iter(files.map(|(path, owner)| FileChange::SetOwner { path, owner }))
             }
-            Action::WriteIds(ids) => changes.write(path, ids.encode().as_bytes())?,
-            Action::WriteTopicId(id) => {
-                changes.write(path, meta::encode_partition_metadata(*id).as_bytes())?;
-            }
-            Action::MoveAside | Action::RemoveCleanMarker(_) => changes.move_aside(path)?,
-            Action::Rewrite(rewrite) => rewrite.stage(changes, reading)?,
-            Action::Restore { change, .. } => {
-                change.stage(changes, reading)?;
+            Action::WriteIds(ids) => write(ids.encode()),
+            Action::WriteTopicId(id) => write(meta::encode_partition_metadata(*id)),
+            Action::MoveAside | Action::RemoveCleanMarker(_) => {
+                vec![FileChange::MoveAside { path: path.clone() }]
             }
             Action::RebuildCheckpoint { kind, wrong, setup } => {
                 let entries = checkpoints::derive(&parent_of(path), *kind, wrong, setup, reading)?;
-                changes.write(path, encode_offsets(&entries).as_bytes())?;
+                write(encode_offsets(&entries))
             }
             Action::WriteQuorumState(epoch) => {
                 let state = QuorumState {
@@ -181,34 +187,38 @@ impl Step {
                     epoch: *epoch,
                     voters: Vec::new(),
                 };
-                changes.write(path, state.encode().as_ref())?;
+                vec![FileChange::Write {
+                    path: path.clone(),
+                    bytes: state.encode().into(),
+                }]
             }
             Action::SetLogStart(offset) => {
                 let name = self
                     .partition
                     .as_ref()
                     .expect("only a partition has a start");
-                checkpoints::stage_log_start(path, name, *offset, changes, reading)?;
+                let entries = checkpoints::with_log_start(path, name, *offset, reading)?;
+                write(encode_offsets(&entries))
             }
-            Action::RecoverMetadata(recovery) => {
-                for change in recovery.nodes.iter().flat_map(|node| &node.changes) {
-                    match change {
-                        quorum::FileChange::MoveAside(path) => changes.move_aside(path)?,
-                        quorum::FileChange::Write { path, bytes } => {
-                            files::write(path, &bytes.0, changes, reading)?;
-                        }
-                    }
-                }
-            }
-            Action::Erase(erasure, _) => erasure.stage(changes, reading)?,
-            Action::Files(work) => {
-                for change in &work.changes {
-                    change.stage(changes, reading)?;
-                }
-            }
-        }
-        Ok(())
+            Action::RecoverMetadata(recovery) => recovery_changes(recovery),
+            Action::Files(work) => work.changes.clone(),
+        };
+        Ok(changes.into_iter().map(Order::File).collect())
     }
+}
+
+fn recovery_changes(recovery: &quorum::Plan) -> Vec<FileChange> {
+    let mut changes = Vec::new();
+    for change in recovery.nodes.iter().flat_map(|node| &node.changes) {
+        changes.push(match change {
+            quorum::FileChange::MoveAside(path) => FileChange::MoveAside { path: path.clone() },
+            quorum::FileChange::Write { path, bytes } => FileChange::Write {
+                path: path.clone(),
+                bytes: bytes.0.clone(),
+            },
+        });
+    }
+    changes
 }
 
 fn recovery_needs(recovery: &quorum::Plan, reading: &Reading) -> Vec<Need> {

@@ -135,11 +135,6 @@ pub fn describe_quorum() -> String {
     format!("kafka-metadata-quorum.sh {SERVER} describe --replication")
 }
 
-/// Lists the cluster's features, each with the level that is in force.
-pub fn describe_features() -> String {
-    format!("kafka-features.sh {SERVER} describe")
-}
-
 /// Raises every feature to the level of the release that `KAFKA_RELEASE` names.
 pub fn upgrade_features() -> String {
     format!("kafka-features.sh {SERVER} upgrade --release-version \"$KAFKA_RELEASE\"")
@@ -159,15 +154,32 @@ pub fn create_topic<'a>(
     replicas: usize,
     settings: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> String {
-    let settings = joined(
-        settings.map(|(key, value)| format!(" --config {}={}", shell_word(key), shell_word(value))),
-        "",
-    );
+    let placement = format!("--partitions {partitions} --replication-factor {replicas}");
+    create(topic, &placement, settings)
+}
+
+/// Creates a topic whose partitions each have one replica, on this broker.
+pub fn create_topic_on<'a>(
+    topic: &str,
+    partitions: usize,
+    node: NodeId,
+    settings: impl Iterator<Item = (&'a str, &'a str)>,
+) -> String {
+    let nodes = joined(vec![node; partitions], ",");
+    create(topic, &format!("--replica-assignment {nodes}"), settings)
+}
+
+fn create<'a>(
+    topic: &str,
+    placement: &str,
+    settings: impl Iterator<Item = (&'a str, &'a str)>,
+) -> String {
     let topic = flag("topic", topic);
-    format!(
-        "kafka-topics.sh {SERVER} --create {topic} --partitions {partitions} \
-         --replication-factor {replicas}{settings}"
-    )
+    let mut command = format!("kafka-topics.sh {SERVER} --create {topic} {placement}");
+    for (key, value) in settings {
+        command += &format!(" --config {}={}", shell_word(key), shell_word(value));
+    }
+    command
 }
 
 /// Lists every setting that applies to a topic.

@@ -340,6 +340,38 @@ fn commands(leaders: &[&NewLeader], election: Election) -> Vec<String> {
     commands
 }
 
+/// Says what a change of leaders costs, and gives the commands for it.
+pub(super) fn show_election(leaders: &[&NewLeader], election: Election, screen: &mut Screen) {
+    if leaders.is_empty() {
+        return;
+    }
+    let names = listed(leaders.iter().map(|it| &it.name), 3);
+    let elected = BTreeSet::from_iter(leaders.iter().map(|it| it.node));
+    let elected = nodes(&Vec::from_iter(elected));
+    let mut lead = match election {
+        Election::Preferred => format!(
+            "This moves the leadership of {names} to an intact replica, on {elected}. Nothing is \
+             lost."
+        ),
+        Election::Unclean => format!(
+            "If the nodes that are awaited cannot come back, this elects the replica of {names} \
+             that loses least, on {elected}, which must be running. What it lacks is then lost."
+        ),
+    };
+    let dropped = BTreeSet::from_iter(leaders.iter().flat_map(|it| it.dropped.clone()));
+    if !dropped.is_empty() {
+        lead += &format!(
+            " The reassignment also takes {} off the replicas, and a node that comes back then \
+             deletes its copy. Assign a new replica afterwards.",
+            nodes(&Vec::from_iter(dropped))
+        );
+    }
+    screen.say(1, format!("{lead} {BOOTSTRAP_HINT}"));
+    for command in commands(leaders, election) {
+        screen.command(2, &command);
+    }
+}
+
 /// The kind of election that each reason calls for.
 const ADVISED: [(Reason, Election); 2] = [
     (Reason::LeaderDamaged, Election::Preferred),
@@ -398,36 +430,7 @@ impl Report for ClusterVerdict {
             screen.say(1, sentence);
         }
         for (reason, election) in ADVISED {
-            let leaders = self.new_leaders(reason);
-            if leaders.is_empty() {
-                continue;
-            }
-            let names = listed(leaders.iter().map(|it| &it.name), 3);
-            let elected = BTreeSet::from_iter(leaders.iter().map(|it| it.node));
-            let elected = nodes(&Vec::from_iter(elected));
-            let mut lead = match election {
-                Election::Preferred => format!(
-                    "This moves the leadership of {names} to an intact replica, on {elected}. \
-                     Nothing is lost."
-                ),
-                Election::Unclean => format!(
-                    "If the nodes that are awaited cannot come back, this elects the replica of \
-                     {names} that loses least, on {elected}, which must be running. What it \
-                     lacks is then lost."
-                ),
-            };
-            let dropped = BTreeSet::from_iter(leaders.iter().flat_map(|it| it.dropped.clone()));
-            if !dropped.is_empty() {
-                lead += &format!(
-                    " The reassignment also takes {} off the replicas, and a node that comes \
-                     back then deletes its copy. Assign a new replica afterwards.",
-                    nodes(&Vec::from_iter(dropped))
-                );
-            }
-            screen.say(1, format!("{lead} {BOOTSTRAP_HINT}"));
-            for command in commands(&leaders, election) {
-                screen.command(2, &command);
-            }
+            show_election(&self.new_leaders(reason), election, screen);
         }
     }
 }

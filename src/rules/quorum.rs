@@ -133,20 +133,6 @@ impl Election {
     }
 }
 
-/// Whether node `own` can throw its copy of the log away, and fetch it again.
-///
-/// The other voters that still have their logs must be a majority by themselves. They must also
-/// run, and have a leader, before `own` starts, since it then votes for anyone.
-pub fn may_drop_log(own: NodeId, voters: &BTreeMap<NodeId, Voter>) -> bool {
-    let mut full = 0;
-    for (node, voter) in voters {
-        if *node != own && matches!(voter, Voter::Votes(end) if !end.is_empty()) {
-            full += 1;
-        }
-    }
-    full >= majority(voters.len())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -206,15 +192,5 @@ mod tests {
         assert_eq!(new_cluster.harmful_winner(Offset(0)), None);
         let one_empty = election(&quorum(&[EMPTY, at(3, 500), at(3, 500)]));
         assert_eq!(one_empty.harmful_winner(Offset(500)), None);
-    }
-
-    #[test]
-    fn a_log_may_be_dropped_only_if_the_others_are_a_majority() {
-        let may_drop = |voters: &[Voter]| may_drop_log(NodeId(1), &quorum(voters));
-        assert!(may_drop(&[Voter::Absent, at(1, 9), at(1, 9)]));
-        assert!(!may_drop(&[Voter::Absent, EMPTY, at(1, 9)]));
-        assert!(!may_drop(&[at(1, 9), Voter::Unknown, at(1, 9)]));
-        assert!(!may_drop(&[at(1, 9), at(1, 9)]));
-        assert!(!may_drop(&[at(1, 9)]));
     }
 }

@@ -270,12 +270,6 @@ impl Brokers {
         }
     }
 
-    /// Whether the paths hold just one broker.
-    pub fn has_one_node(&self) -> bool {
-        let nodes = self.all.iter().map(|broker| &broker.node);
-        nodes.filter(|node| !node.log_dirs.is_empty()).count() == 1
-    }
-
     /// Takes one copy of each partition, as those who want a consumer's view do.
     pub fn take_best_copies(&mut self, reading: &Reading) -> Vec<Partition> {
         let mut copies = Vec::new();

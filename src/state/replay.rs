@@ -102,7 +102,7 @@ impl Visitor for CopyRecords {
             && batch.header.last_offset() >= self.from
         {
             if batch.header.is_control() {
-                copy_control(batch, scanner, inflater, &mut out.part)?;
+                copy_control(batch, scanner, inflater, out.part)?;
             } else {
                 self.copy_records(batch, scanner, inflater, out)?;
             }

@@ -9,4 +9,4 @@ pub mod transactions;
 mod tree;
 
 pub use load::{Loaded, Start, load};
-pub use tree::{Edit, Interest, Tree, Zxid};
+pub use tree::{Edit, Interest, Tree};

@@ -262,7 +262,7 @@ fn has(code: &str, words: &str) -> bool {
         let joins_after = words.starts_with(char::is_uppercase) && rest.starts_with(is_in_name);
         // Inside a message it is only a word.
         let line = code[..at].rsplit('\n').next().unwrap();
-        !joins_before && !joins_after && line.matches('"').count() % 2 == 0
+        !joins_before && !joins_after && line.matches('"').count().is_multiple_of(2)
     })
 }
 

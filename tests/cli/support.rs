@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Runs kdump with arguments that are strings or paths: `kdump!("dump", path)`.
+#[allow(unused_macros)]
 macro_rules! kdump {
     ($($argument:expr),* $(,)?) => {
         $crate::support::run(&[$(AsRef::<std::ffi::OsStr>::as_ref(&$argument)),*], &[])

@@ -56,7 +56,7 @@ pub(super) fn successors(
         }
         for leader in verdict.new_leaders {
             if leader.reason == Reason::NoLeader && offline.contains(&leader.name) {
-                successors.orders.push((leader.name, leader.replicas));
+                successors.leaders.push(leader);
             }
         }
     }

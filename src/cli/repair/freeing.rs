@@ -37,6 +37,14 @@ impl Free {
         let Some(wanted_bytes) = self.free else {
             return Ok(Plan::default());
         };
+        if applier
+            .execution
+            .log_dirs()
+            .iter()
+            .any(|dir| crate::hosts::is_far(dir))
+        {
+            bail!("--free works only on this machine's disks. Run it on the host that is full.");
+        }
         let reading = &session.reading.clone();
         // The repair that follows reports what cannot be read. Nothing is taken from there.
         let brokers = input.brokers(reading)?;

@@ -35,7 +35,7 @@ pub enum Event<'a> {
     /// An index was rebuilt, and maybe written to this path.
     File(&'a Rebuilt, Option<&'a Path>),
     /// A segment's `.log` is damaged. Unless this is only a note, it gets no indexes.
-    Damage(Problem),
+    Damage(Box<Problem>),
     /// A segment or a partition could not be read. The others are still done.
     Failure(Error),
 }
@@ -93,7 +93,7 @@ impl Run<'_> {
                 }
             };
             if let Some(problem) = outcome.damage {
-                (self.watcher)(partition, Event::Damage(problem))?;
+                (self.watcher)(partition, Event::Damage(Box::new(problem)))?;
             }
             for file in &outcome.files {
                 let written = write(file)?;

@@ -224,9 +224,11 @@ impl Surveyor {
     fn verify(&mut self, request: Verify, reading: &Reading) -> Result<Verified> {
         let plain =
             |paths: Vec<AnyPath>| -> Vec<PathBuf> { paths.into_iter().map(|it| it.0).collect() };
-        let mut setup = Setup::default();
-        setup.release = request.release;
-        setup.zookeeper_data = plain(request.zookeeper_data);
+        let mut setup = Setup {
+            release: request.release,
+            zookeeper_data: plain(request.zookeeper_data),
+            ..Setup::default()
+        };
         if let Some((AnyPath(path), bytes)) = &request.config {
             setup
                 .configs

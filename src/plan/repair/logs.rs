@@ -74,7 +74,8 @@ impl<'a> LogPlanner<'a> {
             .iter()
             .any(|it| !it.accepted_losses.is_empty());
         let has_other_copies = replicas.members.len() > 1 || !self.sources.is_empty();
-        if !has_problems && !(has_accepted_loss && has_other_copies) {
+        let may_be_filled = has_accepted_loss && has_other_copies;
+        if !has_problems && !may_be_filled {
             return;
         }
         if replicas.members.iter().any(|copy| !copy.is_readable) {

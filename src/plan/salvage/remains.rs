@@ -80,9 +80,8 @@ impl Remains {
             let is_in_order = end <= *first && *first == run.offsets.first && *first < run.end();
             let is_plain = run.made.is_none() && (run.is_single() || run.corrections.is_empty());
             let can_be_corrected = run.corrections.iter().all(|it| it.fits(run.bytes()));
-            if !(is_in_order && is_plain && can_be_corrected)
-                || !lies_in_a_file(run.origin, run.from, run.to)
-            {
+            let is_there = lies_in_a_file(run.origin, run.from, run.to);
+            if !(is_in_order && is_plain && can_be_corrected && is_there) {
                 return false;
             }
             end = run.end();

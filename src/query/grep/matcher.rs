@@ -39,7 +39,7 @@ enum Engine {
         /// The same without anchors and boundaries, so that the bytes around a field do not count.
         loose: Regex,
     },
-    Keys(KeySet),
+    Keys(Box<KeySet>),
 }
 
 /// Some patterns, of which any one may match.
@@ -54,7 +54,7 @@ impl Matcher {
     pub fn new(patterns: &[Vec<u8>], syntax: Syntax) -> Result<Self> {
         let boundary = syntax.boundary;
         if let Some(keys) = key_set(patterns, syntax) {
-            let engine = Engine::Keys(keys);
+            let engine = Engine::Keys(Box::new(keys));
             return Ok(Self { engine, boundary });
         }
         let mut trees = Vec::new();

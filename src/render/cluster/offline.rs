@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::cluster::verdict::NewLeader;
 use crate::problem::Problem;
-use crate::render::kafka_tools::{self, BOOTSTRAP_HINT, Election};
+use crate::render::kafka_tools::Election;
+use crate::render::replicas::show_election;
 use crate::render::screen::Align::Left;
 use crate::render::screen::Screen;
 use crate::render::words::{counted, joined, listed};
@@ -30,8 +32,8 @@ pub struct Offline<'a> {
 pub struct Successors {
     /// Each tells what every replica lacks.
     pub problems: Vec<Problem>,
-    /// Each partition's replicas, with the one that loses least first.
-    pub orders: Vec<(TopicPartition, Vec<NodeId>)>,
+    /// The replica of each that loses least.
+    pub leaders: Vec<NewLeader>,
 }
 
 fn nodes(list: &[NodeId]) -> String {
@@ -97,8 +99,8 @@ impl Offline<'_> {
     }
 
     fn election(&self, screen: &mut Screen) {
-        let Successors { problems, orders } = &self.successors;
-        if orders.is_empty() || orders.len() > MOST_ELECTIONS {
+        let Successors { problems, leaders } = &self.successors;
+        if leaders.is_empty() || leaders.len() > MOST_ELECTIONS {
             screen.say(
                 0,
                 "If those nodes cannot come back, give verify the directories of all the others. \
@@ -112,15 +114,6 @@ impl Offline<'_> {
                 screen.item(0, format!("{name}: {}", problem.message()));
             }
         }
-        screen.say(
-            0,
-            format!(
-                "If those nodes cannot come back, these commands elect the replica that loses \
-                 least. What it lacks is then lost. {BOOTSTRAP_HINT}"
-            ),
-        );
-        let names = Vec::from_iter(orders.iter().map(|(name, _)| name.clone()));
-        screen.command(2, &kafka_tools::reassign(orders));
-        screen.command(2, &kafka_tools::elect(Election::Unclean, &names));
+        show_election(&Vec::from_iter(leaders), Election::Unclean, screen);
     }
 }

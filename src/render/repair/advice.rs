@@ -9,6 +9,7 @@ use crate::problem::{Fix, Problem, shell_word};
 use crate::render::screen::Screen;
 use crate::render::words::joined;
 use crate::render::{Report, kafka_tools, quorum};
+use crate::types::NodeId;
 
 /// Some sentences, and the commands that they lead up to.
 type Paragraph = (String, Vec<String>);
@@ -29,6 +30,7 @@ fn name(advice: &Advice) -> &'static str {
         Advice::NotAssigned { .. } => "not_assigned",
         Advice::Expires { .. } => "retention",
         Advice::OtherReplicas { .. } => "other_replicas",
+        Advice::Replicate { .. } => "replicate",
         Advice::GroupOffsets { .. } => "group_offsets",
         Advice::MetadataIsBlocked(_) => "metadata_blocked",
         Advice::AfterRecovery(_) => "after_metadata_recovery",
@@ -43,6 +45,7 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
             topic,
             partitions,
             replicas,
+            node,
             settings,
             is_compacted,
         } => {
@@ -59,6 +62,7 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
                 topic,
                 *partitions,
                 *replicas,
+                *node,
                 &settings.unwrap_or_default(),
                 doubt,
             )
@@ -90,6 +94,11 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
             );
             vec![(words, Vec::new())]
         }
+        Advice::Replicate { moves } => {
+            let words = "This broker has the only replica. Once it runs with the restored records, \
+                give the topic its old replicas back. They then fetch the records from it.";
+            vec![(words.into(), vec![kafka_tools::reassign(moves)])]
+        }
         Advice::GroupOffsets { topic } => {
             let words = format!(
                 "The records of {topic} keep their offsets, so a group can go on where it was. Save its \
@@ -115,23 +124,31 @@ fn create_topic(
     topic: &str,
     partitions: usize,
     replicas: Option<usize>,
+    node: Option<NodeId>,
     settings: &Properties,
     doubt: &str,
 ) -> Vec<Paragraph> {
-    let mut words = format!(
+    let settings = || settings.iter().map(|(key, value)| (&key[..], &value[..]));
+    let replicas = replicas.unwrap_or(1);
+    let as_it_was = kafka_tools::create_topic(topic, partitions, replicas, settings());
+    let words = format!(
         "The cluster has no topic {topic}. Start the broker, make the topic, stop the broker, and run \
          this again.{doubt}"
     );
-    if replicas > Some(1) {
-        words += " It had several replicas, and each has to be restored while all are stopped. To \
-            stop only this broker, put `--replica-assignment` with its id for each partition in the \
-            place of the two counts, and reassign the topic afterwards.";
-    }
-    let settings = settings
-        .iter()
-        .map(|(key, value)| (key.as_str(), value.as_str()));
-    let command = kafka_tools::create_topic(topic, partitions, replicas.unwrap_or(1), settings);
-    vec![(words, vec![command])]
+    let node = match node {
+        Some(node) if replicas > 1 => node,
+        _ => return vec![(words, vec![as_it_was])],
+    };
+    let here = format!(
+        "{words} It had {replicas} replicas. This makes it on broker {node} alone, so that the other \
+         brokers can keep running. You add the replicas after the restore."
+    );
+    let everywhere = format!(
+        "Or make it with {replicas} replicas at once. Then stop all of their brokers, and restore on \
+         each before you start any."
+    );
+    let on_one = kafka_tools::create_topic_on(topic, partitions, node, settings());
+    vec![(here, vec![on_one]), (everywhere, vec![as_it_was])]
 }
 
 fn save_tail(problem: &Problem) -> Paragraph {

@@ -16,7 +16,6 @@ const MOST_LOSSES: usize = 8;
 pub fn cost(step: &Step, fate: Fate) -> String {
     let mut costs = match &step.action {
         Action::Erase(_, work) | Action::Files(work) => match &work.cost {
-            Cost::Nothing => Vec::new(),
             Cost::Harmless(words) | Cost::Loss(words) => vec![words.trim_end_matches('.').into()],
         },
         Action::RecoverMetadata(_) if step.needs_consent() => {

@@ -21,7 +21,12 @@ fn segment_files(partition: &Path) -> Vec<(String, Vec<u8>)> {
 }
 
 fn lost_offsets(run: &crate::support::Run, kind: &str) -> Vec<(i64, i64)> {
-    let offsets = |line: &serde_json::Value| Some((line["first_offset"].as_i64()?, line["last_offset"].as_i64()?));
+    let offsets = |line: &serde_json::Value| {
+        Some((
+            line["first_offset"].as_i64()?,
+            line["last_offset"].as_i64()?,
+        ))
+    };
     let mut lines = run.lines(kind);
     lines.retain(|line| kind == "lost" || line["severity"] == "error");
     lines.iter().filter_map(offsets).collect()
@@ -38,22 +43,48 @@ fn verify_repair_salvage_and_restore_lose_the_same_offsets() {
         let backup = scratch.path().join("backup").join(name);
         copy_tree(&partition, &backup);
         let lost = vec![(frame.first, frame.last)];
-        assert_eq!(lost_offsets(&kdump!("verify", partition, "--json"), "finding"), lost);
+        assert_eq!(
+            lost_offsets(&kdump!("verify", partition, "--json"), "finding"),
+            lost
+        );
 
         let out = scratch.path().join("salvaged").join(name);
         let salvage = kdump!("salvage", partition, "--out", out, "--json").exits(1);
         assert_eq!(lost_offsets(&salvage, "lost"), lost);
 
         let undo = scratch.path().join("undo");
-        let repair = kdump!("repair", data, "--apply", "--accept-loss", "--undo-dir", undo, "--json");
+        let repair = kdump!(
+            "repair",
+            data,
+            "--apply",
+            "--accept-loss",
+            "--undo-dir",
+            undo,
+            "--json"
+        );
         assert_eq!(lost_offsets(&repair, "lost"), lost);
-        let logs = |dir: &Path| files(dir, "log").iter().map(|it| fs::read(it).unwrap()).collect::<Vec<_>>();
+        let logs = |dir: &Path| {
+            files(dir, "log")
+                .iter()
+                .map(|it| fs::read(it).unwrap())
+                .collect::<Vec<_>>()
+        };
         assert!(logs(&partition) == logs(&out), "{name}");
 
         let repaired = printed(&cat(&partition));
         fs::remove_dir_all(&partition).unwrap();
         let undo = scratch.path().join("undo-restore");
-        let restore = kdump!("restore", backup, "--into", data, "--apply", "--accept-loss", "--undo-dir", undo, "--json");
+        let restore = kdump!(
+            "restore",
+            backup,
+            "--into",
+            data,
+            "--apply",
+            "--accept-loss",
+            "--undo-dir",
+            undo,
+            "--json"
+        );
         assert_eq!(lost_offsets(&restore, "lost"), lost);
         assert_eq!(printed(&cat(&partition)), repaired, "{name}");
     }
@@ -77,7 +108,14 @@ fn repair_salvage_and_rebuild_index_write_the_same_indexes() {
     let (_second, repaired) = without_indexes();
     let salvaged = out.path().join("wide.txn-0");
     kdump!("salvage", repaired, "--out", salvaged).exits(0);
-    kdump!("repair", repaired, "--apply", "--undo-dir", out.path().join("undo")).exits(0);
+    kdump!(
+        "repair",
+        repaired,
+        "--apply",
+        "--undo-dir",
+        out.path().join("undo")
+    )
+    .exits(0);
     assert!(segment_files(&rebuilt) == segment_files(&repaired));
     assert!(segment_files(&rebuilt) == segment_files(&salvaged));
     // The topic's interval is 1024. At the default of 4096 there would be four entries.

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod free;
+mod hosts;
 mod properties;
 mod repair;
 mod replica;

@@ -4,7 +4,6 @@
 //! markers and the transaction indexes tell where one transaction ends and the next begins.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;

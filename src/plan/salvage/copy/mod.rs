@@ -7,8 +7,8 @@ pub mod unreadable;
 
 use std::collections::BTreeSet;
 
+pub use files::Copied;
 use files::{BUFFER_BYTES, Content, Files};
-pub use files::{Copied, copy_bytes};
 pub use options::{Adoption, Options};
 
 use super::batches::Batches;

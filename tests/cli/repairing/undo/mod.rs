@@ -12,6 +12,7 @@ use rustix::fs::{FlockOperation, XattrFlags, flock};
 
 use super::{Patient, State, state};
 use crate::diagnosing::cases::Dir;
+use crate::hosts::{HERE, over, script};
 use crate::support::{
     Run, contents, copy_of, copy_tree, files, fixture, flip, patch, resize, size_of,
 };
@@ -114,7 +115,8 @@ fn undo_refuses_what_a_broker_wrote_between_two_runs() {
 
 #[test]
 fn a_saved_file_that_is_cut_changed_or_gone_is_not_installed() {
-    let harms: [(fn(&Path), &str); 3] = [
+    type Harm = fn(&Path);
+    let harms: [(Harm, &str); 3] = [
         (|saved| resize(saved, 100), "is damaged"),
         (|saved| flip(saved, 100, 1), "is damaged"),
         (|saved| fs::remove_file(saved).unwrap(), "is gone"),
@@ -324,18 +326,22 @@ fn a_new_mode_does_not_reach_a_backup_of_hard_links() {
 
 /// A journal holds absolute paths, which the fixtures have below `/fixture`.
 #[test]
-fn a_journal_of_each_version_is_taken_back() {
-    for name in ["undo-v1", "undo-v2"] {
+fn an_undo_directory_of_each_version_is_taken_back() {
+    for name in ["undo-v1", "undo-v2", "undo-hosts-v1"] {
         let (_scratch, home) = copy_of(name);
         let home = home.canonicalize().unwrap();
         let own = home.metadata().unwrap();
         let owner = format!(r#""user":{},"group":{}"#, own.uid(), own.gid());
-        let journal = home.join("undo/journal.jsonl");
-        let text = fs::read_to_string(&journal).unwrap();
-        let text = text.replace("/fixture", home.to_str().unwrap());
-        fs::write(&journal, text.replace(r#""user":0,"group":0"#, &owner)).unwrap();
+        for (file, bytes) in contents(&home.join("undo")) {
+            if file.ends_with("journal.jsonl") || file.ends_with("hosts.json") {
+                let text = String::from_utf8(bytes).unwrap();
+                let text = text.replace("/fixture", home.to_str().unwrap());
+                fs::write(file, text.replace(r#""user":0,"group":0"#, &owner)).unwrap();
+            }
+        }
 
-        kdump!("repair", "--undo", home.join("undo")).exits(0);
+        let ssh = script(&home, "ssh", HERE);
+        over(&ssh, &[], &[&"repair", &"--undo", &home.join("undo")]).exits(0);
         let files = |top: PathBuf| -> Vec<_> {
             let all = contents(&top).into_iter();
             all.map(|(path, bytes)| (path.strip_prefix(&top).unwrap().to_owned(), bytes))
