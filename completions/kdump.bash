@@ -25,14 +25,23 @@ _kdump() {
             kdump,diff)
                 cmd="kdump__subcmd__diff"
                 ;;
+            kdump,digest)
+                cmd="kdump__subcmd__digest"
+                ;;
             kdump,dump)
                 cmd="kdump__subcmd__dump"
+                ;;
+            kdump,erase)
+                cmd="kdump__subcmd__erase"
                 ;;
             kdump,explain)
                 cmd="kdump__subcmd__explain"
                 ;;
             kdump,export)
                 cmd="kdump__subcmd__export"
+                ;;
+            kdump,grep)
+                cmd="kdump__subcmd__grep"
                 ;;
             kdump,groups)
                 cmd="kdump__subcmd__groups"
@@ -45,6 +54,9 @@ _kdump() {
                 ;;
             kdump,lookup)
                 cmd="kdump__subcmd__lookup"
+                ;;
+            kdump,ls)
+                cmd="kdump__subcmd__ls"
                 ;;
             kdump,man)
                 cmd="kdump__subcmd__man"
@@ -66,6 +78,9 @@ _kdump() {
                 ;;
             kdump,schemas)
                 cmd="kdump__subcmd__schemas"
+                ;;
+            kdump,serve)
+                cmd="kdump__subcmd__serve"
                 ;;
             kdump,stats)
                 cmd="kdump__subcmd__stats"
@@ -91,14 +106,23 @@ _kdump() {
             kdump__subcmd__help,diff)
                 cmd="kdump__subcmd__help__subcmd__diff"
                 ;;
+            kdump__subcmd__help,digest)
+                cmd="kdump__subcmd__help__subcmd__digest"
+                ;;
             kdump__subcmd__help,dump)
                 cmd="kdump__subcmd__help__subcmd__dump"
+                ;;
+            kdump__subcmd__help,erase)
+                cmd="kdump__subcmd__help__subcmd__erase"
                 ;;
             kdump__subcmd__help,explain)
                 cmd="kdump__subcmd__help__subcmd__explain"
                 ;;
             kdump__subcmd__help,export)
                 cmd="kdump__subcmd__help__subcmd__export"
+                ;;
+            kdump__subcmd__help,grep)
+                cmd="kdump__subcmd__help__subcmd__grep"
                 ;;
             kdump__subcmd__help,groups)
                 cmd="kdump__subcmd__help__subcmd__groups"
@@ -111,6 +135,9 @@ _kdump() {
                 ;;
             kdump__subcmd__help,lookup)
                 cmd="kdump__subcmd__help__subcmd__lookup"
+                ;;
+            kdump__subcmd__help,ls)
+                cmd="kdump__subcmd__help__subcmd__ls"
                 ;;
             kdump__subcmd__help,man)
                 cmd="kdump__subcmd__help__subcmd__man"
@@ -132,6 +159,9 @@ _kdump() {
                 ;;
             kdump__subcmd__help,schemas)
                 cmd="kdump__subcmd__help__subcmd__schemas"
+                ;;
+            kdump__subcmd__help,serve)
+                cmd="kdump__subcmd__help__subcmd__serve"
                 ;;
             kdump__subcmd__help,stats)
                 cmd="kdump__subcmd__help__subcmd__stats"
@@ -155,7 +185,7 @@ _kdump() {
 
     case "${cmd}" in
         kdump)
-            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help"
+            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -196,12 +226,38 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__cat)
-            opts="-f -h --topic --partition --shard --template --format --json --count --raw --merge --no-decode --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-f -h --config --env --kafka-version --zookeeper-data --topic --partition --shard --template --format --json --count --raw --merge --no-decode --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -322,6 +378,21 @@ _kdump() {
                     ;;
                 --value-message)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --schema-path)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
                     return 0
                     ;;
                 --threads)
@@ -460,8 +531,110 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kdump__subcmd__digest)
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --out --deep --cluster-id --user --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --out)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --cluster-id)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kdump__subcmd__dump)
-            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version"
+            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -576,6 +749,116 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --key-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --schema-path)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__erase)
+            opts="-i -F -w -h --key --keys-from --grep --ignore-case --fixed-strings --word-regexp --from-offset --to-offset --topic --partition --shard --apply --undo-dir --format --json --accept-loss --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --keys-from)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --grep)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from-offset)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --to-offset)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --undo-dir)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -611,7 +894,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__explain)
-            opts="-h --exceptions --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked AccessDeniedException ConfigException CorruptIndexException CorruptRecordException CorruptSnapshotException InconsistentBrokerIdException InconsistentClusterIdException InconsistentTopicIdException IndexOffsetOverflowException InvalidOffsetException InvalidRecordException KafkaStorageException LogSegmentOffsetOverflowException LogTruncationException NumberFormatException OffsetOutOfRangeException RecordDeserializationException UnstableOffsetCommitException"
+            opts="-h --exceptions --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover loss-accepted disk-full too-many-indexes log-start-left-behind remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked replica-short replica-lacks-records replicas-differ tail-ruled-out partition-without-leader leader-damaged erasure-unfinished quorum-loses-metadata quorum-cannot-form AccessDeniedException ConfigException CorruptIndexException CorruptRecordException CorruptSnapshotException InconsistentBrokerIdException InconsistentClusterIdException InconsistentTopicIdException IndexOffsetOverflowException InvalidOffsetException InvalidRecordException KafkaStorageException LogSegmentOffsetOverflowException LogTruncationException NumberFormatException OffsetOutOfRangeException RecordDeserializationException UnstableOffsetCommitException"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -656,7 +939,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__export)
-            opts="-h --topic --partition --shard --out --format --json --keep-partial --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --topic --partition --shard --out --format --json --keep-partial --type-per-topic --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -783,6 +1066,201 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --key-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --schema-path)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__grep)
+            opts="-e -f -i -F -w -x -v -c -l -o -q -m -g -h --regexp --file --ignore-case --fixed-strings --word-regexp --field-regexp --invert-match --count --list --only-matching --quiet --max-count --glob --topic --partition --shard --no-decode --format --json --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --regexp)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -e)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --file)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                -f)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --max-count)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -m)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --glob)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -g)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
+                --key-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-as)
+                    COMPREPLY=($(compgen -W "string json hex base64 int32 int64 registry avro protobuf" -- "${cur}"))
+                    return 0
+                    ;;
+                --schemas)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --schema-context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --value-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --key-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --value-message)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --value-frame)
+                    COMPREPLY=($(compgen -W "none confluent apicurio2 apicurio3 glue single-object" -- "${cur}"))
+                    return 0
+                    ;;
+                --schema-path)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -818,7 +1296,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__groups)
-            opts="-h --config --topic --partition --shard --group --removed --deep --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --group --removed --deep --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -836,6 +1314,17 @@ _kdump() {
                     fi
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
                     fi
                     return 0
                     ;;
@@ -898,7 +1387,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help)
-            opts="verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help"
+            opts="ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -953,7 +1442,35 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kdump__subcmd__help__subcmd__digest)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kdump__subcmd__help__subcmd__dump)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__erase)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -982,6 +1499,20 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help__subcmd__export)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__grep)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1038,6 +1569,20 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help__subcmd__lookup)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__ls)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1136,6 +1681,20 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__help__subcmd__schemas)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__help__subcmd__serve)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1277,12 +1836,38 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__lookup)
-            opts="-h --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1305,6 +1890,93 @@ _kdump() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "text table json csv" -- "${cur}"))
+                    return 0
+                    ;;
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__ls)
+            opts="-a -h --config --env --kafka-version --zookeeper-data --topic --partition --shard --all --sort --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --sort)
+                    COMPREPLY=($(compgen -W "name size time" -- "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
                 --threads)
@@ -1383,7 +2055,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__metadata)
-            opts="-h --at --history --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --at --history --config --env --kafka-version --zookeeper-data --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1391,6 +2063,32 @@ _kdump() {
             case "${prev}" in
                 --at)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
                     return 0
                     ;;
                 --topic)
@@ -1512,7 +2210,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__repair)
-            opts="-h --config --topic --partition --shard --from --deep --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --from --deep --replicas-gone --gone --voters --free --delete-for-good --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1533,6 +2231,17 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1546,6 +2255,18 @@ _kdump() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gone)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --voters)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --free)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1610,7 +2331,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__restore)
-            opts="-h --into --config --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --into --config --env --kafka-version --zookeeper-data --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1635,6 +2356,17 @@ _kdump() {
                     fi
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
                     fi
                     return 0
                     ;;
@@ -1822,8 +2554,49 @@ _kdump() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kdump__subcmd__serve)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kdump__subcmd__stats)
-            opts="-h --config --topic --partition --shard --top --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --top --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1841,6 +2614,17 @@ _kdump() {
                     fi
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
                     fi
                     return 0
                     ;;
@@ -1968,12 +2752,38 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__transactions)
-            opts="-h --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2037,7 +2847,7 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__verify)
-            opts="-h --config --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --since --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --since --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2055,6 +2865,17 @@ _kdump() {
                     fi
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --kafka-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --zookeeper-data)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
                     fi
                     return 0
                     ;;
@@ -2083,7 +2904,7 @@ _kdump() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover loss-accepted disk-full too-many-indexes log-start-left-behind remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked replica-short replica-lacks-records replicas-differ tail-ruled-out partition-without-leader leader-damaged erasure-unfinished quorum-loses-metadata quorum-cannot-form" -- "${cur}"))
                     return 0
                     ;;
                 --since)

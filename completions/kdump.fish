@@ -32,29 +32,58 @@ complete -c kdump -n "__fish_kdump_needs_command" -l no-mmap -d 'Read .log files
 complete -c kdump -n "__fish_kdump_needs_command" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_needs_command" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_needs_command" -s V -l version -d 'Print version'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "ls" -d 'List the topics that are here, a topic\'s partitions, or a partition\'s segments'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "stats" -d 'Say why the disk is full, and what would free it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "metadata" -d 'Say what happened to a KRaft cluster, and print its state without secrets'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "metadata" -d 'Say what happened to a cluster, and print its state without secrets'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "digest" -d 'Check a node, and write its facts to a small file for verify and diff'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "grep" -d 'Search the keys, values and headers of every record on the disk'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "erase" -d 'Take records out of a stopped broker'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "lookup" -d 'Show the record at an offset or a time, and how the indexes lead to it'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "index" -d 'Print the entries of offset indexes'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "timeindex" -d 'Print the entries of time indexes'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "salvage" -d 'Write an intact copy of a damaged partition'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "write" -d 'Append records to a partition directory, as a broker does'
-complete -c kdump -n "__fish_kdump_needs_command" -f -a "explain" -d 'Say what a finding\'s code or one of Kafka\'s exceptions means, and what to do'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "explain" -d 'Say what an error in a broker\'s log or a code of verify means, and what to run'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "completions" -d 'Print the completions for a shell'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "man" -d 'Write the man pages, one for each subcommand'
+complete -c kdump -n "__fish_kdump_needs_command" -f -a "serve" -d 'Answer another kdump on stdin and stdout'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l sort -d 'The order of topics and partitions' -r -f -a "name\t''
+size\t'The largest first'
+time\t'The one that was written last comes first'"
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -s a -l all -d 'Give each of Kafka\'s own topics a line too'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -125,6 +154,10 @@ kraft-snapshot-missing\t''
 quorum-state-malformed\t''
 metadata-log-misplaced\t''
 leftover\t''
+loss-accepted\t''
+disk-full\t''
+too-many-indexes\t''
+log-start-left-behind\t''
 remote-object-missing\t''
 remote-object-size\t''
 remote-object-damaged\t''
@@ -132,7 +165,16 @@ remote-hole\t''
 remote-orphan\t''
 remote-pending\t''
 remote-upload-stalled\t''
-remote-unchecked\t''"
+remote-unchecked\t''
+replica-short\t''
+replica-lacks-records\t''
+replicas-differ\t''
+tail-ruled-out\t''
+partition-without-leader\t''
+leader-damaged\t''
+erasure-unfinished\t''
+quorum-loses-metadata\t''
+quorum-cannot-form\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l since -d 'Check only the segments that were changed at this time or later, such as -25h' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
@@ -143,21 +185,27 @@ complete -c kdump -n "__fish_kdump_using_subcommand verify" -l threads -d 'Threa
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l deep -d 'Also decompress and parse every record'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l all -d 'In text, show every finding in full, however many are alike'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l from -d 'Take lost batches from this copy of a partition or a log directory; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l gone -d 'These nodes are gone for good: take them out of the quorum and of every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l voters -d 'The controllers that vote from now on; each of them must be given' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l free -d 'First take files away until this much is free on each disk, such as 2G' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l cluster-id -d 'The cluster that the log directories should belong to' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l user -d 'The user that the broker runs as, by name or number [default: the owner of the log directory]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo-dir -d 'Where the journal and everything that is replaced are kept; it may be on another disk' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo -d 'Take back the repair or restore whose journal is in this directory' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo -d 'Take back the repair, restore or erasure whose journal is in this directory' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -165,15 +213,20 @@ complete -c kdump -n "__fish_kdump_using_subcommand repair" -l threads -d 'Threa
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l deep -d 'Also decompress and parse every record, and take out the batches that cannot be read'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l replicas-gone -d 'The replicas that were not given are gone for good, so nothing can be fetched from them'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l delete-for-good -d 'With --free, delete those files instead of moving them; no undo brings them back'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l apply -d 'Carry out the plan; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l accept-loss -d 'Also take the steps that give up records'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l into -d 'The stopped broker\'s log directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l config -d 'That broker\'s server.properties, for its retention and a metadata log on another disk' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l into -d 'The stopped broker\'s log directory. Repeat it for each of the broker\'s disks' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -185,13 +238,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand restore" -l threads -d 'Thre
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l apply -d 'Carry out the plan; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l accept-loss -d 'Also take the steps that give up records'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -205,13 +261,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threa
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l removed -d 'Also print the offsets that expired or were deleted, as far as the log still has them'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l deep -d 'Look for damage in all that a group has yet to read, and not only in the next 16 MiB'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties, for its directories and the settings that no data file holds' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -227,12 +286,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand stats" -l threads -d 'Thread
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l segments -d 'Also print each segment'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l deep -d 'Also read the records, for compression, record sizes, the largest keys and what compaction would free'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -246,12 +309,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l threads -d 
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l aborted -d 'Also print the aborted transactions'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l at -d 'The state as it was after this offset of the metadata log, or at this time' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -263,6 +330,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-bytes-per-s
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l history -d 'List every change that the log still has, and not only the latest'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
@@ -283,6 +351,117 @@ complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for 
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l out -d 'The file to write, whose name ends in .kdump, or - for stdout. An older digest is replaced' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l cluster-id -d 'The cluster that the log directories should belong to' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l user -d 'The user that the broker runs as, by name or number [default: the owner of the log directory]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l deep -d 'Also decompress and parse every record'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s e -l regexp -d 'A pattern; may be repeated, and may start with a dash' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s f -l file -d 'Take a pattern from each line of this file; - is standard input' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s m -l max-count -d 'Stop after this many records in each partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s g -l glob -d 'Only topics that match, such as \'orders.*\'; \'!orders.*\' leaves them out' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l value-as -d 'The same for values, as value_decoded' -r -f -a "string\t''
+json\t''
+hex\t''
+base64\t''
+int32\t''
+int64\t''
+registry\t''
+avro\t''
+protobuf\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l schemas -d 'For `registry`: its topic\'s partition, or a directory above it [default: _schemas, among the paths or beside them]' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l value-schema -d 'The same for values' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l key-message -d 'The message or the Avro type that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l key-frame -d 'The bytes that stand before each key, if kdump cannot tell by itself' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l value-frame -d 'The same for values' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s i -l ignore-case -d 'Take upper and lower case as the same'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s F -l fixed-strings -d 'Take patterns as plain text'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s w -l word-regexp -d 'Match only whole words'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s x -l field-regexp -d 'Match only a whole key, value or header'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s v -l invert-match -d 'Find the records that do not match'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s c -l count -d 'Print how many records match in each partition'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s l -l list -d 'Print only the partitions that have a match'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s o -l only-matching -d 'Print only the parts that match'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s q -l quiet -d 'Print nothing; the exit status is 0 if any record matches'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l no-decode -d 'Search only the stored bytes, though the schemas are there'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l key -d 'Erase the records with exactly this key; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l keys-from -d 'The same for the key on each line of this file' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l grep -d 'Erase the records that `kdump grep PATTERN` finds; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l from-offset -d 'The first offset to erase' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l to-offset -d 'The last offset to erase, itself included' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l topic -d 'Only this topic; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l partition -d 'Only this partition number; may be repeated' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l undo-dir -d 'Where the journal and everything that is replaced are kept; it may be on another disk' -r -f -a "(__fish_complete_directories)"
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -s i -l ignore-case -d 'With --grep, take upper and lower case as the same'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -s F -l fixed-strings -d 'With --grep, take patterns as plain text'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -s w -l word-regexp -d 'With --grep, match only whole words'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l apply -d 'Carry out the plan; the broker must be stopped'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l accept-loss -d 'Also take the steps that give up records'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -290,7 +469,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand cat" -s f -l template -d 'Pr
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l isolation -d 'Read up to the last stable offset, the high watermark, or the end of the log' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
 read_uncommitted\t'Up to the high watermark'
 none\t'To the end of the log'"
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l from-offset -d 'The first offset wanted' -r
@@ -300,7 +479,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand cat" -l until -d 'Only recor
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l header -d 'Only records with this header; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l producer-id -d 'Only records of this producer' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l grep -d 'Only records whose value matches; `kdump grep` also searches keys and headers' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-records -d 'Stop after this many records in all' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l tail -d 'Only the last N matching records of each partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
@@ -325,12 +504,26 @@ complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schemas -d 'For `reg
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-message -d 'The message or the Avro type that the keys are, if the file has several' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l key-frame -d 'The bytes that stand before each key, if kdump cannot tell by itself' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l value-frame -d 'The same for values' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l count -d 'Print only how many records match'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l raw -d 'Copy whole batches as they are stored, markers and aborted ones too'
@@ -339,6 +532,9 @@ complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-decode -d 'In JSO
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -352,6 +548,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l threads -d 'Threa
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l scan -d 'Ignore the indexes'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read .log files instead of mapping them'
@@ -392,14 +589,27 @@ complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schemas -d 'For `re
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-message -d 'The message or the Avro type that the keys are, if the file has several' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l key-frame -d 'The bytes that stand before each key, if kdump cannot tell by itself' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l value-frame -d 'The same for values' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l print-data-log -d 'Print each record with its key and value; every decoder flag implies it'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l deep-iteration -d 'Print each record\'s offset, time and sizes'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l deep-iteration -d 'Print each record. Text leaves out its key and value; JSON and tables have them'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l skip-record-metadata -d 'In text, leave out each record\'s offset, time and sizes, and control records'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l verify-index-only -d 'Check an index against its log without printing its entries'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l index-sanity-check -d 'Check only an index\'s length and order, without printing its entries'
@@ -412,7 +622,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand dump" -l share-group-state-d
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-decode -d 'In JSON and tables, do not choose a decoder from the partition\'s name'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -s V -l version -d 'Print version'
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l partition -d 'Only this partition number; may be repeated' -r
@@ -448,7 +658,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand export" -l shard -d 'Only sh
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l out -d 'A new or empty directory, outside every log directory' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l format -d 'The format of the files' -r -f -a "parquet\t''
 csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l isolation -d 'How far into the log to read' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l isolation -d 'Read up to the last stable offset, the high watermark, or the end of the log' -r -f -a "read_committed\t'Up to the last stable offset, without aborted records'
 read_uncommitted\t'Up to the high watermark'
 none\t'To the end of the log'"
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l from-offset -d 'The first offset wanted' -r
@@ -458,7 +668,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand export" -l until -d 'Only re
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l key -d 'Only records with exactly this key, as --key-as shows it' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l header -d 'Only records with this header; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l producer-id -d 'Only records of this producer' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l grep -d 'Only records whose value matches, as --value-as shows it' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l grep -d 'Only records whose value matches; `kdump grep` also searches keys and headers' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-records -d 'Stop after this many records in all' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l tail -d 'Only the last N matching records of each partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-as -d 'Show keys as this; in JSON and exports, as key_decoded. `registry` takes the schema that each record names' -r -f -a "string\t''
@@ -483,14 +693,28 @@ complete -c kdump -n "__fish_kdump_using_subcommand export" -l schemas -d 'For `
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l schema-context -d 'For `registry`: take ids only from this context, such as .staging' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-schema -d 'For `avro` and `protobuf`: the .avsc, .proto or descriptor set of the keys' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-schema -d 'The same for values' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-message -d 'For `protobuf`: the message that the keys are, if the file has several' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-message -d 'The message or the Avro type that the keys are, if the file has several' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-message -d 'The same for values' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l key-frame -d 'The bytes that stand before each key, if kdump cannot tell by itself' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l value-frame -d 'The same for values' -r -f -a "none\t''
+confluent\t''
+apicurio2\t''
+apicurio3\t''
+glue\t''
+single-object\t''"
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l json -d 'Print a line of JSON for each file, and a summary'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l keep-partial -d 'Keep the export even if some of the input could not be read'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l type-per-topic -d 'Give each topic the columns of its own schemas, and not those of all the topics'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -512,7 +736,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d '
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l out -d 'Write all the indexes to this new or empty directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-interval-bytes -d 'The topic\'s index.interval.bytes [default: the topic\'s own, or else 4096]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -529,7 +753,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -s h -l help 
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l out -d 'The new or empty directory that becomes the copy, outside every log directory' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l from -d 'Fill what is lost from this copy of the partition; may be repeated' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l keep-unreadable -d 'Save the bytes that are left out in this new or empty directory' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-bytes -d 'The topic\'s index.interval.bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-bytes -d 'The topic\'s index.interval.bytes [default: the topic\'s own, or else 4096]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
@@ -552,7 +776,7 @@ complete -c kdump -n "__fish_kdump_using_subcommand write" -l topic-id -d 'Write
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-bytes -d 'Roll before a segment passes this size' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-ms -d 'Roll when a batch is this much later than the segment\'s first' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l segment-index-bytes -d 'Roll when an index of this size is full' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l index-interval-bytes -d 'Add an index entry after this many bytes' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l index-interval-bytes -d 'Add an index entry after this many bytes [default: the topic\'s, or else 4096]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-bytes -d 'Delete the oldest segments while the rest holds this much [default: off]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l retention-ms -d 'Delete the oldest segments once their newest record is this old [default: off]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l flush-messages -d 'Sync after this many offsets [default: at each roll, and at the end]' -r
@@ -620,25 +844,37 @@ complete -c kdump -n "__fish_kdump_using_subcommand man" -l remote-key -d 'A pri
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand man" -s h -l help -d 'Print help'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "stats" -d 'Say why the disk is full, and what would free it'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "metadata" -d 'Say what happened to a KRaft cluster, and print its state without secrets'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "lookup" -d 'Find the record at an offset or a time, and show how'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "index" -d 'Print the entries of offset indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "timeindex" -d 'Print the entries of time indexes'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "salvage" -d 'Write a sound copy of a damaged partition'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "explain" -d 'Say what a finding\'s code or one of Kafka\'s exceptions means, and what to do'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "completions" -d 'Print the completions for a shell'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "man" -d 'Write the man pages, one for each subcommand'
-complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from verify repair restore groups stats transactions metadata diff cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand serve" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "ls" -d 'List the topics that are here, a topic\'s partitions, or a partition\'s segments'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "verify" -d 'Find all damage, and say what the broker\'s next start will do about it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "repair" -d 'Put right what verify finds, in a way that can be taken back'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "restore" -d 'Bring partitions back into the topics that the cluster now has under their names'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "groups" -d 'Say where each consumer group stands, and why one is stuck'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "stats" -d 'Say why the disk is full, and what would free it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "transactions" -d 'Print the open transactions, and say which ones hang'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "metadata" -d 'Say what happened to a cluster, and print its state without secrets'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "diff" -d 'Compare copies of the same partitions by their content'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "digest" -d 'Check a node, and write its facts to a small file for verify and diff'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "grep" -d 'Search the keys, values and headers of every record on the disk'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "erase" -d 'Take records out of a stopped broker'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "cat" -d 'Print the records of partitions as a consumer would get them'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "lookup" -d 'Show the record at an offset or a time, and how the indexes lead to it'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "dump" -d 'Print what is physically in segments, indexes and snapshots, as kafka-dump-log does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "index" -d 'Print the entries of offset indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "timeindex" -d 'Print the entries of time indexes'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "export" -d 'Write the records that `cat` would print as Parquet or CSV, for DuckDB, Spark and the like'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "schemas" -d 'List the subjects, versions and ids of a Schema Registry\'s topic, or print one schema'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "rebuild-index" -d 'Regenerate .index, .timeindex and .txnindex files from the data'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "salvage" -d 'Write an intact copy of a damaged partition'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "write" -d 'Append records to a partition directory, as a broker does'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "explain" -d 'Say what an error in a broker\'s log or a code of verify means, and what to run'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "completions" -d 'Print the completions for a shell'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "man" -d 'Write the man pages, one for each subcommand'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "serve" -d 'Answer another kdump on stdin and stdout'
+complete -c kdump -n "__fish_kdump_using_subcommand help; and not __fish_seen_subcommand_from ls verify repair restore groups stats transactions metadata diff digest grep erase cat lookup dump index timeindex export schemas rebuild-index salvage write explain completions man serve help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

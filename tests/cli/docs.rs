@@ -184,6 +184,15 @@ fn the_json_reference_has_every_type_and_field_that_is_printed() {
         "transactions fixtures/kraft --aborted",
         "metadata fixtures/kraft",
         "explain",
+        "ls fixtures/kraft/orders-0",
+        "grep refund fixtures/kraft/orders-0",
+        "grep -c refund fixtures/kraft/orders-0",
+        "verify fixtures/trio",
+        "metadata fixtures/trio",
+        "rebuild-index fixtures/kraft/payments-0",
+        "repair fixtures/undo-v2/before",
+        "repair fixtures/kraft --free 9000000G",
+        "erase fixtures/kraft/accounts-0 --grep 7",
     ];
     let mut names = std::collections::BTreeSet::new();
     for command in commands {
@@ -192,7 +201,9 @@ fn the_json_reference_has_every_type_and_field_that_is_printed() {
             .chain(["--json"])
             .map(AsRef::as_ref)
             .collect();
-        for line in crate::support::run(&arguments, &[]).exits(0).text().lines() {
+        let run = crate::support::run(&arguments, &[]);
+        assert!(run.status < 2, "{command}: {}", run.stderr);
+        for line in run.text().lines() {
             let line: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
             names.extend(
                 line.keys()

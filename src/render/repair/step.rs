@@ -6,13 +6,14 @@ use serde_json::Value;
 use super::cost::cost;
 use super::deed::{self, Also};
 use crate::plan::execution::Fate;
-use crate::plan::step::Step;
+use crate::plan::step::{Action, Step};
 use crate::problem::Problem;
 use crate::render::Report;
 use crate::render::json::{Place, line};
 use crate::render::salvage::{Fact, details};
 use crate::render::screen::Screen;
 use crate::render::words::file_name;
+use crate::types::OffsetRange;
 
 /// A step of many problems lists this many of them in text.
 const MOST_REASONS: usize = 3;
@@ -33,6 +34,17 @@ struct StepLine<'a> {
     applied: bool,
     needs_accept_loss: bool,
     message: &'a str,
+    /// What the text prints after "also".
+    details: &'a [String],
+    cost: &'a str,
+}
+
+/// Offsets that a step gives up together with their files.
+#[derive(Serialize)]
+struct LostLine<'a> {
+    #[serde(flatten)]
+    offsets: OffsetRange,
+    message: &'a str,
 }
 
 impl StepReport<'_> {
@@ -41,6 +53,12 @@ impl StepReport<'_> {
         let step = self.step;
         let message = deed::deed(step);
         let needs_accept_loss = step.needs_consent();
+        let cost = cost(step, self.fate);
+        let mut also = Vec::new();
+        for item in deed::also(step, self.fate == Fate::Applied) {
+            let (Also::Sentence(words) | Also::Command(words)) = item;
+            also.push(words);
+        }
         let line_for = |problem: Option<&Problem>| {
             let fields = StepLine {
                 number: self.number,
@@ -49,6 +67,8 @@ impl StepReport<'_> {
                 applied: self.fate == Fate::Applied,
                 needs_accept_loss,
                 message: &message,
+                details: &also,
+                cost: &cost,
             };
             let name = problem
                 .and_then(|it| it.partition.as_ref())
@@ -59,6 +79,14 @@ impl StepReport<'_> {
         let mut lines: Vec<_> = step.reasons.iter().map(Some).map(line_for).collect();
         if lines.is_empty() {
             lines.push(line_for(None));
+        }
+        if let Action::Files(work) = &step.action {
+            for offsets in work.lost.iter().copied() {
+                let message = &cost;
+                let fields = serde_json::json!(LostLine { offsets, message });
+                let dir = Place::Dir(&step.path);
+                lines.push(line("lost", step.partition.as_ref(), dir, fields));
+            }
         }
         for change in step.log_changes() {
             // What all replicas have lost is told once.

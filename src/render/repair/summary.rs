@@ -209,7 +209,10 @@ impl Report for Summary {
             let records = counted(self.tally.unverified_records, "record");
             screen.say(
                 0,
-                format!("{records} could still be parsed in the corrupt bytes, and are saved beside the journal, unverified."),
+                format!(
+                    "kdump could still parse {records} in the corrupt bytes. The undo directory \
+ has what it found, in files named unverified-*.jsonl."
+                ),
             );
         }
         if self.unfixed > 0 {

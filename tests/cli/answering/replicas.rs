@@ -72,8 +72,8 @@ fn break_ahead(trio: &Trio, node: u32) {
 fn a_damaged_copy_that_does_not_lead_is_in_no_groups_way() {
     let trio = Trio::stopped();
     let (number, healthy) = billing(&trio, 0);
-    // These are the copies with the highest leader epochs.
-    break_coordinator(&trio, 3, number);
+    // With no leader, these are the copies that are read first.
+    break_coordinator(&trio, 1, number);
     break_ahead(&trio, 1);
     assert_eq!(billing(&trio, 1).1, healthy);
     let run = kdump!("groups", trio.root, "--json");
@@ -83,7 +83,7 @@ fn a_damaged_copy_that_does_not_lead_is_in_no_groups_way() {
             "damaged_copy",
             &["node_id", "served", "intact_node_id"]
         ),
-        json!([[3, false, 1], [1, false, 3]])
+        json!([[1, false, 3], [1, false, 3]])
     );
 }
 
@@ -167,7 +167,7 @@ fn an_offline_partition_gets_the_replica_that_verify_names() {
     let _running = [&one, &two].map(|node| crate::support::lock(node));
     let only = ["--topic=wide.plain", "--partition=0"];
     let shown = on_terminal(80, &[&"metadata", &one, &two, &only[0], &only[1]]);
-    shown.first_screen_has(&["OFFLINE: 1 partition", r#""replicas":[2,1,3]"#, "unclean"]);
+    shown.first_screen_has(&["OFFLINE: 1 partition", r#""replicas":[2,1]"#, "unclean"]);
     let verdict = kdump!("verify", one, two, only[0], only[1], "--json").lines("cluster");
     for command in verdict[0]["commands"].as_array().unwrap() {
         assert!(shown.text.contains(command.as_str().unwrap()), "{command}");

@@ -43,7 +43,7 @@ fn each_help_is_short_and_ends_with_examples() {
         assert!(examples.contains(&format!("kdump {name}")), "{name}");
         assert!(help.lines().count() < 100, "{name}");
         assert!(
-            kdump!(name, "-h").exits(0).text().lines().count() < 75,
+            kdump!(name, "-h").exits(0).text().lines().count() < 80,
             "{name}"
         );
     }

@@ -117,8 +117,8 @@ fn with_consent_closed_segments_go_and_compacted_and_internal_topics_stay() {
 
 #[test]
 fn retention_goes_by_the_batches_and_not_by_an_index_that_is_wrong() {
-    let (scratch, log_dir) = copy_of("zookeeper");
-    let partition = log_dir.join("t-0");
+    let (_scratch, log_dir) = copy_of("kraft");
+    let partition = log_dir.join("empty-0");
     for time in ["-3h", "-3h", "now", "now"] {
         let place = ["--append", "--in-log-dir", "--segment-bytes", "1000"];
         let [a, b, c, d] = place;
@@ -142,11 +142,14 @@ fn retention_goes_by_the_batches_and_not_by_an_index_that_is_wrong() {
     wrong[..8].copy_from_slice(&1000i64.to_be_bytes());
     fs::write(&indexes[2], wrong).unwrap();
 
-    let config = scratch.path().join("server.properties");
-    fs::write(&config, "broker.id=1\nlog.retention.hours=1\n").unwrap();
-    let plan = kdump!(
-        "repair", partition, "--config", config, "--free", ALL, "--topic", "t"
-    );
+    // A ConfigRecord gives the topic a retention of one hour.
+    let setting = "\x01\x04\x00\x02\x06empty\x0dretention.ms\x083600000\x00";
+    let line = serde_json::json!({ "value": setting }).to_string();
+    let metadata = log_dir.join("__cluster_metadata-0");
+    kdump_with!(line; "write", metadata, "--append", "--in-log-dir").exits(0);
+    let confirmed = "0\n1\nempty 0 20\n";
+    fs::write(log_dir.join("replication-offset-checkpoint"), confirmed).unwrap();
+    let plan = kdump!("repair", partition, "--free", ALL);
     assert!(
         plan.text()
             .contains("Retention would delete offsets 0 to 9 "),

@@ -172,7 +172,9 @@ fn harm(partition: &Path, rng: &mut Rng) {
     for _ in 0..rng.u8(1..=4) {
         let segment = rng.usize(..logs.len());
         let log = &logs[segment];
-        let frame = layout[segment][rng.usize(..layout[segment].len())];
+        let Some(&frame) = rng.choice(&layout[segment]) else {
+            continue;
+        };
         let room = log.metadata().unwrap().len().saturating_sub(frame.position) as usize;
         if room < frame.size as usize {
             continue;

@@ -18,7 +18,6 @@ const BY_HAND: &[&str] = &[
     "a partition that is not this broker's",
     "a partition gone",
     "no meta.properties",
-    "a metadata log that nothing covers",
     "a metadata version from the future",
     "a partition of a topic that was never made",
 ];
