@@ -74,7 +74,7 @@ fn a_damaged_copy_that_does_not_lead_is_in_no_groups_way() {
     let (number, healthy) = billing(&trio, 0);
     // With no leader, these are the copies that are read first.
     break_coordinator(&trio, 1, number);
-    break_ahead(&trio, 1);
+    break_ahead(&trio, 3);
     assert_eq!(billing(&trio, 1).1, healthy);
     let run = kdump!("groups", trio.root, "--json");
     assert_eq!(
@@ -83,7 +83,7 @@ fn a_damaged_copy_that_does_not_lead_is_in_no_groups_way() {
             "damaged_copy",
             &["node_id", "served", "intact_node_id"]
         ),
-        json!([[1, false, 3], [1, false, 3]])
+        json!([[1, false, 3], [3, false, 1]])
     );
 }
 
