@@ -90,7 +90,9 @@ scale!(Position(u64));
 scale!(Timestamp(i64));
 
 impl Offset {
+    /// Below every offset.
     pub const MIN: Self = Self(i64::MIN);
+    /// Above every offset.
     pub const MAX: Self = Self(i64::MAX);
 
     /// `None` if a segment that starts at `base` cannot hold this offset.
@@ -103,25 +105,31 @@ impl Offset {
 }
 
 impl RelativeOffset {
+    /// The offset that it stands for in the segment with this base.
     pub fn absolute(self, base: Offset) -> Offset {
         base + i64::from(self.0)
     }
 }
 
 impl Position {
+    /// A file's first byte.
     pub const START: Self = Self(0);
+    /// Beyond the end of every file.
     pub const MAX: Self = Self(u64::MAX);
 }
 
 impl Timestamp {
+    /// Kafka's value for no time.
     pub const NONE: Self = Self(-1);
 }
 
 impl ProducerId {
+    /// Kafka's value for a producer that is not idempotent.
     pub const NONE: Self = Self(-1);
 }
 
 impl LeaderEpoch {
+    /// Kafka's value for an unknown epoch.
     pub const NONE: Self = Self(-1);
 }
 
@@ -135,11 +143,13 @@ pub struct OffsetRange {
 }
 
 impl OffsetRange {
+    /// Every offset.
     pub const ALL: Self = Self {
         first: Offset::MIN,
         last: Offset::MAX,
     };
 
+    /// `None` if it would be empty.
     pub fn new(first: Offset, last: Offset) -> Option<Self> {
         if first > last {
             return None;
@@ -158,10 +168,12 @@ impl OffsetRange {
         })
     }
 
+    /// How many offsets it has.
     pub fn count(self) -> u64 {
         self.last.0.abs_diff(self.first.0).saturating_add(1)
     }
 
+    /// Whether the offset is in it. Both ends are.
     pub fn contains(self, offset: Offset) -> bool {
         self.first <= offset && offset <= self.last
     }
@@ -177,6 +189,7 @@ impl OffsetRange {
             .or(b)
     }
 
+    /// The offsets that both have, if there are any.
     pub fn intersect(self, other: Self) -> Option<Self> {
         Self::new(self.first.max(other.first), self.last.min(other.last))
     }
@@ -192,6 +205,7 @@ impl fmt::Display for OffsetRange {
     }
 }
 
+/// The name of a partition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TopicPartition {
     pub topic: String,
@@ -209,6 +223,7 @@ impl fmt::Display for TopicPartition {
 pub struct Uuid(pub [u8; 16]);
 
 impl Uuid {
+    /// Kafka's value for no id.
     pub const ZERO: Self = Self([0; 16]);
 
     /// Kafka keeps the first hundred directory ids for itself, with meanings such as "not assigned
@@ -272,6 +287,7 @@ pub mod any_path {
         Bytes(Vec<u8>),
     }
 
+    /// Writes the path as text where it can, and else as bytes.
     pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
         match path.to_str() {
             Some(text) if serializer.is_human_readable() => text.serialize(serializer),
@@ -279,6 +295,7 @@ pub mod any_path {
         }
     }
 
+    /// Reads a path in either form.
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
         let stored = if deserializer.is_human_readable() {
             TextOrBytes::deserialize(deserializer)?

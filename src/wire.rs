@@ -23,10 +23,12 @@ macro_rules! big_endian {
 impl<'a> Reader<'a> {
     big_endian!(i8, u8, i16, u16, i32, u32, i64, f64);
 
+    /// Whether every byte has been read.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The next N bytes.
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
         let (head, rest) = self.0.split_first_chunk().ok_or(SHORT)?;
@@ -34,6 +36,7 @@ impl<'a> Reader<'a> {
         Ok(*head)
     }
 
+    /// The next `len` bytes.
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8], Malformed> {
         self.0.split_off(..len).ok_or(SHORT)
@@ -75,17 +78,20 @@ impl<'a> Reader<'a> {
         Err(Malformed("a varint is too long"))
     }
 
+    /// A number of up to five bytes, with seven bits in each.
     #[inline(always)]
     pub fn unsigned_varint(&mut self) -> Result<u32, Malformed> {
         self.base128(5).map(|n| n as u32)
     }
 
+    /// A signed number in zigzag form, of up to five bytes.
     #[inline(always)]
     pub fn varint(&mut self) -> Result<i32, Malformed> {
         self.unsigned_varint()
             .map(|n| (n >> 1) as i32 ^ -((n & 1) as i32))
     }
 
+    /// A signed number in zigzag form, of up to ten bytes.
     #[inline(always)]
     pub fn varlong(&mut self) -> Result<i64, Malformed> {
         self.base128(10)
@@ -121,6 +127,7 @@ pub fn put_unsigned_varint(out: &mut Vec<u8>, mut rest: u64) {
     out.push(rest as u8);
 }
 
+/// How many bytes the number takes in zigzag form.
 #[inline]
 pub fn varint_len(value: i64) -> usize {
     (zigzag(value) | 1).ilog2() as usize / 7 + 1

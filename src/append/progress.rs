@@ -9,6 +9,7 @@ use crate::rules::retention::Expiry;
 use crate::rules::rolling::RollReason;
 use crate::types::{Offset, OffsetRange};
 
+/// What the writer tells while it works.
 pub enum Event {
     /// The unfinished tail that was cut off.
     Cut(Box<Problem>),
@@ -23,6 +24,7 @@ pub struct Change {
     pub fate: Fate,
 }
 
+/// What has become of a segment.
 #[derive(Clone, Copy, Debug)]
 pub enum Fate {
     Rolled(RollReason),
@@ -41,6 +43,7 @@ pub struct Progress {
     pub place: Option<Place>,
 }
 
+/// How a run of the writer has ended.
 pub struct Closed {
     pub written: Progress,
     pub failure: Option<Error>,

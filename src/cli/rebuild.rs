@@ -123,8 +123,8 @@ impl RebuildIndex {
                 if is_refused {
                     totals.refused_segments += 1;
                     session.remark(&format!(
-                        "The indexes of a damaged segment are not rebuilt. `kdump repair {0}` puts it \
-                         right, and `kdump salvage {0} --out NEW_DIR` makes an intact copy.",
+                        "The indexes of a damaged segment are not rebuilt. `kdump repair {0}` puts \
+                         it right, and `kdump salvage {0} --out NEW_DIR` makes an intact copy.",
                         shell_path(&partition.dir)
                     ));
                     session.raise(if self.writes() {

@@ -112,6 +112,7 @@ impl Run for Repair {
             session.raise(Status::Failed);
         }
         applier.summary.is_worse = outcome.is_worse;
+        applier.summary.is_cluster = outcome.nodes > 1;
         applier.summary.is_verified = true;
         applier.summary.may_take_copies = true;
         applier.show_rest(outcome.left, session)?;

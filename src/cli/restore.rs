@@ -16,8 +16,9 @@ use crate::state::setup::Setup;
 
 /// Bring partitions back into the topics that the cluster now has under their names
 ///
-/// The records keep their offsets. The sources are never changed, and a partition that has records is
-/// never replaced. Without --apply this prints a plan; `kdump repair --undo` takes a restore back.
+/// The records keep their offsets. The sources are never changed, and a partition that has records
+/// is never replaced. Without --apply this prints a plan; `kdump repair --undo` takes a restore
+/// back.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:

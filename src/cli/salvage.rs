@@ -96,8 +96,8 @@ impl Run for Salvage {
         let out = self.check_place(self.out.as_deref(), self.keep_unreadable.as_deref())?;
         if partition.is_live() {
             session.remark(
-                "warning: a broker is running on this partition; what it appends from now on is not \
-                 in the copy",
+                "warning: a broker is running on this partition; what it appends from now on is \
+                 not in the copy",
             );
         }
         let options = Options {

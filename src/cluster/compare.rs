@@ -313,7 +313,8 @@ impl Work<'_> {
                 }
                 let offsets = ranges::intersection(&holes, &held_anywhere);
                 self.add_lack(place, LackCause::Hole(cause), offsets, held_by);
-                // A padded loss was accepted, and a start that all have lost may be retention's work.
+                // A padded loss was accepted, and a start that all have lost may be retention's
+                // work.
                 if matches!(cause, HoleCause::Corrupt | HoleCause::Missing) {
                     lost.extend(ranges::without(&holes, &held_anywhere));
                 }

@@ -1,7 +1,7 @@
 //! Where an election has parted two copies of a log.
 //!
-//! Two copies with the same leader epoch at an offset are the same up to there. Once they part, they
-//! never meet again, and the one that follows cuts its log back to that place.
+//! Two copies with the same leader epoch at an offset are the same up to there. Once they part,
+//! they never meet again, and the one that follows cuts its log back to that place.
 
 use crate::facts::replica::Outline;
 use crate::types::{Offset, OffsetRange};

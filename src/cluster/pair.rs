@@ -25,6 +25,7 @@ impl LogCopy<'_> {
         ranges::without(all.as_slice(), &self.holes())
     }
 
+    /// The offsets that this copy has lost.
     pub(super) fn holes(&self) -> Vec<OffsetRange> {
         ranges::union(self.replica.outline.holes.iter().map(|hole| hole.offsets))
     }

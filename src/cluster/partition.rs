@@ -84,6 +84,7 @@ pub(super) struct Case<'a> {
 }
 
 impl Case<'_> {
+    /// Compares the copies, and says what the next election may cost.
     pub fn judge(&self) -> Outcome {
         let mut outcome = Outcome::default();
         for (place, copy) in self.copies.iter().enumerate() {

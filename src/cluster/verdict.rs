@@ -235,7 +235,8 @@ impl<'a> Members<'a> {
         Some(placement)
     }
 
-    /// Whether a node that should have a copy is known to have none. It will start with an empty one.
+    /// Whether a node that should have a copy is known to have none. It will start with an empty
+    /// one.
     fn lacks_copy(&self, id: NodeId, placement: &Placement, gathered: &Gathered) -> bool {
         let Some(node) = self.by_id.get(&id) else {
             return false;

@@ -28,8 +28,10 @@ pub enum Codec {
 }
 
 impl Codec {
+    /// Each codec, at the place of its number in a batch's attributes.
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
+    /// Kafka's name for it.
     pub fn name(self) -> &'static str {
         ["none", "gzip", "snappy", "lz4", "zstd"][self as usize]
     }
@@ -94,6 +96,7 @@ pub struct Inflated<'a> {
 }
 
 impl Inflater {
+    /// It refuses a batch that would be larger than the limit.
     pub fn new(limit_bytes: usize) -> Self {
         Self {
             limit_bytes,
@@ -102,6 +105,7 @@ impl Inflater {
         }
     }
 
+    /// Decompresses a batch's records. They stay valid until the next call.
     #[inline]
     pub fn inflate<'a>(
         &'a mut self,

@@ -3,6 +3,7 @@
 use crate::memory::{self, OutOfMemory};
 use crate::wire::Malformed;
 
+/// Why a batch was not decompressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InflateError {
     TooLarge,

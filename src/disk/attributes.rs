@@ -19,6 +19,7 @@ use crate::store::Owner;
 const MOST_XATTR_BYTES: usize = 64 << 10;
 
 impl Old {
+    /// Reads them from the file itself, and does not follow a link.
     pub fn of(path: &Path) -> Result<Self> {
         let metadata = calls::read(path, || path.symlink_metadata())?;
         let modified = metadata.modified().at(path)?;

@@ -59,16 +59,19 @@ pub(super) fn set_attribute(path: &Path, act: impl FnOnce() -> io::Result<()>) -
     change(path, act)
 }
 
+/// Sets the permission bits.
 pub(super) fn set_mode(path: &Path, mode: u32) -> Result<()> {
     set_attribute(path, || {
         fs::set_permissions(path, Permissions::from_mode(mode))
     })
 }
 
+/// Makes one directory. Its name lasts only once its parent is synced.
 pub(super) fn make_dir(path: &Path) -> Result<()> {
     add(path, || fs::create_dir(path))
 }
 
+/// Renames within one disk, and replaces what has the new name.
 pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
     #[cfg(debug_assertions)]
     let replaced = rehearsal::Former::of(to);

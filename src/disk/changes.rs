@@ -262,7 +262,8 @@ impl Changes {
         file::create(&scratch, owner)
     }
 
-    /// Replaces or makes a small file at the next commit. It keeps the owner and mode of the old one.
+    /// Replaces or makes a small file at the next commit. It keeps the owner and mode of the old
+    /// one.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
         let owner = match Ownership::of(path) {
             Err(error) if error.is_not_found() => Ownership::within(&parent_of(path))?,

@@ -12,7 +12,8 @@ use crate::format::names::Stage;
 use crate::store::{Owner, Stat, or_current, parent_of};
 use crate::types::Position;
 
-/// A directory into which the files of a partition are written. They appear there only later, together.
+/// A directory into which the files of a partition are written. They appear there only later,
+/// together.
 pub trait Destination {
     /// Starts the file of this name.
     fn create(&mut self, name: &str, owner: Ownership) -> Result<WriteFile>;
@@ -27,6 +28,7 @@ pub struct Ownership {
     mode: Option<u32>,
 }
 
+/// The user, the group and the mode of a local file.
 pub(super) fn owner_of(metadata: &fs::Metadata) -> Owner {
     Stat::from(metadata)
         .owner

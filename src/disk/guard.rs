@@ -23,7 +23,8 @@ use crate::problem::shell_path;
 /// The file in a guard that names the undo directory.
 const NOTE: &str = "undo-dir";
 
-/// In a run on several machines, each has a folder in the undo directory whose name starts like this.
+/// In a run on several machines, each has a folder in the undo directory whose name starts like
+/// this.
 pub const PART_PREFIX: &str = "kdump-part-";
 
 /// A guard that stands in a log directory.
@@ -146,6 +147,7 @@ fn unknown_run(log_dir: &Path, cause: &str) -> Result<Error> {
     Ok(Error::refused(&guard, reason))
 }
 
+/// Whether the log directory has a guard, whoever raised it.
 pub(super) fn is_up(log_dir: &Path) -> Result<bool> {
     look::is_taken(&log_dir.join(names::REPAIR_GUARD))
 }

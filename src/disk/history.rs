@@ -21,6 +21,7 @@ pub(super) struct Standing {
     pub change: Change,
 }
 
+/// What a journal's lines come to, when they are read in order.
 #[derive(Default)]
 pub(super) struct History {
     pub version: u32,
@@ -39,7 +40,8 @@ pub(super) struct History {
     pub ids: BTreeMap<PathBuf, Ids>,
     /// The log directories whose guards only a run on the whole broker may lift.
     pub held: BTreeSet<PathBuf>,
-    /// The guards that other journals had left, with their undo directories. An undo puts them back.
+    /// The guards that other journals had left, with their undo directories. An undo puts them
+    /// back.
     pub earlier_guards: BTreeMap<PathBuf, PathBuf>,
 }
 
@@ -99,6 +101,7 @@ impl History {
         index < self.committed && !is_being_undone
     }
 
+    /// Adds the journal's next line.
     pub fn take_in(&mut self, line: Line) {
         self.lines += 1;
         match line {

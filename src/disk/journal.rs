@@ -17,6 +17,7 @@ use super::moves::MOST_NAME_BYTES;
 use super::{calls, file, look};
 use crate::error::{At, Error, Result};
 
+/// The journal's name in the undo directory.
 pub(super) const NAME: &str = "journal.jsonl";
 const SAVED: &str = "saved";
 /// The first line is padded to this length, so that it can be rewritten in place.
@@ -85,6 +86,7 @@ impl Journal {
         Ok(Some(journal))
     }
 
+    /// Starts a journal, and makes the undo directory if it is missing.
     pub fn create(dir: &Path) -> Result<Self> {
         file::make_dirs(dir)?;
         let path = dir.join(NAME);

@@ -20,10 +20,12 @@ pub(super) enum Name {
 }
 
 impl Name {
+    /// A path, as the journal spells it.
     pub fn of(path: &Path) -> Self {
         Self::of_bytes(path.as_os_str().as_bytes())
     }
 
+    /// Text if the bytes are UTF-8, and else the bytes.
     pub fn of_bytes(bytes: &[u8]) -> Self {
         match std::str::from_utf8(bytes) {
             Ok(text) => Self::Text(text.into()),
@@ -31,6 +33,7 @@ impl Name {
         }
     }
 
+    /// The exact bytes, in either spelling.
     pub fn bytes(&self) -> &[u8] {
         match self {
             Self::Text(text) => text.as_bytes(),
@@ -38,6 +41,7 @@ impl Name {
         }
     }
 
+    /// The path that it spells.
     pub fn path(&self) -> &Path {
         Path::new(OsStr::from_bytes(self.bytes()))
     }
@@ -54,6 +58,7 @@ pub(super) struct Old {
     pub xattrs: Vec<(Name, Name)>,
 }
 
+/// One change to a disk. Its line is synced before the change is made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "snake_case")]
 pub(super) enum Change {
@@ -82,6 +87,7 @@ pub(super) enum Change {
 }
 
 impl Change {
+    /// The file or directory that it changes.
     pub fn path(&self) -> &Path {
         match self {
             Self::Visit { path, .. }
@@ -116,6 +122,7 @@ pub(super) struct Found {
     pub guard: FoundGuard,
 }
 
+/// The guard that stood in a log directory before a run or an undo began.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum FoundGuard {
@@ -128,6 +135,7 @@ pub(super) enum FoundGuard {
     Nameless,
 }
 
+/// One line of the journal. `docs/undo.md` describes each.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Line {

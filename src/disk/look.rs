@@ -108,6 +108,7 @@ impl Fingerprint {
 pub(super) struct SegmentsDigest(pub u32);
 
 impl SegmentsDigest {
+    /// Sums up the names and sizes of the `.log` files that the directory has now.
     pub fn of(dir: &Path) -> Result<Self> {
         let mut digest = Self::default();
         for path in entries(dir)? {

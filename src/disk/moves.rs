@@ -1,4 +1,5 @@
-//! Moving a file, also to another disk, so that it is whole in one of its two places at every moment.
+//! Moving a file, also to another disk, so that it is whole in one of its two places at every
+//! moment.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -25,6 +26,7 @@ pub(super) fn scratch_name(path: &Path) -> PathBuf {
     path.with_file_name(name)
 }
 
+/// Whether it is the name of a file that kdump has staged and not yet installed.
 pub(super) fn is_scratch_name(path: &Path) -> bool {
     let bytes = path.as_os_str().as_encoded_bytes();
     bytes.ends_with(SCRATCH_SUFFIX.as_bytes())

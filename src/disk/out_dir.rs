@@ -23,6 +23,7 @@ pub struct OutDir {
 }
 
 impl OutDir {
+    /// Fails unless the directory is new or empty, and outside every input and every log directory.
     pub fn check<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
         let real = resolve(path)?;
         if let Some(log_dir) = enclosing_log_dir(path)? {
@@ -62,7 +63,8 @@ impl OutDir {
     /// Its files wait in a directory beside it, which is renamed at the end. A mount point or the
     /// working directory cannot be replaced, so there they wait inside.
     pub fn stage(&self) -> Result<Staged> {
-        // An interruption then fails the next write, and the waiting files are removed on the way out.
+        // An interruption then fails the next write, and the waiting files are removed on the way
+        // out.
         crate::store::note_interruptions();
         let parent = parent_of(&self.real);
         fs::create_dir_all(&parent).at(&parent)?;

@@ -45,6 +45,7 @@ static PLANNED: LazyLock<Option<(Failure, u64)>> = LazyLock::new(|| {
 /// The calls so far that change a disk.
 static CALLS: AtomicU64 = AtomicU64::new(0);
 
+/// Counts a call that changes a disk, and fails if its turn has come.
 pub(super) fn before_change() -> io::Result<()> {
     let Some((failure, number)) = *PLANNED else {
         return Ok(());
@@ -102,6 +103,7 @@ pub(super) struct Former {
 }
 
 impl Former {
+    /// Keeps what is about to be removed or replaced, so that a power cut can bring it back.
     pub fn of(path: &Path) -> Option<Self> {
         let unsynced = unsynced()?;
         let metadata = path.symlink_metadata().ok()?;
@@ -135,12 +137,14 @@ fn own_as(path: &Path, metadata: &Metadata) -> io::Result<()> {
     fs::set_permissions(path, metadata.permissions())
 }
 
+/// Remembers a new name until its directory is synced.
 pub(super) fn note_added(path: &Path) {
     if let Some(mut unsynced) = unsynced() {
         unsynced.names.push(NameChange::Added(path.into()));
     }
 }
 
+/// Remembers a removal until its directory is synced.
 pub(super) fn note_removed(path: &Path, former: Option<Former>) {
     if let Some(mut unsynced) = unsynced()
         && let Some(former) = former
@@ -151,6 +155,7 @@ pub(super) fn note_removed(path: &Path, former: Option<Former>) {
     }
 }
 
+/// Remembers a rename until its directories are synced.
 pub(super) fn note_renamed(from: &Path, to: &Path, replaced: Option<Former>) {
     note_removed(to, replaced);
     if let Some(mut unsynced) = unsynced() {
@@ -166,6 +171,7 @@ pub(super) fn note_renamed(from: &Path, to: &Path, replaced: Option<Former>) {
     }
 }
 
+/// Remembers a file as it was before a write, until it is synced.
 pub(super) fn note_writing(path: &Path, file: &File) {
     if let Some(mut unsynced) = unsynced() {
         let metadata = file.metadata().expect("the file is open");
@@ -179,6 +185,7 @@ pub(super) fn note_writing(path: &Path, file: &File) {
     }
 }
 
+/// Remembers a file's owner and mode before they change, until it is synced.
 pub(super) fn note_owning(path: &Path) {
     if let Some(mut unsynced) = unsynced()
         && let Ok(metadata) = path.symlink_metadata()
@@ -189,6 +196,7 @@ pub(super) fn note_owning(path: &Path) {
     }
 }
 
+/// From now on, a power cut keeps what was done to this file or directory.
 pub(super) fn note_synced(path: &Path, file: &File) {
     let Some(mut unsynced) = unsynced() else {
         return;

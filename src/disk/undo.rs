@@ -14,8 +14,8 @@ use super::{attributes, calls, guard, look};
 use crate::error::{Error, Result};
 use crate::store::parent_of;
 
-/// The undo of one journal, which has passed its checks. Its stages are separate calls, so that each
-/// can be done on all machines before the next.
+/// The undo of one journal, which has passed its checks. Its stages are separate calls, so that
+/// each can be done on all machines before the next.
 pub struct Undo {
     journal: Journal,
     /// Each file that was changed, with what it was like before, if it existed.

@@ -35,6 +35,7 @@ pub struct ConfigFacts {
 }
 
 impl ConfigFacts {
+    /// Keeps only the settings whose limits kdump knows, so that no secret becomes a fact.
     pub(super) fn of(config: &ServerConfig) -> Self {
         let mut settings = config.properties.clone();
         settings.retain(|key, _| limits::knows_broker_setting(key));

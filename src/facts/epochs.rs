@@ -6,6 +6,7 @@ use crate::problem::{Kind, Problem};
 use crate::rules::epochs::Epochs;
 use crate::types::{LeaderEpoch, Offset, Position};
 
+/// Holds the leader epochs of a log's batches against its checkpoint.
 pub(super) struct EpochCheck {
     checkpoint: Epochs,
     log_start: Offset,
@@ -14,6 +15,7 @@ pub(super) struct EpochCheck {
 }
 
 impl EpochCheck {
+    /// For a log with this checkpoint, which starts at this offset.
     pub fn new(checkpoint: Epochs, log_start: Offset) -> Self {
         Self {
             checkpoint,
@@ -70,6 +72,7 @@ impl EpochCheck {
         }
     }
 
+    /// The first disagreement, if there was one.
     pub fn finish(self) -> Option<Problem> {
         self.first
     }

@@ -99,6 +99,7 @@ impl FileFacts {
         (facts, epochs)
     }
 
+    /// Every problem of these files.
     pub(super) fn found(&self) -> impl Iterator<Item = &Problem> {
         let in_snapshots = self.snapshots.iter().map(|snapshot| &snapshot.problem);
         self.problems.iter().chain(in_snapshots)

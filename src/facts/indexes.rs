@@ -27,6 +27,7 @@ pub struct Indexes {
 }
 
 impl Indexes {
+    /// Opens those of the three that the segment has.
     pub fn open(partition: &Partition, number: usize) -> Result<Self> {
         Ok(Self {
             offsets: partition.index(number)?,
@@ -257,6 +258,7 @@ pub fn is_unfinished<E: IndexEntry>(
     partition.may_be_unfinished(number) && (is_padded || partition.context().is_some())
 }
 
+/// Holds a segment's indexes against its batches, while those are read in order.
 pub struct IndexCheck<'a> {
     partition: &'a Partition,
     number: usize,
@@ -272,6 +274,7 @@ pub struct IndexCheck<'a> {
 }
 
 impl<'a> IndexCheck<'a> {
+    /// For the segment with this number, and its open indexes.
     pub fn new(partition: &'a Partition, number: usize, files: &'a Indexes) -> Result<Self> {
         Ok(Self {
             partition,
@@ -445,6 +448,7 @@ impl<'a> IndexCheck<'a> {
         self.offsets.previous.is_some() && self.offsets.problem.is_none()
     }
 
+    /// The largest time of the batches so far.
     pub fn largest_time(&self) -> Timestamp {
         self.largest
     }

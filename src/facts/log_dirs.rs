@@ -89,6 +89,7 @@ pub(super) struct LogDirReader<'a> {
 }
 
 impl<'a> LogDirReader<'a> {
+    /// For the log directories of a broker that will start with this release.
     pub fn new(checker: &'a Checker<'a>, broker: &'a Broker, release: Release) -> Self {
         Self {
             checker,

@@ -79,6 +79,7 @@ impl Checkable for AbortedTransaction {
     }
 }
 
+/// An index that is read for its own sake, with or without its segment.
 pub struct LoneIndex<'p, E> {
     pub file: IndexFile<E>,
     /// Its partition and its segment's number, if the `.log` is there.
@@ -86,6 +87,7 @@ pub struct LoneIndex<'p, E> {
 }
 
 impl<'p, E: Checkable> LoneIndex<'p, E> {
+    /// Opens an index file that was named by its path.
     pub fn open(path: &Path, reading: &Reading) -> Result<Self> {
         let text = path.file_name().unwrap_or_default().to_string_lossy();
         let name = FileName::parse(&text);
@@ -112,6 +114,7 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
         Ok(Self { file, segment })
     }
 
+    /// The indexes of this kind in a partition, in order.
     pub fn all_of(partition: &'p Partition) -> impl Iterator<Item = Result<Self>> {
         partition.selected().filter_map(move |number| {
             let file = partition.index(number).transpose()?;
@@ -122,6 +125,7 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
         })
     }
 
+    /// Whether its segment is there, and is not empty.
     pub fn log_has_data(&self) -> bool {
         self.segment
             .as_ref()
@@ -191,6 +195,7 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
     }
 }
 
+/// Reads a producer snapshot. The outer error is a failed read, and the inner one is damage.
 pub fn read_producers(path: &Path, store: &Store) -> Result<Result<Vec<ProducerState>, Problem>> {
     let corrupt = |cause| Problem::new(Kind::ProducerSnapshotCorrupt { cause }, path);
     Ok(producer_snapshot::parse(&store.read_whole(path)?).map_err(corrupt))

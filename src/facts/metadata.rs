@@ -43,6 +43,7 @@ pub struct TopicSetting {
 }
 
 impl MetadataFacts {
+    /// Keeps what a verdict needs of a replayed metadata log.
     pub(super) fn of(metadata: &Metadata) -> Self {
         let cluster = &metadata.cluster;
         let mut odd_settings = Vec::new();

@@ -130,10 +130,12 @@ impl SegmentFacts {
         self.intact().map_or(self.base, |intact| intact.last + 1)
     }
 
+    /// Every problem of the segment and of its indexes.
     pub(super) fn found(&self) -> impl Iterator<Item = &Problem> {
         self.problems.iter().chain(&self.index_problems)
     }
 
+    /// Whether neither the segment nor an index has a problem.
     pub(super) fn is_flawless(&self) -> bool {
         self.problems.is_empty() && self.index_problems.is_empty()
     }
@@ -277,6 +279,7 @@ pub(super) fn loaded_by_coordinator(partition: &Partition) -> Option<InternalTop
     }
 }
 
+/// Reads a segment once, and gathers its facts.
 pub(super) fn scan(
     checker: &Checker,
     partition: &Partition,

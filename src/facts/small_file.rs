@@ -17,6 +17,7 @@ pub enum SmallFile<T> {
 }
 
 impl<T> SmallFile<T> {
+    /// The fact for what was found. A failed read goes to `errors`.
     pub(super) fn new(found: Found<T>, errors: &mut Vec<Error>) -> Self {
         match found {
             Found::Absent => Self::Absent,

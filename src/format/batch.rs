@@ -19,19 +19,26 @@ use crate::codec::Codec;
 use crate::types::{LeaderEpoch, Offset, OffsetRange, ProducerId, Timestamp};
 use crate::wire::field;
 
+/// Where the length lies in a batch.
 pub const LENGTH_AT: usize = 8;
 /// The offset and the length, which the length does not count.
 pub const PREFIX_BYTES: usize = 12;
+/// Where the leader epoch lies in a batch of magic 2.
 pub const LEADER_EPOCH_AT: usize = 12;
+/// Where the magic lies, in every format.
 pub const MAGIC_AT: usize = 16;
 const CRC_AT: usize = 17;
 const ATTRIBUTES_AT: usize = 21;
+/// The size of a header of magic 2, up to the first record.
 pub const HEADER_BYTES: usize = 61;
+/// The format that Kafka has written since 0.11.
 pub const CURRENT_MAGIC: i8 = 2;
+/// The sequence of a batch whose producer is not idempotent.
 pub const NO_SEQUENCE: i32 = -1;
 /// The cleaner's empty batches have -1 here, and no reader looks at it when there are no records.
 const FILLER_BASE_TIMESTAMP: Timestamp = Timestamp(0);
 
+/// Whose clock gave the records their times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimestampType {
     None,
@@ -39,6 +46,7 @@ pub enum TimestampType {
     LogAppendTime,
 }
 
+/// Why no producer or broker can have written a header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Impossibility {
     #[error("its codec is unknown")]
@@ -52,10 +60,15 @@ pub enum Impossibility {
 }
 
 pub mod attribute {
+    /// The bits that name the codec.
     pub const CODEC: i16 = 0x07;
+    /// The broker's clock gave the times.
     pub const LOG_APPEND_TIME: i16 = 0x08;
+    /// The batch is part of a transaction.
     pub const TRANSACTIONAL: i16 = 0x10;
+    /// The batch holds a marker, or another control record.
     pub const CONTROL: i16 = 0x20;
+    /// The base timestamp tells when the cleaner may remove tombstones and markers.
     pub const DELETE_HORIZON: i16 = 0x40;
 }
 
@@ -151,6 +164,7 @@ impl Header {
         batch[CRC_AT..ATTRIBUTES_AT].copy_from_slice(&self.crc.to_be_bytes());
     }
 
+    /// Whether it is a message of magic 0 or 1.
     #[inline]
     pub fn is_legacy(&self) -> bool {
         self.magic < CURRENT_MAGIC
@@ -178,6 +192,7 @@ impl Header {
             } as u64
     }
 
+    /// Whether any release of Kafka writes this magic.
     #[inline]
     pub fn has_known_magic(&self) -> bool {
         (0..=CURRENT_MAGIC).contains(&self.magic)
@@ -209,6 +224,7 @@ impl Header {
             && self.producer_epoch >= -1
     }
 
+    /// Whether a broker could have written it. Its CRC is not checked.
     #[inline]
     pub fn is_plausible(&self) -> bool {
         self.has_possible_length() && self.has_plausible_fields()
@@ -239,6 +255,7 @@ impl Header {
             .is_some_and(|covered| crc.of(covered) == self.crc)
     }
 
+    /// The last offset that it covers, even if the cleaner has removed that record.
     #[inline]
     pub fn last_offset(&self) -> Offset {
         Offset(
@@ -248,10 +265,12 @@ impl Header {
         )
     }
 
+    /// The offset after its last.
     pub fn next_offset(&self) -> Offset {
         self.last_offset() + 1
     }
 
+    /// All the offsets that it covers.
     pub fn offsets(&self) -> OffsetRange {
         OffsetRange {
             first: self.base_offset,
@@ -265,6 +284,7 @@ impl Header {
         i64::from(self.last_offset_delta) + 1
     }
 
+    /// `None` if the bits name no codec.
     #[inline]
     pub fn codec(&self) -> Option<Codec> {
         Codec::ALL
@@ -272,6 +292,7 @@ impl Header {
             .copied()
     }
 
+    /// Whose clock gave its records their times. Magic 0 has no times.
     #[inline]
     pub fn timestamp_type(&self) -> TimestampType {
         match (self.magic, self.attributes & attribute::LOG_APPEND_TIME) {
@@ -286,11 +307,13 @@ impl Header {
         !self.is_legacy() && self.attributes & attribute != 0
     }
 
+    /// Whether it is part of a transaction, or a marker that ends one.
     #[inline]
     pub fn is_transactional(&self) -> bool {
         self.has(attribute::TRANSACTIONAL)
     }
 
+    /// Whether it holds a marker, or another record that consumers never get.
     #[inline]
     pub fn is_control(&self) -> bool {
         self.has(attribute::CONTROL)
@@ -360,6 +383,7 @@ impl Header {
     }
 }
 
+/// Where the CRC lies in a message of magic 0 or 1.
 pub(super) const LEGACY_CRC_AT: usize = 12;
 const LEGACY_TIMESTAMP_AT: usize = 18;
 
@@ -410,6 +434,7 @@ pub fn add_sequence(sequence: i32, distance: i32) -> i32 {
     }
 }
 
+/// Counts back as Kafka does: the sequence before 0 is the largest `i32`.
 pub fn subtract_sequence(sequence: i32, distance: i32) -> i32 {
     let difference = sequence.wrapping_sub(distance);
     if sequence < distance {

@@ -10,6 +10,7 @@ use crate::types::{Offset, Timestamp};
 /// The most that a record's length, attributes and deltas take.
 const RECORD_OVERHEAD_BYTES: usize = 21;
 
+/// Gathers records into one batch.
 #[derive(Default)]
 pub struct BatchBuilder {
     /// `None` while there are no records.
@@ -18,10 +19,12 @@ pub struct BatchBuilder {
 }
 
 impl BatchBuilder {
+    /// Whether it has no record yet.
     pub fn is_empty(&self) -> bool {
         self.header.is_none()
     }
 
+    /// How many records it has.
     pub fn count(&self) -> i32 {
         self.header.map_or(0, |header| header.count)
     }

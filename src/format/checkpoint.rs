@@ -29,6 +29,7 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// The complaint that this line is not what belongs here.
     pub fn is_not(&self, wanted: &str) -> MalformedText {
         let shown: String = self.text.chars().take(60).collect();
         let cause = match self.text {
@@ -54,6 +55,7 @@ pub(super) fn is_java_space(character: char) -> bool {
     matches!(character, ' ' | '\t' | '\n' | '\x0b' | '\x0c' | '\r')
 }
 
+/// The numbered lines of a checkpoint.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let ended = text
         .split_inclusive('\n')
@@ -117,8 +119,10 @@ fn parse<T>(
     Ok(entries)
 }
 
+/// The entries of one of a log directory's offset checkpoints.
 pub type Offsets = HashMap<TopicPartition, Offset>;
 
+/// Reads an offset checkpoint, and refuses what Kafka refuses.
 pub fn parse_offsets(text: &str) -> Result<Offsets, MalformedText> {
     let entries = parse(text, "\"topic partition offset\"", |words| {
         let [topic, partition, offset] = words else {
@@ -147,6 +151,7 @@ pub fn remnants_of_offsets(text: &str) -> Offsets {
         .collect()
 }
 
+/// The text of an offset checkpoint.
 pub fn encode_offsets(offsets: &Offsets) -> String {
     let mut lines: Vec<_> = offsets
         .iter()
@@ -156,12 +161,14 @@ pub fn encode_offsets(offsets: &Offsets) -> String {
     format!("0\n{}\n{}", lines.len(), lines.concat())
 }
 
+/// Where a leader's records begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EpochEntry {
     pub epoch: LeaderEpoch,
     pub start_offset: Offset,
 }
 
+/// Reads a `leader-epoch-checkpoint`, and refuses what Kafka refuses.
 pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, MalformedText> {
     parse(text, "\"epoch offset\"", |words| {
         let [epoch, offset] = words else { return None };
@@ -176,6 +183,7 @@ pub fn parse_epochs(text: &str) -> Result<Vec<EpochEntry>, MalformedText> {
     })
 }
 
+/// The text of a `leader-epoch-checkpoint`.
 pub fn encode_epochs(entries: &[EpochEntry]) -> String {
     entries
         .iter()

@@ -7,22 +7,31 @@ use super::record::Record;
 use crate::types::NodeId;
 use crate::wire::{Malformed, Reader};
 
+/// What a control record is, as its key tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ControlType(pub i16);
 
 impl ControlType {
+    /// A marker that aborts a transaction.
     pub const ABORT: Self = Self(0);
+    /// A marker that commits a transaction.
     pub const COMMIT: Self = Self(1);
+    /// The first record of each leader of the metadata quorum.
     pub const LEADER_CHANGE: Self = Self(2);
+    /// The first record of a metadata snapshot.
     pub const SNAPSHOT_HEADER: Self = Self(3);
+    /// The last record of a metadata snapshot.
     pub const SNAPSHOT_FOOTER: Self = Self(4);
 
+    /// The voters of a dynamic quorum.
     pub const KRAFT_VOTERS: Self = Self(6);
 
+    /// Reads it from a control record's key.
     pub fn of(record: &Record) -> Result<Self, Malformed> {
         versioned(record.key)?.i16().map(Self)
     }
 
+    /// Kafka's name for it.
     pub fn name(self) -> &'static str {
         const NAMES: [&str; 7] = [
             "ABORT",
@@ -90,6 +99,7 @@ impl Marker {
         }))
     }
 
+    /// The type that its key has.
     pub fn control_type(self) -> ControlType {
         if self.aborts {
             ControlType::ABORT

@@ -1,5 +1,6 @@
 //! The two checksums of a log, and the algebra that lets us reason about them.
 
+/// The two checksums that batches have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Crc {
     /// CRC-32, of magic 0 and 1.
@@ -12,6 +13,7 @@ pub enum Crc {
 const ONE: u32 = 1 << 31;
 
 impl Crc {
+    /// The checksum of these bytes.
     #[inline]
     pub fn of(self, bytes: &[u8]) -> u32 {
         self.append(0, bytes)

@@ -38,6 +38,7 @@ fn relative(offset: Offset, base: Offset) -> [u8; 4] {
         .to_be_bytes()
 }
 
+/// An entry of an offset index: where the batch that ends with this offset lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OffsetEntry {
     pub offset: Offset,
@@ -73,6 +74,7 @@ impl IndexEntry for OffsetEntry {
     }
 }
 
+/// An entry of a time index: the largest time so far, and the last offset of its batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimeEntry {
     pub timestamp: Timestamp,
@@ -107,6 +109,7 @@ impl IndexEntry for TimeEntry {
     }
 }
 
+/// An entry of a transaction index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AbortedTransaction {
     pub version: i16,
@@ -118,8 +121,10 @@ pub struct AbortedTransaction {
 }
 
 impl AbortedTransaction {
+    /// The only version that Kafka has written.
     pub const VERSION: i16 = 0;
 
+    /// From the transaction's first record to its marker.
     pub fn offsets(&self) -> OffsetRange {
         OffsetRange {
             first: self.first_offset.min(self.last_offset),

@@ -55,6 +55,7 @@ pub struct Messages<'a> {
 }
 
 impl<'a> Messages<'a> {
+    /// The messages that `outer` stands for. `messages` are their bytes, after decompression.
     pub(super) fn new(outer: &'a Header, messages: &'a [u8]) -> Result<Self, Malformed> {
         let mut shift = 0;
         if outer.is_wrapper() {

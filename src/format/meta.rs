@@ -35,10 +35,12 @@ pub fn parse_partition_metadata(text: &str) -> Result<Uuid, MalformedText> {
         .ok_or_else(|| line.is_not("\"topic_id: ID\""))
 }
 
+/// The text of a `partition.metadata`.
 pub fn encode_partition_metadata(topic_id: Uuid) -> String {
     format!("version: 0\ntopic_id: {topic_id}")
 }
 
+/// The keys and values of a Java properties file.
 pub type Properties = BTreeMap<String, String>;
 
 /// Reads a properties file as Java does: in ISO-8859-1, and with the spaces that end a value.
@@ -61,6 +63,7 @@ pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
         .map_err(|error| bad(error.to_string()))
 }
 
+/// Where a broker's cluster keeps its metadata.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -68,6 +71,7 @@ pub enum Mode {
     Zookeeper,
 }
 
+/// The ids that tie a log directory to its node and its cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MetaProperties {
     pub mode: Mode,
@@ -99,6 +103,7 @@ impl MetaProperties {
         }
     }
 
+    /// Reads a `meta.properties`, and refuses what Kafka refuses.
     pub fn parse(bytes: &[u8]) -> Result<Self, MalformedText> {
         fn get<T: std::str::FromStr>(
             properties: &Properties,

@@ -2,10 +2,15 @@
 
 use crate::types::{LeaderEpoch, Offset, TopicPartition, Uuid};
 
+/// It has the ids of a log directory.
 pub const META_PROPERTIES: &str = "meta.properties";
+/// A broker leaves it after a clean stop, and then does not check its logs at the next start.
 pub const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
+/// A running broker holds an fcntl lock on it.
 pub const LOCK: &str = ".lock";
+/// The first metadata records, which formatting a node writes.
 pub const BOOTSTRAP_SNAPSHOT: &str = "bootstrap.checkpoint";
+/// A directory in which a broker keeps the indexes of tiered segments.
 pub const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 /// A directory of ours that keeps a broker from starting while a repair is unfinished.
 pub const REPAIR_GUARD: &str = "kdump.repair.unfinished";
@@ -16,15 +21,24 @@ pub const REPAIR_GUARD_BLOCKS: [&str; 3] = [
     "recovery-point-offset-checkpoint.tmp",
     "log-start-offset-checkpoint.tmp",
 ];
+/// It has a partition's topic id.
 pub const PARTITION_METADATA: &str = "partition.metadata";
+/// It has the first offset of each leader of a partition.
 pub const EPOCH_CHECKPOINT: &str = "leader-epoch-checkpoint";
+/// It has the last election of the metadata quorum that a node knows.
 pub const QUORUM_STATE: &str = "quorum-state";
 
+/// The topic of KRaft's metadata log.
 pub const METADATA_TOPIC: &str = "__cluster_metadata";
+/// The directory of that topic's only partition.
 pub const METADATA_LOG_DIR: &str = "__cluster_metadata-0";
+/// The topic of the group coordinators.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+/// The topic of the transaction coordinators.
 pub const TRANSACTION_TOPIC: &str = "__transaction_state";
+/// The topic of the share coordinators.
 pub const SHARE_TOPIC: &str = "__share_group_state";
+/// The topic that lists the segments in tiered storage.
 pub const REMOTE_TOPIC: &str = "__remote_log_metadata";
 
 /// The offset checkpoints of a log directory.
@@ -37,6 +51,7 @@ pub enum Checkpoint {
 }
 
 impl Checkpoint {
+    /// Each of them, in the order of their numbers.
     pub const ALL: [Self; 4] = [
         Self::RecoveryPoint,
         Self::LogStart,
@@ -44,6 +59,7 @@ impl Checkpoint {
         Self::Cleaner,
     ];
 
+    /// Its name in a log directory.
     pub fn file_name(self) -> &'static str {
         match self {
             Self::RecoveryPoint => "recovery-point-offset-checkpoint",
@@ -75,6 +91,7 @@ pub fn is_text_file(name: &str) -> bool {
         .contains(&name)
 }
 
+/// The kinds of files in a partition that are named for an offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileKind {
     Log,
@@ -86,6 +103,7 @@ pub enum FileKind {
 }
 
 impl FileKind {
+    /// The three indexes of a segment.
     pub const INDEXES: [Self; 3] = [Self::OffsetIndex, Self::TimeIndex, Self::TransactionIndex];
     const ALL: [Self; 6] = [
         Self::Log,
@@ -96,6 +114,7 @@ impl FileKind {
         Self::KraftSnapshot,
     ];
 
+    /// How its name ends, with the dot.
     pub fn suffix(self) -> &'static str {
         [
             ".log",
@@ -107,6 +126,7 @@ impl FileKind {
         ][self as usize]
     }
 
+    /// Its name, which starts with the offset in twenty digits.
     pub fn file_name(self, offset: Offset) -> String {
         format!("{:020}{}", offset.0, self.suffix())
     }
@@ -132,6 +152,7 @@ impl Stage {
         Self::Partial,
     ];
 
+    /// What Kafka adds to a file's name in this stage.
     pub fn suffix(self) -> &'static str {
         ["", ".swap", ".cleaned", ".deleted", ".tmp", ".part"][self as usize]
     }
@@ -149,6 +170,7 @@ const OFFSET_DIGITS: usize = 20;
 const ID_CHARS: usize = 22;
 
 impl<'a> FileName<'a> {
+    /// Takes a file's name apart.
     pub fn parse(name: &'a str) -> Self {
         let staged = Stage::PENDING
             .into_iter()
@@ -261,6 +283,7 @@ pub enum DirState {
     Delete,
 }
 
+/// What the name of a partition's directory tells.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DirName {
     pub partition: TopicPartition,
@@ -268,6 +291,7 @@ pub struct DirName {
 }
 
 impl DirName {
+    /// Whether it is the directory that is served, and not one that was set aside or is moving in.
     pub fn is_current(&self) -> bool {
         self.state == DirState::Current
     }

@@ -12,6 +12,7 @@ pub struct Payload<'a> {
     plain: Inflated<'a>,
 }
 
+/// Under magic 0, Kafka computed the checksum of an LZ4 frame's header wrongly.
 pub(super) fn lz4_checksum(magic: i8) -> HeaderChecksum {
     if magic == 0 {
         HeaderChecksum::Magic0
@@ -68,6 +69,7 @@ impl<'a> Payload<'a> {
     }
 }
 
+/// The records of one batch, in either format.
 pub enum Records<'a> {
     Current {
         header: &'a Header,

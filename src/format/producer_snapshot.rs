@@ -17,6 +17,7 @@ use crate::wire::{Malformed, Reader};
 const VERSION: i16 = 1;
 const ENTRY_BYTES: usize = 46;
 
+/// What a broker remembers of one producer, to refuse duplicates and to follow its transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ProducerState {
     pub producer_id: ProducerId,
@@ -31,11 +32,13 @@ pub struct ProducerState {
 }
 
 impl ProducerState {
+    /// The sequence of the first record in its last batch.
     pub fn first_sequence(&self) -> i32 {
         subtract_sequence(self.last_sequence, self.offset_delta)
     }
 }
 
+/// Reads a producer snapshot, and checks its CRC.
 pub fn parse(bytes: &[u8]) -> Result<Vec<ProducerState>, Malformed> {
     let mut input = Reader(bytes);
     if bytes.len() < 10 {
@@ -75,6 +78,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<ProducerState>, Malformed> {
         .collect()
 }
 
+/// The bytes of a producer snapshot.
 pub fn encode(producers: &[ProducerState]) -> Vec<u8> {
     let offset = |offset: Option<Offset>| offset.map_or(-1, |offset| offset.0).to_be_bytes();
     let mut body = (producers.len() as u32).to_be_bytes().to_vec();

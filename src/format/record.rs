@@ -25,6 +25,7 @@ pub struct Record<'a> {
     pub crc: Option<StoredCrc>,
 }
 
+/// The CRC that a message of magic 0 or 1 has for itself.
 #[derive(Clone, Copy, Debug)]
 pub struct StoredCrc {
     pub value: u32,
@@ -40,12 +41,14 @@ impl Record<'_> {
             + self.headers.0.0.len()
     }
 
+    /// Whether it has a CRC of its own, and does not match it.
     #[inline]
     pub fn fails_crc(&self) -> bool {
         self.crc.is_some_and(|crc| !crc.matches)
     }
 }
 
+/// One header of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecordHeader<'a> {
     pub key: &'a [u8],
@@ -57,6 +60,7 @@ pub struct RecordHeader<'a> {
 pub struct Headers<'a>(Reader<'a>);
 
 impl Headers<'_> {
+    /// The headers of a record that has none.
     pub const NONE: Self = Self(Reader(&[]));
 }
 
@@ -155,6 +159,7 @@ impl Content<'_> {
             + headers.sum::<usize>()
     }
 
+    /// Appends the record as a batch of magic 2 stores it.
     pub(super) fn encode(&self, timestamp_delta: i64, offset_delta: i64, out: &mut Vec<u8>) {
         put_varint(
             out,

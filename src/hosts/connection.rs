@@ -1,4 +1,5 @@
-//! The side that asks: it starts `kdump serve` on a host, and waits no longer than the host shows life.
+//! The side that asks: it starts `kdump serve` on a host, and waits no longer than the host shows
+//! life.
 
 use std::collections::BTreeMap;
 use std::env;

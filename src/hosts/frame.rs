@@ -1,4 +1,5 @@
-//! What passes between two kdumps. The host starts with one line, its greeting. Then both send frames.
+//! What passes between two kdumps. The host starts with one line, its greeting. Then both send
+//! frames.
 //!
 //! | At | Field |
 //! |---|---|
@@ -52,6 +53,7 @@ pub fn own_version() -> String {
     format!("{} (protocol {PROTOCOL})", env!("CARGO_PKG_VERSION"))
 }
 
+/// Sends the line that tells which kdump this is.
 pub(super) fn write_greeting(out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{GREETING_START}{}", own_version())?;
     out.flush()
@@ -91,6 +93,7 @@ impl Frame {
         crc32c::crc32c_append(crc32c::crc32c(&self.json), &self.raw)
     }
 
+    /// Sends the frame, with its lengths and its checksums.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         check_lengths(self.json.len(), self.raw.len())?;
         let mut header = Vec::new();

@@ -24,6 +24,7 @@ pub struct Asked {
 }
 
 impl Asked {
+    /// The part of kdump that the request is for.
     pub fn service(&self) -> Service {
         self.request.service
     }
@@ -39,6 +40,7 @@ impl Asked {
 pub struct Answer(Frame);
 
 impl Answer {
+    /// A reply with this JSON, and these raw bytes after it.
     pub fn new(body: &impl Serialize, raw: Vec<u8>) -> Self {
         let json = serde_json::to_vec(&Reply::Done(body)).expect("a reply has only plain values");
         Self(Frame { json, raw })

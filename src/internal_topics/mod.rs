@@ -29,6 +29,7 @@ macro_rules! table {
     }};
 }
 
+/// The topics that Kafka writes for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InternalTopic {
     ConsumerOffsets,
@@ -64,6 +65,7 @@ impl From<Malformed> for Undecoded {
     }
 }
 
+/// A key or a value, or why it was not decoded.
 pub type Decoded<'a> = Result<Message<'a>, Undecoded>;
 
 /// A record of an internal topic. Metadata has no key, and a tombstone no value.
@@ -74,6 +76,7 @@ pub struct DecodedRecord<'a> {
 }
 
 impl DecodedRecord<'_> {
+    /// Why its key or its value was not decoded.
     pub fn failure(&self) -> Option<Undecoded> {
         [&self.key, &self.value]
             .into_iter()
@@ -81,6 +84,7 @@ impl DecodedRecord<'_> {
             .find_map(|part| part.as_ref().err().copied())
     }
 
+    /// The same, unless the cause is only a type or a version that kdump does not know.
     pub fn malformed(&self) -> Option<Malformed> {
         if let Some(Undecoded::Malformed(cause)) = self.failure() {
             Some(cause)
@@ -115,6 +119,7 @@ const TRANSACTION_STATES: [&str; 8] = [
 ];
 
 impl InternalTopic {
+    /// `None` for a user's topic.
     pub fn named(topic: &str) -> Option<Self> {
         Some(match topic {
             names::OFFSETS_TOPIC => Self::ConsumerOffsets,
@@ -136,6 +141,7 @@ impl InternalTopic {
         }
     }
 
+    /// Whether its values are framed as metadata records, which have no key.
     pub fn is_metadata(self) -> bool {
         matches!(self, Self::ClusterMetadata | Self::RemoteLogMetadata)
     }

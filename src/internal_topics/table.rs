@@ -8,8 +8,10 @@
 use std::iter::Peekable;
 use std::ops::RangeInclusive;
 
+/// The versions of a record in which something holds.
 pub type Versions = RangeInclusive<i16>;
 
+/// The type of a field.
 #[derive(Debug, PartialEq)]
 pub enum Type {
     Bool,
@@ -26,6 +28,7 @@ pub enum Type {
     List(Box<Type>),
 }
 
+/// One field of a record, or of a struct in it.
 #[derive(Debug, PartialEq)]
 pub struct Field {
     pub name: &'static str,
@@ -37,12 +40,14 @@ pub struct Field {
     pub default: Option<&'static str>,
 }
 
+/// Whether a record type describes a key or a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Key,
     Value,
 }
 
+/// One of Kafka's record types, with its fields.
 #[derive(Debug, PartialEq)]
 pub struct RecordType {
     pub role: Role,
@@ -53,6 +58,7 @@ pub struct RecordType {
     pub fields: Vec<Field>,
 }
 
+/// The record types of one internal topic.
 pub struct Table(Vec<RecordType>);
 
 impl Table {
@@ -81,6 +87,7 @@ impl Table {
         Self(types)
     }
 
+    /// `None` for a type that Kafka 4.4.0 does not have.
     pub fn get(&self, role: Role, number: i16) -> Option<&RecordType> {
         self.0
             .iter()

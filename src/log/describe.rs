@@ -46,6 +46,8 @@ impl Scanner<'_, '_> {
         }
     }
 
+    /// Says what the bytes from `start` up to the next intact batch are, and which offsets they
+    /// held.
     pub(super) fn describe(&mut self, start: Position, resume: Option<Batch>) -> Result<Skipped> {
         let end = resume.map_or(self.log.end(), |batch| batch.position);
         let cause = self.cause(start, end)?;

@@ -46,6 +46,7 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Whether nothing is left out.
     pub fn is_all(&self) -> bool {
         !self.names_some() && self.shard.is_none()
     }
@@ -56,6 +57,7 @@ impl Selection {
         !self.topics.is_empty() || !self.partitions.is_empty()
     }
 
+    /// Whether a partition of this name is wanted.
     pub fn takes(&self, name: Option<&TopicPartition>) -> bool {
         self.matches(name) && self.shard.is_none_or(|shard| shard.takes(name))
     }
@@ -88,6 +90,7 @@ pub struct Tiers {
     pub whole_topics: HashSet<Uuid>,
 }
 
+/// What lies under the paths that were given.
 #[derive(Default)]
 pub struct Discovery {
     pub tiers: Tiers,
@@ -128,6 +131,7 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// Finds the partitions and the log directories under these paths.
 pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> Discovery {
     let mut walk = Walk::new(selection, reading);
     walk.found
@@ -432,6 +436,7 @@ impl Walk<'_> {
 }
 
 impl Discovery {
+    /// As if only this partition had been found.
     pub fn of(partition: Partition) -> Self {
         Self {
             partitions: vec![partition],
@@ -439,6 +444,7 @@ impl Discovery {
         }
     }
 
+    /// As if the search had ended with this failure.
     pub fn failed(error: Error) -> Self {
         Self {
             errors: vec![error],

@@ -75,10 +75,12 @@ impl LogFile<'_> {
         }
     }
 
+    /// The path of the `.log`.
     pub fn path(&self) -> &Path {
         self.source.path()
     }
 
+    /// Its size when it was opened.
     pub fn end(&self) -> Position {
         self.source.end()
     }
@@ -100,6 +102,7 @@ impl LogFile<'_> {
         header.has_possible_length() && at + header.size() <= self.end()
     }
 
+    /// Why a batch's offsets do not fit here, if they do not.
     #[inline(always)]
     pub(super) fn misplacement(
         &self,

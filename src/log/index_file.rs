@@ -11,6 +11,7 @@ use crate::wire::leading_zeros;
 
 const LARGEST_ENTRY_BYTES: usize = AbortedTransaction::BYTES;
 
+/// An open index, whose entries are read when they are asked for.
 pub struct IndexFile<E> {
     source: Source,
     pub base: Offset,
@@ -20,6 +21,7 @@ pub struct IndexFile<E> {
 }
 
 impl<E: IndexEntry> IndexFile<E> {
+    /// Opens the index of the segment with this base offset.
     pub fn open(path: &Path, base: Offset, store: &Store) -> Result<Self> {
         let source = store.open_unmapped(path)?;
         let mut index = Self {
@@ -42,6 +44,7 @@ impl<E: IndexEntry> IndexFile<E> {
         Ok(index)
     }
 
+    /// The path of the index.
     pub fn path(&self) -> &Path {
         self.source.path()
     }
@@ -56,6 +59,7 @@ impl<E: IndexEntry> IndexFile<E> {
         self.source.end().0 % E::BYTES as u64
     }
 
+    /// Where an entry lies in the file.
     pub fn position(slot: u64) -> Position {
         Position(slot * E::BYTES as u64)
     }
@@ -82,6 +86,7 @@ impl<E: IndexEntry> IndexFile<E> {
         self.read(slot, |bytes| E::parse(bytes, self.base))
     }
 
+    /// The last entry, if there is one.
     pub fn last(&self) -> Result<Option<E>> {
         self.len
             .checked_sub(1)
@@ -112,6 +117,7 @@ impl<E: IndexEntry> IndexFile<E> {
             .transpose()
     }
 
+    /// The entries, in order.
     pub fn entries(&self) -> Entries<'_, E> {
         Entries {
             index: self,

@@ -32,6 +32,7 @@ impl<T> Found<T> {
         }
     }
 
+    /// Reads and parses a small file. A failed read is kept apart from a file that is absent.
     pub fn read(
         store: &Store,
         path: &Path,
@@ -40,6 +41,7 @@ impl<T> Found<T> {
         Self::from_bytes(store, path, |bytes| parse(&String::from_utf8_lossy(bytes)))
     }
 
+    /// The content, if the file is there and parses.
     pub fn parsed(&self) -> Option<&T> {
         if let Self::Parsed(value) = self {
             Some(value)
@@ -49,6 +51,7 @@ impl<T> Found<T> {
     }
 }
 
+/// The small files of a log directory, which are the context of its partitions.
 #[derive(Debug)]
 pub struct LogDir {
     pub path: PathBuf,
@@ -64,6 +67,7 @@ pub struct LogDir {
 }
 
 impl LogDir {
+    /// Reads them. What is absent or malformed is kept as that.
     pub fn read(path: &Path, store: &Store) -> Self {
         let lock = path.join(names::LOCK);
         let is_live = store.is_locked(&lock);
@@ -99,6 +103,7 @@ impl LogDir {
         }
     }
 
+    /// Whether the directory has one of the files that only a log directory has.
     pub fn exists_at(path: &Path, store: &Store) -> bool {
         let marks = Checkpoint::ALL
             .map(Checkpoint::file_name)
@@ -107,6 +112,7 @@ impl LogDir {
         marks.into_iter().any(|name| store.exists(&path.join(name)))
     }
 
+    /// The same question, for a directory that is already listed.
     pub fn is_listed_in(listing: &Listing) -> bool {
         listing
             .files
@@ -114,14 +120,17 @@ impl LogDir {
             .any(|name| name.to_str().is_some_and(names::marks_log_dir))
     }
 
+    /// One of its four offset checkpoints.
     pub fn checkpoint(&self, kind: Checkpoint) -> &Found<Offsets> {
         &self.checkpoints[kind as usize]
     }
 
+    /// A partition's entry in a checkpoint.
     pub fn offset(&self, kind: Checkpoint, partition: &TopicPartition) -> Option<Offset> {
         self.checkpoint(kind).parsed()?.get(partition).copied()
     }
 
+    /// The mode that its `meta.properties` states.
     pub fn mode(&self) -> Option<Mode> {
         self.meta.parsed().map(|meta| meta.mode)
     }

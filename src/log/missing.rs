@@ -324,6 +324,7 @@ impl Partition {
         None
     }
 
+    /// What the other files tell of how far the log had come.
     pub fn witnesses(&self) -> Witnesses {
         // On a running broker these files and the log are not of one moment.
         if self.is_live()

@@ -35,6 +35,7 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// A decompressor with this run's limit.
     pub fn inflater(&self) -> Inflater {
         Inflater::new(self.inflate_limit_bytes)
     }

@@ -40,6 +40,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// At a position, with nothing known of the batches before it.
     pub fn at(position: Position) -> Self {
         Self {
             position,
@@ -47,6 +48,7 @@ impl Cursor {
         }
     }
 
+    /// Just after an intact batch.
     pub fn after(batch: &Batch) -> Self {
         Self {
             position: batch.end(),
@@ -56,6 +58,7 @@ impl Cursor {
     }
 }
 
+/// A batch's header, and where it lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Batch {
     pub position: Position,
@@ -63,11 +66,13 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The position after its last byte.
     #[inline]
     pub fn end(&self) -> Position {
         self.position + self.header.size()
     }
 
+    /// Whether all its offsets lie above this one.
     #[inline]
     pub fn starts_after(&self, log: &LogFile, offset: Offset) -> bool {
         self.header.base_offset > offset
@@ -93,6 +98,7 @@ impl Batch {
             })
     }
 
+    /// The problem that its records do not parse.
     pub fn undecodable(&self, log: &LogFile, cause: Malformed) -> Problem {
         self.problem(log, Kind::BatchUndecodable { cause })
     }
@@ -118,6 +124,7 @@ impl Batch {
     }
 }
 
+/// What a scan meets next.
 #[derive(Clone, Debug)]
 pub enum Entry {
     Sound(Batch),
@@ -137,6 +144,7 @@ impl Entry {
         Some(skipped.problem(log))
     }
 
+    /// The batch, if its content is intact.
     #[inline]
     pub fn batch(&self) -> Option<&Batch> {
         match self {
@@ -145,6 +153,7 @@ impl Entry {
         }
     }
 
+    /// The damage, if there is any.
     #[inline]
     pub fn skipped(&self) -> Option<&Skipped> {
         match self {
@@ -155,6 +164,7 @@ impl Entry {
     }
 }
 
+/// Goes through one `.log`, and finds its way again after damage.
 pub struct Scanner<'w, 'f> {
     pub log: &'f LogFile<'f>,
     pub(super) window: &'w mut Window<'f>,
@@ -177,6 +187,7 @@ impl Scanner<'_, '_> {
             .get(batch.position, batch.header.size() as usize)
     }
 
+    /// The header that the bytes here would be. `None` if too few are left.
     #[inline(always)]
     pub(super) fn header_at(&mut self, at: Position) -> Result<Option<Header>> {
         Ok(Header::parse(self.window.get(at, HEADER_BYTES)?))
@@ -191,12 +202,14 @@ impl Scanner<'_, '_> {
         Ok(header.map(|header| Batch { position, header }))
     }
 
+    /// Reads the batch, and holds it against its stored CRC.
     #[inline(always)]
     pub fn crc_matches(&mut self, batch: &Batch) -> Result<bool> {
         self.log
             .crc_matches(self.window, batch.position, batch.end(), &batch.header)
     }
 
+    /// The batch here, if there is one whose CRC holds.
     #[inline(always)]
     pub fn sound_at(&mut self, position: Position) -> Result<Option<Batch>> {
         let Some(batch) = self.framed_at(position)? else {
@@ -232,6 +245,7 @@ impl Scanner<'_, '_> {
         Ok(self.ahead.map(|_| batch))
     }
 
+    /// The next batch or the next damage. `None` at the end of the file.
     #[inline(always)]
     pub fn next_entry(&mut self) -> Result<Option<Entry>> {
         let position = self.cursor.position;
@@ -483,10 +497,12 @@ impl LogFile<'_> {
         Some((records.next()?.ok()?.offset, 1 + records.count() as i32))
     }
 
+    /// A batch's first offset. A legacy wrapper must be decompressed to tell it.
     pub fn first_offset(&self, batch: &Batch) -> Option<Offset> {
         self.first_offset_and_count(batch).map(|(first, _)| first)
     }
 
+    /// The first offset of the first intact batch.
     pub fn first_sound_offset(&self) -> Result<Option<Offset>> {
         self.scan(Cursor::default(), Depth::Checksums, |scanner| {
             while let Some(entry) = scanner.next_entry()? {

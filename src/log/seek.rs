@@ -36,6 +36,7 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// Where the high watermark comes from, as JSON names it.
     pub fn high_watermark_source(&self) -> &'static str {
         if self.high_watermark_is_checkpointed {
             "checkpoint"
@@ -216,6 +217,7 @@ impl Partition {
         Ok((last, end))
     }
 
+    /// Where the log starts, where it ends, and how far it is confirmed.
     pub fn extent(&self, reading: &Reading) -> Result<Extent> {
         let mut end = None;
         let mut leader_epoch = LeaderEpoch::NONE;

@@ -24,6 +24,7 @@ pub struct Skipped {
 }
 
 impl Skipped {
+    /// Offsets that have no bytes.
     pub(super) fn gap(
         cause: Cause,
         position: Position,
@@ -46,14 +47,17 @@ impl Skipped {
         }
     }
 
+    /// The offsets that it held, if both ends are known.
     pub fn offsets(&self) -> Option<OffsetRange> {
         OffsetRange::new(self.first_offset?, self.last_offset?)
     }
 
+    /// How many bytes were passed over.
     pub fn bytes(&self) -> u64 {
         self.end - self.position
     }
 
+    /// Whether it is the kind of end that a crash leaves.
     pub fn is_tail(&self) -> bool {
         matches!(self.cause, Cause::TornTail | Cause::ZeroTail)
     }

@@ -201,7 +201,8 @@ fn true_entry(
         Checkpoint::HighWatermark if was_ahead || partition.settings().replicas == Some(1) => {
             Some(end)
         }
-        // With other replicas, only they can confirm records. Without an entry the broker asks them.
+        // With other replicas, only they can confirm records. Without an entry the broker asks
+        // them.
         Checkpoint::HighWatermark => None,
         Checkpoint::LogStart => deleted_up_to(partition).filter(|start| *start <= end),
         // The cleaner then goes through the log again, which costs only time.

@@ -129,8 +129,8 @@ impl Execution {
         })
     }
 
-    /// Fails if an earlier run was cut off. Some of the files may then be in its undo directory, and a
-    /// plan would take them for lost.
+    /// Fails if an earlier run was cut off. Some of the files may then be in its undo directory,
+    /// and a plan would take them for lost.
     pub fn check_earlier_runs(&self, reading: &Reading) -> Result<()> {
         if self.applies() {
             return Ok(());
@@ -150,6 +150,7 @@ impl Execution {
         self.holds_guards = true;
     }
 
+    /// The log directories that the run covers.
     pub fn log_dirs(&self) -> &[PathBuf] {
         &self.log_dirs
     }
@@ -159,6 +160,7 @@ impl Execution {
         matches!(self.consent, Consent::Apply { .. })
     }
 
+    /// Whether the operator gave `--accept-loss` together with `--apply`.
     pub fn accepts_loss(&self) -> bool {
         matches!(
             self.consent,
@@ -191,7 +193,8 @@ impl Execution {
     /// The steps of a plan that may be taken, and the others.
     pub fn divide<'p>(&self, plan: &'p Plan) -> (Vec<&'p Step>, Vec<&'p Step>) {
         plan.check();
-        // Without the marker the broker recovers every log, which is safe only if none stays damaged.
+        // Without the marker the broker recovers every log, which is safe only if none stays
+        // damaged.
         let allows_all = plan.steps.iter().all(|step| self.allows(step));
         plan.steps.iter().partition(|step| match step.action {
             Action::RemoveCleanMarker(_) => allows_all,
@@ -265,8 +268,8 @@ impl Execution {
         for commit in commits {
             if let Err(error) = self.commit(commit, watcher, reading) {
                 return Err(Error::Worded(format!(
-                    "{error}. Nothing is lost. Run the same command again to finish, or take it all \
-                     back with `kdump repair --undo {}`.",
+                    "{error}. Nothing is lost. Run the same command again to finish, or take it \
+                     all back with `kdump repair --undo {}`.",
                     shell_path(&undo_dir)
                 )));
             }

@@ -26,6 +26,7 @@ pub struct FileWork {
 }
 
 impl FileWork {
+    /// The room that these changes need.
     pub(super) fn needs(&self, reading: &Reading) -> Vec<Need> {
         let mut needs: Vec<_> = self.changes.iter().map(|it| it.need(reading)).collect();
         // A step that makes room writes its small files into that room.
@@ -75,10 +76,12 @@ mod as_base64 {
     use base64::prelude::{BASE64_STANDARD, Engine};
     use serde::{Deserialize, Deserializer, Serializer};
 
+    /// Writes the bytes as base64.
     pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
     }
 
+    /// Reads them back.
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
         let text = String::deserialize(deserializer)?;
         BASE64_STANDARD
@@ -106,6 +109,7 @@ impl FileChange {
         }
     }
 
+    /// The room that it needs, beside the file and in the undo directory.
     pub(super) fn need(&self, reading: &Reading) -> Need {
         let written_bytes = match self {
             Self::Write { bytes, .. } => bytes.len() as u64 + SMALL_FILE_BYTES,
@@ -118,6 +122,7 @@ impl FileChange {
         }
     }
 
+    /// Makes or stages the change, under the journal.
     pub(super) fn stage(&self, changes: &mut Changes, reading: &Reading) -> Result<()> {
         match self {
             Self::Write { path, bytes } => write(path, bytes, changes, reading),

@@ -1,5 +1,5 @@
-//! The one way to change a log. `repair`, `restore` and `erase` each make a [`Plan`] of steps, and an
-//! [`execution`] has `disk` take them under a journal, so that all of it can be taken back.
+//! The one way to change a log. `repair`, `restore` and `erase` each make a [`Plan`] of steps, and
+//! an [`execution`] has `disk` take them under a journal, so that all of it can be taken back.
 
 pub mod advice;
 mod checkpoints;

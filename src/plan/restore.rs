@@ -1,4 +1,5 @@
-//! Bringing partitions back, at their old offsets, into the topics that a cluster now has under their names.
+//! Bringing partitions back, at their old offsets, into the topics that a cluster now has under
+//! their names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -153,8 +154,8 @@ impl<'a> Restorer<'a> {
         let topics = by_topic(sources)?;
         if topics.is_empty() {
             return Err(Error::Worded(
-                "The sources hold only Kafka's internal topics, which belong to the old cluster and \
-                 are never restored."
+                "The sources hold only Kafka's internal topics, which belong to the old cluster \
+                 and are never restored."
                     .into(),
             ));
         }
@@ -170,7 +171,8 @@ impl<'a> Restorer<'a> {
         Ok(plan)
     }
 
-    /// What the topic was like, by the sources' metadata or by this cluster's memory of its deletion.
+    /// What the topic was like, by the sources' metadata or by this cluster's memory of its
+    /// deletion.
     fn old_topic(&self, topic: String, partitions: &Sources, sources: &Brokers) -> Advice {
         let id = partitions
             .values()
@@ -367,8 +369,8 @@ impl<'a> Restorer<'a> {
         for present in self.present.get(name).into_iter().flatten() {
             let has_bytes = |number| present.store.len_of(&present.path(number, FileKind::Log)) > 0;
             if present.selected().any(has_bytes) || present.log_start() > Offset(0) {
-                let reason = "this partition has or had records, which would be lost; restore into a \
-                    topic that is new and empty";
+                let reason = "this partition has or had records, which would be lost; restore into \
+                    a topic that is new and empty";
                 return Err(Error::refused(&present.dir, reason));
             }
             if present.dir != dir {
@@ -428,7 +430,8 @@ fn by_topic(sources: &Brokers) -> Result<BTreeMap<String, Sources>> {
             let reason = "restore takes whole partitions, in directories named like orders-0";
             return Err(Error::refused(&source.label(), reason));
         };
-        // The coordinators' records and the metadata are about the old cluster, and would harm the new.
+        // The coordinators' records and the metadata are about the old cluster, and would harm the
+        // new.
         if InternalTopic::named(&name.topic).is_some() {
             continue;
         }

@@ -46,6 +46,7 @@ impl LogChange {
         self.options.adoption.is_some()
     }
 
+    /// The room that the new files need, and that the old ones need in the undo directory.
     pub(super) fn need(&self) -> Need {
         let written_bytes = self.options.needed_bytes(&self.log);
         let mut saved_bytes = SMALL_FILE_BYTES;

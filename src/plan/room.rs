@@ -34,7 +34,8 @@ struct Disk {
 }
 
 /// Fails if a disk has no room. Each item is what one commit needs. An undo directory on the same
-/// disk frees nothing, and one on another disk frees each commit's old files before the next begins.
+/// disk frees nothing, and one on another disk frees each commit's old files before the next
+/// begins.
 pub fn check(commits: impl Iterator<Item = Vec<Need>>, undo_dir: &Path) -> Result<()> {
     let undo = Room::at(undo_dir)?;
     let mut saved_bytes = 0;

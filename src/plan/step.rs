@@ -78,6 +78,7 @@ pub struct Step {
 }
 
 impl Step {
+    /// `reason` is the problem that it puts right.
     pub fn new(action: Action, path: &Path, reason: Option<Problem>) -> Self {
         Self {
             action,

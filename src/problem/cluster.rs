@@ -117,6 +117,7 @@ fn counted(count: u64, noun: &str) -> String {
 const REPAIR_ALL: &str = "run `kdump repair` with the directories of all nodes";
 
 impl ClusterKind {
+    /// Its stable code.
     pub fn code(&self) -> Code {
         match self {
             Self::Short { .. } => Code::ReplicaShort,
@@ -132,6 +133,7 @@ impl ClusterKind {
         }
     }
 
+    /// The severity of its code.
     pub fn severity(&self) -> Severity {
         self.code().severity()
     }
@@ -204,6 +206,7 @@ impl ClusterKind {
         })
     }
 
+    /// What happened, in sentences.
     pub fn message(&self) -> String {
         match self {
             Self::Short {
@@ -359,10 +362,12 @@ pub mod code_by_name {
 
     use super::Code;
 
+    /// Writes a code as its name.
     pub fn serialize<S: Serializer>(code: &Code, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(code.name())
     }
 
+    /// Reads a code by its name.
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Code, D::Error> {
         let name = String::deserialize(deserializer)?;
         Code::named(&name).ok_or_else(|| Error::custom(format!("the code {name:?} is unknown")))

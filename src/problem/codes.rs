@@ -23,6 +23,7 @@ macro_rules! codes {
         }
 
         impl Code {
+            /// Every code, in the order of the table.
             pub const ALL: &[Self] = &[$(Self::$code),*];
         }
 

@@ -41,6 +41,7 @@ macro_rules! kinds {
 
         #[allow(unused_variables, reason = "a message and a fix each use some of the facts")]
         impl Kind {
+            /// Its stable code.
             pub fn code(&self) -> Code {
                 match self {
                     $(Self::$kind { .. } => Code::$code,)*
@@ -48,6 +49,7 @@ macro_rules! kinds {
                 }
             }
 
+            /// Its severity before the circumstances are known.
             pub(super) fn severity(&self) -> Severity {
                 match self {
                     // The row's own severity comes first in this list, if it has one.
@@ -56,6 +58,7 @@ macro_rules! kinds {
                 }
             }
 
+            /// What puts it right.
             pub fn fix(&self) -> Fix {
                 match self {
                     $(Self::$kind $({ $($field),* })? => $fix,)*
@@ -63,6 +66,7 @@ macro_rules! kinds {
                 }
             }
 
+            /// What happened, in sentences.
             pub fn message(&self) -> String {
                 match self {
                     $(Self::$kind $({ $($field),* })? => format!($message $(, $argument)*),)*

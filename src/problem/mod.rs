@@ -56,6 +56,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// A problem of this file, with no place in it and no consequence yet.
     pub fn new(kind: Kind, file: &Path) -> Self {
         Self {
             severity: kind.severity(),
@@ -77,6 +78,7 @@ impl Problem {
         }
     }
 
+    /// The same, at this byte.
     pub fn at(self, position: Position) -> Self {
         Self {
             position: Some(position),
@@ -84,6 +86,7 @@ impl Problem {
         }
     }
 
+    /// The same, for these offsets.
     pub fn covering(self, OffsetRange { first, last }: OffsetRange) -> Self {
         Self {
             first_offset: Some(first),
@@ -93,10 +96,12 @@ impl Problem {
         }
     }
 
+    /// The same, with another severity.
     pub fn rated(self, severity: Severity) -> Self {
         Self { severity, ..self }
     }
 
+    /// The same, with what the next start does about it.
     pub fn causing(self, consequence: Consequence) -> Self {
         Self {
             consequence: Some(consequence),
@@ -144,6 +149,7 @@ impl Problem {
         }
     }
 
+    /// The same, in this partition.
     pub fn within(self, partition: Option<&TopicPartition>) -> Self {
         Self {
             partition: partition.cloned(),
@@ -151,10 +157,12 @@ impl Problem {
         }
     }
 
+    /// Its stable code.
     pub fn code(&self) -> Code {
         self.kind.code()
     }
 
+    /// The offsets that it is about, if both ends are known.
     pub fn offsets(&self) -> Option<OffsetRange> {
         OffsetRange::new(self.first_offset?, self.last_offset?)
     }

@@ -44,6 +44,7 @@ pub enum Fate {
 }
 
 impl Fate {
+    /// What the broker will do, in a sentence.
     pub(super) fn sentence(self) -> &'static str {
         match self {
             Self::SetAside => "The broker will set these records aside, in a -stray directory.",

@@ -47,6 +47,7 @@ pub enum Known {
 }
 
 impl Known {
+    /// Its name in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cause(cause) => cause.name,
@@ -194,6 +195,7 @@ impl Default for Reader {
 }
 
 impl Reader {
+    /// Takes in the next line of the pasted text.
     pub fn read(&mut self, line: &str) {
         self.lines += 1;
         let line = line.trim();

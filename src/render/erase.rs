@@ -225,7 +225,8 @@ impl Ending {
         }
         if !self.tiered_topics.is_empty() {
             let message = format!(
-                "Tiered storage of {}. Only retention or kafka-delete-records.sh takes records from there.",
+                "Tiered storage of {}. Only retention or kafka-delete-records.sh takes records \
+                 from there.",
                 listed(&self.tiered_topics, MOST_LISTED)
             );
             all.push(Remains::new("tiered_storage", message));

@@ -187,7 +187,7 @@ pub fn afterwards(plan: &Plan) -> Vec<(String, Vec<String>)> {
         }
     }
     let start = (
-        "Start the nodes, and see that the quorum has a leader:".into(),
+        "Once the plan is applied, start the nodes, and see that the quorum has a leader:".into(),
         vec![kafka_tools::describe_quorum()],
     );
     [before_start, vec![start], after_start].concat()

@@ -122,7 +122,8 @@ impl Report for Totals {
         } = *self;
         let files = counted(identical + sound + wrong + missing, "index file");
         let mut text = format!(
-            "{files}: {identical} identical, {sound} sound, {wrong} wrong, {missing} missing; {written} written"
+            "{files}: {identical} identical, {sound} sound, {wrong} wrong, {missing} missing; \
+             {written} written"
         );
         if refused_segments > 0 {
             text += &format!("; {} refused", counted(refused_segments, "segment"));

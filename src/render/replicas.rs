@@ -206,6 +206,26 @@ fn quorum_sentence(quorum: &Quorum) -> String {
     }
 }
 
+/// Names the voters that a healthy quorum has to do without.
+fn weak_voters(quorum: &Quorum) -> Vec<String> {
+    let mut sentences = Vec::new();
+    let has_records = quorum.election.winners.iter().any(|it| !it.end.is_empty());
+    if quorum.election.forms != Forms::Yes || quorum.harmful_winner.is_some() || !has_records {
+        return sentences;
+    }
+    for (id, voter) in &quorum.voters {
+        match voter {
+            Voter::Votes(end) if end.is_empty() => sentences.push(format!(
+                "Node {id} has no metadata log. Start it after the others, and it fetches the log \
+                 again."
+            )),
+            Voter::Absent => sentences.push(format!("Node {id} cannot vote as it is now.")),
+            _ => {}
+        }
+    }
+    sentences
+}
+
 impl ClusterVerdict {
     /// What the verdict does not rest on, a sentence for each.
     fn not_checked(&self) -> Vec<String> {
@@ -425,6 +445,9 @@ impl Report for ClusterVerdict {
         }
         if let Some(quorum) = &self.quorum {
             screen.say(1, quorum_sentence(quorum));
+            for sentence in weak_voters(quorum) {
+                screen.say(1, sentence);
+            }
         }
         for sentence in self.differences() {
             screen.say(1, sentence);

@@ -471,14 +471,17 @@ impl Report for Summary {
     }
 }
 
+/// Whether it is a note that needs no action.
+pub fn is_routine(problem: &Problem) -> bool {
+    problem.severity == Severity::Note && problem.fix() == Fix::Nothing
+}
+
 /// Shows problems with the worst last, nearest the prompt. Unless `in_full`, it shows the first few
 /// of many that are alike, gives a note one line, and only counts the notes that need no action.
 pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
-    let is_routine = |problem: &&Problem| {
-        !in_full && problem.severity == Severity::Note && problem.fix() == Fix::Nothing
-    };
+    let is_only_counted = |problem: &&Problem| !in_full && is_routine(problem);
     let (routine, mut rest): (Vec<&Problem>, Vec<_>) =
-        problems.iter().copied().partition(is_routine);
+        problems.iter().copied().partition(is_only_counted);
     if !routine.is_empty() {
         let codes: BTreeSet<_> = routine.iter().map(|note| note.code().name()).collect();
         screen.say(

@@ -10,6 +10,7 @@ use crate::types::{Offset, Timestamp};
 pub struct Ratio(pub u32);
 
 impl Ratio {
+    /// Kafka's default for `min.cleanable.dirty.ratio`.
     pub const DEFAULT: Self = Self(500_000);
 
     /// `None` unless it is from 0 to 1.
@@ -20,6 +21,7 @@ impl Ratio {
         Some(Self((share * 1e6).round() as u32))
     }
 
+    /// The ratio as a number from 0 to 1.
     pub fn share(self) -> f64 {
         f64::from(self.0) / 1e6
     }

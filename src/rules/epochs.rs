@@ -9,6 +9,7 @@ use crate::types::{LeaderEpoch, Offset};
 pub struct Epochs(Vec<EpochEntry>);
 
 impl Epochs {
+    /// Takes in the entries one by one, as a broker does when it reads the checkpoint.
     pub fn load(entries: impl IntoIterator<Item = EpochEntry>) -> Self {
         let mut epochs = Self::default();
         for entry in entries {
@@ -17,10 +18,12 @@ impl Epochs {
         epochs
     }
 
+    /// The entries, oldest first.
     pub fn entries(&self) -> &[EpochEntry] {
         &self.0
     }
 
+    /// The epoch of the last leader that is known.
     pub fn latest(&self) -> Option<LeaderEpoch> {
         self.0.last().map(|entry| entry.epoch)
     }
@@ -52,6 +55,7 @@ impl Epochs {
         is_new
     }
 
+    /// The epoch of the leader that wrote this offset.
     #[inline]
     pub fn at(&self, offset: Offset) -> Option<LeaderEpoch> {
         self.0[..self.0.partition_point(|entry| entry.start_offset <= offset)]

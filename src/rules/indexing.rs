@@ -4,6 +4,7 @@ use crate::format::batch::Header;
 use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::types::{Offset, Position, Timestamp};
 
+/// Kafka's default for `index.interval.bytes`.
 pub const DEFAULT_INTERVAL_BYTES: u64 = 4096;
 
 /// Sees a segment's batches in order. Live appends and recovery follow this same rule.
@@ -17,6 +18,7 @@ pub struct Indexer {
 }
 
 impl Indexer {
+    /// For an empty segment with this base offset.
     pub fn new(base: Offset, interval_bytes: u64) -> Self {
         let largest = TimeEntry {
             timestamp: Timestamp::NONE,
@@ -30,6 +32,7 @@ impl Indexer {
         }
     }
 
+    /// Sees the next batch, and gives the index entries that it gets.
     #[inline]
     pub fn batch(
         &mut self,
@@ -58,6 +61,7 @@ impl Indexer {
         if is_new { Some(self.largest) } else { None }
     }
 
+    /// The largest time of the batches so far.
     pub fn largest_timestamp(&self) -> Timestamp {
         self.largest.timestamp
     }

@@ -2,7 +2,9 @@
 
 use crate::format::names::{self, FileKind, FileName};
 
+/// What a broker needs of a file that it only reads.
 pub const READ: u32 = 0o4;
+/// What a broker needs of a file that it opens to change.
 pub const READ_AND_WRITE: u32 = 0o6;
 /// A broker lists each of its directories, and makes and renames files in them.
 pub const DIRECTORY: u32 = 0o7;

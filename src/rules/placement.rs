@@ -10,6 +10,7 @@ pub struct Bounds {
     pub next_base: Option<Offset>,
 }
 
+/// Why a batch's offsets do not fit the place where it lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Misplacement {
     /// It does not start after the batch before it.

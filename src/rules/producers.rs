@@ -78,14 +78,17 @@ impl Producers {
         });
     }
 
+    /// What is known of a producer.
     pub fn get(&self, producer: ProducerId) -> Option<&ProducerState> {
         self.states.get(&producer)
     }
 
+    /// The transactions of these producers.
     pub fn transactions(&self) -> &Tracker {
         &self.transactions
     }
 
+    /// What a producer snapshot that is taken now would hold.
     pub fn snapshot(&self) -> Vec<ProducerState> {
         let first_offset = |id| self.transactions.get(id).map(|open| open.first_offset);
         let states = self.states.iter();

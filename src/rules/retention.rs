@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::types::{Offset, Timestamp};
 
+/// Kafka's default retention.
 pub const DEFAULT_RETENTION_MS: i64 = 7 * 24 * 3_600_000;
 
 /// `None` is no limit.
@@ -13,6 +14,7 @@ pub struct Retention {
     pub ms: Option<i64>,
 }
 
+/// A segment, as retention sees it.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub bytes: u64,
@@ -22,6 +24,7 @@ pub struct Candidate {
     pub time: Timestamp,
 }
 
+/// The rule by which a segment is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Expiry {

@@ -6,10 +6,14 @@ use crate::format::batch::Header;
 use crate::format::index::{IndexEntry, OffsetEntry, TimeEntry};
 use crate::types::{Offset, Timestamp};
 
+/// Kafka's default for `segment.bytes`.
 pub const DEFAULT_SEGMENT_BYTES: u64 = 1 << 30;
+/// Kafka's default for `segment.ms`.
 pub const DEFAULT_SEGMENT_MS: i64 = 7 * 24 * 3_600_000;
+/// Kafka's default for `segment.index.bytes`.
 pub const DEFAULT_INDEX_BYTES: u64 = 10 << 20;
 
+/// The settings that decide when a new segment starts.
 #[derive(Clone, Copy, Debug)]
 pub struct RollSettings {
     pub segment_bytes: u64,
@@ -17,6 +21,7 @@ pub struct RollSettings {
     pub index_bytes: u64,
 }
 
+/// The segment that is being appended to.
 #[derive(Clone, Copy, Debug)]
 pub struct ActiveSegment {
     pub base: Offset,
@@ -28,6 +33,7 @@ pub struct ActiveSegment {
     pub time_entries: u64,
 }
 
+/// Why a new segment starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RollReason {

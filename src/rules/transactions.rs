@@ -8,6 +8,7 @@ use crate::format::index::AbortedTransaction;
 use crate::format::producer_snapshot::ProducerState;
 use crate::types::{Offset, ProducerId, Timestamp};
 
+/// A transaction that has no marker in this partition yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OpenTransaction {
     pub producer_id: ProducerId,
@@ -19,6 +20,7 @@ pub struct OpenTransaction {
     pub first_data_offset: Option<Offset>,
 }
 
+/// A transaction whose marker was just met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EndedTransaction {
     pub transaction: OpenTransaction,

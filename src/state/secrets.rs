@@ -38,6 +38,7 @@ pub fn public_settings(settings: &Properties, is_topic: bool) -> Properties {
     public
 }
 
+/// Writes a topic's settings without the values that may be secrets.
 pub(super) fn of_one_topic<S: Serializer>(
     settings: &Properties,
     out: S,
@@ -45,6 +46,7 @@ pub(super) fn of_one_topic<S: Serializer>(
     out.collect_map(public_settings(settings, true))
 }
 
+/// The same, for each topic.
 pub(super) fn of_topics<S: Serializer>(
     all: &BTreeMap<String, Properties>,
     out: S,
@@ -55,6 +57,7 @@ pub(super) fn of_topics<S: Serializer>(
     )
 }
 
+/// The same, for each broker.
 pub(super) fn of_brokers<S: Serializer>(
     all: &BTreeMap<String, Properties>,
     out: S,

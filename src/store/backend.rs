@@ -68,6 +68,7 @@ pub struct Stat {
 }
 
 impl Stat {
+    /// When it was last changed, in Kafka's unit.
     pub fn modified_at(&self) -> Timestamp {
         jiff::Timestamp::try_from(self.modified)
             .map_or(Timestamp::NONE, |time| Timestamp(time.as_millisecond()))
@@ -91,6 +92,7 @@ pub(super) trait Backend: Debug + Send + Sync {
     }
 }
 
+/// Takes a lock, even if a thread has panicked while it held it.
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

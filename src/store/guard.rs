@@ -1,8 +1,9 @@
 //! Memory maps that cannot kill the process.
 //!
 //! Touching a mapped page that was truncated away, or that the disk cannot read, raises SIGBUS.
-//! The handler maps zeros over the rest of that mapping and notes where the fault was. `Source::read`
-//! asks for that note before it lets a result out, so those zeros never pass for data.
+//! The handler maps zeros over the rest of that mapping and notes where the fault was.
+//! `Source::read` asks for that note before it lets a result out, so those zeros never pass for
+//! data.
 
 #![allow(unsafe_code)]
 
@@ -60,7 +61,8 @@ extern "C" fn on_sigbus(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
             slot.fault.fetch_min(address, SeqCst);
             let page = address & !(PAGE_BYTES.load(SeqCst) - 1);
             let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
-            // SAFETY: the range lies within a mapping of ours, which the faulting thread has borrowed.
+            // SAFETY: the range lies within a mapping of ours, which the faulting thread has
+            // borrowed.
             if unsafe {
                 libc::mmap(
                     page as *mut c_void,
@@ -92,17 +94,20 @@ fn install_handler() {
     }
 }
 
+/// A mapped file whose pages read as zeros, and note a fault, once they cannot be read.
 pub(super) struct GuardedMap {
     map: Mmap,
     slot: &'static Slot,
 }
 
 impl GuardedMap {
+    /// Maps a part of a file, and installs the signal handler at the first use.
     pub fn new(file: &File, from: u64, len: u64) -> io::Result<Self> {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install_handler);
         // SAFETY: another process may change the file. Every read of the map is bounds-checked
-        // against `len`, no result rests on a byte staying the same, and a lost page is handled above.
+        // against `len`, no result rests on a byte staying the same, and a lost page is handled
+        // above.
         let map = unsafe {
             MmapOptions::new()
                 .offset(from)
@@ -121,6 +126,7 @@ impl GuardedMap {
         Ok(Self { map, slot })
     }
 
+    /// The mapped bytes. They count only if no fault is noted afterwards.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.map
@@ -184,7 +190,8 @@ pub(super) fn cached_pages(file: &File, len: u64) -> io::Result<Vec<u8>> {
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// From now on, a first SIGINT or SIGTERM is only noted, so that a writer can tidy up. A second ends the process.
+/// From now on, a first SIGINT or SIGTERM is only noted, so that a writer can tidy up. A second
+/// ends the process.
 pub fn note_interruptions() {
     extern "C" fn note(_: c_int) {
         IS_INTERRUPTED.store(true, SeqCst);

@@ -22,6 +22,7 @@ const TAIL_BYTES: usize = 256;
 /// The kernel dates a file before it lengthens it. An append has done both by this time.
 const APPEND_TIME: Duration = Duration::from_millis(200);
 
+/// This machine's own disks.
 #[derive(Debug)]
 pub(super) struct Local;
 
@@ -216,7 +217,8 @@ impl Bytes for LargeFile {
         GuardedMap::new(&self.file, from.0, len).ok()
     }
 
-    /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read true.
+    /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read
+    /// true.
     fn has_changed(&self, path: &Path) -> Result<bool> {
         let (now, len) = (self.file.metadata().at(path)?, self.opened.len());
         if now.len() < len {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Access, Backend, Identity, Listing, Source, Stat};
 use crate::error::{At, Result};
 
+/// Files that lie only in memory.
 #[derive(Debug)]
 pub(super) struct Memory(pub BTreeMap<PathBuf, Vec<u8>>);
 

@@ -58,6 +58,7 @@ use crate::types::Position;
 /// The most that is read of a file that is parsed in one piece, such as a checkpoint.
 const WHOLE_FILE_LIMIT_BYTES: u64 = 256 << 20;
 
+/// Lists names and gives bytes, wherever the files lie.
 #[derive(Clone, Debug)]
 pub struct Store {
     backend: Arc<dyn Backend>,
@@ -119,6 +120,7 @@ impl Store {
         local::lock_holder(path)
     }
 
+    /// The private keys for encrypted tiered storage.
     pub fn keys(&self) -> &Keys {
         &self.keys
     }
@@ -149,10 +151,12 @@ impl Store {
         self.anywhere.as_ref()?.buckets.first_failure()
     }
 
+    /// The limit on how fast is read.
     pub fn pace(&self) -> &Pace {
         &self.pace
     }
 
+    /// The names in a directory, sorted.
     pub fn list(&self, dir: &Path) -> Result<Listing> {
         let mut listing = self.backend.list(dir)?;
         listing.files.sort_unstable();
@@ -160,14 +164,17 @@ impl Store {
         Ok(listing)
     }
 
+    /// The size, the time and the kind of a file or directory.
     pub fn stat(&self, path: &Path) -> Result<Stat> {
         self.backend.stat(path)
     }
 
+    /// False also if the question fails. Use [`Self::stat`] where that must be told apart.
     pub fn exists(&self, path: &Path) -> bool {
         self.stat(path).is_ok()
     }
 
+    /// False also if the question fails.
     pub fn is_dir(&self, path: &Path) -> bool {
         self.stat(path).is_ok_and(|stat| stat.is_dir)
     }
@@ -191,6 +198,7 @@ impl Store {
         }
     }
 
+    /// The absolute path, with every link followed.
     pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
         self.backend.real_path(path)
     }

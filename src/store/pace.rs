@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 type Watcher = Box<dyn Fn(u64) + Send + Sync>;
 
+/// Counts the bytes that are read, and holds the readers to a rate.
 #[derive(Default)]
 pub struct Pace {
     /// The limit in bytes a second, and the moment from which it counts.
@@ -25,6 +26,7 @@ impl std::fmt::Debug for Pace {
 }
 
 impl Pace {
+    /// Sets the rate, once for the whole run.
     pub fn limit_to(&self, bytes_per_second: u64) {
         assert!(bytes_per_second > 0, "the command line refuses a rate of 0");
         self.limit
@@ -51,7 +53,8 @@ impl Pace {
         self.watcher.get_or_init(|| Box::new(watcher));
     }
 
-    /// Counts bytes that a scan has passed, and sleeps for as long as the run is ahead of its limit.
+    /// Counts bytes that a scan has passed, and sleeps for as long as the run is ahead of its
+    /// limit.
     pub fn passed(&self, bytes: u64) {
         if let Some(watcher) = self.watcher.get() {
             watcher(bytes);

@@ -58,6 +58,7 @@ impl Source {
         }
     }
 
+    /// Bytes in memory that stand for a file.
     pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Self {
         Self {
             path: path.into(),
@@ -91,10 +92,12 @@ impl Source {
         }
     }
 
+    /// The path that messages name.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Its size when it was opened.
     #[inline]
     pub fn end(&self) -> Position {
         Position(self.len)

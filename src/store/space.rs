@@ -18,8 +18,8 @@ pub struct Space {
 }
 
 impl Space {
-    /// Of the file system that holds `dir`. `None` if it does not say, or if `dir` is no local directory.
-    /// The dot makes an archive fail, whose disk is not the broker's.
+    /// Of the file system that holds `dir`. `None` if it does not say, or if `dir` is no local
+    /// directory. The dot makes an archive fail, whose disk is not the broker's.
     pub fn of(dir: &Path) -> Option<Self> {
         let found = rustix::fs::statvfs(dir.join("."))
             .ok()

@@ -106,6 +106,7 @@ impl Diagnosis {
         verdict
     }
 
+    /// What all its problems come to for the next start.
     pub(super) fn sum_of_problems(&self) -> Verdict {
         // Among the general problems are those of partitions that are missing or set aside.
         let unlisted = |consequence| {

@@ -27,6 +27,7 @@ fn in_id_file(kind: Kind, partition: &PartitionFacts) -> Problem {
 }
 
 impl<'a> TopicIds<'a> {
+    /// Counts which ids the partitions of each topic have.
     pub fn new(node: &'a NodeFacts, release: Release) -> Self {
         let mut votes = HashMap::<_, HashMap<_, _>>::new();
         for partition in &node.partitions {

@@ -11,6 +11,7 @@ use crate::store::Store;
 /// The directory in which a server keeps both kinds of file.
 const FORMAT_DIR: &str = "version-2";
 
+/// A snapshot or a transaction log.
 #[derive(Debug)]
 pub(super) struct File {
     pub path: PathBuf,
@@ -28,6 +29,7 @@ pub(super) struct Files {
 }
 
 impl Files {
+    /// Finds the snapshots and the transaction logs in these directories.
     pub fn find(dirs: &[PathBuf], store: &Store) -> Result<Self> {
         let mut files = Self::default();
         let mut seen = BTreeSet::new();

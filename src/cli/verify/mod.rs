@@ -35,7 +35,8 @@ pub struct Expected {
     /// The cluster that the log directories should belong to
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     pub cluster_id: Option<String>,
-    /// The user that the broker runs as, by name or number [default: the owner of the log directory]
+    /// The user that the broker runs as, by name or number [default: the owner of the log
+    /// directory]
     #[arg(long, value_name = "USER[:GROUP]")]
     user: Option<String>,
 }

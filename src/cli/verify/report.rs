@@ -14,7 +14,7 @@ use crate::render::Report;
 use crate::render::junit::{self, Case, Suite};
 use crate::render::metrics::{self, Metrics};
 use crate::render::screen::Screen;
-use crate::render::verdict::{Summary, digest};
+use crate::render::verdict::{Summary, digest, is_routine};
 use crate::render::words::or_dash;
 use crate::state::Broker;
 use crate::types::{NodeId, Timestamp};
@@ -33,6 +33,8 @@ pub struct Printer<'a> {
     pub summary: Summary,
     /// The verdicts that close the text.
     verdicts: Vec<Box<dyn Report + 'a>>,
+    /// The notes that need no action. Text counts those of all nodes in one line.
+    routine: Vec<Problem>,
     has_loose_partitions: bool,
     can_repair: bool,
     suites: Vec<Suite>,
@@ -64,6 +66,7 @@ impl<'a> Printer<'a> {
             fail_on,
             summary: Summary::default(),
             verdicts: Vec::new(),
+            routine: Vec::new(),
             has_loose_partitions: false,
             can_repair: false,
             suites: Vec::new(),
@@ -186,7 +189,15 @@ impl<'a> Printer<'a> {
                 verdict: verdict.as_ref().map(|it| it.text()).unwrap_or_default(),
             }),
             Format::Text => {
-                terminal::show(session, |screen| digest(&problems, self.shows_all, screen))?;
+                let mut shown = Vec::new();
+                for problem in problems {
+                    if !self.shows_all && is_routine(problem) {
+                        self.routine.push(problem.clone());
+                    } else {
+                        shown.push(problem);
+                    }
+                }
+                terminal::show(session, |screen| digest(&shown, self.shows_all, screen))?;
             }
             _ => {
                 for problem in problems {
@@ -229,6 +240,8 @@ impl<'a> Printer<'a> {
             }
             _ if self.verdicts.is_empty() && !self.has_loose_partitions => Ok(()),
             _ => {
+                let routine = Vec::from_iter(&self.routine);
+                terminal::show(session, |screen| digest(&routine, false, screen))?;
                 // The verdict comes last, and stands apart.
                 if summary.errors + summary.warnings + summary.notes > 0 {
                     session.text("")?;

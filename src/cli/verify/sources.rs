@@ -61,7 +61,8 @@ pub struct Sources {
     pub configs: Vec<PathBuf>,
     /// ZooKeeper's directories that no host reads for itself.
     pub zookeeper_data: Vec<PathBuf>,
-    /// Whether each host takes its node's settings from its own environment, as a container has them.
+    /// Whether each host takes its node's settings from its own environment, as a container has
+    /// them.
     pub hosts_read_environment: bool,
 }
 

@@ -255,7 +255,8 @@ impl Outliner {
         let records = if header.is_wrapper() {
             (header.next_offset() - first) as u32
         } else if header.delete_horizon().is_some() {
-            // The cleaner gave it a new checksum, so it must not pass for a batch as it was produced.
+            // The cleaner gave it a new checksum, so it must not pass for a batch as it was
+            // produced.
             0
         } else {
             header.count as u32

@@ -15,6 +15,7 @@ use crate::store::{Listing, parent_of};
 use crate::types::Offset;
 
 impl Partition {
+    /// Lists a partition's directory. No segment is opened yet.
     pub fn read(dir: &Path, log_dir: Option<Arc<LogDir>>, reading: &Reading) -> Result<Self> {
         Ok(Self::from_listing(
             dir,
@@ -29,6 +30,7 @@ impl Partition {
         Self::from_listing(dir, Listing::default(), log_dir, reading)
     }
 
+    /// The same, for a directory that is already listed.
     pub(in crate::log) fn from_listing(
         dir: &Path,
         listing: Listing,
@@ -186,6 +188,7 @@ impl Partition {
         Ok(partition)
     }
 
+    /// Selects only the segment that this file belongs to.
     pub(in crate::log) fn narrow_to(&mut self, file: &OsStr, reading: &Reading) -> Result<()> {
         let text = file.to_string_lossy();
         let name = FileName::parse(&text);

@@ -50,6 +50,7 @@ pub trait SettingsSource: std::fmt::Debug + Send + Sync {
     fn settings_of(&self, partition: &Partition) -> TopicSettings;
 }
 
+/// One copy of a partition: its segments, and the log directory around it.
 #[derive(Clone, Debug)]
 pub struct Partition {
     pub store: Store,
@@ -88,15 +89,18 @@ pub fn dir_name(dir: &Path, store: &Store) -> Option<DirName> {
 }
 
 impl Partition {
+    /// Its name, if its path tells it.
     pub fn topic_partition(&self) -> Option<&TopicPartition> {
         self.name.as_ref().map(|name| &name.partition)
     }
 
+    /// Its topic, if its path tells it.
     pub fn topic(&self) -> Option<&str> {
         self.topic_partition()
             .map(|partition| partition.topic.as_str())
     }
 
+    /// Its topic's settings. Each that the disks do not tell is `None`.
     pub fn settings(&self) -> TopicSettings {
         self.settings_source
             .as_ref()
@@ -122,6 +126,7 @@ impl Partition {
         !self.store.exists(&self.path(number, FileKind::Log))
     }
 
+    /// Whether it is KRaft's `__cluster_metadata-0`.
     pub fn is_metadata_log(&self) -> bool {
         self.topic() == Some(names::METADATA_TOPIC)
     }
@@ -165,6 +170,7 @@ impl Partition {
         }
     }
 
+    /// Its entry in one of the log directory's checkpoints.
     pub fn checkpoint(&self, kind: Checkpoint) -> Option<Offset> {
         if self.has_false_start && kind == Checkpoint::LogStart {
             return None;
@@ -219,6 +225,7 @@ impl Partition {
         self.is_loaded() && loader::is_unflushed(next_base, &self.start(&TopicSettings::default()))
     }
 
+    /// Whether a broker appends to this segment.
     pub fn is_active(&self, number: usize) -> bool {
         let name = self.segments[number]
             .odd_name
@@ -253,6 +260,7 @@ impl Partition {
         names.any(|name| name.stage == Stage::Swap && name.exact_offset() == Some(segment.base))
     }
 
+    /// The path of one of a segment's files, whether it exists or not.
     pub fn path(&self, number: usize, kind: FileKind) -> PathBuf {
         match &self.segments[number].tiered {
             Some(tiered) => tiered.segment.object(tiered.segment.suffix_of(kind)),
@@ -294,6 +302,7 @@ impl Partition {
         Ok(log)
     }
 
+    /// Opens one of a segment's indexes. `None` if the segment has none of this kind.
     pub fn index<E: IndexEntry>(&self, number: usize) -> Result<Option<IndexFile<E>>> {
         let segment = &self.segments[number];
         if !segment.has(E::KIND) {
@@ -323,6 +332,7 @@ impl Partition {
             .unwrap_or_default()
     }
 
+    /// The path of the producer snapshot for this offset.
     pub fn snapshot_path(&self, offset: Offset) -> PathBuf {
         self.dir.join(FileKind::ProducerSnapshot.file_name(offset))
     }
@@ -346,16 +356,19 @@ impl Partition {
         }
     }
 
+    /// Its `leader-epoch-checkpoint`, line by line.
     pub fn epoch_entries(&self) -> Found<Vec<checkpoint::EpochEntry>> {
         self.small_file(names::EPOCH_CHECKPOINT, checkpoint::parse_epochs)
     }
 
+    /// Its `leader-epoch-checkpoint`, as a broker loads it.
     pub fn epochs(&self) -> Found<Epochs> {
         self.small_file(names::EPOCH_CHECKPOINT, |text| {
             checkpoint::parse_epochs(text).map(Epochs::load)
         })
     }
 
+    /// The topic id in its `partition.metadata`.
     pub fn topic_id(&self) -> Found<Uuid> {
         self.small_file(names::PARTITION_METADATA, meta::parse_partition_metadata)
     }

@@ -36,6 +36,7 @@ impl Partition {
         }
     }
 
+    /// Whether it has no directory on a broker, and lies only in tiered storage.
     pub fn is_only_remote(&self) -> bool {
         self.remote
             .as_ref()
@@ -129,6 +130,7 @@ impl Partition {
         true
     }
 
+    /// Opens a segment that lies in tiered storage.
     pub(super) fn open_remote(
         &self,
         number: usize,

@@ -13,16 +13,20 @@ use crate::format::names::{DirName, FileName};
 use crate::store::Store;
 use crate::types::{Offset, Uuid};
 
+/// How the name of the object with a segment's indexes ends.
 pub const INDEXES: &str = ".indexes";
+/// How the name of a segment's manifest ends.
 pub const MANIFEST: &str = ".rsm-manifest";
 const ID_CHARS: usize = 22;
 
+/// Which plugin's way of storing segments a folder has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     Aiven,
     Plain,
 }
 
+/// The objects of one partition in tiered storage.
 #[derive(Clone, Debug)]
 pub struct Folder {
     pub dir: PathBuf,
@@ -52,6 +56,7 @@ pub fn object_name(name: &str) -> Option<(Offset, Uuid, &str)> {
 }
 
 impl Folder {
+    /// `None` unless these files are objects of tiered storage.
     pub fn recognise(dir: &Path, files: &[OsString], store: &Store) -> Option<Self> {
         let mut stems = BTreeMap::<_, Vec<_>>::new();
         for (base, id, suffix) in files.iter().filter_map(|file| object_name(file.to_str()?)) {

@@ -13,6 +13,7 @@ use crate::store::{Chunking, Stored, WrappedKey};
 use crate::types::{LeaderEpoch, Offset, OffsetRange, Timestamp};
 use crate::wire::Reader;
 
+/// A larger manifest is refused.
 pub const MOST_BYTES: u64 = 16 << 20;
 const MOST_CHUNKS: u64 = 1 << 21;
 const MOST_CHUNK_BYTES: u64 = 256 << 20;
@@ -26,6 +27,7 @@ pub struct Part {
     pub size: u32,
 }
 
+/// Where each index lies in the object that holds them all.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Parts {
@@ -36,6 +38,7 @@ pub struct Parts {
     pub transaction: Option<Part>,
 }
 
+/// What Aiven's plugin stores about one segment.
 #[derive(Debug)]
 pub struct Manifest {
     pub chunking: Chunking,
@@ -167,6 +170,7 @@ impl ChunkIndex {
 }
 
 impl Manifest {
+    /// Reads a manifest. The error says what is wrong with it.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text: Text =
             serde_json::from_slice(bytes).map_err(|cause| format!("it does not parse: {cause}"))?;
@@ -225,6 +229,7 @@ impl Manifest {
         })
     }
 
+    /// How large the object with the indexes must be.
     pub fn indexes_bytes(&self) -> u64 {
         let Parts {
             offset,

@@ -23,6 +23,7 @@ use crate::types::{OffsetRange, Uuid};
 /// Small requests wait for the network, not for a core.
 const REQUESTS_AT_ONCE: usize = 16;
 
+/// The tiered segments of one partition.
 #[derive(Debug)]
 pub struct RemoteLog {
     pub folder: Arc<Folder>,
@@ -118,6 +119,7 @@ impl RemoteLog {
         segment.description.as_ref()?.alive_in(&self.lineage)
     }
 
+    /// The segments that a broker would read, each with the offsets that it serves.
     pub fn served(&self) -> impl Iterator<Item = (&Arc<RemoteSegment>, OffsetRange)> {
         self.segments
             .iter()

@@ -39,6 +39,7 @@ pub struct Record {
     pub description: Option<Description>,
 }
 
+/// One upload of a segment.
 #[derive(Debug)]
 pub struct RemoteSegment {
     pub folder: Arc<Folder>,
@@ -61,6 +62,7 @@ impl std::fmt::Debug for CipherOf {
 }
 
 impl RemoteSegment {
+    /// `record` is what `__remote_log_metadata` says of it, if anything.
     pub fn new(folder: Arc<Folder>, base: Offset, id: Uuid, record: Option<Record>) -> Self {
         let (bad_chunks, manifest, cipher) = Default::default();
         Self {
@@ -75,6 +77,7 @@ impl RemoteSegment {
         }
     }
 
+    /// How the names of its objects end.
     pub fn suffixes(&self) -> &[String] {
         self.folder
             .stems
@@ -82,10 +85,12 @@ impl RemoteSegment {
             .map_or(&[], Vec::as_slice)
     }
 
+    /// Whether it has an object whose name ends like this.
     pub fn has(&self, suffix: &str) -> bool {
         self.suffixes().iter().any(|found| found == suffix)
     }
 
+    /// The path of one of its objects.
     pub fn object(&self, suffix: &str) -> PathBuf {
         self.folder
             .dir
@@ -126,6 +131,7 @@ impl RemoteSegment {
         Ok(self.manifest.get())
     }
 
+    /// Its manifest, unless that is absent or damaged.
     pub fn sound_manifest(&self, store: &Store) -> Result<Option<&Manifest>> {
         Ok(self
             .manifest(store)?

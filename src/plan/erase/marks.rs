@@ -21,6 +21,7 @@ pub(super) struct Marks {
 }
 
 impl Marks {
+    /// Adds a record to erase. They must come in the order of the file.
     pub fn push(&mut self, mark: Mark) {
         assert!(mark.position >= self.last.position, "hits come in order");
         self.records += 1;
@@ -35,6 +36,7 @@ impl Marks {
         self.last = mark;
     }
 
+    /// The records to erase, in the order of the file.
     pub fn iter(&self) -> impl Iterator<Item = Mark> {
         let mut input = Reader(&self.distances);
         let mut mark = Mark::default();

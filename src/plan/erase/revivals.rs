@@ -51,6 +51,7 @@ pub(super) struct ErasedKeys {
 }
 
 impl ErasedKeys {
+    /// Whether no key was erased.
     pub fn is_empty(&self) -> bool {
         self.newest.is_empty() && !self.is_partial
     }

@@ -26,7 +26,8 @@ const CHANGING_INDEXES: [FileKind; 2] = [FileKind::OffsetIndex, FileKind::TimeIn
 /// A file, and the records that go from it.
 pub(super) struct MarkedFile {
     pub path: PathBuf,
-    /// Its number among the partition's segments. `None` for a file that awaits deletion, or a copy.
+    /// Its number among the partition's segments. `None` for a file that awaits deletion, or a
+    /// copy.
     pub segment: Option<usize>,
     pub marks: Marks,
 }
@@ -107,7 +108,8 @@ impl Erasure {
         if let (Some(number), Some(mut indexes)) = (file.segment, copy.indexes) {
             indexes.close();
             for kind in CHANGING_INDEXES {
-                // A missing index makes the broker recover the segment, and that is not ours to stop.
+                // A missing index makes the broker recover the segment, and that is not ours to
+                // stop.
                 if partition.segments[number].has(kind) {
                     changes.write(&partition.path(number, kind), &indexes.take(kind))?;
                 }

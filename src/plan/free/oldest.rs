@@ -70,6 +70,7 @@ impl<'a> Oldest<'a> {
         None
     }
 
+    /// Reads each segment's size and time, and plays retention over them.
     pub fn new(partition: &'a Partition, node: &'a Node, now: Timestamp) -> Result<Self> {
         let standing = partition.topic_partition().map(|name| node.standing(name));
         let mut oldest = Self {

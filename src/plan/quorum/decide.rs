@@ -1,4 +1,5 @@
-//! Chooses the way to recover, checks that it is safe, and makes the plan. Nothing here reads a file.
+//! Chooses the way to recover, checks that it is safe, and makes the plan. Nothing here reads a
+//! file.
 
 use std::collections::BTreeMap;
 

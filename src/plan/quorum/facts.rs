@@ -1,4 +1,5 @@
-//! What the plan knows about each node. These are plain values, since a node may be on another host.
+//! What the plan knows about each node. These are plain values, since a node may be on another
+//! host.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -88,7 +88,7 @@ fn is_served(partition: &Partition) -> bool {
 }
 
 /// The log directory in which the metadata log belongs, and whether that is known or assumed.
-/// `None` if the configuration puts it in a directory that was not given.
+/// `None` if the configuration puts it in a directory that was not given, or if a read fails.
 fn find_home(broker: &Broker, store: &Store) -> Option<(PathBuf, bool)> {
     for whole in &broker.whole {
         if whole.dirs.iter().any(|dir| dir == names::METADATA_LOG_DIR) {
@@ -115,8 +115,10 @@ fn find_home(broker: &Broker, store: &Store) -> Option<(PathBuf, bool)> {
     // Among several directories, one that never held a partition is the `metadata.log.dir`.
     for dir in &dirs {
         let checkpoint = dir.join(names::Checkpoint::RecoveryPoint.file_name());
-        if !store.exists(&checkpoint) {
-            return Some((dir.into(), false));
+        match store.stat(&checkpoint) {
+            Ok(_) => {}
+            Err(error) if error.is_not_found() => return Some((dir.into(), false)),
+            Err(_) => return None,
         }
     }
     Some((dirs.first()?.into(), false))

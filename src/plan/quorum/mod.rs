@@ -9,7 +9,8 @@
 //! | Replay | A stretch is lost on all copies | One new snapshot, of what is left and of the disks |
 //! | Rebuild | No copy is left | One new snapshot, of the disks |
 //!
-//! A mended log also becomes one new snapshot if the voters change, or a node has lost its replicas.
+//! A mended log also becomes one new snapshot if the voters change, or a node has lost its
+//! replicas.
 
 mod changes;
 mod correction;

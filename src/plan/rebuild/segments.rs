@@ -26,6 +26,7 @@ pub enum State {
 }
 
 impl State {
+    /// Whether the index has to be replaced. One that differs only in its spacing does not.
     pub fn needs_repair(self) -> bool {
         matches!(self, Self::Wrong | Self::Missing)
     }
@@ -69,6 +70,7 @@ fn starts_without_transactions(partition: &Partition, number: usize) -> bool {
 }
 
 impl<'a> Rebuilder<'a> {
+    /// For the selected segments of a partition.
     pub fn new(partition: &'a Partition, interval_bytes: u64, reading: &'a Reading) -> Self {
         // Transactions are followed from the last place where none is open.
         let mut next = partition.selected().start;

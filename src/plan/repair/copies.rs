@@ -48,6 +48,7 @@ enum Bond<'a> {
 }
 
 impl Copy<'_> {
+    /// The node that has this copy.
     pub fn node(&self) -> Option<NodeId> {
         self.broker.node.id()
     }
@@ -118,7 +119,8 @@ pub fn group<'a>(
     all
 }
 
-/// Directories with one name may still be of a deleted topic, or of a node that is no replica any more.
+/// Directories with one name may still be of a deleted topic, or of a node that is no replica any
+/// more.
 fn sort_namesakes<'a>(
     bond: &Bond,
     name: TopicPartition,

@@ -1,4 +1,5 @@
-//! Reading a node that lies on another host. The kdump there reads the logs, and sends what it finds.
+//! Reading a node that lies on another host. The kdump there reads the logs, and sends what it
+//! finds.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

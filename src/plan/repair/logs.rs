@@ -22,17 +22,17 @@ use crate::state::Broker;
 use crate::state::cluster::Cluster;
 use crate::types::{NodeId, Offset, TopicPartition};
 
-const METADATA_ADVICE: &str = "kdump never pads a metadata log. Stop all nodes, and give all of them \
-    to one `kdump repair`, which mends the log from the other copies. Do not remove \
+const METADATA_ADVICE: &str = "kdump never pads a metadata log. Stop all nodes, and give all of \
+    them to one `kdump repair`, which mends the log from the other copies. Do not remove \
     __cluster_metadata-0 unless a majority of the other voters is running and has a leader: voters \
     with an empty log can erase the whole cluster.";
 
 const NO_REPAIR_ADVICE: &str = "kdump has no repair for this. Give another copy with --from, or \
     restore a backup.";
 
-const UNKNOWN_REPLICAS_ADVICE: &str = "The metadata log cannot be read, so kdump cannot tell whether \
-    this partition has other replicas. Give all nodes to one `kdump repair`. If no other replica is \
-    left, add --replicas-gone.";
+const UNKNOWN_REPLICAS_ADVICE: &str = "The metadata log cannot be read, so kdump cannot tell \
+    whether this partition has other replicas. Give all nodes to one `kdump repair`. If no other \
+    replica is left, add --replicas-gone.";
 
 /// Plans the new logs of the brokers that were given.
 pub struct LogPlanner<'a> {
@@ -44,6 +44,7 @@ pub struct LogPlanner<'a> {
 }
 
 impl<'a> LogPlanner<'a> {
+    /// `sources` are the copies that `--from` names. They are read, and never changed.
     pub fn new(
         brokers: &'a [Broker],
         sources: &'a [Partition],
@@ -360,8 +361,8 @@ fn last_in_sync_advice(behind: &[NodeId]) -> String {
     let nodes = if ids.len() == 1 { "node" } else { "nodes" };
     format!(
         "This replica was the last one in sync, so no broker can send it what it has lost. But the \
-         replicas that fell behind, on {nodes} {}, may still hold those records. Give all nodes to one \
-         `kdump repair`, or add their directories with --from. If they are gone for good, add \
+         replicas that fell behind, on {nodes} {}, may still hold those records. Give all nodes to \
+         one `kdump repair`, or add their directories with --from. If they are gone for good, add \
          --replicas-gone.",
         ids.join(" and ")
     )

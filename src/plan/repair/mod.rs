@@ -39,6 +39,8 @@ pub struct Outcome {
     pub outlook: Outlook,
     /// Whether the steps have made the next start worse than it was.
     pub is_worse: bool,
+    /// How many nodes the run has covered.
+    pub nodes: usize,
 }
 
 /// Is told of the brokers before they are verified. What it returns is dropped when that is done.
@@ -147,6 +149,7 @@ pub fn run<T>(
         left: plan,
         outlook,
         is_worse,
+        nodes: first.nodes,
     })
 }
 
@@ -155,6 +158,7 @@ struct Round {
     plan: Plan,
     next_start: NextStart,
     is_whole: bool,
+    nodes: usize,
 }
 
 impl Round {
@@ -174,6 +178,8 @@ impl Round {
                 broker.partitions.retain(is_wanted);
             }
         }
+        let has_dirs = |broker: &&Broker| !broker.node.log_dirs.is_empty();
+        let nodes = brokers.all.iter().filter(has_dirs).count();
         let _shown = on_reading(&brokers.all);
         let mut survey = Survey::of(brokers, target, reading)?;
         let plan = planner::plan(&mut survey, target, &sources, reading);
@@ -185,6 +191,7 @@ impl Round {
             plan,
             next_start: survey.next_start(),
             is_whole: survey.is_whole,
+            nodes,
         })
     }
 }

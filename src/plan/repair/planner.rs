@@ -126,8 +126,8 @@ fn differs_from_the_others(problem: &Problem) -> bool {
         )
 }
 
-/// A broker cuts a tail that an election has ruled out by itself, so that needs no step. A step that
-/// rewrites the partition anyway makes the same offer.
+/// A broker cuts a tail that an election has ruled out by itself, so that needs no step. A step
+/// that rewrites the partition anyway makes the same offer.
 fn offer_to_save_tails(survey: &Survey, plan: &mut Plan) {
     let rewritten: HashSet<_> = plan
         .steps

@@ -24,6 +24,7 @@ pub struct SmallFixes<'a> {
 }
 
 impl<'a> SmallFixes<'a> {
+    /// For one broker's files.
     pub fn new(
         broker: &'a Broker,
         user: Option<&'a User>,

@@ -139,11 +139,13 @@ fn stops_the_start(problem: &Problem) -> bool {
 }
 
 impl NextStart {
+    /// Whether this start would delete, cut off or set aside intact records.
     pub fn loses_records(&self) -> bool {
         !self.losing.is_empty()
     }
 
-    /// Whether brokers that would have started now do not, or lose records that they would have kept.
+    /// Whether brokers that would have started now do not, or lose records that they would have
+    /// kept.
     pub fn is_worse_than(&self, before: &Self) -> bool {
         !before.is_refused && (self.is_refused || !self.losing.is_subset(&before.losing))
     }

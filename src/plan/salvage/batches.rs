@@ -26,6 +26,7 @@ fn changed(log: &LogFile) -> Error {
 }
 
 impl<'a> Batches<'a> {
+    /// For runs that lie in these copies.
     pub fn new(copies: &'a [Partition], reading: &'a Reading) -> Self {
         Self {
             copies,
@@ -131,12 +132,14 @@ impl<'a> Batches<'a> {
 /// The batches of some runs, one at a time, without their records.
 pub struct Headers<'a> {
     batches: Batches<'a>,
-    /// What has not been listed yet. The first may be the rest of a run, whose `head` is then stale.
+    /// What has not been listed yet. The first may be the rest of a run, whose `head` is then
+    /// stale.
     runs: VecDeque<Run>,
     listed: VecDeque<Run>,
 }
 
 impl<'a> Headers<'a> {
+    /// The headers of the batches in these runs, in order.
     pub fn new(
         runs: impl IntoIterator<Item = Run>,
         copies: &'a [Partition],

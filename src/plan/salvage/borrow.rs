@@ -46,8 +46,8 @@ pub fn check_source(own: &Partition, source: &Partition) -> Result<()> {
     Ok(())
 }
 
-/// Fills the gaps of `remains` from the copy numbered `source`. Its real batches also take the place
-/// of guesses, and of the stand-ins of an earlier repair.
+/// Fills the gaps of `remains` from the copy numbered `source`. Its real batches also take the
+/// place of guesses, and of the stand-ins of an earlier repair.
 pub fn borrow(
     remains: &mut Remains,
     copies: &[Partition],

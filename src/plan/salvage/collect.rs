@@ -156,7 +156,8 @@ impl Collector<'_> {
     }
 
     fn batch(&mut self, mut run: Run, fits_its_file: bool) {
-        // A segment's first batch may start below the segment's name, but not within the one before.
+        // A segment's first batch may start below the segment's name, but not within the one
+        // before.
         let is_placed = fits_its_file && self.end.is_none_or(|end| end <= run.offsets.first);
         if is_placed {
             self.end = Some(run.end());

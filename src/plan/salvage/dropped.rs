@@ -65,6 +65,7 @@ impl Dropped {
         }
     }
 
+    /// How many bytes are left out.
     pub fn bytes(&self) -> u64 {
         self.to - self.from
     }

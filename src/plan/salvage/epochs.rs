@@ -29,8 +29,8 @@ impl Neighbours {
     }
 }
 
-/// Corrects each lone batch whose epoch its neighbours, or one of them and the checkpoint, rule out.
-/// `is_final` says that the checkpoint cannot lag behind the log.
+/// Corrects each lone batch whose epoch its neighbours, or one of them and the checkpoint, rule
+/// out. `is_final` says that the checkpoint cannot lag behind the log.
 pub fn correct(kept: &mut Kept, checkpoint: Option<&Epochs>, is_final: bool) {
     let mut runs = kept
         .values_mut()

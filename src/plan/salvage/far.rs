@@ -45,7 +45,8 @@ pub fn answer(asked: &Asked, store: &Store) -> Result<Answer> {
     Ok(Answer::new(&(), read(&source, request.from, request.to)?))
 }
 
-/// The headers as they are stored, one after the other. A short legacy message is filled up with zeros.
+/// The headers as they are stored, one after the other. A short legacy message is filled up with
+/// zeros.
 fn read(source: &Source, mut at: Position, to: Position) -> Result<Vec<u8>> {
     let mut stored = Vec::new();
     source.read(|window| {

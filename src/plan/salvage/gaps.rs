@@ -1,4 +1,5 @@
-//! The offsets that a copy's intact batches lack, and which of them were lost and not compacted away.
+//! The offsets that a copy's intact batches lack, and which of them were lost and not compacted
+//! away.
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,7 @@ pub enum Loss {
 }
 
 impl Gap {
+    /// A gap whose two ends are known.
     pub fn of(offsets: OffsetRange, loss: Option<Loss>) -> Self {
         Self {
             first: offsets.first,
@@ -89,7 +91,8 @@ struct Finder<'a> {
     reading: &'a Reading,
 }
 
-/// The gaps of a copy from `start` on, in order. Those that the cleaner has left are not among them.
+/// The gaps of a copy from `start` on, in order. Those that the cleaner has left are not among
+/// them.
 pub fn find(
     partition: &Partition,
     start: Offset,

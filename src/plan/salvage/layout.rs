@@ -161,8 +161,8 @@ impl Layout<'_> {
         begins_its_file && (begun == 0 || begun == self.bases.len())
     }
 
-    /// Keeps the segments before this offset that the cleaner has emptied. If there are any, returns
-    /// the base offset of the segment after them.
+    /// Keeps the segments before this offset that the cleaner has emptied. If there are any,
+    /// returns the base offset of the segment after them.
     fn keep_emptied_segments(&mut self, offset: Offset) -> Option<Offset> {
         let floor = self.end().unwrap_or(Offset::MIN);
         let first = self.bases.partition_point(|base| *base < floor);

@@ -11,7 +11,8 @@ use crate::wire::Reader;
 /// Kafka's default `message.max.bytes`. Heavier damage passes for one flipped bit with a chance
 /// that grows with the batch: at this size about 1 in 500, before its records have to parse.
 const FLIP_LIMIT_BYTES: usize = (1 << 20) + PREFIX_BYTES;
-/// A wrong byte can be 255 things where a wrong bit can be 8, so the same odds need a batch 32 times as small.
+/// A wrong byte can be 255 things where a wrong bit can be 8, so the same odds need a batch 32
+/// times as small.
 const BYTE_LIMIT_BYTES: usize = 32 << 10;
 /// A batch may end in this many zeros of its own, before those of a preallocated file.
 const OWN_ZEROS: usize = 16;
@@ -52,7 +53,8 @@ pub fn mend(stretch: &[u8], offsets: OffsetRange, inflater: &mut Inflater) -> Ve
     let mut is_in_step = true;
     while at < zeros_start && search.budget > 0 {
         let rest = &stretch[at..];
-        // A whole batch that the scanner passed over, and that no neighbour leads to, is a record's value.
+        // A whole batch that the scanner passed over, and that no neighbour leads to, is a record's
+        // value.
         if let Some(mended) = search.batch(rest, zeros_start - at)
             && (is_in_step || !mended.corrections.is_empty())
         {

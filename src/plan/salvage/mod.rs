@@ -72,7 +72,8 @@ pub struct Replica<'a> {
 pub enum OnLoss {
     /// They get stand-ins, and stay lost.
     StandIn,
-    /// The log is cut before them, and the broker fetches the rest from a replica that was not given.
+    /// The log is cut before them, and the broker fetches the rest from a replica that was not
+    /// given.
     FetchAgain,
 }
 

@@ -60,6 +60,7 @@ impl NewLog {
         &self.copies[self.copy]
     }
 
+    /// The `.log` that a run's batches are read from.
     pub fn file(&self, origin: Origin) -> PathBuf {
         self.copies[origin.copy].path(origin.segment, FileKind::Log)
     }
@@ -72,6 +73,7 @@ impl NewLog {
             .unwrap_or_default()
     }
 
+    /// All its runs, in the order of their offsets.
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
         self.segments.iter().flat_map(|segment| &segment.runs)
     }

@@ -31,8 +31,8 @@ pub enum Proof {
 }
 
 impl<'a> OldAborts<'a> {
-    /// Reads the entries whose markers lie from `from` on, and before `end`. An index that cannot be
-    /// read only means that less is known.
+    /// Reads the entries whose markers lie from `from` on, and before `end`. An index that cannot
+    /// be read only means that less is known.
     pub fn read(partition: &'a Partition, from: Offset, end: Offset) -> Self {
         let mut old = Self {
             partition,

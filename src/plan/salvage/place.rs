@@ -1,4 +1,5 @@
-//! Deciding where each stray run belongs: where it says, where its neighbours leave room, or nowhere.
+//! Deciding where each stray run belongs: where it says, where its neighbours leave room, or
+//! nowhere.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -121,7 +122,8 @@ impl Placer<'_> {
             if let Some(renumbered) = self.renumbered(&runs, touching, ends_the_log)? {
                 runs = renumbered;
             }
-            // So many rising offsets, gaps or not, are those of a compacted segment under a wrong name.
+            // So many rising offsets, gaps or not, are those of a compacted segment under a wrong
+            // name.
             let are_ordered =
                 runs.len() > 2 && runs.is_sorted_by(|a, b| a.end() <= b.offsets.first);
             for run in runs {
@@ -194,7 +196,8 @@ impl Placer<'_> {
         is_impossible && (expected.0 ^ run.head.base_offset.0).count_ones() == 1
     }
 
-    /// Adjacent strays with the offsets that their neighbours leave for them, if there is one answer.
+    /// Adjacent strays with the offsets that their neighbours leave for them, if there is one
+    /// answer.
     fn renumbered(
         &self,
         runs: &[Run],
@@ -214,7 +217,8 @@ impl Placer<'_> {
             if offsets == run.offsets {
                 continue;
             }
-            // Batches that follow on from each other, or fill a gap elsewhere, are in the wrong file.
+            // Batches that follow on from each other, or fill a gap elsewhere, are in the wrong
+            // file.
             let fills_a_gap = self.is_free(run.offsets) && self.sides_met(run.offsets) == 2;
             if !run.is_single()
                 || fills_a_gap

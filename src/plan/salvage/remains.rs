@@ -69,7 +69,8 @@ impl Remains {
         })
     }
 
-    /// Whether this, which came from another host, can be what [`Self::of`] gives for the partition.
+    /// Whether this, which came from another host, can be what [`Self::of`] gives for the
+    /// partition.
     pub fn can_be_of(&self, partition: &Partition, copy: usize) -> bool {
         let lies_in_a_file = |origin: Origin, from: Position, to: Position| {
             let length = self.lengths.get(origin.segment);

@@ -101,6 +101,7 @@ impl Run {
         self.origin.copy == copy
     }
 
+    /// The size of its batches.
     pub fn bytes(&self) -> u64 {
         self.to - self.from
     }
@@ -130,6 +131,8 @@ impl Run {
         corrections.filter_map(|it| it.odds(self.bytes())).min()
     }
 
+    /// How sure it is that these are the batches that were written. Of two copies, the surer one
+    /// wins.
     pub fn trust(&self) -> Trust {
         if self.is_stand_in {
             Trust::StandIn

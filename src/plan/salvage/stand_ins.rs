@@ -1,5 +1,5 @@
-//! The batches that stand in for lost ones: markers that end transactions, and empty batches, so that
-//! consumers pass over the lost offsets and a leader never gives them out again.
+//! The batches that stand in for lost ones: markers that end transactions, and empty batches, so
+//! that consumers pass over the lost offsets and a leader never gives them out again.
 
 use std::collections::BTreeSet;
 
@@ -44,8 +44,8 @@ impl StandIns<'_> {
         made
     }
 
-    /// A stand-in takes the time of the batch before it. A segment with no time in it would count as
-    /// being as young as its file, and searches by time would end there.
+    /// A stand-in takes the time of the batch before it. A segment with no time in it would count
+    /// as being as young as its file, and searches by time would end there.
     fn epoch_and_time(&self, offset: Offset) -> (LeaderEpoch, Timestamp) {
         let before = self
             .kept

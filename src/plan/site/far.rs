@@ -58,6 +58,7 @@ pub enum UndoStage {
     Finish,
 }
 
+/// Sends a request to a host, and waits for its reply.
 pub fn ask<T: DeserializeOwned>(host: &Host, request: &Request) -> Result<T> {
     Ok(hosts::call(host, Service::Apply, request, Vec::new())?.0)
 }

@@ -32,6 +32,7 @@ pub struct Part {
 }
 
 impl Part {
+    /// The folder that this host gets under the undo directory's path.
     pub fn new(host: &Host, undo_dir: &Path) -> Self {
         let name = host.to_string().replace("ssh://", "host-");
         Self {

@@ -160,7 +160,8 @@ impl Sites {
     /// Carries out orders, each on its machine.
     ///
     /// All batches are read from the other copies before any machine changes its own. If the run is
-    /// cut off between two machines, the first holds all that it had, and the next run plans from that.
+    /// cut off between two machines, the first holds all that it had, and the next run plans from
+    /// that.
     pub fn commit(
         &mut self,
         orders: Vec<Order>,

@@ -156,8 +156,8 @@ impl Shredder {
         self.nodes.len() - 1
     }
 
-    /// Marks the fields that the topic's `own` type lacks. A JSON document can have members that its
-    /// schema does not name, and such a member must not go into another topic's column.
+    /// Marks the fields that the topic's `own` type lacks. A JSON document can have members that
+    /// its schema does not name, and such a member must not go into another topic's column.
     pub fn mark_foreign_fields(&mut self, own: &Shape) {
         let mut waiting = vec![(self.nodes.len() - 1, own)];
         while let Some((node, own)) = waiting.pop() {

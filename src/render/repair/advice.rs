@@ -86,10 +86,10 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
         Advice::Expires { topic, is_certain } => vec![expires(topic, *is_certain)],
         Advice::OtherReplicas { topic, replicas } => {
             let words = format!(
-                "{topic} also has replicas on broker {}. Restore it there too before you start any of \
-                 them: an empty leader would make this copy truncate itself. To keep those brokers \
-                 running, make the topic with one replica on this broker instead, restore it, and \
-                 reassign it afterwards.",
+                "{topic} also has replicas on broker {}. Restore it there too before you start any \
+                 of them: an empty leader would make this copy truncate itself. To keep those \
+                 brokers running, make the topic with one replica on this broker instead, restore \
+                 it, and reassign it afterwards.",
                 joined(replicas, " and ")
             );
             vec![(words, Vec::new())]
@@ -101,9 +101,9 @@ fn paragraphs(advice: &Advice) -> Vec<Paragraph> {
         }
         Advice::GroupOffsets { topic } => {
             let words = format!(
-                "The records of {topic} keep their offsets, so a group can go on where it was. Save its \
-                 offsets with `kdump groups OLD_LOG_DIR --topic {} --group GROUP --removed --format csv \
-                 > offsets.csv`, and put them back once the broker runs.",
+                "The records of {topic} keep their offsets, so a group can go on where it was. \
+                 Save its offsets with `kdump groups OLD_LOG_DIR --topic {} --group GROUP \
+                 --removed --format csv > offsets.csv`, and put them back once the broker runs.",
                 shell_word(topic)
             );
             vec![(
@@ -132,20 +132,20 @@ fn create_topic(
     let replicas = replicas.unwrap_or(1);
     let as_it_was = kafka_tools::create_topic(topic, partitions, replicas, settings());
     let words = format!(
-        "The cluster has no topic {topic}. Start the broker, make the topic, stop the broker, and run \
-         this again.{doubt}"
+        "The cluster has no topic {topic}. Start the broker, make the topic, stop the broker, and \
+         run this again.{doubt}"
     );
     let node = match node {
         Some(node) if replicas > 1 => node,
         _ => return vec![(words, vec![as_it_was])],
     };
     let here = format!(
-        "{words} It had {replicas} replicas. This makes it on broker {node} alone, so that the other \
-         brokers can keep running. You add the replicas after the restore."
+        "{words} It had {replicas} replicas. This makes it on broker {node} alone, so that the \
+         other brokers can keep running. You add the replicas after the restore."
     );
     let everywhere = format!(
-        "Or make it with {replicas} replicas at once. Then stop all of their brokers, and restore on \
-         each before you start any."
+        "Or make it with {replicas} replicas at once. Then stop all of their brokers, and restore \
+         on each before you start any."
     );
     let on_one = kafka_tools::create_topic_on(topic, partitions, node, settings());
     vec![(here, vec![on_one]), (everywhere, vec![as_it_was])]
@@ -168,11 +168,12 @@ fn expires(topic: &str, is_certain: bool) -> Paragraph {
     let when = if is_certain {
         "Retention would"
     } else {
-        "Unless server.properties keeps records longer than Kafka's default of 7 days, retention would"
+        "Unless server.properties keeps records longer than Kafka's default of 7 days, retention \
+         would"
     };
     let words = format!(
-        "{when} delete records of {topic} as soon as the broker starts. Before you restore, with the \
-         broker running, turn it off."
+        "{when} delete records of {topic} as soon as the broker starts. Before you restore, with \
+         the broker running, turn it off."
     );
     let unlimited = [("retention.ms", "-1"), ("retention.bytes", "-1")];
     (words, vec![kafka_tools::alter_settings(topic, &unlimited)])

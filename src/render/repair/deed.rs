@@ -77,7 +77,8 @@ pub fn deed(step: &Step) -> String {
             let why = match because {
                 UncleanBecause::FilesAreUnfinished => "The files show that the stop was not clean.",
                 UncleanBecause::LogsWereCut => {
-                    "The controller then knows that this broker's logs may be short, and does not let it lead."
+                    "The controller then knows that this broker's logs may be short, and does not \
+                     let it lead."
                 }
             };
             format!("Move {path} into the undo directory. {why}")

@@ -48,7 +48,8 @@ struct LostLine<'a> {
 }
 
 impl StepReport<'_> {
-    /// A line for each problem that the step puts right, and one for each thing that it mends or loses.
+    /// A line for each problem that the step puts right, and one for each thing that it mends or
+    /// loses.
     pub fn json_lines(&self) -> Vec<Value> {
         let step = self.step;
         let message = deed::deed(step);

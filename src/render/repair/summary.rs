@@ -32,6 +32,8 @@ pub struct Summary {
     pub is_worse: bool,
     /// Whether the command takes `--from`.
     pub may_take_copies: bool,
+    /// Whether the run covers more than one node.
+    pub is_cluster: bool,
     pub next: Next,
 }
 
@@ -102,39 +104,51 @@ impl Summary {
         } else {
             let applied = tally.applied;
             format!(
-                "Applied {applied} of {steps}. To apply the rest, run this again with --accept-loss."
+                "Applied {applied} of {steps}. To apply the rest, run this again with \
+                 --accept-loss."
             )
         }
     }
 
+    /// What has to be stopped, or may be started.
+    fn nodes(&self) -> &'static str {
+        if self.is_cluster {
+            "the nodes"
+        } else {
+            "the broker"
+        }
+    }
+
     /// Whether the broker may start now, and why not.
-    fn about_the_start(&self) -> Option<&'static str> {
+    fn about_the_start(&self) -> Option<String> {
         let tally = &self.tally;
+        let nodes = self.nodes();
         let is_all_done = tally.steps > 0 && tally.applied == tally.steps;
-        if self.is_worse {
-            Some(
-                "After these steps the next start would be worse than before, so the broker is kept \
-                 from starting. Take them back.",
+        let words = if self.is_worse {
+            format!(
+                "After these steps the next start would be worse than before, so kdump keeps \
+                 {nodes} from starting. Take them back."
             )
         } else if self.guarded && self.outlook == Some(Outlook::Unsafe) {
-            Some(
-                "The broker would lose records if it started now, so it is kept from starting. To let \
-                 it, run this again with --accept-loss.",
+            format!(
+                "A start would now lose records, so kdump keeps {nodes} from starting. To go on, \
+                 run this again with --accept-loss."
             )
         } else if self.guarded {
-            Some(
-                "An earlier repair keeps the broker from starting. Only `kdump repair` of the whole \
-                 broker, without --topic or --partition, can let it go.",
+            format!(
+                "An earlier repair keeps {nodes} from starting. Only `kdump repair` of the whole \
+                 broker, without --topic or --partition, can end that."
             )
         } else if !is_all_done || self.unfixed > 0 || self.is_incomplete || !self.is_verified {
-            None
+            return None;
         } else if tally.cut_replicas > 0 {
-            Some("The result was verified.")
+            "The result was verified.".into()
         } else if self.outlook == Some(Outlook::AllIsSafe) {
-            Some("The result was verified. You can start the broker.")
+            format!("The result was verified. You can start {nodes}.")
         } else {
-            Some("The partitions that were written are verified. You can start the broker.")
-        }
+            format!("The partitions that were written are verified. You can start {nodes}.")
+        };
+        Some(words)
     }
 
     fn show_fetching(&self, screen: &mut Screen) {
@@ -144,9 +158,9 @@ impl Summary {
         screen.say(
             0,
             format!(
-                "The broker will fetch the rest of {replicas} again, at least {}. Start it only once \
-                 each of those partitions has a leader on node {nodes}. If this node led with a log \
-                 that was cut, the others would cut theirs too.",
+                "The broker will fetch the rest of {replicas} again, at least {}. Start it only \
+                 once each of those partitions has a leader on node {nodes}. If this node led with \
+                 a log that was cut, the others would cut theirs too.",
                 bytes(tally.fetched_bytes)
             ),
         );
@@ -155,26 +169,37 @@ impl Summary {
     /// The commands that apply a plan, from the one that loses least.
     fn show_choices(&self, typed: &str, undo_dir: Option<&str>, screen: &mut Screen) {
         let tally = &self.tally;
+        let nodes = self.nodes();
         let lossless = applying(typed, undo_dir);
         if undo_dir.is_none() {
-            screen.say(0, format!("This disk is nearly full. Put a new directory on another disk in the place of {ELSEWHERE}."));
+            screen.say(
+                0,
+                format!(
+                    "This disk is nearly full. Put a new directory on another disk \
+                in the place of {ELSEWHERE}."
+                ),
+            );
         }
         if tally.needing_accept_loss == 0 {
-            screen.say(0, "To apply it, stop the broker and run:");
+            screen.say(0, format!("To apply it, stop {nodes} and run:"));
             return screen.command(1, &lossless);
         }
         if self.may_take_copies {
-            screen.say(0, "If you have another copy, such as a replica or a backup, see first what it gives back:");
+            screen.say(
+                0,
+                "If you have another copy, such as a replica or a backup, see first what \
+                it gives back:",
+            );
             screen.command(1, &format!("{typed} --from COPY"));
         }
         if tally.needing_accept_loss < tally.steps {
             screen.say(
                 0,
-                "To take only the steps that lose nothing, stop the broker and run:",
+                format!("To take only the steps that lose nothing, stop {nodes} and run:"),
             );
             screen.command(1, &lossless);
         }
-        screen.say(0, "To apply all of it, stop the broker and run:");
+        screen.say(0, format!("To apply all of it, stop {nodes} and run:"));
         screen.command(1, &format!("{lossless} --accept-loss"));
     }
 }
@@ -231,7 +256,7 @@ impl Report for Summary {
         if let Next::Apply { typed, undo_dir } = &self.next {
             self.show_choices(typed, undo_dir.as_deref(), screen);
         } else if let Some(command) = self.command() {
-            screen.say(0, "Until the broker has started, this takes it all back:");
+            screen.say(0, "Until Kafka has started, this takes it all back:");
             screen.command(1, &command);
         }
     }

@@ -255,7 +255,8 @@ fn ended<'a>(log: &'a NewLog, new: &NewMarker) -> Detail<'a> {
         Evidence::TransactionIndex => "as the transaction index shows",
         Evidence::Coordinator => "as its coordinator's log shows",
         Evidence::None => {
-            "because nothing tells how it ended. If it was committed, its records must be sent again"
+            "because nothing tells how it ended. If it was committed, its records must be sent \
+             again"
         }
     };
     let producer = new.producer_id;

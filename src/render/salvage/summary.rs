@@ -84,7 +84,8 @@ impl Summary<'_> {
         }
     }
 
-    /// The shell command that puts the copy in place. The original goes beside the copy's directory.
+    /// The shell command that puts the copy in place. The original goes beside the copy's
+    /// directory.
     fn command(&self) -> Option<String> {
         if !self.is_written || self.objection().is_some() {
             return None;
@@ -194,7 +195,10 @@ impl Report for Summary<'_> {
         if log.lost.last().is_some_and(|lost| lost.gap.first >= end) {
             screen.say(
                 0,
-                format!("The copy ends before offset {end}: a leader would give the lost offsets to new records."),
+                format!(
+                    "The copy ends before offset {end}: a leader would give the lost offsets \
+                    to new records."
+                ),
             );
         }
         if !self.copied.left_behind.is_empty() {

@@ -10,6 +10,7 @@ use super::model::{Contents, Files, Loader, Snapshot, Thrown};
 use super::segment::{Frame, Walk};
 use crate::types::{Offset, ProducerId};
 
+/// What the start needs of Kafka's `ProducerStateManager`.
 #[derive(Default)]
 pub(super) struct ProducerState {
     /// The first offset of each producer's open transaction.
@@ -24,6 +25,7 @@ pub(super) struct ProducerState {
 }
 
 impl ProducerState {
+    /// Where the oldest transaction starts that consumers cannot pass yet.
     pub fn first_unstable_offset(&self) -> Option<Offset> {
         self.ongoing
             .first()
@@ -35,6 +37,7 @@ impl ProducerState {
 }
 
 impl<F: Files> Loader<'_, F> {
+    /// Writes a snapshot, unless nothing was appended since the last.
     pub(super) fn take_snapshot(&mut self, state: &mut ProducerState) {
         if state.map_end > state.last_snapshot {
             self.snapshots
@@ -86,6 +89,7 @@ impl<F: Files> Loader<'_, F> {
         }
     }
 
+    /// Plays Kafka's method of this name: it loads a snapshot, and replays the batches after it.
     pub(super) fn rebuild_producer_state(
         &mut self,
         log_start: Offset,

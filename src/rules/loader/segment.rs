@@ -28,6 +28,7 @@ impl Frame {
         self.header.ok_or(Thrown::Other(self.spot))
     }
 
+    /// The batch's last offset, or what Kafka throws when it asks for that.
     pub fn last_offset(&self) -> Result<Offset, Thrown> {
         if self.is_legacy {
             Ok(self.offset)
@@ -44,6 +45,7 @@ pub(super) struct Walk {
 }
 
 impl Walk {
+    /// A walk over the segment's batches between two positions.
     pub fn new(segment: &Segment, from: Position, end: Position) -> Self {
         Self {
             spot: Spot {
@@ -55,6 +57,7 @@ impl Walk {
         }
     }
 
+    /// Where the walk stands.
     pub fn spot(&self) -> Spot {
         self.spot
     }

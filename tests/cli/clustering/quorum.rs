@@ -19,6 +19,9 @@ fn one_empty_voter_is_outvoted_and_two_wipe_the_third() {
         json!([quorum["forms"], quorum["loses_metadata"]]),
         json!([true, false])
     );
+    let text = kdump!("verify", trio.root).text();
+    assert!(text.contains("Node 1 has no metadata log."), "{text}");
+    assert_eq!(text.matches("--all shows every note").count(), 1, "{text}");
 
     drop_metadata_log(&trio, 2);
     let [one, two, three] = trio.digests();

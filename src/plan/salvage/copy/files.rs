@@ -47,6 +47,7 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
+    /// For the new files of the partition `own`.
     pub fn new(
         own: &'a Partition,
         options: &'a Options,
@@ -86,8 +87,10 @@ impl<'a> Files<'a> {
             return Ok(None);
         }
         self.copied.files += 1;
-        if self.own.store.exists(&self.own.dir.join(name)) {
-            self.copied.replaced.push(name.into());
+        match self.own.store.stat(&self.own.dir.join(name)) {
+            Ok(_) => self.copied.replaced.push(name.into()),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
         }
         let Some(out) = &mut self.out else {
             return Ok(None);

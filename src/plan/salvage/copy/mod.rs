@@ -96,8 +96,8 @@ impl Copier<'_> {
         markers.chain(first_lost).chain(self.log.differs_from).min()
     }
 
-    /// After a clean stop, a broker that finds no snapshot forgets the producers without reading the
-    /// log. So the log keeps one at its end, if the original had one or the end has moved.
+    /// After a clean stop, a broker that finds no snapshot forgets the producers without reading
+    /// the log. So the log keeps one at its end, if the original had one or the end has moved.
     fn needs_last_snapshot(&self) -> bool {
         let Some(last_run) = self.log.runs().last() else {
             return false;
@@ -276,8 +276,8 @@ impl Copier<'_> {
         self.files.write(&name, &bytes, offset, Content::New)
     }
 
-    /// Another cluster gives out the old producer ids again. An empty segment after an empty snapshot
-    /// keeps the broker from ever replaying the old producers, even after a crash.
+    /// Another cluster gives out the old producer ids again. An empty segment after an empty
+    /// snapshot keeps the broker from ever replaying the old producers, even after a crash.
     fn start_afresh(&mut self) -> Result<()> {
         let end = self.log.end();
         for kind in [FileKind::Log, FileKind::OffsetIndex, FileKind::TimeIndex] {

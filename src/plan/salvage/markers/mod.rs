@@ -232,8 +232,9 @@ impl Judge<'_> {
             if has_ended(transaction, next) || !next.is_transactional() {
                 return true;
             }
-            // A producer that keeps one epoch for all its transactions does not show where one ends.
-            // If the indexes are whole and list no abort, it shares the fate of the next marker.
+            // A producer that keeps one epoch for all its transactions does not show where one
+            // ends. If the indexes are whole and list no abort, it shares the fate of the next
+            // marker.
             let marker_epoch = it.next_marker.map(|marker| marker.producer_epoch);
             let keeps_its_epoch = marker_epoch <= Some(transaction.producer_epoch);
             return keeps_its_epoch
