@@ -63,6 +63,11 @@ def aborted_transactions(maker: Maker, count: int) -> None:
     maker.write("t-0", pairs)
 
 
+def lost_markers(maker: Maker, count: int) -> None:
+    pairs = [batch(2 * n, record(), TRANSACTIONAL, n) + marker(2 * n + 1, n, commits=False) for n in range(count + 1)]
+    spoil(maker.write("t-0", pairs) / FIRST_LOG, (len(pairs[0]) * n - 8 for n in range(1, count + 1)))
+
+
 def epochs(maker: Maker, count: int) -> None:
     maker.put(f"t-0/{FIRST_LOG}", b"".join(batch(n, record(), epoch=n) for n in range(count)))
 
@@ -108,6 +113,13 @@ def damaged_broker(maker: Maker, partitions: int) -> None:
     broker(maker, partitions, is_damaged=True)
 
 
+def emptied_broker(maker: Maker, partitions: int) -> None:
+    broker(maker, partitions)
+    (maker.dir / "backup").mkdir()
+    for folder in list((maker.dir / "data").glob("t*")):
+        folder.rename(maker.dir / "backup" / folder.name)
+
+
 class Dimension(NamedTuple):
     what: str
     small: int
@@ -120,6 +132,7 @@ DIMENSIONS = [
     Dimension("corrupt batches", 300, gaps, ["salvage t-0 --from replica/t-0 --out out", "verify t-0", "repair t-0", "diff t-0 replica/t-0"]),
     Dimension("open transactions", 5000, open_transactions, ["transactions .", "stats .", "verify ."]),
     Dimension("aborted transactions", 10_000, aborted_transactions, ["cat t-0", "verify t-0", "rebuild-index t-0 --out out"]),
+    Dimension("lost markers", 300, lost_markers, ["repair t-0"]),
     Dimension("leader epochs", 10_000, epochs, ["salvage t-0 --out out", "repair t-0"]),
     Dimension("producers", 20_000, producers, ["stats t-0", "salvage t-0 --out out"]),
     Dimension("consumer groups", 10_000, groups, ["groups ."]),
@@ -127,6 +140,7 @@ DIMENSIONS = [
     Dimension("headers in a record", 10_000_000, headers, ["cat t-0 --json"]),
     Dimension("MiB on standard input", 100, piped_mib, ["dump - <piped"]),
     Dimension("partitions of a broker", 1000, broker, ["verify data", "stats data", "metadata data", "cat data --merge"]),
+    Dimension("partitions to restore", 200, emptied_broker, ["restore backup --into data"]),
     Dimension("corrupt partitions", 300, damaged_broker, ["verify data", "repair data"]),
 ]
 

@@ -124,9 +124,9 @@ fn cost(note: &Note) -> Option<String> {
             "Replicas are missing on {}. No node can lead a partition before it has its records.",
             nodes(ids)
         ),
-        Note::FewerReplicas(count) => format!(
+        Note::FewerReplicas { partitions, .. } => format!(
             "The nodes that are gone are taken out of the replicas of {}.",
-            counted(*count, "partition")
+            counted(*partitions, "partition")
         ),
         Note::OutOfSync(partitions) => format!(
             "Only replicas that were out of sync are left of {}: {}. Records that were \
@@ -178,7 +178,10 @@ pub fn afterwards(plan: &Plan) -> Vec<(String, Vec<String>)> {
             Note::SettingsUnknown(topics) => after_start.push(set_retention(topics)),
             Note::RetentionDoubted(topics) => after_start.push(confirm_retention(topics)),
             Note::CleaningStopped(topics) => after_start.push(resume_cleaning(topics)),
-            Note::FewerReplicas(_) => {
+            Note::FewerReplicas {
+                below_min_in_sync, ..
+            } => {
+                after_start.push(lower_min_in_sync(below_min_in_sync));
                 let sentence = "Add brokers, and give the partitions their replicas again with \
                                 kafka-reassign-partitions.sh.";
                 after_start.push((sentence.into(), Vec::new()));
@@ -191,6 +194,23 @@ pub fn afterwards(plan: &Plan) -> Vec<(String, Vec<String>)> {
         vec![kafka_tools::describe_quorum()],
     );
     [before_start, vec![start], after_start].concat()
+}
+
+fn lower_min_in_sync(topics: &[(String, usize)]) -> (String, Vec<String>) {
+    let mut sentence = String::from(
+        "With fewer replicas than min.insync.replicas, a partition may refuse every write. Until it \
+         has more, lower that setting if server.properties has it.",
+    );
+    let mut commands = Vec::new();
+    for (topic, replicas) in topics {
+        let replicas = replicas.to_string();
+        let setting = [("min.insync.replicas", replicas.as_str())];
+        commands.push(kafka_tools::alter_settings(topic, &setting));
+    }
+    if !commands.is_empty() {
+        sentence += " These topics have it in the metadata:";
+    }
+    (sentence, commands)
 }
 
 fn retired(ids: &[NodeId]) -> String {

@@ -154,7 +154,9 @@ impl Blame<'_> {
                 self.false_start(start, true_end).drops(kept);
             }
             // Intact batches beyond the place that the broker takes for the end are never served.
-            if let Some(hidden) = OffsetRange::new(end.max(kept.first), kept.last) {
+            // But if the log is known to end just there, they are from a page of another log.
+            let is_true_end = self.facts.stopped_cleanly && rehearsal.reached == Some(end);
+            if !is_true_end && let Some(hidden) = OffsetRange::new(end.max(kept.first), kept.last) {
                 self.hide(hidden, spot);
             }
         }

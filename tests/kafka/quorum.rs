@@ -14,6 +14,7 @@ use crate::support::{self, Run};
 const USER: &str = "alice";
 const PASSWORD: &str = "a password of the tests";
 const TOPICS: [&str; 2] = ["orders", "late"];
+const CONFIG_COMMAND: &str = "org.apache.kafka.tools.ConfigCommand";
 const A_WEEK: &str = "604800000";
 
 /// A cluster with topics, a group, an open transaction and perhaps a user, and what it served.
@@ -190,7 +191,7 @@ fn a_single_node_is_rebuilt_from_its_partitions() {
             "org.apache.kafka.tools.MetadataQuorumCommand",
         ),
         ("kafka-features.sh", "org.apache.kafka.tools.FeatureCommand"),
-        ("kafka-configs.sh", "kafka.admin.ConfigCommand"),
+        ("kafka-configs.sh", CONFIG_COMMAND),
     ];
     for (script, class) in tools {
         run_printed(&repair, script, class, &story.cluster);
@@ -252,6 +253,9 @@ fn the_survivor_of_a_static_quorum_of_kafka_3_6_goes_on_alone() {
     );
     story.cluster.shape.controllers = vec![2];
     story.cluster.shape.brokers = vec![2];
+    story.cluster.start(&[2]);
+    // Without the lower min.insync.replicas, no transaction can begin.
+    run_printed(&repair, "kafka-configs.sh", CONFIG_COMMAND, &story.cluster);
     story.comes_back(&[2]);
 }
 

@@ -286,7 +286,10 @@ impl<'a> Disks<'a> {
             notes.push(Note::NewNodes(new_nodes.into_iter().collect()));
         }
         if fewer_replicas > 0 {
-            notes.push(Note::FewerReplicas(fewer_replicas));
+            notes.push(Note::FewerReplicas {
+                partitions: fewer_replicas,
+                below_min_in_sync: below_min_in_sync(image),
+            });
         }
         if !out_of_sync.is_empty() {
             notes.push(Note::OutOfSync(out_of_sync));
@@ -434,6 +437,27 @@ impl<'a> Disks<'a> {
 fn candidates(assignment: &Assignment) -> Vec<NodeId> {
     let Assignment { isr, elr, .. } = assignment;
     [&isr[..], elr, &assignment.last_known_elr].concat()
+}
+
+/// The topics whose `min.insync.replicas` is more than they have, each with its fewest replicas.
+fn below_min_in_sync(image: &Image) -> Vec<(String, usize)> {
+    let cluster = &image.cluster;
+    let of_brokers = cluster.broker_settings.get("");
+    let mut topics = Vec::new();
+    for topic in cluster.topics.values() {
+        let own = cluster.topic_settings.get(&topic.name);
+        let mut settings = own.into_iter().chain(of_brokers);
+        let stated = settings.find_map(|it| it.get("min.insync.replicas"));
+        let wanted = stated.and_then(|it| it.trim().parse::<usize>().ok());
+        let fewest = topic.partitions.values().map(|it| it.replicas.len()).min();
+        if let (Some(wanted), Some(fewest)) = (wanted, fewest)
+            && wanted > fewest
+        {
+            topics.push((topic.name.clone(), fewest));
+        }
+    }
+    topics.sort();
+    topics
 }
 
 fn is_internal(topic: &str) -> bool {

@@ -133,7 +133,11 @@ pub enum Note {
     /// These nodes have lost their replicas, and may not lead until they have fetched them.
     NewNodes(Vec<NodeId>),
     /// So many partitions lose a replica, because its node is gone.
-    FewerReplicas(usize),
+    FewerReplicas {
+        partitions: usize,
+        /// The topics that then have fewer than `min.insync.replicas`, each with how many it has.
+        below_min_in_sync: Vec<(String, usize)>,
+    },
     /// Only replicas that were out of sync are left of these partitions.
     OutOfSync(Vec<TopicPartition>),
     /// No replica is left of these partitions.

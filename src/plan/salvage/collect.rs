@@ -24,6 +24,9 @@ const STRETCH_LIMIT_BYTES: u64 = 64 << 20;
 /// A shorter run is read again, which costs less than starting a scan anew after it.
 const LEAST_SKIPPED_BYTES: u64 = 64 << 10;
 
+/// A disk reads and writes this much at a time.
+pub const PAGE_BYTES: u64 = 4096;
+
 /// A stretch of a file.
 pub enum Piece {
     /// Its offsets fit its file and its neighbours.
@@ -73,6 +76,7 @@ pub fn collect(
         let known = seen.and_then(|seen| seen.runs.get(segment));
         collector.segment(Origin { copy, segment }, known.map_or(&[], Vec::as_slice))?;
     }
+    collector.drop_foreign_pages();
     collector.question_last();
     collector.found.reported.sort();
     Ok(collector.found)
@@ -259,6 +263,34 @@ impl Collector<'_> {
             dropped.last = skipped.last_offset;
         }
         self.found.pieces.push(Piece::Dropped(dropped));
+    }
+
+    /// A page that a disk wrote to the wrong place can hold whole batches of another log. In the
+    /// last segment no later name shows that their offsets are too high. But the file then goes on
+    /// below them, with batches that fit after those before the page.
+    fn drop_foreign_pages(&mut self) {
+        let pieces = &mut self.found.pieces;
+        for at in 0..pieces.len() {
+            let [
+                Piece::Placed(before),
+                Piece::Dropped(_),
+                Piece::Placed(island),
+                Piece::Dropped(_),
+                Piece::Stray(after),
+                ..,
+            ] = &pieces[at..]
+            else {
+                continue;
+            };
+            let is_one_page = island.origin == after.origin && island.bytes() <= PAGE_BYTES;
+            let fits = before.end() <= after.offsets.first;
+            if is_one_page && fits && after.offsets.first < island.offsets.first {
+                let offsets = island.offsets;
+                let cause = format!("the batches state {offsets}, and lower offsets follow them");
+                let dropped = Dropped::useless(island, Reason::Unreadable, cause);
+                pieces[at + 2] = Piece::Dropped(dropped);
+            }
+        }
     }
 
     /// No batch follows the log's last one to show that its offset has jumped ahead.

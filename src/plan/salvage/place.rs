@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use super::collect::{Collection, Piece};
+use super::collect::{Collection, PAGE_BYTES, Piece};
 use super::dropped::{Dropped, Reason};
 use super::examine::each_entry;
 use super::run::{Gaps, Kept, Run};
@@ -13,8 +13,6 @@ use crate::log::Reading;
 use crate::log::partition::Partition;
 use crate::log::scan::Cursor;
 use crate::types::{Offset, OffsetRange, Position};
-
-const PAGE_BYTES: u64 = 4096;
 
 /// A copy, with each of its pieces kept or dropped.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Patient, served, state};
 use crate::diagnosing::cases::{CASES, Dir};
-use crate::support::{contents, files, fixture, flip, frames, lock, patch, resize};
+use crate::support::{contents, copy_of, files, fixture, flip, frames, lock, patch, resize};
 
 /// The faults that nothing on the disk can put right. `repair` names them, and leaves them.
 const BY_HAND: &[&str] = &[
@@ -224,4 +224,42 @@ fn an_undo_directory_inside_the_log_directory_is_refused() {
     )
     .exits(2);
     assert!(!patient.dir.at("undo").exists());
+}
+
+#[test]
+fn a_page_of_another_log_with_higher_offsets_is_not_kept() {
+    let (scratch, log_dir) = copy_of("zookeeper");
+    let [own, other] = [log_dir.join("t-0"), scratch.path().join("other-0")];
+    let batches = ["--generate=400", "--batch-records=4", "--in-log-dir"];
+    let [a, b, c] = batches;
+    kdump!("write", own, a, b, c).exits(0);
+    kdump!("write", other, a, b, "--seed=1", "--base-offset=1000").exits(0);
+    fs::write(
+        log_dir.join("recovery-point-offset-checkpoint"),
+        "0\n1\nt 0 400\n",
+    )
+    .unwrap();
+    let original = served(&own);
+    let [log, foreign] = [&own, &other].map(|dir| files(dir, "log").remove(0));
+    patch(&log, 8192, &fs::read(foreign).unwrap()[100..][..4096]);
+
+    let problems = kdump!("verify", own, "--json").exits(1).lines("finding");
+    assert!(
+        problems.iter().all(|it| it["consequence"] != "loses_data"),
+        "{problems:?}"
+    );
+    let undo = scratch.path().join("undo");
+    kdump!(
+        "repair",
+        own,
+        "--apply",
+        "--accept-loss",
+        "--undo-dir",
+        undo
+    )
+    .exits(1);
+    let repaired = served(&own);
+    assert!(repaired.iter().all(|record| original.contains(record)));
+    assert!(repaired.len() > 350 && repaired.last() == original.last());
+    kdump!("verify", own, "--fail-on", "warning").exits(0);
 }
