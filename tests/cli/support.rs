@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -212,4 +213,38 @@ pub fn lock(log_dir: &Path) -> fs::File {
     let file = fs::File::create(log_dir.join(".lock")).unwrap();
     rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive).unwrap();
     file
+}
+
+/// A file system of 8 MiB, which only root can have.
+pub struct SmallDisk(TempDir);
+
+impl SmallDisk {
+    pub fn mount() -> Option<Self> {
+        let place = TempDir::new().unwrap();
+        let mut mount = Command::new("mount");
+        mount.args(["-t", "tmpfs", "-o", "size=8m", "tmpfs"]);
+        let is_mounted = mount.arg(place.path()).output().ok()?.status.success();
+        is_mounted.then(|| Self(place))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Writes a file of this name that leaves no byte free.
+    pub fn top_up(&self, name: &str) {
+        fs::write(self.path().join(name), vec![1; 8 << 20]).unwrap_err();
+        assert_eq!(self.free_bytes(), 0);
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        let found = rustix::fs::statvfs(self.path()).unwrap();
+        found.f_bavail * found.f_frsize
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg(self.path()).status();
+    }
 }

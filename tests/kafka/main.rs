@@ -13,6 +13,7 @@ mod support;
 mod answers;
 mod cluster;
 mod erasing;
+mod full_disk;
 mod harness;
 mod quorum;
 mod reading;

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -10,7 +9,7 @@ use tempfile::TempDir;
 use super::{Patient, served, state};
 use crate::clustering::Trio;
 use crate::diagnosing::cases::Dir;
-use crate::support::{Run, contents, copy_of, copy_tree, files, fixture, frames};
+use crate::support::{Run, SmallDisk, contents, copy_of, copy_tree, files, fixture, frames};
 
 /// More than any disk has, so that everything goes that may.
 const ALL: &str = "9000000G";
@@ -185,41 +184,12 @@ fn the_plan_says_which_replicas_keep_the_records() {
     assert!(!plan.contains("of wide.compact"));
 }
 
-/// A small file system of its own, which only root can have.
-struct SmallDisk(TempDir);
-
-impl SmallDisk {
-    fn mount() -> Option<Self> {
-        let place = TempDir::new().unwrap();
-        let mut mount = Command::new("mount");
-        mount.args(["-t", "tmpfs", "-o", "size=8m", "tmpfs"]);
-        let is_mounted = mount.arg(place.path()).output().ok()?.status.success();
-        is_mounted.then(|| Self(place))
-    }
-
-    /// Copies `fixtures/kraft` onto it, and leaves no byte free.
-    fn fill(&self) -> PathBuf {
-        let log_dir = self.0.path().join("data");
-        copy_tree(&fixture("kraft"), &log_dir);
-        self.top_up("ballast");
-        log_dir
-    }
-
-    fn top_up(&self, name: &str) {
-        fs::write(self.0.path().join(name), vec![1; 8 << 20]).unwrap_err();
-        assert_eq!(self.free_bytes(), 0);
-    }
-
-    fn free_bytes(&self) -> u64 {
-        let found = rustix::fs::statvfs(self.0.path()).unwrap();
-        found.f_bavail * found.f_frsize
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        let _ = Command::new("umount").arg(self.0.path()).status();
-    }
+/// Copies `fixtures/kraft` onto the disk, and leaves no byte free.
+fn fill(disk: &SmallDisk) -> PathBuf {
+    let log_dir = disk.path().join("data");
+    copy_tree(&fixture("kraft"), &log_dir);
+    disk.top_up("ballast");
+    log_dir
 }
 
 #[test]
@@ -230,7 +200,7 @@ fn it_works_with_no_free_byte_and_takes_no_more_than_it_must() {
     };
     let flags = ["--free", "200K", "--accept-loss"];
     let is_enough = |disk: &SmallDisk| (200 << 10..400 << 10).contains(&disk.free_bytes());
-    let (log_dir, undo) = (disk.fill(), TempDir::new().unwrap());
+    let (log_dir, undo) = (fill(&disk), TempDir::new().unwrap());
     let before = state(&log_dir);
     free(&log_dir, undo.path(), &flags).exits(1);
     assert!(is_enough(&disk), "{}", disk.free_bytes());
@@ -242,12 +212,12 @@ fn it_works_with_no_free_byte_and_takes_no_more_than_it_must() {
     disk.top_up("more");
     let refusal = kdump!("repair", "--undo", undo.path()).exits(2).stderr;
     assert!(refusal.contains("Make room first") && state(&log_dir) == after);
-    fs::remove_file(disk.0.path().join("ballast")).unwrap();
+    fs::remove_file(disk.path().join("ballast")).unwrap();
     kdump!("repair", "--undo", undo.path()).exits(0);
     assert!(state(&log_dir) == before);
 
     let flags = [&flags[..], &["--delete-for-good"]].concat();
-    free(&pod.fill(), &pod.0.path().join("undo"), &flags).exits(1);
+    free(&fill(&pod), &pod.path().join("undo"), &flags).exits(1);
     assert!(is_enough(&pod), "{}", pod.free_bytes());
-    kdump!("verify", pod.0.path().join("data"), "--deep").exits(0);
+    kdump!("verify", pod.path().join("data"), "--deep").exits(0);
 }
