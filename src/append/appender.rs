@@ -73,7 +73,7 @@ impl<'a> Appender<'a> {
             && base < log.end
         {
             let reason = format!(
-                "--base-offset {base} is below the log's end, offset {}",
+                "--base-offset {base} is below the log's end, offset {}.",
                 log.end
             );
             return Err(Error::refused(&target.partition.dir, reason));

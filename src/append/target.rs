@@ -53,7 +53,7 @@ fn log_dir_of(dir: &Path, consent: Consent) -> Result<Option<PathBuf>> {
         )
     } else if !consent.in_log_dir {
         format!(
-            "it is in the log directory {}; --in-log-dir writes there",
+            "It is in the log directory {}. To write there, add --in-log-dir.",
             log_dir.display()
         )
     } else {
@@ -111,7 +111,7 @@ impl Target {
         if !consent.append && logs.iter().any(|log| store.len_of(log) > 0) {
             return Err(Error::refused(
                 dir,
-                "the partition has data; --append adds to it",
+                "The partition has data. --append adds to it.",
             ));
         }
         let is_partition =
@@ -119,7 +119,7 @@ impl Target {
         if logs.is_empty() && store.list(dir)?.dirs.iter().any(is_partition) {
             return Err(Error::refused(
                 dir,
-                "this directory holds partitions; name one of them, or a new one",
+                "This directory holds partitions. Name one of them, or a new one.",
             ));
         }
         let is_odd = |number: &usize| {
@@ -129,7 +129,7 @@ impl Target {
         if let Some(number) = partition.selected().find(is_odd) {
             return Err(Error::refused(
                 &logs[number],
-                "a broker does not append beside a segment of this name",
+                "A broker does not append beside a segment of this name.",
             ));
         }
         let file = dir.join(names::PARTITION_METADATA);
@@ -138,7 +138,7 @@ impl Target {
         {
             return Err(Error::refused(
                 &file,
-                format!("the topic id is {found}, and --topic-id says {wanted}"),
+                format!("The topic id is {found}, and --topic-id says {wanted}."),
             ));
         }
         let owner = logs

@@ -208,7 +208,7 @@ impl SetupArgs {
         }
         if self.env {
             if configs.len() > 1 {
-                let reason = "--env speaks of one node, so it takes at most one --config";
+                let reason = "--env speaks of one node, so it takes at most one --config.";
                 return Err(Error::Worded(reason.into()));
             }
             let mut variables = BTreeMap::new();
@@ -286,6 +286,6 @@ impl Offsets {
             self.from_offset.unwrap_or(Offset::MIN),
             self.to_offset.unwrap_or(Offset::MAX),
         )
-        .ok_or_else(|| anyhow::anyhow!("--from-offset is above --to-offset"))
+        .ok_or_else(|| anyhow::anyhow!("--from-offset is above --to-offset."))
     }
 }

@@ -163,11 +163,11 @@ impl DecodingFlags {
     pub fn load(&self, paths: &[PathBuf], session: &mut Session) -> anyhow::Result<[Decoding; 2]> {
         ensure!(
             self.uses_registry() || (self.schemas.is_none() && self.schema_context.is_none()),
-            "--schemas and --schema-context need --value-as registry or --key-as registry"
+            "--schemas and --schema-context need --value-as registry or --key-as registry."
         );
         ensure!(
             self.schema_path.is_empty() || self.key_schema.is_some() || self.value_schema.is_some(),
-            "--schema-path needs --value-schema or --key-schema"
+            "--schema-path needs --value-schema or --key-schema."
         );
         let mut decodings = [Decoding::default(), Decoding::default()];
         for side in Side::BOTH {
@@ -200,8 +200,8 @@ impl DecodingFlags {
         };
         let Some(file) = flags.schema else {
             bail!(
-                "give the schema with --{side}-schema FILE, or use --{side}-as registry if the \
-                 records name theirs"
+                "Give the schema with --{side}-schema FILE, or use --{side}-as registry if the \
+                 records name theirs."
             );
         };
         let content = store.read_whole(file)?;
@@ -228,8 +228,8 @@ impl DecodingFlags {
                     }
                 }
                 schemas::find(paths, &session.reading)?.context(
-                    "the topic _schemas is not among the paths or beside them; it may be on \
-                     another broker, so copy its directory here and give it with --schemas PATH",
+                    "The topic _schemas is not among the paths or beside them. It may be on \
+                     another broker, so copy its directory here and give it with --schemas PATH.",
                 )?
             }
         };
@@ -238,7 +238,7 @@ impl DecodingFlags {
             && registry.is_empty()
         {
             bail!(
-                "{}: it has no schema in the context {context}",
+                "{}: It has no schema in the context {context}.",
                 partition.dir.display()
             );
         }
@@ -261,11 +261,12 @@ pub fn read_registry(
     if let Some(first) = loaded.foreign.first() {
         ensure!(
             !registry.versions().is_empty(),
-            "{dir}: this is not the topic of a Schema Registry"
+            "{dir}: This is not the topic of a Schema Registry."
         );
         let records = counted(loaded.foreign.len(), "record");
         session.remark(&format!(
-            "note: {dir}: passed over {records} that no registry wrote, the first at offset {first}"
+            "note: {dir}: kdump passed over {records} that no registry wrote. The first is at \
+             offset {first}."
         ));
     }
     Ok(registry)
@@ -314,6 +315,6 @@ pub fn tell_framed(framed: &Framed, flags: &DecodingFlags, also: &str, session: 
     // A table that is still held belongs above the note. If that fails, so does the last flush.
     let _ = session.flush();
     session.remark(&format!(
-        "note: these {what} seem to use a Schema Registry; to decode them, add {also}{flags}"
+        "note: These {what} seem to use a Schema Registry. To decode them, add {also}{flags}."
     ));
 }

@@ -66,7 +66,7 @@ impl Run for Groups {
         let copies = Copies::take(&mut brokers, reading);
         ensure!(
             copies.best.iter().any(may_hold_commits),
-            "the paths hold no partition of {OFFSETS_TOPIC}"
+            "The paths hold no partition of {OFFSETS_TOPIC}."
         );
         let mut paths = self.input.paths.clone();
         if paths.is_empty() {
@@ -127,7 +127,7 @@ impl Run for Groups {
         let coverage = Coverage::of(OFFSETS_TOPIC, &copies.best, brokers.cluster());
         if let Some(shortfall) = shortfall(OFFSETS_TOPIC, coverage) {
             session.remark(&format!(
-                "note: {shortfall}; add the other brokers' directories to see every group"
+                "note: {shortfall}. Add the other brokers' directories to see every group."
             ));
         }
         let is_empty = ledger.commits.is_empty() && (ledger.removed.is_empty() || !lists_removed);
@@ -135,7 +135,7 @@ impl Run for Groups {
         if let Some(name) = unknown.find(|name| !ledger.groups.contains_key(*name)) {
             let all = Ledger::read(&copies.best, &[], reading);
             let near = did_you_mean(name, all.groups.keys().map(String::as_str));
-            let message = format!("no committed offset matches --group {name}.{near}");
+            let message = format!("No committed offset matches --group {name}.{near}");
             if is_empty && selection.shard.is_none() {
                 bail!(message);
             }
@@ -143,9 +143,9 @@ impl Run for Groups {
         } else if is_empty {
             ensure!(
                 !is_narrow || selection.shard.is_some(),
-                "no committed offset matches --group, --topic and --partition"
+                "No committed offset matches --group, --topic and --partition."
             );
-            session.remark("no group has a committed offset here");
+            session.remark("No group has a committed offset here.");
         }
         Ok(())
     }

@@ -70,7 +70,8 @@ fn one_partition(dir: &Path, session: &mut Session) -> Result<Partition> {
     match brokers.all.into_iter().flat_map(|it| it.partitions).next() {
         Some(partition) if partition.scope == Scope::Whole && partition.dir == dir => Ok(partition),
         _ => {
-            let reason = "not a partition's directory; salvage takes one, such as orders-0";
+            let reason = "This is not a partition's directory. salvage takes one, such as \
+                orders-0.";
             Err(Error::refused(dir, reason))
         }
     }
@@ -96,8 +97,8 @@ impl Run for Salvage {
         let out = self.check_place(self.out.as_deref(), self.keep_unreadable.as_deref())?;
         if partition.is_live() {
             session.remark(
-                "warning: a broker is running on this partition; what it appends from now on is \
-                 not in the copy",
+                "warning: A broker is running on this partition. What it appends from now on is \
+                 not in the copy.",
             );
         }
         let options = Options {
@@ -170,8 +171,8 @@ impl Salvage {
         let mode = log.own().context().and_then(|log_dir| log_dir.mode());
         if !copied.has_topic_id && mode == Some(Mode::Kraft) {
             session.remark(
-                "warning: the copy has no partition.metadata, so the broker would set it aside; \
-                 `kdump verify` says more",
+                "warning: The copy has no partition.metadata, so the broker would set it aside. \
+                 `kdump verify` says more.",
             );
         }
         Ok(())

@@ -89,7 +89,7 @@ impl Run for Schemas {
             (Some(partition), _) => partition,
             (None, [path]) => schemas::at(path, &session.reading)?,
             (None, _) => {
-                anyhow::bail!("the topic _schemas is not among the paths or beside them")
+                anyhow::bail!("The topic _schemas is not among the paths or beside them.")
             }
         };
         let registry = read_registry(&partition, None, session)?;
@@ -99,9 +99,9 @@ impl Run for Schemas {
             let is_narrowed = self.subject.is_some() || self.id.is_some();
             ensure!(
                 !is_narrowed,
-                "{dir}: no schema matches; without --subject, --version and --id, all are listed"
+                "{dir}: No schema matches. Without --subject, --version and --id, all are listed."
             );
-            session.remark(&format!("{dir}: it holds no schema"));
+            session.remark(&format!("{dir}: It holds no schema."));
             return Ok(());
         };
         if session.format != Format::Text || (self.id.is_none() && self.version.is_none()) {
@@ -114,7 +114,7 @@ impl Run for Schemas {
             let one = &first.subject;
             let other = &other.subject;
             anyhow::bail!(
-                "{one} and {other} have different schemas under this id; choose one with --subject"
+                "{one} and {other} have different schemas under this id. Choose one with --subject."
             );
         }
         Ok(session.text(first.text.trim_end_matches('\n'))?)

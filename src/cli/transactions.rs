@@ -61,7 +61,7 @@ impl Run for Transactions {
         selected.retain(|partition| selection.takes(partition.topic_partition()));
         ensure!(
             !selected.is_empty() || !selection.names_some() || selection.shard.is_some(),
-            "no partition matches --topic and --partition"
+            "No partition matches --topic and --partition."
         );
 
         let now = self.now.unwrap_or_else(values::now);
@@ -84,14 +84,14 @@ impl Run for Transactions {
         }
         session.flush()?;
         if states.is_empty() && !selected.is_empty() {
-            session.remark("no transaction is open");
+            session.remark("No transaction is open.");
         }
         if states.contains(&State::Unknown)
             && let Some(shortfall) = shortfall(TRANSACTION_TOPIC, judge.coverage)
         {
             session.remark(&format!(
-                "note: {shortfall}; add the other brokers' directories to tell whether a \
-                 transaction hangs"
+                "note: {shortfall}. Add the other brokers' directories to tell whether a \
+                 transaction hangs."
             ));
         }
         if states.contains(&State::Hanging) {

@@ -95,7 +95,8 @@ impl Changes {
         };
         if !journal.history.changes.is_empty() {
             if journal.history.is_undoing {
-                let reason = "an undo from it is unfinished; run `kdump repair --undo` again first";
+                let reason = "An undo from it is unfinished. Run `kdump repair --undo` again \
+                    first.";
                 return Err(Error::refused(undo_dir, reason));
             }
             let committed = journal.history.committed;
@@ -326,7 +327,7 @@ impl Changes {
     pub fn make_dir(&mut self, path: &Path, owner: Ownership) -> Result<()> {
         let path = &absolute(path)?;
         if look::is_taken(path)? {
-            return Err(Error::refused(path, "it exists already"));
+            return Err(Error::refused(path, "It exists already."));
         }
         self.raise_guard_above(path)?;
         self.announce(Change::MakeDir {

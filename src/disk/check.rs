@@ -27,8 +27,8 @@ pub(super) fn check_nodes(journal: &Journal) -> Result<()> {
         for (key, value) in then {
             if now.get(key) != Some(value) {
                 let reason = format!(
-                    "this is not the log directory that the journal in {} was written for: its \
-                     {key} was {value:?}, and is now {}. Nothing was changed",
+                    "This is not the log directory that the journal in {} was written for: its \
+                     {key} was {value:?}, and is now {}. Nothing was changed.",
                     journal.dir.display(),
                     now.get(key)
                         .map_or("missing".into(), |it| format!("{it:?}")),
@@ -305,8 +305,8 @@ impl Paper<'_> {
             return Ok(());
         }
         let reason = format!(
-            "it belonged to user {}, and only that user or root can give it back. Nothing was \
-             changed. Run this again as root",
+            "It belonged to user {}, and only that user or root can give it back. Nothing was \
+             changed. Run this again as root.",
             old.owner.user
         );
         Err(Error::refused(path, reason))
@@ -336,21 +336,20 @@ fn device_of(path: &Path) -> Result<u64> {
 }
 
 fn written(path: &Path) -> Error {
-    let reason = "it has changed since the repair, as when a broker has run or a newer copy was \
-                  put here. To take the repair back would lose what was written, so nothing was \
-                  changed";
+    let reason = "It has changed since the repair, as when a broker has run or a newer copy was \
+        put here. To take the repair back would lose what was written, so nothing was changed.";
     Error::refused(path, reason)
 }
 
 fn moved(dir: &Path) -> Error {
-    let reason = "the repair was made in this directory, and it is no longer here. Nothing was \
-                  changed. Move it back or mount it here, and run this again";
+    let reason = "The repair was made in this directory, and it is no longer here. Nothing was \
+        changed. Move it back or mount it here, and run this again.";
     Error::refused(dir, reason)
 }
 
 fn unusable(saved: &Path, how: &str) -> Error {
     let reason = format!(
-        "this saved file {how}. The repair cannot be taken back whole, so nothing was changed"
+        "This saved file {how}. The repair cannot be taken back whole, so nothing was changed."
     );
     Error::refused(saved, reason)
 }

@@ -98,16 +98,16 @@ impl Guard {
             _ => shell_path(undo_dir),
         };
         let mut reason = format!(
-            "a run with this undo directory was cut off, or is still at work. Finish it: run the \
+            "A run with this undo directory was cut off, or is still at work. Finish it: run the \
              same command again, with `--apply --undo-dir {dir}`. Or take it back with \
-             `kdump repair --undo {dir}`"
+             `kdump repair --undo {dir}`."
         );
         if is_part {
-            reason += ". That run covered several hosts, so type this where it was started";
+            reason += " That run covered several hosts, so type this where it was started.";
         }
         if let Some(former) = &self.moved_from {
             let former = former.display();
-            reason += &format!(". That run was in {former}, so move the log directory back first");
+            reason += &format!(" That run was in {former}, so move the log directory back first.");
         }
         Error::refused(undo_dir, reason)
     }
@@ -140,9 +140,9 @@ fn unknown_run(log_dir: &Path, cause: &str) -> Result<Error> {
         }
     }
     let reason = format!(
-        "an earlier run left this guard, and {cause}. That run may have been cut off with some of \
-         the broker's files in its undo directory. Find that directory, and give it with \
-         `--apply --undo-dir`. If it is gone for good, remove the guard with `rm -r {dirs}`"
+        "An earlier run left this guard, and {cause}. That run may have been cut off with some of \
+         the broker's files in its undo directory. Find that directory, and give it with `--apply \
+         --undo-dir`. If it is gone for good, remove the guard with `rm -r {dirs}`."
     );
     Ok(Error::refused(&guard, reason))
 }

@@ -55,14 +55,14 @@ impl History {
             let damaged = |cause: &str| {
                 Error::refused(
                     path,
-                    format!("line {number} of the journal is damaged: {cause}"),
+                    format!("The journal is damaged: line {number} does not parse ({cause})."),
                 )
             };
             let line = serde_json::from_slice(line).map_err(|it| damaged(&it.to_string()))?;
             match line {
                 Line::Journal { version, .. } if !(1..=VERSION).contains(&version) => {
                     let reason = format!(
-                        "the journal has version {version}; undo it with the kdump that wrote it"
+                        "The journal has version {version}. Undo it with the kdump that wrote it."
                     );
                     return Err(Error::refused(path, reason));
                 }
@@ -187,8 +187,8 @@ impl History {
 /// The refusal of a journal that has lost its last lines.
 pub(super) fn cut_short(path: &Path, lines: usize, had: usize) -> Error {
     let reason = format!(
-        "the journal has been cut short: it has {lines} lines, and it had at least {had}. Only a \
-         part could be taken back, so nothing was changed. Use a whole copy of the undo directory"
+        "The journal has been cut short: it has {lines} lines, and it had at least {had}. Only a \
+         part could be taken back, so nothing was changed. Use a whole copy of the undo directory."
     );
     Error::refused(path, reason)
 }

@@ -51,7 +51,7 @@ fn exists(path: &Path) -> Result<bool> {
     match look::metadata(path)? {
         None => Ok(false),
         Some(metadata) if metadata.is_file() => Ok(true),
-        Some(_) => Err(Error::refused(path, "the journal is not a regular file")),
+        Some(_) => Err(Error::refused(path, "The journal is not a regular file.")),
     }
 }
 
@@ -212,6 +212,6 @@ impl Journal {
 }
 
 fn in_use(dir: &Path) -> Error {
-    let reason = "another kdump is using this undo directory; wait for it, or choose another one";
+    let reason = "Another kdump is using this undo directory. Wait for it, or choose another one.";
     Error::refused(dir, reason)
 }

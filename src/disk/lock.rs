@@ -30,7 +30,7 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     }
     Err(Error::refused(
         path,
-        "the path leads through a directory that does not exist",
+        "The path leads through a directory that does not exist.",
     ))
 }
 
@@ -110,7 +110,7 @@ impl LogDirLock {
     fn take(log_dir: &Path) -> Result<Self> {
         let path = log_dir.join(names::LOCK);
         let held = || {
-            let reason = "a broker or another kdump holds this lock; stop it first";
+            let reason = "A broker or another kdump holds this lock. Stop it first.";
             Error::refused(&path, reason)
         };
         let mut made = None;
@@ -159,7 +159,7 @@ impl PartitionLock {
         match flock(&file, NonBlockingLockExclusive) {
             Err(Errno::AGAIN) => Err(Error::refused(
                 dir,
-                "another kdump is writing to this partition",
+                "Another kdump is writing to this partition.",
             )),
             // Some network filesystems cannot lock a directory.
             _ => Ok(Self { _dir: file }),

@@ -49,8 +49,8 @@ pub(super) fn move_file(from: &Path, to: &Path, old: &Old) -> Result<()> {
         let copy = file::create(&scratch, Ownership::private())?;
         copy_into(from, &copy)?;
     } else {
-        let reason = "only a file or a link can be moved to another disk; \
-                      choose an --undo-dir on this one";
+        let reason = "Only a file or a link can be moved to another disk. Choose an --undo-dir on \
+            this one.";
         return Err(Error::refused(from, reason));
     }
     old.apply(&scratch)?;

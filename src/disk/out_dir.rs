@@ -27,10 +27,10 @@ impl OutDir {
     pub fn check<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
         let real = resolve(path)?;
         if let Some(log_dir) = enclosing_log_dir(path)? {
-            let why = "where a stray directory stops the broker; choose a place outside it";
+            let why = "where a stray directory stops the broker. Choose a place outside it";
             return Err(Error::refused(
                 path,
-                format!("it is in the log directory {}, {why}", log_dir.display()),
+                format!("It is in the log directory {}, {why}.", log_dir.display()),
             ));
         }
         if let Some(input) = inputs
@@ -39,13 +39,13 @@ impl OutDir {
         {
             return Err(Error::refused(
                 path,
-                format!("it is in {}; choose a place outside it", input.display()),
+                format!("It is in {}. Choose a place outside it.", input.display()),
             ));
         }
         match fs::read_dir(&real).map(|mut entries| entries.next().is_some()) {
             Ok(true) => Err(Error::refused(
                 path,
-                "it is not empty; choose a new or empty directory",
+                "It is not empty. Choose a new or empty directory.",
             )),
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause).at(path),
             _ => Ok(Self {

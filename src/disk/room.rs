@@ -29,7 +29,7 @@ impl Room {
                 });
             }
         }
-        Err(Error::refused(path, "no directory above it exists"))
+        Err(Error::refused(path, "No directory above it exists."))
     }
 
     /// Fails if fewer bytes are free. The message names `path`, and ends with `hint`.
@@ -37,7 +37,7 @@ impl Room {
         match self.free_bytes {
             Some(free_bytes) if free_bytes < needed_bytes => Err(Error::refused(
                 path,
-                format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}"),
+                format!("{needed_bytes} bytes are needed, and {free_bytes} are free{hint}."),
             )),
             _ => Ok(()),
         }

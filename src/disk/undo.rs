@@ -143,9 +143,9 @@ fn check_owners(files: &BTreeMap<PathBuf, Option<Old>>) -> Result<()> {
         return Ok(());
     };
     let reason = format!(
-        "every byte is back, but this user could not give back the owner, the mode or an extended \
-         attribute of this file and of {} more. It had user {}, group {} and mode {:o}. \
-         `kdump verify` tells whether the broker can use the files",
+        "Every byte is back, but this user could not give back the owner, the mode or an extended \
+         attribute of this file and of {} more. It had user {}, group {} and mode {:o}. `kdump \
+         verify` tells whether the broker can use the files.",
         differing.len() - 1,
         owner.user,
         owner.group,

@@ -107,8 +107,8 @@ impl<'p, E: Checkable> LoneIndex<'p, E> {
             &reading.store,
         )?;
         if name.any_offset().or(of_log).is_none() && E::KIND != FileKind::TransactionIndex {
-            let reason = "an index counts from the base offset in its name, and this name has \
-                none; rename it, or put its .log beside it";
+            let reason = "An index counts from the base offset in its name, and this name has \
+                none. Rename it, or put its .log beside it.";
             return Err(Error::refused(path, reason));
         }
         Ok(Self { file, segment })

@@ -46,7 +46,7 @@ impl User {
             };
             let unknown = || {
                 Error::Worded(format!(
-                    "--user: {name} is not in {file}; give its number, such as 1000:1000"
+                    "--user {name} is not in {file}. Give its number, such as 1000:1000."
                 ))
             };
             name.parse().ok().or_else(listed).ok_or_else(unknown)

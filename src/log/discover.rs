@@ -145,7 +145,7 @@ pub fn discover(paths: &[PathBuf], selection: &Selection, reading: &Reading) -> 
             Ok(()) if before == (walk.met, walk.found.errors.len()) => {
                 walk.found.errors.push(Error::refused(
                     path,
-                    "no Kafka segment, partition or log directory is here",
+                    "No Kafka segment, partition or log directory is here.",
                 ));
             }
             Ok(()) => {}
@@ -199,7 +199,7 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
     if !is_named && is_tar_header(log.source.peek(Default::default(), &mut [0; 512])?) {
         return Err(Error::refused(
             log.path(),
-            "it is a tar file; kdump reads one from a path that ends in .tar",
+            "It is a tar file. kdump reads one from a path that ends in .tar.",
         ));
     }
     if is_named || (!is_blank && log.looks_like_kafka()?) {
@@ -208,17 +208,17 @@ pub fn require_kafka(log: &LogFile) -> Result<()> {
     let mut head = [0; 4];
     let hint = match log.source.peek(Default::default(), &mut head)? {
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => {
-            "; it is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a \
+            ". It is compressed, so unpack it first, or name it .tar.gz or .tar.zst if it is a \
              tar file"
         }
         _ if name.stem.ends_with("-v1") => {
-            "; it is named like one of Redpanda's, which have a format of their own"
+            ". It is named like one of Redpanda's, which have a format of their own"
         }
         _ => "",
     };
     Err(Error::refused(
         log.path(),
-        format!("not a Kafka log segment{hint}"),
+        format!("This is not a Kafka log segment{hint}."),
     ))
 }
 
@@ -279,7 +279,7 @@ impl Walk<'_> {
             Some(FileKind::ProducerSnapshot) => {
                 return Err(Error::refused(
                     path,
-                    "a producer snapshot is read by `kdump dump` alone",
+                    "A producer snapshot is read by `kdump dump` alone.",
                 ));
             }
             _ => path.into(),
@@ -477,7 +477,7 @@ impl Discovery {
                 topics.insert(name.partition.topic);
             }
         }
-        let mut message = String::from("no partition matches --topic and --partition.");
+        let mut message = String::from("No partition matches --topic and --partition.");
         if left.is_empty() {
             for typed in selection
                 .topics

@@ -155,7 +155,7 @@ impl LogDir {
                 Found::Absent | Found::Parsed(_) => return None,
             };
             Some(Error::Worded(format!(
-                "{cause}. Without this checkpoint, the results may be wrong"
+                "{cause}. Without this checkpoint, the results may be wrong."
             )))
         })
     }

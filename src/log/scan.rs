@@ -111,7 +111,7 @@ impl Batch {
             InflateError::OutOfMemory(cause) => Err(Error::refused(
                 log.path(),
                 format!(
-                    "byte {}: the batch was not inflated, because {cause}",
+                    "The batch at byte {} was not inflated, because {cause}.",
                     self.position
                 ),
             )),

@@ -268,7 +268,7 @@ impl Execution {
         for commit in commits {
             if let Err(error) = self.commit(commit, watcher, reading) {
                 return Err(Error::Worded(format!(
-                    "{error}. Nothing is lost. Run the same command again to finish, or take it \
+                    "{error} Nothing is lost. Run the same command again to finish, or take it \
                      all back with `kdump repair --undo {}`.",
                     shell_path(&undo_dir)
                 )));

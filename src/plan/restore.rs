@@ -60,7 +60,7 @@ pub fn target(log_dirs: &[PathBuf], setup: &Setup, reading: &Reading) -> Result<
     if let Some(error) = found.errors.pop() {
         return Err(error);
     }
-    let no_log_dir = "this is no log directory with an intact meta.properties";
+    let no_log_dir = "This is no log directory with an intact meta.properties.";
     let Some(broker) = found.all.pop() else {
         return Err(Error::refused(&log_dirs[0], no_log_dir));
     };
@@ -70,7 +70,7 @@ pub fn target(log_dirs: &[PathBuf], setup: &Setup, reading: &Reading) -> Result<
             return Err(Error::refused(&log_dir.path, no_log_dir));
         };
         if first.meta.parsed().map(|it| it.node_id) != Some(meta.node_id) {
-            let reason = "this is another node's log directory; restore into one node at a time";
+            let reason = "This is another node's log directory. restore into one node at a time.";
             return Err(Error::refused(&log_dir.path, reason));
         }
         if let Some(error) = log_dir.unusable_checkpoints().next() {
@@ -128,8 +128,8 @@ impl<'a> Restorer<'a> {
         reading: &'a Reading,
     ) -> Result<Self> {
         let Some(cluster) = target.node.cluster() else {
-            let reason = "no intact metadata log was found, so the topics' ids are unknown. Give \
-                --config if it lies on another disk, or --zookeeper-data for a ZooKeeper broker";
+            let reason = "No intact metadata log was found, so the topics' ids are unknown. Give \
+                --config if it lies on another disk, or --zookeeper-data for a ZooKeeper broker.";
             return Err(Error::refused(log_dir, reason));
         };
         let mut present = HashMap::<_, Vec<_>>::new();
@@ -291,8 +291,8 @@ impl<'a> Restorer<'a> {
             return Ok(anywhere);
         }
         let reason = format!(
-            "the broker keeps {name} in another log directory, with the directory.id {disk}. Give \
-             --into for each of its log directories, or give --config"
+            "The broker keeps {name} in another log directory, with the directory.id {disk}. Give \
+             --into for each of its log directories, or give --config."
         );
         Err(Error::refused(self.log_dir, reason))
     }
@@ -369,13 +369,13 @@ impl<'a> Restorer<'a> {
         for present in self.present.get(name).into_iter().flatten() {
             let has_bytes = |number| present.store.len_of(&present.path(number, FileKind::Log)) > 0;
             if present.selected().any(has_bytes) || present.log_start() > Offset(0) {
-                let reason = "this partition has or had records, which would be lost; restore into \
-                    a topic that is new and empty";
+                let reason = "This partition has or had records, which would be lost. restore into \
+                    a topic that is new and empty.";
                 return Err(Error::refused(&present.dir, reason));
             }
             if present.dir != dir {
                 let reason =
-                    "the broker has this partition in two log directories; run `kdump verify`";
+                    "The broker has this partition in two log directories. Run `kdump verify`.";
                 return Err(Error::refused(&present.dir, reason));
             }
         }
@@ -427,7 +427,7 @@ fn by_topic(sources: &Brokers) -> Result<BTreeMap<String, Sources>> {
     let mut topics = BTreeMap::<String, Sources>::new();
     for source in sources.all.iter().flat_map(|broker| &broker.partitions) {
         let (Some(name), Scope::Whole) = (source.topic_partition(), source.scope) else {
-            let reason = "restore takes whole partitions, in directories named like orders-0";
+            let reason = "restore takes whole partitions, in directories named like orders-0.";
             return Err(Error::refused(&source.label(), reason));
         };
         // The coordinators' records and the metadata are about the old cluster, and would harm the
@@ -439,7 +439,7 @@ fn by_topic(sources: &Brokers) -> Result<BTreeMap<String, Sources>> {
         if let Some(other) = partitions.insert(name.partition, source.clone()) {
             let other = other.dir.display();
             let reason =
-                format!("{other} is a copy of {name} too; name only the one that you want");
+                format!("{other} is a copy of {name} too. Name only the one that you want.");
             return Err(Error::refused(&source.dir, reason));
         }
     }

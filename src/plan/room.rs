@@ -62,7 +62,7 @@ pub fn check(commits: impl Iterator<Item = Vec<Need>>, undo_dir: &Path) -> Resul
             disk.grown_bytes = disk.grown_bytes.saturating_sub(bytes);
         }
     }
-    let hint = "; free some room, or choose an --undo-dir on another disk. Nothing was changed";
+    let hint = ". Free some room, or choose an --undo-dir on another disk. Nothing was changed";
     for disk in disks.values() {
         disk.room.check(&disk.path, disk.peak_bytes, hint)?;
     }

@@ -21,10 +21,11 @@ const MOST_LISTED: usize = 8;
 /// secret.
 pub fn describe(erasure: &Erasure, revivals: &Revivals) -> FileWork {
     let first_offsets = erasure.erased().take(MOST_LISTED).map(|(_, offset)| offset);
-    let mut offsets = listed(first_offsets, MOST_LISTED);
+    let mut words = Vec::from_iter(first_offsets.map(|offset| offset.to_string()));
     if erasure.records() > MOST_LISTED as u64 {
-        offsets += &format!(" and {} more", erasure.records() - MOST_LISTED as u64);
+        words.push(format!("{} more", erasure.records() - MOST_LISTED as u64));
     }
+    let offsets = listed(words, usize::MAX);
     let mut details = vec![format!("Offsets: {offsets}.")];
     for Revival { erased, older } in revivals.found.iter().take(MOST_LISTED) {
         details.push(format!(

@@ -119,7 +119,7 @@ impl Account {
         let mut notes = Vec::new();
         for error in &newest.passed_over {
             notes.push(format!(
-                "{error}. The state was rebuilt without this snapshot."
+                "{error} The state was rebuilt without this snapshot."
             ));
         }
         let zookeeper = newest.with_history(reading);

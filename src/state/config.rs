@@ -36,7 +36,7 @@ impl ServerConfig {
     /// `bytes` are the content of the file at `path`.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         if bytes.contains(&0) {
-            let reason = "Kafka cannot read this file: it holds zero bytes, as UTF-16 does";
+            let reason = "Kafka cannot read this file: it holds zero bytes, as UTF-16 does.";
             return Err(Error::refused(path, reason));
         }
         let mut config = Self {
@@ -62,8 +62,8 @@ impl ServerConfig {
         let path = Path::new(OWN_ENVIRONMENT);
         let environment = Environment::of(variables);
         if environment.properties.is_empty() {
-            let reason = "no variable starts with KAFKA_. Run kdump in the broker's container, or \
-                          give its env file with --config";
+            let reason = "No variable starts with KAFKA_. Run kdump in the broker's container, or \
+                give its env file with --config.";
             return Err(Error::refused(path, reason));
         }
         let mut config = file.unwrap_or(Self {
@@ -194,7 +194,7 @@ impl ServerConfig {
         if dirs.is_empty() {
             return Err(Error::refused(
                 &self.path,
-                "the configuration has no log.dirs; name the directories",
+                "The configuration has no log.dirs. Name the directories.",
             ));
         }
         if let Some(unknown) = dirs
@@ -202,7 +202,7 @@ impl ServerConfig {
             .find(|dir| is_placeholder(&dir.to_string_lossy()))
         {
             let reason = format!(
-                "kdump cannot know what {} stands for; name the directories",
+                "kdump cannot know what {} stands for. Name the directories.",
                 unknown.display()
             );
             return Err(Error::refused(&self.path, reason));

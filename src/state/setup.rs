@@ -56,7 +56,7 @@ impl Setup {
             };
             if let Some(other) = &matched[place] {
                 let reason = format!(
-                    "this is for the same node as {}. Give one --config for each node",
+                    "This is for the same node as {}. Give one --config for each node.",
                     other.path.display()
                 );
                 return Err(Error::refused(&config.path, reason));

@@ -216,7 +216,7 @@ impl Znodes<'_> {
         // The parser's own words would quote the value, which may be a secret.
         serde_json::from_slice(data).map(Some).map_err(|cause| {
             let column = cause.column();
-            let reason = format!("the znode {path} is not as Kafka writes it, at column {column}");
+            let reason = format!("The znode {path} is not as Kafka writes it, at column {column}.");
             Error::refused(self.dir, reason)
         })
     }

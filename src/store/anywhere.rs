@@ -41,17 +41,17 @@ fn archive_names(path: &Path) -> Vec<&Path> {
 
 /// Fails for a path that only a store can reach, and that therefore cannot be written to.
 pub fn require_local(path: &Path) -> Result<()> {
-    let advice = "give a directory on a local disk";
+    let advice = "Give a directory on a local disk";
     if is_url(path) {
         return Err(Error::refused(
             path,
-            format!("kdump only reads from a URL and never writes to one; {advice}"),
+            format!("kdump only reads from a URL and never writes to one. {advice}."),
         ));
     }
     if path.starts_with(stdin::PATH) || archive_names(path).into_iter().any(|path| !path.is_dir()) {
         return Err(Error::refused(
             path,
-            format!("kdump only reads an archive and never writes to one; {advice}"),
+            format!("kdump only reads an archive and never writes to one. {advice}."),
         ));
     }
     Ok(())

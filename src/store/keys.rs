@@ -100,12 +100,12 @@ impl Keys {
             }
         }
         let advice = match keys {
-            [] => "give its private key with --remote-key",
-            _ => "no --remote-key that was given fits",
+            [] => "Give its private key with --remote-key",
+            _ => "No --remote-key that was given fits",
         };
         Err(Error::refused(
             owner,
-            format!("it is encrypted with the key {:?}; {advice}", key.id),
+            format!("It is encrypted with the key {:?}. {advice}.", key.id),
         ))
     }
 }

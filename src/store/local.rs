@@ -162,7 +162,7 @@ pub(super) fn source_of(path: &Path, file: File, access: Access) -> Result<Sourc
     if !opened.is_file() {
         return Err(Error::refused(
             path,
-            "not a regular file; to read a pipe, give - and redirect standard input",
+            "This is not a regular file. To read a pipe, give - and redirect standard input.",
         ));
     }
     let len = opened.len();

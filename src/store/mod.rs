@@ -242,7 +242,7 @@ impl Store {
         if len > WHOLE_FILE_LIMIT_BYTES {
             return Err(Error::refused(
                 path,
-                format!("{len} bytes is too large for a file of this kind"),
+                format!("With {len} bytes, it is too large for a file of this kind."),
             ));
         }
         source.copy(Position::START, len as usize)

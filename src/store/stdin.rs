@@ -89,8 +89,8 @@ fn copy_to_temporary_file(mut input: impl Read) -> Result<File> {
     let folder = std::env::temp_dir();
     let failed = |cause: io::Error| {
         let reason = format!(
-            "the archive could not be copied to {}: {cause}. \
-             Set TMPDIR to a directory that has room for it",
+            "The archive could not be copied to {}: {cause}. Set TMPDIR to a directory that has \
+             room for it.",
             folder.display()
         );
         Error::refused(Path::new(PATH), reason)

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 fn lacks(path: &Path, what: &str) -> Error {
     Error::refused(
         path,
-        format!("this kdump was built without {what}; build it with the Cargo feature `remote`"),
+        format!("This kdump was built without {what}. Build it with the Cargo feature `remote`."),
     )
 }
 

@@ -43,8 +43,8 @@ impl Files {
                 has_any |= all.any(|file| file.path.starts_with(dir));
             }
             if !has_any {
-                let reason = "no snapshot or transaction log of ZooKeeper is here. Give its \
-                              dataDir, which holds version-2";
+                let reason = "No snapshot or transaction log of ZooKeeper is here. Give its \
+                    dataDir, which holds version-2.";
                 return Err(Error::refused(dir, reason));
             }
         }
@@ -101,7 +101,7 @@ fn refuse_several_servers(files: &[File]) -> Result<()> {
             && one != other
         {
             let reason = format!(
-                "this and {} seem to be of two ZooKeeper servers. Give the directories of one",
+                "This and {} seem to be of two ZooKeeper servers. Give the directories of one.",
                 other.display()
             );
             return Err(Error::refused(one, reason));

@@ -57,8 +57,8 @@ pub fn load(
     // A server takes no snapshot when it stops, so one alone can be months old.
     let Some(first_log) = files.logs.first() else {
         let reason = "ZooKeeper's transaction logs are not here, and a snapshot alone may be far \
-                      out of date. If it has a dataLogDir, give that with another \
-                      --zookeeper-data. If not, this ZooKeeper has never stored anything";
+            out of date. If it has a dataLogDir, give that with another --zookeeper-data. If not, \
+            this ZooKeeper has never stored anything.";
         return Err(Error::refused(&dirs[0], reason));
     };
     // `None` stands for the empty tree, from which logs that were never purged can start.
@@ -100,7 +100,7 @@ pub fn load(
         }
     }
     let reason =
-        "ZooKeeper's snapshots are not here. Give its dataDir with another --zookeeper-data";
+        "ZooKeeper's snapshots are not here. Give its dataDir with another --zookeeper-data.";
     let mut errors = passed_over.into_iter();
     Err(errors.next().unwrap_or(Error::refused(&dirs[0], reason)))
 }
@@ -162,7 +162,7 @@ fn replay(files: &Files, loaded: &mut Loaded, reading: &Reading) -> Result<()> {
 fn missing(file: &File, end: Zxid, next: Zxid) -> Error {
     let reason = format!(
         "ZooKeeper's transactions after {end} are missing, up to {next} in this file, so its state \
-         is unknown. Give the directories of another server of the ensemble"
+         is unknown. Give the directories of another server of the ensemble."
     );
     Error::refused(&file.path, reason)
 }

@@ -47,7 +47,7 @@ pub struct Transaction<'a> {
 /// file, as it is for a server. One that is whole and wrong is an error.
 pub fn read(file: &Source, mut each: impl FnMut(Transaction) -> Result<()>) -> Result<()> {
     let refuse = |at: Position, cause: Malformed| {
-        let reason = format!("byte {at}: ZooKeeper's transaction log is corrupt: {cause}");
+        let reason = format!("ZooKeeper's transaction log is corrupt at byte {at}: {cause}.");
         Error::refused(file.path(), reason)
     };
     file.read(|window| {

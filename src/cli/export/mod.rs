@@ -91,7 +91,7 @@ impl Run for Export {
             session.best_copies(&self.input.paths, &self.input.select.selection())?;
         ensure!(
             !partitions.is_empty() || session.status < Status::Failed,
-            "nothing was exported"
+            "Nothing was exported."
         );
         self.check_whole(session)?;
         partitions.sort_by(|a, b| a.topic().cmp(&b.topic()));
@@ -138,8 +138,8 @@ impl Export {
     fn check_whole(&self, session: &Session) -> anyhow::Result<()> {
         ensure!(
             self.keep_partial || session.status < Status::Failed,
-            "nothing was exported, since some of the input could not be read; --keep-partial \
-             exports the rest"
+            "Nothing was exported, since some of the input could not be read. --keep-partial \
+             exports the rest."
         );
         Ok(())
     }

@@ -57,15 +57,15 @@ pub fn choose_columns(
             names.push("and more");
         }
         session.remark(&format!(
-            "note: The topics have different types in {}. That is written as text or JSON, so \
-             that all topics read as one table. To keep each topic's types, add --type-per-topic",
+            "note: The topics have different types in {}. That is written as text or JSON, so that \
+             all topics read as one table. To keep each topic's types, add --type-per-topic.",
             names.join(", ")
         ));
     }
     if columns.is_too_wide {
         session.remark(&format!(
             "note: One table of these topics would need more than {MOST_SHARED_COLUMNS} extra \
-             columns, so each topic has its own. In pyarrow and polars, read one topic at a time"
+             columns, so each topic has its own. In pyarrow and polars, read one topic at a time."
         ));
     }
     columns

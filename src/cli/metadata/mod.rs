@@ -161,8 +161,8 @@ impl Metadata {
             if let Moment::Offset(at) = moment {
                 ensure!(
                     at <= last || history.is_cut,
-                    "the metadata log ends at offset {last}, before offset {at}; write a time as \
-                     2026-01-14 or 2026-01-14T09:00"
+                    "The metadata log ends at offset {last}, before offset {at}. Write a time as \
+                     2026-01-14 or 2026-01-14T09:00."
                 );
             }
             return Ok(());
@@ -177,11 +177,11 @@ impl Metadata {
         match history.first {
             Some((offset, time)) => {
                 let time = second(time);
-                bail!("the metadata log reaches back only to offset {offset}, {time}")
+                bail!("The metadata log reaches back only to offset {offset}, {time}.")
             }
             None => bail!(
-                "there is only a snapshot, of the state before offset {start}, and no log to go \
-                 with it"
+                "There is only a snapshot, of the state before offset {start}, and no log to go \
+                 with it."
             ),
         }
     }

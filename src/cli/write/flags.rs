@@ -198,19 +198,19 @@ impl BatchFlags {
         let is_current = self.magic == CURRENT_MAGIC;
         ensure!(
             is_current || self.codec != Codec::Zstd,
-            "--codec zstd needs --magic 2"
+            "--codec zstd needs --magic 2."
         );
         ensure!(
             is_current || self.producer_id.is_none(),
-            "--producer-id needs --magic 2"
+            "--producer-id needs --magic 2."
         );
         ensure!(
             is_current || self.leader_epoch.is_none(),
-            "--leader-epoch needs --magic 2"
+            "--leader-epoch needs --magic 2."
         );
         ensure!(
             self.magic > 0 || !self.log_append_time,
-            "--log-append-time needs --magic 1 or 2"
+            "--log-append-time needs --magic 1 or 2."
         );
         Ok(Style {
             magic: self.magic,

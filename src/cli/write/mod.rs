@@ -101,14 +101,14 @@ impl Write {
         let is_kraft = partition.context().and_then(|dir| dir.mode()) == Some(Mode::Kraft);
         if is_kraft && self.log.topic_id.is_none() && partition.topic_id().parsed().is_none() {
             session.remark(
-                "warning: the broker sets aside a partition that has no topic id; --topic-id gives \
-                 it one",
+                "warning: The broker sets aside a partition that has no topic id. --topic-id gives \
+                 it one.",
             );
         }
         if has_grown && let Some(offset) = partition.checkpoint(Checkpoint::HighWatermark) {
             session.remark(&format!(
-                "the high watermark stays at {offset} until the broker moves it; `cat \
-                 --isolation none` reads past it"
+                "The high watermark stays at {offset} until the broker moves it. `cat --isolation \
+                 none` reads past it."
             ));
         }
     }
@@ -146,14 +146,14 @@ impl Run for Write {
             .recipe(self.batches.log_append_time && self.log.now.is_none());
         ensure!(
             limit_bytes <= MOST_INPUT_BYTES,
-            "--max-input-bytes cannot be above 1GiB"
+            "--max-input-bytes cannot be above 1GiB."
         );
         let is_too_large = recipe.is_some_and(|recipe| recipe.value_bytes as u64 > limit_bytes);
-        ensure!(!is_too_large, "--record-bytes is above --max-input-bytes");
+        ensure!(!is_too_large, "--record-bytes is above --max-input-bytes.");
         if recipe.is_none() && io::stdin().is_terminal() {
             ensure!(
                 !self.raw,
-                "--raw reads binary data; give it a file or a pipe as standard input"
+                "--raw reads binary data. Give it a file or a pipe as standard input."
             );
             session.remark(r#"reading lines such as {"value":"v"} from the terminal; Ctrl-D ends"#);
         }
@@ -186,7 +186,7 @@ impl Run for Write {
             session.raise(Status::Failed);
         }
         if closed.written.records == 0 && lines.ignored > 0 && failures.is_empty() {
-            session.remark("no line is a record; `dump --json` prints them with --print-data-log");
+            session.remark("No line is a record. `dump --json` prints them with --print-data-log.");
         }
         self.advise(&partition, closed.written.batches > 0, session);
         let complete = failures.is_empty();

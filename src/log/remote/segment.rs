@@ -180,8 +180,8 @@ impl RemoteSegment {
         } else {
             None
         };
-        let reason =
-            "it cannot be read without its manifest, which is missing or damaged and holds its key";
+        let reason = "It cannot be read without its manifest, which is missing or damaged and \
+            holds its key.";
         let chunking = chunking.ok_or_else(|| Error::refused(stored.path(), reason))?;
         Ok(stored.unchunked(chunking, None, self.bad_chunks.clone()))
     }

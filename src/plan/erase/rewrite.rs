@@ -189,7 +189,7 @@ impl NewLog {
         let log = scanner.log;
         let refusal = |cause: &dyn std::fmt::Display| {
             let position = batch.position;
-            let reason = format!("byte {position}: the batch cannot be written again: {cause}");
+            let reason = format!("The batch at byte {position} cannot be written again: {cause}.");
             Error::refused(log.path(), reason)
         };
         // New checksums must never cover bytes that have gone bad since the search.

@@ -136,8 +136,8 @@ impl Survey {
             }
             let is_damaged = file.segment.is_some() && !matches.damaged.is_empty();
             if is_damaged || !matches.files.is_empty() {
-                let reason = "the new file is damaged, or still has a record that matches. \
-                              Take the erasure back with `kdump repair --undo`";
+                let reason = "The new file is damaged, or still has a record that matches. Take \
+                    the erasure back with `kdump repair --undo`.";
                 return Err(Error::refused(&file.path, reason));
             }
         }

@@ -54,7 +54,7 @@ pub fn shortages(brokers: &[Broker], request: &Request) -> Result<Vec<Shortage>>
             continue;
         }
         let Some(free_bytes) = room.free_bytes else {
-            let reason = "its file system does not tell how much room is free";
+            let reason = "Its file system does not tell how much room is free.";
             return Err(Error::refused(&log_dir.path, reason));
         };
         let mut shortage = Shortage {

@@ -63,7 +63,7 @@ pub fn intact_batches(path: &Path, reading: &Reading) -> Result<Bytes> {
 
 fn keep(kept: &mut Bytes, batch: &[u8], path: &Path) -> Result<()> {
     if kept.0.len() + batch.len() > MOST_BYTES {
-        let reason = "kdump cannot recover more than 1 GiB of metadata without a newer snapshot";
+        let reason = "kdump cannot recover more than 1 GiB of metadata without a newer snapshot.";
         return Err(Error::refused(path, reason));
     }
     kept.0.extend_from_slice(batch);

@@ -93,7 +93,7 @@ impl<'a> Rebuilder<'a> {
         if FileName::parse(&log.path().to_string_lossy()).kind == Some(FileKind::KraftSnapshot) {
             return Err(Error::refused(
                 log.path(),
-                "a KRaft snapshot has no indexes",
+                "A KRaft snapshot has no indexes.",
             ));
         }
         let mut check = IndexCheck::new(partition, number, &old)?;

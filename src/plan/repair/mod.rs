@@ -67,7 +67,7 @@ pub fn begin(target: &Target, consent: Consent, reading: &Reading) -> Result<Exe
         for partition in &broker.partitions {
             if partition.scope != Scope::Whole {
                 let reason =
-                    "repair takes whole partitions; name the directory that the file lies in";
+                    "repair takes whole partitions. Name the directory that the file lies in.";
                 return Err(Error::refused(&partition.label(), reason));
             }
             if partition.log_dir.is_none() {

@@ -27,7 +27,7 @@ const NEIGHBOURS: usize = 3;
 /// Fails if the names or the ids say that a source is a copy of something else.
 pub fn check_source(own: &Partition, source: &Partition) -> Result<()> {
     let refuse = |reason: String| {
-        let reason = format!("this is no replica of the partition: {reason}");
+        let reason = format!("This is no replica of the partition: {reason}.");
         Err(Error::refused(&source.dir, reason))
     };
     let mut has_same_id = false;

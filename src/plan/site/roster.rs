@@ -43,14 +43,14 @@ impl Part {
 
     /// The host, and its folder.
     pub fn place(&self) -> Result<HostPath> {
-        let unusable = || Error::refused(&self.folder, "this folder in hosts.json has no host");
+        let unusable = || Error::refused(&self.folder, "This folder in hosts.json has no host.");
         HostPath::parse(&self.folder)?.ok_or_else(unusable)
     }
 
     /// The refusal when its journal is gone.
     pub fn lost_journal(&self) -> Error {
-        let reason = "this host's journal is gone, so the run can be neither finished nor taken \
-                      back whole. Nothing was changed";
+        let reason = "This host's journal is gone, so the run can be neither finished nor taken \
+            back whole. Nothing was changed.";
         Error::refused(&self.folder, reason)
     }
 }
@@ -83,10 +83,10 @@ impl Roster {
         let Some(bytes) = disk::small_file(&path)? else {
             return Ok(None);
         };
-        let damaged = |cause| Error::refused(&path, format!("the file is damaged: {cause}"));
+        let damaged = |cause| Error::refused(&path, format!("The file is damaged: {cause}."));
         let Versioned { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
         if version != VERSION {
-            let reason = format!("it has version {version}; use the kdump that wrote it");
+            let reason = format!("It has version {version}. Use the kdump that wrote it.");
             return Err(Error::refused(&path, reason));
         }
         serde_json::from_slice(&bytes).map(Some).map_err(damaged)

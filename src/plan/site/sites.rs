@@ -236,7 +236,7 @@ fn roster_for(undo_dir: &Path, hosts: &[Host]) -> Result<Roster> {
         let host = part.place()?.host;
         if !hosts.contains(&host) {
             let reason = format!(
-                "its run covers {host} too. Give the same paths again, or choose a new directory"
+                "Its run covers {host} too. Give the same paths again, or choose a new directory."
             );
             return Err(Error::refused(undo_dir, reason));
         }

@@ -20,14 +20,14 @@ pub fn undo(undo_dir: &Path) -> Result<Vec<PathBuf>> {
             local = Undo::prepare(undo_dir)?;
             if local.is_none() {
                 let reason =
-                    "there is no journal.jsonl here; give the directory that --undo-dir named";
+                    "There is no journal.jsonl here. Give the directory that --undo-dir named.";
                 return Err(Error::refused(undo_dir, reason));
             }
         }
         Some(roster) => {
             local = Undo::prepare(&own_folder(undo_dir))?;
             if local.is_none() && roster.parts.iter().any(|part| part.has_journal) {
-                let reason = "this machine's journal is gone, so nothing was changed";
+                let reason = "This machine's journal is gone, so nothing was changed.";
                 return Err(Error::refused(&own_folder(undo_dir), reason));
             }
             for part in &roster.parts {

@@ -23,7 +23,7 @@ impl<'a> Surroundings<'a> {
     pub fn of(file: &Path, others: &'a [PathBuf], store: &'a Store) -> Result<Self> {
         for dir in others {
             if !store.stat(dir)?.is_dir {
-                return Err(Error::refused(dir, "--schema-path needs a directory"));
+                return Err(Error::refused(dir, "--schema-path needs a directory."));
             }
         }
         Ok(Self {

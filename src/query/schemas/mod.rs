@@ -83,7 +83,7 @@ pub fn at(path: &Path, reading: &Reading) -> Result<Partition> {
     let missing = || {
         Error::refused(
             path,
-            format!("{TOPIC}-0 is not here; if the topic has another name, give its directory"),
+            format!("{TOPIC}-0 is not here. If the topic has another name, give its directory."),
         )
     };
     let is_whole = |partition: &Partition| partition.scope == Scope::Whole;

@@ -71,7 +71,7 @@ pub fn refuse(path: &Path, head: &[u8]) -> Result<()> {
             WayRound::Unpack(command) => format!("Unpack it first: {command} FILE"),
         };
         let name = format.name;
-        let reason = format!("it is packed with {name}, which kdump does not read. {advice}");
+        let reason = format!("It is packed with {name}, which kdump does not read. {advice}");
         return Err(Error::refused(path, reason));
     }
     Ok(())

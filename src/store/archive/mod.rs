@@ -163,7 +163,8 @@ impl Archive {
             (None, _) => None,
             (Some(what), None) => {
                 let reason = format!(
-                    "not a tar file, plain or compressed with gzip or zstd; or else {what}"
+                    "This is not a tar file, plain or compressed with gzip or zstd. If it is one, \
+                     {what}."
                 );
                 return Err(Error::refused(&archive.path, reason));
             }
@@ -262,8 +263,8 @@ impl Archive {
         // Two brokers' files, mixed in one directory, would look like one damaged broker.
         if known.tar_number != self.tar_number {
             let reason = format!(
-                "several tar files are joined here, and more than one has {}. \
-                 Give each as a file of its own",
+                "Several tar files are joined here, and more than one has {}. Give each as a file \
+                 of its own.",
                 name.display()
             );
             return Err(Error::refused(&self.path, reason));
@@ -336,7 +337,7 @@ impl Archive {
 
     fn leads_outside(path: &Path, target: &Path) -> Error {
         let reason = format!(
-            "it is a link to {}, which is not in the archive; tar -h follows links",
+            "It is a link to {}, which is not in the archive. Tar -h follows links.",
             target.display()
         );
         Error::refused(path, reason)
@@ -448,7 +449,7 @@ impl Backend for Archive {
             What::File(_) => {
                 return Err(Error::refused(
                     path,
-                    "the archive breaks off within this file",
+                    "The archive breaks off within this file.",
                 ));
             }
             What::Link(target) => return Err(Self::leads_outside(path, target)),

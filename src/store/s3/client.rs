@@ -193,12 +193,12 @@ fn with_variables(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder, Failu
         };
         if matches!(key, Key::Endpoint | Key::S3Endpoint) && !is_plain_url(&value) {
             return Err(refused(format!(
-                "{name} must be a URL such as https://host:9000, with no password in it"
+                "{name} must be a URL such as https://host:9000, with no password in it."
             )));
         }
         if value.contains(|letter: char| letter.is_control() || !letter.is_ascii()) {
             return Err(refused(format!(
-                "{name} holds a character that cannot be sent; set it again"
+                "{name} holds a character that cannot be sent. Set it again."
             )));
         }
         builder = builder.with_config(key, value);
@@ -240,7 +240,7 @@ fn check_keys(builder: &AmazonS3Builder) -> Result<(), Failure> {
         return Ok(());
     };
     Err(refused(format!(
-        "there are no S3 keys, and {reason}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        "There are no S3 keys, and {reason}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
     )))
 }
 
@@ -249,7 +249,7 @@ fn retries() -> Result<RetryConfig, Failure> {
         None => DEFAULT_ATTEMPTS,
         Some(text) => text
             .parse()
-            .map_err(|_| refused("AWS_MAX_ATTEMPTS must be a number"))?,
+            .map_err(|_| refused("AWS_MAX_ATTEMPTS must be a number."))?,
     };
     Ok(RetryConfig {
         backoff: BackoffConfig {

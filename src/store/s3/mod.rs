@@ -57,7 +57,7 @@ fn split(url: &Path) -> Result<(&str, Key)> {
             part => parts.push(
                 part.as_os_str()
                     .to_str()
-                    .ok_or_else(|| Error::refused(url, "a URL must be UTF-8"))?,
+                    .ok_or_else(|| Error::refused(url, "A URL must be UTF-8."))?,
             ),
         }
     }
@@ -72,7 +72,7 @@ fn split(url: &Path) -> Result<(&str, Key)> {
         )),
         _ => Err(Error::refused(
             url,
-            "the only URLs that kdump reads are s3://BUCKET and s3://BUCKET/PREFIX",
+            "The only URLs that kdump reads are s3://BUCKET and s3://BUCKET/PREFIX.",
         )),
     }
 }

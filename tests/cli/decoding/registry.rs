@@ -196,7 +196,7 @@ fn schemas_are_listed_and_printed() {
         kdump!("schemas", DATA, "--id", "9105")
             .exits(2)
             .stderr
-            .contains("choose one with --subject")
+            .contains("Choose one with --subject")
     );
     assert!(
         kdump!("schemas", DATA)

@@ -57,7 +57,7 @@ fn a_directory_is_its_segments_in_order_and_stays_unchanged() {
     kdump!("dump", dir, "--print-data-log", "--json").is_quiet();
     kdump!("dump", dir, "--topic", "order")
         .exits(2)
-        .remarks("no partition matches");
+        .remarks("No partition matches");
     assert!(contents(&dir) == before);
 }
 
@@ -122,7 +122,7 @@ fn a_foreign_file_gets_one_line_and_the_others_are_read() {
     }
     kdump!("dump", scratch.path())
         .exits(2)
-        .remarks("no Kafka segment");
+        .remarks("No Kafka segment");
     kdump!("dump", "absent.log")
         .exits(2)
         .remarks("absent.log: No such file");

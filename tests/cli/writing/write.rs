@@ -238,7 +238,7 @@ fn it_changes_a_partition_only_when_told_to() {
         (
             &dir,
             "--in-log-dir --append --topic-id q1Sh-9_ISia_zwGINzRvyQ",
-            "the topic id is",
+            "The topic id is",
         ),
     ] {
         assert_refused(write(path, &format!("--generate 1 {flags}"), ""), words);

@@ -102,7 +102,7 @@ impl Stage<'_> {
         let status = output.status.code().filter(|status| *status <= 2);
         let status = status.unwrap_or_else(|| panic!("{failure}: {output:?}"));
         if failure.is_empty() {
-            let is_too_early = stderr.contains("there is no journal.jsonl here");
+            let is_too_early = stderr.contains("There is no journal.jsonl here");
             assert!(status < 2 || is_too_early, "{words:?}: {stderr}");
         }
         status == 2 || stderr.contains("this read fails")
