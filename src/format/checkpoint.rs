@@ -21,6 +21,14 @@ pub struct MalformedText {
     pub cause: String,
 }
 
+/// Kafka reads its small files as UTF-8, and throws at a byte that is not, wherever that lies.
+pub fn as_text(bytes: &[u8]) -> Result<&str, MalformedText> {
+    std::str::from_utf8(bytes).map_err(|error| MalformedText {
+        position: Position(error.valid_up_to() as u64),
+        cause: "it holds a byte that is not UTF-8".into(),
+    })
+}
+
 /// A line as Java's `readLine` gives it.
 pub(super) struct Line<'a> {
     number: usize,

@@ -38,7 +38,7 @@ impl<T> Found<T> {
         path: &Path,
         parse: impl FnOnce(&str) -> Result<T, MalformedText>,
     ) -> Self {
-        Self::from_bytes(store, path, |bytes| parse(&String::from_utf8_lossy(bytes)))
+        Self::from_bytes(store, path, |bytes| parse(checkpoint::as_text(bytes)?))
     }
 
     /// The content, if the file is there and parses.

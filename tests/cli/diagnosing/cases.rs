@@ -455,6 +455,16 @@ pub const CASES: &[Case] = &[
         |d| d.write("orders-0/partition.metadata", ""),
     ),
     proved(
+        "a byte that is not UTF-8 in a word that Kafka does not look at",
+        ["partition-metadata-malformed", "error", REFUSES],
+        |d| flip(&d.at("orders-0/partition.metadata"), 4, 0x80),
+    ),
+    proved(
+        "a byte that is not UTF-8 in a checkpoint's topic",
+        ["checkpoint-malformed", "error", REFUSES],
+        |d| flip(&d.at("recovery-point-offset-checkpoint"), 7, 0x80),
+    ),
+    proved(
         "another cluster's topic id",
         ["topic-id-mismatch", "error", LOSES],
         |d| d.write("orders-0/partition.metadata", FOREIGN_ID),
