@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::types::{Offset, Position};
 
+/// The result of work on files.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kept kdump from doing some of its work.

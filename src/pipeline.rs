@@ -22,6 +22,7 @@ impl Threads {
         }
     }
 
+    /// How many threads may work at once.
     pub fn count(&self) -> usize {
         self.count
     }

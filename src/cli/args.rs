@@ -33,8 +33,11 @@ pub enum Format {
 
 /// Which formats a command has besides text, table and JSON.
 pub const PLAIN: u8 = 0;
+/// The command also prints CSV.
 pub const WITH_CSV: u8 = 1;
+/// The command also prints JUnit's XML.
 pub const WITH_JUNIT: u8 = 2;
+/// The command also prints Prometheus's metrics.
 pub const WITH_PROMETHEUS: u8 = 4;
 
 fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {

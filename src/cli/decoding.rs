@@ -116,18 +116,22 @@ pub struct DecodingFlags {
 }
 
 impl DecodingFlags {
+    /// Whether the user said how to read this side of a record.
     pub fn is_chosen(&self, side: Side) -> bool {
         [self.key_as, self.value_as][side as usize].is_some()
     }
 
+    /// Whether the user said how to read keys or values.
     pub fn is_any_chosen(&self) -> bool {
         self.key_as.or(self.value_as).is_some()
     }
 
+    /// Whether this side is read by the schema that each record names.
     pub fn is_registry(&self, side: Side) -> bool {
         [self.key_as, self.value_as][side as usize] == Some(Kind::Registry)
     }
 
+    /// Whether the registry's schemas are needed at all.
     pub fn uses_registry(&self) -> bool {
         Side::BOTH.into_iter().any(|side| self.is_registry(side))
     }

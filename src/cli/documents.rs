@@ -26,6 +26,7 @@ pub struct Completions {
 }
 
 impl Completions {
+    /// The script that completes kdump's commands in the chosen shell.
     pub fn script(&self, mut kdump: clap::Command) -> Vec<u8> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut kdump, "kdump", &mut script);
@@ -45,6 +46,7 @@ pub struct Man {
 }
 
 impl Man {
+    /// Writes a manual page for each command.
     pub fn write(&self, kdump: clap::Command) -> anyhow::Result<()> {
         crate::disk::make_dirs(&self.dir)?;
         clap_mangen::generate_to(kdump, &self.dir).with_context(|| self.dir.display().to_string())

@@ -9,6 +9,7 @@ use super::sink::{Scalar, Sink};
 use super::text;
 use crate::wire::Malformed;
 
+/// A way to read bytes that needs no schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Encoding {
     #[default]
@@ -36,6 +37,7 @@ pub(super) fn document(bytes: &[u8]) -> Result<&str, Malformed> {
 }
 
 impl Encoding {
+    /// Every encoding, in the order of the help.
     pub const ALL: [Self; 6] = [
         Self::String,
         Self::Json,
@@ -45,6 +47,7 @@ impl Encoding {
         Self::Int64,
     ];
 
+    /// The word for it on the command line.
     pub fn name(self) -> &'static str {
         ["string", "json", "hex", "base64", "int32", "int64"][self as usize]
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+/// The result of decoding one payload.
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// A path of recursive fields is cut to its innermost ones.

@@ -28,8 +28,10 @@ pub enum Side {
 }
 
 impl Side {
+    /// The key, and then the value.
     pub const BOTH: [Self; 2] = [Self::Key, Self::Value];
 
+    /// The word for it in messages and in the names of columns.
     pub fn name(self) -> &'static str {
         ["key", "value"][self as usize]
     }
@@ -65,6 +67,7 @@ impl Carrier for Record<'_> {
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize,
 )]
+/// The number by which a registry knows a schema.
 pub struct SchemaId(pub i32);
 
 impl fmt::Display for SchemaId {

@@ -13,6 +13,7 @@ pub const VALUE_COST_BYTES: usize = 8;
 pub struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
+    /// Takes an unsigned number with seven bits to a byte.
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
         if let [byte @ 0..0x80, rest @ ..] = self.0 {
@@ -34,11 +35,13 @@ impl<'a> Input<'a> {
         }))
     }
 
+    /// Takes a signed varint, whose lowest bit is the sign.
     #[inline(always)]
     pub fn zigzag(&mut self) -> Result<i64> {
         self.varint().map(unzigzag)
     }
 
+    /// Takes `len` bytes, and fails if fewer are left.
     #[inline(always)]
     pub fn take(&mut self, len: u64) -> Result<&'a [u8]> {
         let Some((taken, rest)) = usize::try_from(len)
@@ -51,6 +54,7 @@ impl<'a> Input<'a> {
         Ok(taken)
     }
 
+    /// Takes `N` bytes, and fails if fewer are left.
     #[inline(always)]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.take(N as u64)
@@ -65,6 +69,7 @@ fn too_short(wanted: u64, left: usize) -> Fault {
     ))
 }
 
+/// The signed number that has its sign in the lowest bit of `value`.
 #[inline(always)]
 pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
@@ -100,6 +105,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// A budget that grows with the body, up to 128 MiB.
     pub fn for_body(body: &[u8]) -> Self {
         Self {
             left_bytes: body
@@ -111,6 +117,7 @@ impl Budget {
         }
     }
 
+    /// Counts output, and fails once the budget is used up.
     #[inline(always)]
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         let Some(left) = self.left_bytes.checked_sub(bytes) else {
@@ -122,6 +129,7 @@ impl Budget {
         Ok(())
     }
 
+    /// Counts one more level of nesting, and fails if that is too deep for the stack.
     #[inline(always)]
     pub fn enter(&mut self) -> Result<()> {
         self.levels += 1;
@@ -131,6 +139,7 @@ impl Budget {
         Ok(())
     }
 
+    /// Ends the level that `enter` began.
     #[inline(always)]
     pub fn leave(&mut self) {
         self.levels -= 1;

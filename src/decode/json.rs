@@ -4,6 +4,7 @@ use super::fault::Result;
 use super::sink::{Name, Nest, Scalar, Sink};
 use super::text;
 
+/// A sink that appends JSON text to a buffer.
 pub struct Json<'a>(pub &'a mut Vec<u8>);
 
 impl Json<'_> {

@@ -32,6 +32,7 @@ pub(super) struct Opened<'a> {
 }
 
 impl Opened<'_> {
+    /// The payload without its frame.
     pub fn body(&self) -> &[u8] {
         &self.rest[self.start..]
     }

@@ -16,6 +16,7 @@ const MOST_PARTS: usize = 2000;
     not(feature = "protobuf"),
     allow(dead_code, reason = "only Protobuf has unsigned numbers")
 )]
+/// The type of a decoded value, as a column needs to know it.
 pub enum Shape {
     /// Nothing but null.
     #[default]

@@ -51,6 +51,7 @@ impl Unit {
     }
 }
 
+/// The time zone that a timestamp is meant in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
     Utc,
@@ -68,6 +69,7 @@ pub struct Instant {
 }
 
 impl Instant {
+    /// The instant that is `count` units after the start of 1970.
     #[inline]
     pub fn new(count: i64, unit: Unit, zone: Zone) -> Self {
         let nanos =
@@ -93,6 +95,7 @@ impl Instant {
     not(feature = "protobuf"),
     allow(dead_code, reason = "only Protobuf has some of them")
 )]
+/// A decoded value that has no parts.
 pub enum Scalar<'a> {
     Null,
     Bool(bool),
@@ -116,6 +119,7 @@ pub enum Scalar<'a> {
     Uuid(&'a [u8; 16]),
 }
 
+/// A decoded value that has parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nest {
     Struct,

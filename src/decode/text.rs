@@ -26,6 +26,7 @@ pub fn is_bare(value: Scalar) -> bool {
     }
 }
 
+/// Appends the value as text, with no quotes or escapes.
 #[inline(always)]
 pub fn put(value: Scalar, out: &mut Vec<u8>) {
     match value {
@@ -60,6 +61,7 @@ pub fn put(value: Scalar, out: &mut Vec<u8>) {
     }
 }
 
+/// The value as text, with no quotes or escapes.
 pub fn string(value: Scalar) -> String {
     let mut out = Vec::new();
     put(value, &mut out);
@@ -80,6 +82,7 @@ fn real(number: impl Into<f64> + serde::Serialize + Copy, out: &mut Vec<u8>) {
     }
 }
 
+/// Appends two hexadecimal digits for each byte.
 pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
     const DIGITS: &[u8; 16] = b"0123456789abcdef";
     out.extend(bytes.iter().flat_map(|byte| {
@@ -90,6 +93,7 @@ pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
     }));
 }
 
+/// Appends the bytes in base64, with padding.
 pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + bytes.len().div_ceil(3) * 4, 0);

@@ -18,6 +18,7 @@ pub enum Value<'a> {
     Struct(Struct<'a>),
 }
 
+/// A key, a value or a part of one, decoded by its table of fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Struct<'a> {
     /// The fields of this version in the table's order, absent tags at their defaults.

@@ -126,6 +126,7 @@ impl<T: Send, F: Fn(&Batch, &mut Scanner, &mut Inflater) -> Result<Option<T>> + 
 }
 
 impl LogFile<'_> {
+    /// Reads from `start` on, and tells `each` what it finds, in the order of the file.
     pub fn survey(
         &self,
         start: Cursor,

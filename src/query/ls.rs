@@ -157,6 +157,7 @@ pub struct Inventory {
     pub errors: Vec<Error>,
 }
 
+/// What the partitions hold, read from the ends of their logs.
 pub fn inventory(partitions: &[Partition], reading: &Reading) -> Inventory {
     let read = |partition| as_it_is_now(partition, reading, |it| partition_row(it, reading));
     let rows = reading.threads.map(partitions.iter(), read);

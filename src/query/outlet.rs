@@ -16,6 +16,7 @@ impl Outlet<'_> {
     /// For a record of an ordinary size.
     pub const CLOSED: Self = Self(None);
 
+    /// Lets go of what `out` holds so far, if the outlet is open.
     #[inline]
     pub fn drain(self, out: &mut Vec<u8>) -> ControlFlow<()> {
         self.0.map_or(ControlFlow::Continue(()), |drain| drain(out))

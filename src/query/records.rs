@@ -140,10 +140,12 @@ impl<'a> Consumer<'a> {
         }
     }
 
+    /// How the files are read.
     pub fn reading(&self) -> &Reading {
         self.reading
     }
 
+    /// The partition that is read.
     pub fn partition(&self) -> &Partition {
         self.partition
     }

@@ -271,6 +271,7 @@ impl Piece for Hex<'_> {
     }
 }
 
+/// Bytes that are written in base64.
 pub struct Base64<'a>(pub &'a [u8]);
 
 impl Piece for Base64<'_> {
@@ -285,6 +286,7 @@ impl Piece for Base64<'_> {
 /// text, and invalid UTF-8 are spelled out.
 pub struct Harmless<'a>(pub &'a [u8]);
 
+/// Whether the character could steer a terminal, or change the direction of the text.
 pub fn is_harmful(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -304,6 +306,7 @@ impl Piece for Harmless<'_> {
     }
 }
 
+/// The text with every harmful character escaped.
 pub fn harmless(text: &str) -> String {
     let mut out = Vec::new();
     Harmless(text.as_bytes()).put(&mut out);

@@ -12,6 +12,7 @@ use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::producer_snapshot::ProducerState;
 use crate::types::{Offset, TopicPartition};
 
+/// How an entry of an index or a snapshot is shown as JSON and in a table.
 pub trait EntryView {
     const TYPE: &str;
     const COLUMNS: &[&str];
@@ -140,6 +141,7 @@ impl EntryView for AbortedTransaction {
     }
 }
 
+/// A producer's entry, with the snapshot that holds it.
 pub struct Producer<'a> {
     pub name: Option<&'a TopicPartition>,
     pub file: &'a Path,

@@ -69,6 +69,7 @@ pub fn put_headers<'a>(
     out.push(b']');
 }
 
+/// A path as a JSON string. The empty path is the current directory.
 pub fn path(path: &Path) -> Value {
     or_current(path).to_string_lossy().into()
 }

@@ -7,6 +7,7 @@ use super::buffer::harmless;
 use super::words::joined;
 use crate::problem::{Problem, Severity};
 
+/// One thing that was checked, with its problems.
 pub struct Case {
     pub name: String,
     pub problems: Vec<Problem>,
@@ -14,6 +15,7 @@ pub struct Case {
     pub errors: Vec<String>,
 }
 
+/// Cases that belong together.
 pub struct Suite {
     pub name: String,
     pub cases: Vec<Case>,
@@ -58,6 +60,7 @@ fn test_case(suite: &str, case: &Case, fail_on: Severity) -> TestCase {
     test
 }
 
+/// The XML of a run. A case fails if it has a problem of `fail_on` or worse.
 pub fn report(suites: &[Suite], fail_on: Severity) -> String {
     let mut report = quick_junit::Report::new("kdump verify");
     for Suite {

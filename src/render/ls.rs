@@ -167,6 +167,7 @@ fn partition_name(row: &PartitionRow, has_replicas: bool) -> String {
     }
 }
 
+/// Shows a row for each partition.
 pub fn show_partitions(partitions: &[PartitionRow], has_replicas: bool, screen: &mut Screen) {
     let largest = partitions.iter().map(|row| row.bytes).max().unwrap_or(0);
     let mut rows = Vec::new();
@@ -206,6 +207,7 @@ fn segment_state(row: &SegmentRow) -> &'static str {
     }
 }
 
+/// Shows a row for each segment.
 pub fn show_segments(segments: &[SegmentRow], screen: &mut Screen) {
     let largest = segments.iter().map(|row| row.bytes).max().unwrap_or(0);
     let mut rows = Vec::new();

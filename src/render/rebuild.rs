@@ -88,6 +88,7 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// Counts one more index.
     pub fn count(&mut self, state: State) {
         match state {
             State::Identical => self.identical += 1,
@@ -97,6 +98,7 @@ impl Totals {
         }
     }
 
+    /// Whether any index is wrong or missing.
     pub fn need_repair(&self) -> bool {
         self.wrong + self.missing > 0
     }

@@ -13,6 +13,7 @@ use crate::query::layout::{Layout, Misread, Shown};
 use crate::query::outlet::Outlet;
 use crate::types::TopicPartition;
 
+/// Batches and records as JSON lines.
 pub struct JsonLayout<'a> {
     batch_start: String,
     record_start: String,

@@ -25,6 +25,7 @@ const BATCH_COLUMNS: &[&str] = &[
     "producer",
     "notes",
 ];
+/// The columns of a table of records.
 pub const RECORD_COLUMNS: &[&str] = &[
     "partition",
     "offset",
@@ -37,6 +38,7 @@ pub const RECORD_COLUMNS: &[&str] = &[
 /// One huge value would widen every row of its page.
 const CELL_BYTES: usize = 2000;
 
+/// Batches or records as the rows of a table.
 pub struct TableLayout<'a> {
     pub partition: String,
     /// `None` for a table of batches.
@@ -44,6 +46,7 @@ pub struct TableLayout<'a> {
 }
 
 impl TableLayout<'_> {
+    /// The headings of this table.
     pub fn columns(&self) -> &'static [&'static str] {
         if self.decoder.is_some() {
             RECORD_COLUMNS

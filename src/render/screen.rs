@@ -24,6 +24,7 @@ pub struct Screen {
     lines: Vec<String>,
 }
 
+/// The side of its column that a cell keeps to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
     Left,
@@ -53,6 +54,7 @@ fn unbreakable(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
 }
 
 impl Screen {
+    /// An empty screen. Without a width, no line is wrapped.
     pub fn new(width: Option<usize>) -> Self {
         Self {
             width: width.map(|width| width.min(WIDEST_TEXT)),
@@ -173,6 +175,7 @@ impl Screen {
         self.width
     }
 
+    /// Whether there is nothing to show.
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }

@@ -72,6 +72,7 @@ impl Chunking {
 pub struct BadChunks(Arc<Mutex<BTreeSet<u64>>>);
 
 impl BadChunks {
+    /// How many different chunks did not decode.
     pub fn count(&self) -> usize {
         locked(&self.0).len()
     }

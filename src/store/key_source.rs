@@ -10,6 +10,7 @@ use crate::error::Result;
     not(feature = "remote"),
     allow(dead_code, reason = "only the ciphers look into it")
 )]
+/// A segment's data key, encrypted with the RSA key that `id` names.
 pub struct WrappedKey {
     pub id: String,
     pub wrapped: Vec<u8>,
@@ -21,6 +22,7 @@ pub struct WrappedKey {
     not(feature = "remote"),
     allow(dead_code, reason = "only the ciphers read keys")
 )]
+/// Reads the files that hold private keys.
 pub trait KeyFiles {
     fn read_key_file(&self, path: &Path) -> Result<Vec<u8>>;
 }

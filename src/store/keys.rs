@@ -58,6 +58,7 @@ fn parse(bytes: &[u8]) -> Result<PrivateKey, &'static str> {
 }
 
 impl Keys {
+    /// The private keys in these files.
     pub fn in_files(files: Vec<PathBuf>) -> Self {
         Self {
             files,

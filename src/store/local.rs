@@ -145,6 +145,7 @@ fn own_locks() -> MutexGuard<'static, Vec<Identity>> {
 }
 
 impl OwnLock {
+    /// Notes that this process holds the lock, until the value is dropped.
     pub fn new(identity: Identity) -> Self {
         own_locks().push(identity.clone());
         Self(identity)

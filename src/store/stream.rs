@@ -11,6 +11,7 @@ use crate::types::Position;
 
 const STRETCH_BYTES: usize = 16 << 20;
 
+/// Input that can be read only once, such as a pipe.
 pub struct Stream<R> {
     name: PathBuf,
     reader: R,

@@ -35,6 +35,7 @@ impl Backend for Buckets {
     }
 }
 
+/// The key files that were given, which this build cannot use.
 #[derive(Debug, Default)]
 pub struct Keys(Vec<PathBuf>);
 
@@ -65,6 +66,7 @@ impl Keys {
     }
 }
 
+/// This build decrypts nothing, so no value of this type exists.
 #[derive(Clone)]
 pub enum Cipher {}
 

@@ -65,6 +65,7 @@ impl Check {
         }
     }
 
+    /// The partitions that the flags ask to check.
     pub fn selection(&self) -> Selection {
         let shard = self.shard.filter(|(number, count)| number < count);
         Selection {

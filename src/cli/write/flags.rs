@@ -144,6 +144,7 @@ pub struct LineFlags {
 }
 
 impl LineFlags {
+    /// How the lines of input are taken. A longer line than `limit_bytes` is refused.
     pub fn policy(&self, limit_bytes: usize) -> Policy {
         Policy {
             keep_offsets: self.keep_offsets,
@@ -194,6 +195,7 @@ pub struct BatchFlags {
 }
 
 impl BatchFlags {
+    /// How batches are written. It fails if the flags do not go together.
     pub fn style(&self) -> anyhow::Result<Style> {
         let is_current = self.magic == CURRENT_MAGIC;
         ensure!(
@@ -254,6 +256,7 @@ pub struct GenerateFlags {
 }
 
 impl GenerateFlags {
+    /// The records to make up, if `--generate` was given.
     pub fn recipe(&self, drives_clock: bool) -> Option<Recipe> {
         Some(Recipe {
             records: self.generate?,

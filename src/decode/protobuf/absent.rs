@@ -6,6 +6,7 @@ use super::shape::Shape;
 use super::sink::Sink;
 use super::source::{Explained, Root, Source};
 
+/// This build can read no messages, so no value of this type exists.
 #[derive(Debug)]
 pub enum Messages {}
 

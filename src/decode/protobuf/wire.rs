@@ -5,6 +5,7 @@ use super::table::Kind;
 use crate::decode::fault::{Result, fail};
 use crate::decode::input::{Input, MOST_LEVELS};
 
+/// How a field's content is laid out, which its tag tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WireType {
     Varint,
@@ -72,6 +73,7 @@ pub fn content<'a>(input: &mut Input<'a>, wire_type: WireType) -> Result<Content
     Ok(Content { number, bytes: &[] })
 }
 
+/// Takes the next field: its number, its wire type and its content.
 #[inline(always)]
 pub fn field<'a>(input: &mut Input<'a>) -> Result<(u32, WireType, Content<'a>)> {
     let (number, wire_type) = split(input.varint()?)?;

@@ -51,6 +51,7 @@ impl Version {
         self.schema_type.as_deref().unwrap_or("AVRO")
     }
 
+    /// The other schemas that this one uses.
     pub fn references(&self) -> &[Reference] {
         self.references.as_deref().unwrap_or_default()
     }

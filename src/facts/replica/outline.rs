@@ -62,6 +62,7 @@ pub enum HoleCause {
 }
 
 impl HoleCause {
+    /// Every kind.
     pub const ALL: [Self; 4] = [Self::Corrupt, Self::Missing, Self::Padded, Self::LostStart];
 }
 

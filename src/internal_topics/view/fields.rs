@@ -14,6 +14,7 @@ pub(super) struct Fields<'r, 'a> {
 }
 
 impl<'r, 'a> Fields<'r, 'a> {
+    /// The fields of a record of this kind.
     pub fn new(kind: &'static RecordType, data: &'r Struct<'a>) -> Self {
         Self {
             table: &kind.fields,
@@ -35,6 +36,7 @@ impl<'r, 'a> Fields<'r, 'a> {
         Some(value)
     }
 
+    /// The field's value, or its default where this version does not store it.
     pub fn value(&self, name: &str) -> Cow<'r, Value<'a>> {
         match self.stored(name) {
             Some(value) => Cow::Borrowed(value),
@@ -42,6 +44,7 @@ impl<'r, 'a> Fields<'r, 'a> {
         }
     }
 
+    /// A field that the table declares as a boolean.
     pub fn flag(&self, name: &str) -> bool {
         match *self.value(name) {
             Value::Bool(flag) => flag,
@@ -54,14 +57,17 @@ impl<'r, 'a> Fields<'r, 'a> {
         number(&self.value(name), name)
     }
 
+    /// A field that the table declares as a UUID.
     pub fn id(&self, name: &str) -> Uuid {
         id(&self.value(name), name)
     }
 
+    /// A field that the table declares as a string.
     pub fn text(&self, name: &str) -> String {
         text(&self.value(name), name)
     }
 
+    /// A string field that may be null.
     pub fn nullable_text(&self, name: &str) -> Option<String> {
         match &*self.value(name) {
             Value::Null => None,

@@ -87,6 +87,7 @@ fn entries_through<E: IndexEntry>(
 }
 
 impl Tiered {
+    /// Whether the uploaded segment goes on after the last offset that is read from it.
     pub fn is_clipped(&self) -> bool {
         self.segment
             .description
@@ -94,6 +95,7 @@ impl Tiered {
             .is_some_and(|description| self.last < description.offsets.last)
     }
 
+    /// One of the segment's indexes, if the bucket has it and it can be read.
     pub fn index<E: IndexEntry>(&self, store: &Store) -> Result<Option<IndexFile<E>>> {
         let Some(Ok(mut bytes)) = self.segment.file(E::KIND, store)? else {
             return Ok(None);

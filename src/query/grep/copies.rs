@@ -29,6 +29,7 @@ impl TopicGlobs {
         text.contains(['*', '?', '[', '{', '!'])
     }
 
+    /// It fails if one of the globs is not well formed.
     pub fn new(globs: &[String]) -> Result<Self> {
         let mut all = Self::default();
         for glob in globs {
@@ -77,6 +78,7 @@ pub struct Copies {
 }
 
 impl Copies {
+    /// Finds the chosen partitions under the paths, and the directories that await deletion.
     pub fn find(
         paths: &[PathBuf],
         selection: &Selection,

@@ -19,6 +19,7 @@ pub struct Fields {
 }
 
 impl Fields {
+    /// Whether any part of the record matches.
     pub fn is_any(self) -> bool {
         self.key || self.value || self.header
     }

@@ -24,6 +24,7 @@ use crate::problem::Problem;
 use crate::store::parent_of;
 use crate::types::{Offset, OffsetRange};
 
+/// The topic in which a schema registry keeps its schemas.
 pub const TOPIC: &str = "_schemas";
 
 /// The best copy of the topic among the paths, or else beside one of them. A path that cannot be
@@ -140,6 +141,7 @@ pub fn load(partition: &Partition, reading: &Reading) -> Result<Loaded> {
 pub struct Framed([AtomicBool; 2]);
 
 impl Framed {
+    /// Whether such a payload was seen on this side.
     pub fn has(&self, side: Side) -> bool {
         self.0[side as usize].load(Relaxed)
     }

@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 use crate::error::Error;
 
+/// A tar file is made of blocks of this size.
 pub const BLOCK_BYTES: u64 = 512;
 const MOST_EXTENSION_BYTES: u64 = 16 << 20;
 const MOST_RUNS: usize = 1 << 20;

@@ -77,6 +77,7 @@ impl Cache {
     }
 }
 
+/// An object in a bucket, read in blocks.
 pub struct Object {
     pub bucket: Arc<Bucket>,
     pub meta: ObjectMeta,
