@@ -14,6 +14,7 @@ pub struct Threads {
 }
 
 impl Threads {
+    /// Allows `count` threads in all, of which the caller's own is one.
     pub fn new(count: usize) -> Self {
         let count = count.max(1);
         Self {

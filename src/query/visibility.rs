@@ -32,6 +32,7 @@ pub struct Horizon {
 }
 
 impl Horizon {
+    /// Reads nothing yet: the open transactions are looked for when they are first needed.
     pub fn new(extent: Extent, confirmed: Offset) -> Self {
         Self {
             extent,

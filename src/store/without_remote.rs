@@ -16,6 +16,7 @@ fn lacks(path: &Path, what: &str) -> Error {
 pub(super) struct Buckets {}
 
 impl Buckets {
+    /// No request is ever made, so none has failed.
     pub fn first_failure(&self) -> Option<Error> {
         None
     }
@@ -40,16 +41,19 @@ impl Backend for Buckets {
 pub struct Keys(Vec<PathBuf>);
 
 impl Keys {
+    /// Keeps the names only, so that a refusal can name the file.
     pub fn in_files(files: Vec<PathBuf>) -> Self {
         Self(files)
     }
 
+    /// Refuses if any key file was given.
     pub fn check(&self, _: &impl KeyFiles) -> Result<()> {
         self.0
             .first()
             .map_or(Ok(()), |file| Err(lacks(file, "the ciphers")))
     }
 
+    /// Always refuses, and names the key that would be needed.
     pub fn unwrap(
         &self,
         key: &super::WrappedKey,
@@ -71,6 +75,7 @@ impl Keys {
 pub enum Cipher {}
 
 impl Cipher {
+    /// Can never be called.
     pub fn decrypt(&self, _: &[u8]) -> Option<Vec<u8>> {
         match *self {}
     }

@@ -1,4 +1,5 @@
-//! What stands for Protobuf in a build without it.
+//! What stands for Protobuf in a build without it. Each method has the name of a real one, where
+//! it is explained. The two that make a value always refuse, so the others can never be called.
 
 use super::fault::{Fault, Result};
 use super::framing::Framing;

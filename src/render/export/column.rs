@@ -9,8 +9,9 @@ use crate::decode::{Fault, text};
 /// repeated ones it starts a new item.
 pub type Level = i16;
 
-/// The widest decimals that fit Parquet's INT32 and INT64.
+/// The widest decimals that fit Parquet's INT32.
 pub const INT_DIGITS: u32 = 9;
+/// The widest decimals that fit Parquet's INT64.
 pub const LONG_DIGITS: u32 = 18;
 
 const LENGTH_BYTES: usize = 4;

@@ -1,9 +1,11 @@
 //! Bringing the replicas of one partition to one log, which has every batch that survives on any.
 //!
 //! 1. [`headers`] corrects the two fields that no checksum covers, where the replicas show them
-//! wrong. 2. [`lineage`] tells which leader's batches count at each offset. 3. [`shares`] tells
-//! from where on each replica is to have the log. 4. [`vote`] goes through all replicas batch by
-//! batch, and gives each what it lacks. 5. [`losses`] works out what is lost on all of them.
+//!    wrong.
+//! 2. [`lineage`] tells which leader's batches count at each offset.
+//! 3. [`shares`] tells from where on each replica is to have the log.
+//! 4. [`vote`] goes through all replicas batch by batch, and gives each what it lacks.
+//! 5. [`losses`] works out what is lost on all of them.
 
 mod headers;
 mod lineage;
