@@ -80,12 +80,22 @@ impl Threads {
         jobs: impl Iterator<Item = J> + Send,
         work: impl Fn(J) -> T + Sync,
     ) -> Vec<T> {
-        let mut results = Vec::new();
+        let mut results = Vec::with_capacity(jobs.size_hint().0);
+        self.each(jobs, work, |result| results.push(result));
+        results
+    }
+
+    /// Hands the result of `work` on each job to `consume`, in order, as soon as it is there.
+    pub fn each<J, T: Send>(
+        &self,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(J) -> T + Sync,
+        mut consume: impl FnMut(T),
+    ) {
         let Ok(()) = self.ordered(usize::MAX, jobs, work, |result| {
-            results.push(result);
+            consume(result);
             Ok::<_, std::convert::Infallible>(ControlFlow::Continue(()))
         });
-        results
     }
 }
 

@@ -67,7 +67,6 @@ impl Carrier for Record<'_> {
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize,
 )]
-/// The number by which a registry knows a schema.
 pub struct SchemaId(pub i32);
 
 impl fmt::Display for SchemaId {
@@ -249,7 +248,15 @@ pub fn has_apicurio_header(record: &impl Carrier, side: Side) -> bool {
 }
 
 /// Whether it is worth telling the user. Many 8-byte integers start with a zero too.
+#[inline(always)]
 pub fn looks_framed(record: &impl Carrier, side: Side) -> bool {
+    // A dump asks this of every record, and most fail at their first byte.
+    let starts_with_zero = matches!(record.payload(side), Some([0, ..]));
+    (starts_with_zero || record.headers().next().is_some()) && has_likely_frame(record, side)
+}
+
+#[inline(never)]
+fn has_likely_frame(record: &impl Carrier, side: Side) -> bool {
     match frame(record, side) {
         Some(Ok(Frame { body: Some(_), .. })) => true,
         Some(Ok(Frame {

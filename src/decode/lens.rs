@@ -139,6 +139,22 @@ impl<'a> Lens<'a> {
         !matches!(self.decoding, Decoding::Plain(_))
     }
 
+    /// False if it is plain at a glance that there is nothing to decode.
+    #[inline(always)]
+    pub fn may_decode(self, record: &impl Carrier) -> bool {
+        let Some(payload) = record.payload(self.side) else {
+            return false;
+        };
+        if let Decoding::Registry(registry) = self.decoding
+            && Framing::possible(payload).is_empty()
+            && record.headers().next().is_none()
+        {
+            registry.tallies[self.side as usize].note(Seen::Unframed);
+            return false;
+        }
+        !self.is_clear()
+    }
+
     /// `None` for a null, and for what is not framed.
     #[inline]
     fn body<'r>(

@@ -28,7 +28,9 @@ pub use branches::Branches;
 pub use encoding::Encoding;
 pub use fault::Fault;
 pub use framing::{Carrier, Framing, Named, Side, looks_framed};
-pub use lens::{Decoding, Failure, Lens, Unshown, Used};
+#[cfg(feature = "parquet")]
+pub use lens::Used;
+pub use lens::{Decoding, Failure, Lens, Unshown};
 pub use schema::Schema;
 pub use schema_file::SchemaFile;
 pub use tally::{Seen, Tally};

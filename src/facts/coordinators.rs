@@ -23,7 +23,7 @@ pub(super) fn find_stranded(broker: &Broker, reading: &Reading, all: &mut [Parti
         }
         if !obstacles.is_empty() {
             let names = names_in(partition, reading);
-            facts.stranded = Some(Stranded { obstacles, names });
+            facts.stranded = Some(Box::new(Stranded { obstacles, names }));
         }
     }
 }

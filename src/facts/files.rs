@@ -33,7 +33,7 @@ pub struct FileFacts {
     pub topic_id: SmallFile<Uuid>,
     pub snapshots: Vec<DamagedSnapshot>,
     /// Only for a whole metadata log.
-    pub quorum: Option<QuorumFacts>,
+    pub quorum: Option<Box<QuorumFacts>>,
     /// The size of the KRaft snapshots that were read.
     pub bytes: u64,
 }
@@ -90,10 +90,10 @@ impl FileFacts {
             facts.check_kraft_snapshots(partition, reading, errors);
             let path = partition.dir.join(names::QUORUM_STATE);
             let state = Found::read(&partition.store, &path, meta::check_quorum_state);
-            facts.quorum = Some(QuorumFacts {
+            facts.quorum = Some(Box::new(QuorumFacts {
                 state: SmallFile::new(state, errors),
                 ..QuorumFacts::default()
-            });
+            }));
         }
         let epochs = facts.check_epochs(partition, errors);
         (facts, epochs)

@@ -37,7 +37,7 @@ pub struct Rehearsal {
     /// The end of the newest KRaft snapshot.
     pub snapshot_end: Option<Offset>,
     /// `None` if there is nothing for the broker to stumble over.
-    pub load: Option<Load>,
+    pub load: Option<Box<Load>>,
     /// What the first retention pass deletes. `None` if the topic's retention is unknown.
     pub retention: Option<Deleted>,
     /// Whether `index.interval.bytes` is known. It decides which wrong offsets recovery notices.
@@ -138,7 +138,7 @@ pub(super) fn rehearse(
             Some(_) => Vec::new(),
         };
         rehearsal.snapshot_end = partition.kraft_snapshots().last().map(|(end, _)| *end);
-        rehearsal.load = Some(Load::of(loaded, scanned, &start)?);
+        rehearsal.load = Some(Box::new(Load::of(loaded, scanned, &start)?));
     } else {
         for (segment, ScannedSegment { facts, .. }) in left.iter_mut().zip(scanned) {
             if facts.is_recovered {

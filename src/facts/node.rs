@@ -112,7 +112,7 @@ impl Checker<'_> {
                 users.insert(&log_dir.path, user);
             }
         }
-        let results = self.for_each_partition(&broker.partitions, |partition| {
+        let read = |partition: &Partition| {
             let (mut found, observer) = PartitionFacts::read(self, partition, release, &observe);
             found.hold_against(broker, partition);
             if partition.scope == Scope::Whole
@@ -124,8 +124,13 @@ impl Checker<'_> {
                     .extend(user.check(&partition.dir, false, store));
             }
             (found, observer)
+        };
+        let mut partitions = Vec::with_capacity(broker.partitions.len());
+        let mut observers = Vec::with_capacity(broker.partitions.len());
+        self.for_each_partition(&broker.partitions, read, |(found, observer)| {
+            partitions.push(found);
+            observers.push(observer);
         });
-        let (mut partitions, observers): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         coordinators::find_hanging(broker, self.reading, &mut partitions);
         coordinators::find_stranded(broker, self.reading, &mut partitions);
         remote::audit(self, &broker.partitions, &mut partitions);
@@ -166,20 +171,21 @@ impl Checker<'_> {
         }
     }
 
-    /// The result of `read` for each partition. A compressed archive is read once, from its front
-    /// to its back.
+    /// Hands on the result of `read` for each partition, in their order. A compressed archive is
+    /// read once, from its front to its back.
     fn for_each_partition<T: Send>(
         &self,
         partitions: &[Partition],
         read: impl Fn(&Partition) -> T + Sync,
-    ) -> Vec<T> {
+        mut consume: impl FnMut(T),
+    ) {
         let store = &self.reading.store;
         let places: Vec<_> = partitions
             .iter()
             .map(|partition| store.place_of(&partition.dir))
             .collect();
         if places.iter().all(Option::is_none) {
-            return self.reading.threads.map(partitions.iter(), read);
+            return self.reading.threads.each(partitions.iter(), read, consume);
         }
         let mut numbers: Vec<_> = (0..partitions.len()).collect();
         numbers.sort_by_key(|number| places[*number]);
@@ -188,7 +194,9 @@ impl Checker<'_> {
             results.push((number, read(&partitions[number])));
         }
         results.sort_by_key(|(number, _)| *number);
-        results.into_iter().map(|(_, result)| result).collect()
+        for (_, result) in results {
+            consume(result);
+        }
     }
 }
 

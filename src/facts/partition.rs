@@ -67,7 +67,7 @@ pub struct PartitionFacts {
     /// What shows only against the rest of the node: its user, its coordinators, its other log
     /// directories and tiered storage.
     pub problems: Vec<Problem>,
-    pub stranded: Option<Stranded>,
+    pub stranded: Option<Box<Stranded>>,
 }
 
 /// Who depends on a partition that a coordinator cannot read to its end.

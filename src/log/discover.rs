@@ -321,11 +321,12 @@ impl Walk<'_> {
                 .and_then(DirName::parse)
                 .map(|name| name.partition)
         });
-        let children = self.reading.threads.map(dirs.iter(), |dir| {
+        let reading = self.reading;
+        let list = |dir: &OsString| {
             let child = path.join(dir);
-            (self.reading.store.list(&child), child)
-        });
-        for (listing, child) in children {
+            (reading.store.list(&child), child)
+        };
+        reading.threads.each(dirs.iter(), list, |(listing, child)| {
             let entered = listing.and_then(|listing| {
                 // Only a directory with others in it can lead back to itself.
                 let may_loop = !listing.dirs.is_empty();
@@ -336,7 +337,7 @@ impl Walk<'_> {
                 }
             });
             self.found.errors.extend(entered.err());
-        }
+        });
         Ok(())
     }
 
@@ -423,14 +424,13 @@ impl Walk<'_> {
         let read = |(_, dir): &(_, &OsString)| {
             Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading)
         };
-        for partition in self.reading.threads.map(names.iter(), read) {
-            match partition {
-                Ok(partition) => self.found.partitions.push(partition),
-                // A running broker deleted it just now.
-                Err(error) if error.is_change() => {}
-                Err(error) => self.found.errors.push(error),
-            }
-        }
+        let keep = |partition: Result<Partition>| match partition {
+            Ok(partition) => self.found.partitions.push(partition),
+            // A running broker deleted it just now.
+            Err(error) if error.is_change() => {}
+            Err(error) => self.found.errors.push(error),
+        };
+        self.reading.threads.each(names.iter(), read, keep);
         self.found.log_dirs.push(WholeLogDir { log_dir, dirs });
     }
 }

@@ -234,20 +234,18 @@ pub fn put_all<T>(
     put!(out, brackets[1]);
 }
 
-/// `all`, shaped for short slices: whole blocks that the compiler vectorises, the last one
-/// overlapping.
+/// `is_ascii`, shaped for short slices: it joins all their bits, and tests once at the end.
 #[inline(always)]
-pub fn all_bytes(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    #[inline(always)]
-    fn blocks<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-        let whole = |block: &[u8; N]| block.iter().fold(true, |all, byte| all & test(*byte));
-        bytes.as_chunks().0.iter().all(whole) && bytes.last_chunk().is_some_and(whole)
+pub fn is_ascii(bytes: &[u8]) -> bool {
+    const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
+    let Some(last) = bytes.last_chunk() else {
+        return bytes.is_ascii();
+    };
+    let mut bits = u64::from_ne_bytes(*last);
+    for word in bytes.as_chunks().0 {
+        bits |= u64::from_ne_bytes(*word);
     }
-    match bytes.len() {
-        32.. => blocks::<32>(bytes, test),
-        8.. => blocks::<8>(bytes, test),
-        _ => bytes.iter().all(|byte| test(*byte)),
-    }
+    bits & HIGH_BITS == 0
 }
 
 /// The length of a key or a value, as Kafka and kcat give it: -1 for null.
@@ -330,6 +328,19 @@ mod tests {
             put!(&mut out, number);
             put_short(&mut out, |room| room.number(number));
             assert_eq!(out, format!("{number}{number}").as_bytes());
+        }
+    }
+
+    #[test]
+    fn one_byte_beyond_ascii_is_seen_at_any_place() {
+        for len in 0..80 {
+            let mut bytes = vec![b'a'; len];
+            assert!(is_ascii(&bytes));
+            for place in 0..len {
+                bytes[place] = 0x80;
+                assert!(!is_ascii(&bytes));
+                bytes[place] = b'a';
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! The two loops that the benchmark shows to be worth writing for one processor. Each is chosen at
+//! The three loops that the benchmark shows to be worth writing for one processor. Each is chosen at
 //! run time, and has a library that gives the same result on any other.
 //!
 //! With the variable `KDUMP_PORTABLE_LOOPS` set, the libraries are always used. That is how the
@@ -9,9 +9,11 @@
 #[cfg(target_arch = "x86_64")]
 mod crc32c_x86;
 #[cfg(target_arch = "x86_64")]
+mod finding_x86;
+#[cfg(target_arch = "x86_64")]
 mod quoting_x86;
 
-/// Whether the processor has the instructions of both loops.
+/// Whether the processor has the instructions of all the loops.
 #[cfg(target_arch = "x86_64")]
 static USES_X86_LOOPS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
     std::env::var_os("KDUMP_PORTABLE_LOOPS").is_none()
@@ -30,6 +32,30 @@ pub fn crc32c_append(crc: u32, bytes: &[u8]) -> u32 {
         return unsafe { crc32c_x86::append(crc, bytes) };
     }
     crc32c::crc32c_append(crc, bytes)
+}
+
+/// Whether a search minds the case of ASCII letters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Case {
+    Exact,
+    Ignored,
+}
+
+/// A place before which `needle` does not start, or `None` if it is nowhere. The caller searches
+/// on from there. Without the loop for this processor, the caller searches everything.
+#[inline]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn skip_to(bytes: &[u8], needle: &[u8], case: Case) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if *USES_X86_LOOPS && bytes.len() >= finding_x86::FEWEST_BYTES && !needle.is_empty() {
+        let mask = match case {
+            Case::Exact => u8::MAX,
+            Case::Ignored => !(b'a' ^ b'A'),
+        };
+        // SAFETY: the processor has these instructions.
+        return unsafe { finding_x86::find(bytes, needle, mask) };
+    }
+    Some(0)
 }
 
 /// Appends the bytes as a JSON string and gives true, if they are UTF-8. It reserves six times
@@ -68,6 +94,24 @@ mod tests {
                 crc32c::crc32c_append(crc, bytes),
                 "{len} bytes"
             );
+        }
+    }
+
+    #[test]
+    fn a_search_skips_no_place_that_has_the_string() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |len| -> Vec<u8> { (0..len).map(|_| b"abAB"[random.usize(..4)]).collect() };
+        for round in 0..20_000 {
+            let bytes = text(round % 400);
+            let needle = text(1 + round % 11);
+            for case in [Case::Exact, Case::Ignored] {
+                let first = bytes.windows(needle.len()).position(|window| match case {
+                    Case::Exact => window == needle,
+                    Case::Ignored => window.eq_ignore_ascii_case(&needle),
+                });
+                let found = skip_to(&bytes, &needle, case);
+                assert!(found == first || found == Some(0), "round {round}");
+            }
         }
     }
 

@@ -25,7 +25,7 @@ pub fn judge(facts: NodeFacts, release: Release) -> Diagnosis {
     };
 
     let topic_ids = TopicIds::new(&facts, release);
-    let mut partitions = Vec::new();
+    let mut partitions = Vec::with_capacity(facts.partitions.len());
     for found in &facts.partitions {
         let mut checked = partition::judge(found, &facts, release, topic_ids.judge(found));
         checked.problems = as_far_as_known(checked.problems, found, &facts);

@@ -120,7 +120,7 @@ fn with_cut_tail(standing: Standing) -> NodeFacts {
         ..SegmentFacts::default()
     }];
     partition.look.rehearsal = Some(Rehearsal {
-        load: Some(Load {
+        load: Some(Box::new(Load {
             removals: vec![Removal::Cut {
                 spot,
                 parts: vec![part(400, 1000)],
@@ -128,7 +128,7 @@ fn with_cut_tail(standing: Standing) -> NodeFacts {
             kept: vec![part(0, 400)],
             end: Some((Offset(40), spot)),
             failure: None,
-        }),
+        })),
         ..Rehearsal::default()
     });
     node

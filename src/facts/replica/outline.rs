@@ -143,7 +143,7 @@ pub struct Outliner {
     least_level: u32,
     /// The last mark of each level. They grow denser towards the end of the log, so that copies
     /// with different ends can be compared almost up to the shorter one's.
-    latest: [Mark; 64],
+    latest: Vec<Mark>,
 }
 
 impl Observer for Outliner {
@@ -184,7 +184,7 @@ impl Outliner {
             damaged_until: first_base,
             grid: Vec::new(),
             least_level: 0,
-            latest: [Mark::default(); 64],
+            latest: Vec::new(),
         }
     }
 
@@ -203,6 +203,9 @@ impl Outliner {
         self.bytes += header.size();
         let level = ((self.outline.end.0 ^ end.0) as u64 | 1).ilog2();
         self.outline.end = end;
+        if self.latest.len() <= level as usize {
+            self.latest.resize(level as usize + 1, Mark::default());
+        }
         self.latest[level as usize] = self.total;
         if level >= self.least_level {
             self.add_to_grid(level);

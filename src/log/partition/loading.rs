@@ -59,6 +59,9 @@ impl Partition {
         for file in listing.files {
             partition.take_other(file);
         }
+        // A broker can have tens of thousands of partitions, most of them with few files.
+        partition.segments.shrink_to_fit();
+        partition.others.shrink_to_fit();
         partition
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::matcher::Matcher;
-use crate::decode::{Carrier, Lens, looks_framed};
+use crate::decode::{Lens, looks_framed};
 use crate::format::record::Record;
 use crate::log::scan::Batch;
 
@@ -93,7 +93,7 @@ impl<'a> Test<'a> {
     }
 
     /// Adds the parts that match only when they are decoded.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_decoded(&mut self, stored: Fields, record: &Record) -> Fields {
         let [key, value] = self.lenses;
         Fields {
@@ -103,11 +103,13 @@ impl<'a> Test<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn matches_decoded(&mut self, lens: Lens, record: &Record) -> bool {
-        if lens.is_clear() || record.payload(lens.side).is_none() {
-            return false;
-        }
+        lens.may_decode(record) && self.decode_and_match(lens, record)
+    }
+
+    #[inline(never)]
+    fn decode_and_match(&mut self, lens: Lens, record: &Record) -> bool {
         self.text.clear();
         if !lens.has_schemas() {
             return lens.text(record, &mut self.text).is_ok() && self.matcher.is_match(&self.text);

@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use regex_automata::meta::Regex;
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
+use super::clue::Clue;
 use super::keys::KeySet;
 use crate::error::{Error, Result};
 
@@ -38,6 +39,7 @@ enum Engine {
         exact: Regex,
         /// The same without anchors and boundaries, so that the bytes around a field do not count.
         loose: Regex,
+        clue: Option<Clue>,
     },
     Keys(Box<KeySet>),
 }
@@ -62,6 +64,7 @@ impl Matcher {
             trees.push(parse(pattern, syntax)?);
         }
         let any = Hir::alternation(trees);
+        let clue = Clue::of(&any);
         let between =
             |before, any, after| Hir::concat(vec![Hir::look(before), any, Hir::look(after)]);
         let tree = match boundary {
@@ -77,7 +80,7 @@ impl Matcher {
         } else {
             compile(&without_anchors(&tree))?
         };
-        let engine = Engine::Regex { exact, loose };
+        let engine = Engine::Regex { exact, loose, clue };
         Ok(Self { engine, boundary })
     }
 
@@ -85,7 +88,10 @@ impl Matcher {
     #[inline]
     pub fn may_match_within(&self, bytes: &[u8]) -> bool {
         match &self.engine {
-            Engine::Regex { loose, .. } => loose.is_match(bytes),
+            Engine::Regex { loose, .. } => {
+                let from = self.earliest_match(bytes);
+                from.is_some_and(|from| loose.is_match(&bytes[from..]))
+            }
             Engine::Keys(keys) => keys.find_each(bytes, |_| ControlFlow::Break(())).is_break(),
         }
     }
@@ -95,7 +101,10 @@ impl Matcher {
     #[inline]
     pub fn first_within(&self, bytes: &[u8]) -> Option<usize> {
         match &self.engine {
-            Engine::Regex { loose, .. } => loose.find(bytes).map(|found| found.start()),
+            Engine::Regex { loose, .. } => {
+                let from = self.earliest_match(bytes)?;
+                Some(from + loose.find(&bytes[from..])?.start())
+            }
             Engine::Keys(keys) => {
                 let mut first = None;
                 let _ = keys.find_each(bytes, |range| {
@@ -110,9 +119,23 @@ impl Matcher {
     /// Whether a key, a value, or a header's name or value matches.
     #[inline]
     pub fn is_match(&self, field: &[u8]) -> bool {
+        if self.earliest_match(field).is_none() {
+            return false;
+        }
         match &self.engine {
             Engine::Regex { exact, .. } if self.boundary != Boundary::Word => exact.is_match(field),
             _ => self.find_each(field, |_| ControlFlow::Break(())).is_break(),
+        }
+    }
+
+    /// A place before which no match starts. `None` if there is certainly no match.
+    #[inline]
+    fn earliest_match(&self, bytes: &[u8]) -> Option<usize> {
+        match &self.engine {
+            Engine::Regex {
+                clue: Some(clue), ..
+            } => clue.earliest_match(bytes),
+            _ => Some(0),
         }
     }
 
@@ -303,6 +326,45 @@ mod tests {
         let matcher = matcher("^(?:a{2})?b(?:c+)?$", Boundary::Anywhere);
         assert!(matcher.is_match(b"b") && matcher.is_match(b"aabcc") && !matcher.is_match(b"ab"));
         assert!(matcher.may_match_within(b"b"));
+    }
+
+    #[test]
+    fn a_long_text_matches_where_the_regex_crate_says() {
+        let words = [
+            "pass",
+            "PASS",
+            "pa\u{17f}s",
+            "word",
+            "WORD",
+            "Word",
+            "7",
+            " ",
+            "\n",
+            "é",
+            "@",
+            "`",
+        ];
+        let patterns = [
+            "password",
+            "(?i)password",
+            "(?i)[0-9]{1,3}word",
+            "7.*word7",
+            "(?i)é?word@",
+            "(?i:word)pass",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for pattern in patterns {
+            let ours = matcher(pattern, Boundary::Anywhere);
+            let theirs = regex::Regex::new(pattern).unwrap();
+            for round in 0..500 {
+                let pieces = (0..round % 150).map(|_| words[random.usize(..words.len())]);
+                let text: String = pieces.collect();
+                let first = theirs.find(&text).map(|found| found.start());
+                assert_eq!(ours.first_within(text.as_bytes()), first, "{pattern}");
+                assert_eq!(ours.may_match_within(text.as_bytes()), first.is_some());
+                assert_eq!(ours.is_match(text.as_bytes()), first.is_some());
+            }
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! [`Copies::find`] gives the directories, a [`Matcher`] holds the patterns, and [`Search::run`]
 //! searches one directory.
 
+mod clue;
 mod copies;
 mod hit;
 mod inputs;

@@ -1,7 +1,7 @@
 //! How Java and Jackson print strings, numbers and JSON.
 
 use crate::internal_topics::Value;
-use crate::render::buffer::{Base64, Piece, all_bytes, put, put_all};
+use crate::render::buffer::{Base64, Piece, is_ascii, put, put_all};
 
 /// Bytes through `new String(bytes, UTF_8)`.
 pub struct JavaString<'a>(pub &'a [u8]);
@@ -9,7 +9,7 @@ pub struct JavaString<'a>(pub &'a [u8]);
 impl Piece for JavaString<'_> {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if all_bytes(self.0, |byte| byte.is_ascii()) {
+        if is_ascii(self.0) {
             put!(out, self.0);
         } else {
             self.put_beyond_ascii(out);
