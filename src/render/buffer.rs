@@ -66,9 +66,9 @@ const ASCII_ZEROS: u64 = u64::from_le_bytes(*b"00000000");
 /// The text of a number from 1 to 99,999,999 in eight bytes, and how many of those it takes.
 #[inline(always)]
 fn leading_digits(number: u64) -> ([u8; 8], usize) {
-    let digits = eight_digits(number);
-    let zeros = digits.trailing_zeros() / 8;
-    let text = (digits | ASCII_ZEROS).wrapping_shr(8 * zeros);
+    // The length does not wait for the digits, so the processor can go on with the next piece.
+    let zeros = 7 - (number as u32 | 1).ilog10();
+    let text = (eight_digits(number) | ASCII_ZEROS).wrapping_shr(8 * zeros);
     (text.to_le_bytes(), 8 - zeros as usize)
 }
 
@@ -234,18 +234,32 @@ pub fn put_all<T>(
     put!(out, brackets[1]);
 }
 
-/// `is_ascii`, shaped for short slices: it joins all their bits, and tests once at the end.
+/// `is_ascii`, shaped for short slices: whole blocks that the compiler vectorises, the last one
+/// overlapping.
 #[inline(always)]
 pub fn is_ascii(bytes: &[u8]) -> bool {
-    const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
-    let Some(last) = bytes.last_chunk() else {
-        return bytes.is_ascii();
-    };
-    let mut bits = u64::from_ne_bytes(*last);
-    for word in bytes.as_chunks().0 {
-        bits |= u64::from_ne_bytes(*word);
+    #[inline(always)]
+    fn is_ascii_block<const N: usize>(block: &[u8; N]) -> bool {
+        let mut bits = 0;
+        for word in block.as_chunks().0 {
+            bits |= u64::from_ne_bytes(*word);
+        }
+        bits & u64::from_ne_bytes([0x80; 8]) == 0
     }
-    bits & HIGH_BITS == 0
+    #[inline(always)]
+    fn in_blocks<const N: usize>(bytes: &[u8]) -> bool {
+        for block in bytes.as_chunks::<N>().0 {
+            if !is_ascii_block(block) {
+                return false;
+            }
+        }
+        bytes.last_chunk::<N>().is_some_and(is_ascii_block)
+    }
+    match bytes.len() {
+        32.. => in_blocks::<32>(bytes),
+        8.. => in_blocks::<8>(bytes),
+        _ => bytes.is_ascii(),
+    }
 }
 
 /// The length of a key or a value, as Kafka and kcat give it: -1 for null.
