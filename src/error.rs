@@ -101,6 +101,11 @@ impl Error {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
     }
 
+    /// Whether a file that is there did not give its bytes.
+    pub fn is_failed_read(&self) -> bool {
+        matches!(self, Self::Io { .. } | Self::Read { .. }) && !self.is_not_found()
+    }
+
     /// Whether the ordinary work of a running broker could explain it.
     pub fn is_change(&self) -> bool {
         self.is_not_found() || matches!(self, Self::Changed { .. })

@@ -67,7 +67,7 @@ impl History {
 
     /// A segment starts at `base`, where the broker may have left a snapshot. That counts only
     /// after a loss: the transactions that it lists may since have been compacted away.
-    pub fn enter(&mut self, partition: &Partition, base: Offset, reading: &Reading) {
+    pub fn enter(&mut self, partition: &Partition, base: Offset, reading: &Reading) -> Result<()> {
         if base > self.end {
             self.gone_before = base;
             self.is_partial |= self.end < partition.log_start()
@@ -75,11 +75,12 @@ impl History {
         }
         self.end = self.end.max(base);
         if self.is_partial
-            && let Some(snapshot) = partition.producers_at(base)
+            && let Some(snapshot) = partition.producers_at(base)?
         {
             self.producers.adopt(&snapshot);
             self.is_partial = false;
         }
+        Ok(())
     }
 
     /// Reads the old entries of a segment that is about to be seen.
@@ -132,7 +133,7 @@ impl History {
         mut watch: impl FnMut(&Seen, Option<&EndedTransaction>) -> Result<()>,
     ) -> Result<Replayed> {
         let base = partition.segments[number].base;
-        self.enter(partition, base, &log.reading);
+        self.enter(partition, base, &log.reading)?;
         self.recall(partition, number)?;
         let mut replayed = Replayed {
             indexes: IndexBuilder::new(base, interval_bytes),

@@ -83,7 +83,7 @@ pub fn read(partition: &Partition, interval_bytes: u64, reading: &Reading) -> Re
     // A broker deletes a log that ends below its checkpointed start.
     existing.end = history.end.max(partition.log_start());
     existing.epochs.truncate_end(existing.end + 1);
-    if let Some(snapshot) = partition.producers_at(existing.end) {
+    if let Some(snapshot) = partition.producers_at(existing.end)? {
         history.producers.adopt(&snapshot);
     }
     Ok(Existing {

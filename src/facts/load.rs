@@ -338,7 +338,7 @@ impl Files for OnDisk<'_> {
 
     fn open_transactions(&mut self, snapshot: Offset) -> Option<BTreeMap<ProducerId, Offset>> {
         let mut open = BTreeMap::new();
-        for state in self.partition.producers_at(snapshot)? {
+        for state in self.partition.producers_if_readable(snapshot)? {
             if let Some(first) = state.transaction_first_offset {
                 open.insert(state.producer_id, first);
             }

@@ -176,7 +176,7 @@ impl Look {
 
 /// The transactions that are open at a segment's base, by the producer snapshot there.
 fn transactions_at(partition: &Partition, base: Offset) -> Tracker {
-    Tracker::from_snapshot(&partition.producers_at(base).unwrap_or_default())
+    Tracker::from_snapshot(&partition.producers_if_readable(base).unwrap_or_default())
 }
 
 /// Whether the segment and its indexes are all older than `--since`.

@@ -288,7 +288,7 @@ impl Partition {
     /// at the roll has it. Without one, the first batch that is left is the best bound.
     fn time_before_head(&self) -> Option<Timestamp> {
         let producers = self
-            .producers_at(self.segments.first()?.base)
+            .producers_if_readable(self.segments.first()?.base)
             .unwrap_or_default();
         let mut time = producers.iter().map(|producer| producer.timestamp).max();
         if time.is_none() {

@@ -58,7 +58,7 @@ impl Partition {
         let first_base = self.segments.first().map_or(end, |segment| segment.base);
         for offset in self.snapshots.iter().rev() {
             if (first_base..=end).contains(offset)
-                && let Some(producers) = self.producers_at(*offset)
+                && let Some(producers) = self.producers_if_readable(*offset)
             {
                 return (*offset, producers);
             }

@@ -389,7 +389,7 @@ impl Search<'_> {
             .partition
             .snapshots
             .last()
-            .and_then(|newest| self.partition.producers_at(*newest));
+            .and_then(|newest| self.partition.producers_if_readable(*newest));
         if !is_transactional
             && newest
                 .iter()

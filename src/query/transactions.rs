@@ -198,7 +198,9 @@ pub fn aborted_in(
     let Some(first) = partition.segments.get(selected.start) else {
         return Ok(());
     };
-    let producers = partition.producers_at(first.base).unwrap_or_default();
+    let producers = partition
+        .producers_if_readable(first.base)
+        .unwrap_or_default();
     let mut tracker = Tracker::from_snapshot(&producers);
     let mut result = Ok(());
     partition.survey_from(first.base, reading, |number, seen| {

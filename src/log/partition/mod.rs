@@ -337,11 +337,23 @@ impl Partition {
         self.dir.join(FileKind::ProducerSnapshot.file_name(offset))
     }
 
-    /// `None` if there is no sound snapshot at that offset: a broker then does without, too.
-    pub fn producers_at(&self, offset: Offset) -> Option<Vec<ProducerState>> {
-        self.snapshots.binary_search(&offset).ok()?;
-        let local = self.store.read_whole(&self.snapshot_path(offset)).ok();
-        producer_snapshot::parse(&local.or_else(|| self.remote_snapshot(offset))?).ok()
+    /// `None` if there is no intact snapshot at that offset: a broker then does without, too.
+    /// A read that fails is an error, since the snapshot may well be intact.
+    pub fn producers_at(&self, offset: Offset) -> Result<Option<Vec<ProducerState>>> {
+        if self.snapshots.binary_search(&offset).is_err() {
+            return Ok(None);
+        }
+        let bytes = match self.store.read_whole(&self.snapshot_path(offset)) {
+            Ok(bytes) => Some(bytes),
+            Err(error) if error.is_failed_read() => return Err(error),
+            Err(_) => self.remote_snapshot(offset),
+        };
+        Ok(bytes.and_then(|bytes| producer_snapshot::parse(&bytes).ok()))
+    }
+
+    /// The same, for one who changes no file by it and can make do without.
+    pub fn producers_if_readable(&self, offset: Offset) -> Option<Vec<ProducerState>> {
+        self.producers_at(offset).unwrap_or_default()
     }
 
     fn small_file<T>(

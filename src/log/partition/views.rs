@@ -38,6 +38,14 @@ impl Partition {
         Some(rest)
     }
 
+    /// The same log, without the producer snapshots that cannot be read.
+    pub fn without_unreadable_snapshots(&self) -> Self {
+        let mut rest = self.clone();
+        rest.snapshots
+            .retain(|offset| self.producers_at(*offset).is_ok());
+        rest
+    }
+
     /// The same log, as if it lay in another log directory.
     pub fn in_log_dir(&self, log_dir: Option<Arc<LogDir>>) -> Self {
         Self {

@@ -83,7 +83,7 @@ fn note_feature(data: &mut DataFacts, name: &str, level: i16) {
 fn note_producers(partition: &Partition, reading: &Reading, data: &mut DataFacts) -> Result<()> {
     let mut from = partition.log_start();
     for offset in partition.snapshots.iter().rev() {
-        if let Some(producers) = partition.producers_at(*offset) {
+        if let Some(producers) = partition.producers_at(*offset)? {
             for producer in producers {
                 note_producer(data, producer.producer_id);
             }

@@ -61,7 +61,7 @@ pub struct Rebuilder<'a> {
 
 /// Whether a snapshot shows that no transaction is open where this segment starts.
 fn starts_without_transactions(partition: &Partition, number: usize) -> bool {
-    match partition.producers_at(partition.segments[number].base) {
+    match partition.producers_if_readable(partition.segments[number].base) {
         Some(states) => states
             .iter()
             .all(|it| it.transaction_first_offset.is_none()),

@@ -140,7 +140,7 @@ pub fn run<T>(
     let would_lose = after.unwrap_or(first.next_start).loses_records() || lacks_metadata;
     let outlook = if is_worse || (would_lose && !execution.accepts_loss()) {
         Outlook::Unsafe
-    } else if first.is_whole {
+    } else if first.is_whole && plan.errors.is_empty() {
         Outlook::AllIsSafe
     } else {
         Outlook::PartIsSafe

@@ -16,6 +16,8 @@ pub fn plan(partition: Partition, sources: Vec<Partition>, reading: &Reading) ->
     } else {
         OpenAtEnd::Leave
     };
+    // A failing disk must not stop the copy, and the original keeps its snapshots.
+    let partition = partition.without_unreadable_snapshots();
     super::new_log(partition, sources, open_at_end, reading)
 }
 

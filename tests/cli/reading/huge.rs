@@ -117,7 +117,7 @@ fn a_lack_of_memory_is_named_as_that() {
     .concat();
     let run = within(40, &log, "cat t-0")
         .exits(2)
-        .remarks("byte 0: the batch was not inflated")
+        .remarks("The batch at byte 0 was not inflated")
         .remarks("ulimit -d");
     assert!(run.text() == "next\n" && !run.stderr.contains("--max-inflate-bytes"));
     within(100, &log, "export t-0 --format csv --out out")

@@ -358,6 +358,6 @@ fn a_key_may_be_pem_and_a_missing_or_wrong_one_is_named() {
         kdump!("cat", bucket, "--remote-key", other)
             .exits(2)
             .stderr
-            .contains("\"test-key-1\"; no --remote-key")
+            .contains("\"test-key-1\". No --remote-key")
     );
 }

@@ -111,7 +111,11 @@ fn a_corrupt_transaction_is_named_by_its_byte() {
     let site = Site::new();
     flip(&site.file("log.47"), 40, 1);
     let run = site.run("metadata", &[]).exits(2);
-    assert!(run.stderr.contains("log.47: byte 16: "), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("log.47: ") && run.stderr.contains("at byte 16: "),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]

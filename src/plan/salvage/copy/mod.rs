@@ -73,9 +73,9 @@ pub fn write<'a>(
         batches: Batches::new(&log.copies, reading),
         recalled: None,
     };
-    for (number, treatment) in copier.treatments().into_iter().enumerate() {
+    for (number, treatment) in copier.treatments()?.into_iter().enumerate() {
         match treatment {
-            Treatment::Leave => copier.leave(&log.segments[number]),
+            Treatment::Leave => copier.leave(&log.segments[number])?,
             _ => copier.segment(number, treatment)?,
         }
     }
@@ -107,7 +107,7 @@ impl Copier<'_> {
         had_one || has_grown || self.log.cut.is_some()
     }
 
-    fn treatments(&self) -> Vec<Treatment> {
+    fn treatments(&self) -> Result<Vec<Treatment>> {
         let segments = &self.log.segments;
         let first_change = self.first_change();
         let mut treatments = Vec::new();
@@ -127,53 +127,59 @@ impl Copier<'_> {
             });
         }
         // The producers are known at each snapshot, and have to be followed from there on.
-        let has_snapshot = |offset| self.original.producers_at(offset).is_some();
-        let mut is_needed_later = self.needs_last_snapshot() && !has_snapshot(self.log.end());
+        let mut is_needed_later =
+            self.needs_last_snapshot() && !self.had_snapshot(self.log.end())?;
         for (segment, treatment) in segments.iter().zip(&mut treatments).rev() {
             if is_needed_later && *treatment == Treatment::Leave {
                 *treatment = Treatment::Follow;
             }
             is_needed_later = *treatment != Treatment::Leave
                 && self.log.has_transactions
-                && !has_snapshot(segment.base);
+                && !self.had_snapshot(segment.base)?;
         }
-        treatments
+        Ok(treatments)
     }
 
-    fn leave(&mut self, segment: &NewSegment) {
+    /// Whether the original has an intact producer snapshot at this offset.
+    fn had_snapshot(&self, offset: Offset) -> Result<bool> {
+        Ok(self.original.producers_at(offset)?.is_some())
+    }
+
+    fn leave(&mut self, segment: &NewSegment) -> Result<()> {
         self.files.leave(&FileKind::Log.file_name(segment.base));
         for kind in FileKind::INDEXES {
             self.files.leave(&kind.file_name(segment.base));
         }
-        if self.original.producers_at(segment.base).is_some() {
+        if self.had_snapshot(segment.base)? {
             self.files
                 .leave(&FileKind::ProducerSnapshot.file_name(segment.base));
         }
         self.history = History::after_unread(segment.end());
+        Ok(())
     }
 
     /// Whether the new log has a snapshot where this segment starts, as it would from a broker.
-    fn has_snapshot_at_start(&self, number: usize) -> bool {
+    fn has_snapshot_at_start(&self, number: usize) -> Result<bool> {
         let own = self.log.own();
         let base = self.log.segments[number].base;
         if self.options.adoption.is_some() {
-            return false;
+            return Ok(false);
         }
-        if self.original.producers_at(base).is_some() {
-            return true;
+        if self.had_snapshot(base)? {
+            return Ok(true);
         }
         let is_new = own
             .segments
             .binary_search_by_key(&base, |it| it.base)
             .is_err();
-        number > 0 && (is_new || own.snapshots.contains(&base))
+        Ok(number > 0 && (is_new || own.snapshots.contains(&base)))
     }
 
     fn segment(&mut self, number: usize, treatment: Treatment) -> Result<()> {
         let segment = &self.log.segments[number];
         let base = segment.base;
-        self.history.enter(&self.original, base, self.reading);
-        if self.has_snapshot_at_start(number) {
+        self.history.enter(&self.original, base, self.reading)?;
+        if self.has_snapshot_at_start(number)? {
             self.snapshot(base)?;
         }
         let content = if segment.is_unchanged {
@@ -266,7 +272,7 @@ impl Copier<'_> {
         let name = FileKind::ProducerSnapshot.file_name(offset);
         let replayed = self.history.producers.snapshot();
         let is_before_changes = self.first_change().is_none_or(|first| offset <= first);
-        if let Some(found) = self.original.producers_at(offset)
+        if let Some(found) = self.original.producers_at(offset)?
             && (is_before_changes || open_producers(&found) == open_producers(&replayed))
         {
             let bytes = producer_snapshot::encode(&found);

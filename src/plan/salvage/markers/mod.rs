@@ -15,6 +15,7 @@ use super::remains::Remains;
 use super::run::end_of;
 use crate::error::Result;
 use crate::format::control::Marker;
+use crate::format::producer_snapshot::ProducerState;
 use crate::log::Reading;
 use crate::log::log_dir::LogDir;
 use crate::log::partition::Partition;
@@ -96,6 +97,8 @@ struct Judge<'a> {
     open_at_end: OpenAtEnd,
     /// The offset after the last batch, loss or new marker.
     end: Offset,
+    /// What the broker's own snapshot at the log's end has, if there is one.
+    last_snapshot: Vec<ProducerState>,
     taken: BTreeSet<Offset>,
 }
 
@@ -125,6 +128,8 @@ pub fn decide(
         .map(|it| it.transaction.producer_id);
     let lost_end = lost.last().and_then(|gap| gap.last).map(|last| last + 1);
     let last_base = surveyed.bases(own).last().copied();
+    let end = end_of(&surveyed.kept).max(lost_end).max(last_base);
+    let end = end.unwrap_or_default();
     let mut judge = Judge {
         own,
         lost,
@@ -132,10 +137,8 @@ pub fn decide(
         indexes,
         coordinators: TransactionLog::load(log_dirs, producers, reading),
         open_at_end,
-        end: end_of(&surveyed.kept)
-            .max(lost_end)
-            .max(last_base)
-            .unwrap_or_default(),
+        end,
+        last_snapshot: own.producers_at(end)?.unwrap_or_default(),
         taken: BTreeSet::new(),
     };
 
@@ -259,8 +262,7 @@ impl Judge<'_> {
 
     /// Whether the broker's own snapshot at the log's end has the transaction open.
     fn is_open_in_last_snapshot(&self, transaction: &OpenTransaction) -> bool {
-        let states = self.own.producers_at(self.end).unwrap_or_default();
-        states.iter().any(|state| {
+        self.last_snapshot.iter().any(|state| {
             state.producer_id == transaction.producer_id
                 && state.transaction_first_offset == Some(transaction.first_offset)
         })

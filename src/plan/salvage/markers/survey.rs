@@ -57,25 +57,28 @@ struct Pass<'a> {
 }
 
 /// The last producer snapshot from which the batches up to the first loss can be followed.
-fn last_snapshot(own: &Partition, remains: &Remains) -> Option<(Offset, Vec<ProducerState>)> {
+fn last_snapshot(
+    own: &Partition,
+    remains: &Remains,
+) -> Result<Option<(Offset, Vec<ProducerState>)>> {
     let first_loss = remains.gaps.first().map_or(Offset::MAX, |gap| gap.first);
     let limit = first_loss.min(remains.differs_from.unwrap_or(Offset::MAX));
     for offset in own.snapshots.iter().rev() {
         let starts_a_run = remains.kept.contains_key(offset) || *offset == first_loss;
         if *offset <= limit
             && starts_a_run
-            && let Some(states) = own.producers_at(*offset)
+            && let Some(states) = own.producers_at(*offset)?
         {
-            return Some((*offset, states));
+            return Ok(Some((*offset, states)));
         }
     }
-    None
+    Ok(None)
 }
 
 impl Survey {
     /// Follows the transactions of a log, all of whose gaps are losses.
     pub fn of(remains: &Remains, copies: &[Partition], reading: &Reading) -> Result<Self> {
-        let snapshot = last_snapshot(&copies[remains.copy], remains);
+        let snapshot = last_snapshot(&copies[remains.copy], remains)?;
         let (from, states) = snapshot.unwrap_or((Offset::MIN, Vec::new()));
         let mut pass = Pass {
             lost: &remains.gaps,

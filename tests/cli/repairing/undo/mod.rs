@@ -232,8 +232,8 @@ fn an_undo_directory_takes_one_run_at_a_time() {
     patch(&path, size_of(&path), b"{\"half a line");
     let journal = fs::File::open(&path).unwrap();
     flock(&journal, FlockOperation::LockExclusive).unwrap();
-    assert_refused(&patient, "another kdump", Patient::undo);
-    assert_refused(&patient, "another kdump", Patient::repair);
+    assert_refused(&patient, "Another kdump", Patient::undo);
+    assert_refused(&patient, "Another kdump", Patient::repair);
 }
 
 #[test]
@@ -244,12 +244,12 @@ fn a_partition_outside_a_log_directory_is_locked() {
     let repair = || kdump!("repair", partition, "--apply", "--undo-dir", undo);
     let other_run = fs::File::open(&partition).unwrap();
     flock(&other_run, FlockOperation::LockExclusive).unwrap();
-    assert!(repair().exits(2).stderr.contains("another kdump"));
+    assert!(repair().exits(2).stderr.contains("Another kdump"));
     flock(&other_run, FlockOperation::Unlock).unwrap();
     repair().exits(0);
     flock(&other_run, FlockOperation::LockExclusive).unwrap();
     let refusal = kdump!("repair", "--undo", undo).exits(2).stderr;
-    assert!(refusal.contains("another kdump"));
+    assert!(refusal.contains("Another kdump"));
 }
 
 #[test]
