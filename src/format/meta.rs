@@ -58,7 +58,10 @@ pub fn parse_properties(bytes: &[u8]) -> Result<Properties, MalformedText> {
         goes_on = !is_comment && backslashes.count() % 2 == 1;
         !is_comment
     });
-    java_properties::read(&lines.collect::<Vec<_>>().concat()[..])
+    // The library would change its encoding after a byte order mark at the start. Java does not.
+    let mut text = vec![b'\n'];
+    text.extend(lines.flatten());
+    java_properties::read(&text[..])
         .map(Properties::from_iter)
         .map_err(|error| bad(error.to_string()))
 }
@@ -137,9 +140,11 @@ impl MetaProperties {
             cluster_id: get(&properties, "cluster.id")?,
             directory_id: get(&properties, "directory.id")?,
         };
+        let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         match (mode, meta.node_id, &meta.cluster_id) {
             (Mode::Kraft, None, _) => Err(bad("node.id is missing")),
             (Mode::Kraft, _, None) => Err(bad("cluster.id is missing")),
+            (Mode::Zookeeper, None, None) if is_utf16 => Err(bad("it was saved as UTF-16")),
             (Mode::Zookeeper, None, None) => Err(bad("it has no version, broker.id or cluster.id")),
             _ => Ok(meta),
         }
@@ -203,6 +208,18 @@ mod tests {
         );
         assert!((0..text.len()).all(|len| parse_partition_metadata(&text[..len]).is_err()));
         assert!(parse_partition_metadata(&encode_partition_metadata(Uuid::ZERO)).is_err());
+    }
+
+    #[test]
+    fn meta_properties_in_utf16_are_refused_at_any_length() {
+        let text = "\u{feff}version=1\nnode.id=3\ncluster.id=abc\n";
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
+            for len in 2..=bytes.len() {
+                let refusal = MetaProperties::parse(&bytes[..len]).unwrap_err();
+                assert_eq!(refusal.cause, "it was saved as UTF-16");
+            }
+        }
     }
 
     #[test]
