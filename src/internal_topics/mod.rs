@@ -372,6 +372,20 @@ mod tests {
     }
 
     #[test]
+    fn a_null_in_a_list_of_strings_is_malformed() {
+        // A group's member that subscribes to one topic. A name's length is stored plus one.
+        let decode = |name_length: u8| {
+            let key = [0, 5, 0, 1, b'g', 0, 1, b'm'];
+            let value = [0, 0, 0, 0, 1, 1, 2, name_length, 0, 0, 0, 0, 0, 0, 0];
+            let record = InternalTopic::ConsumerOffsets.decode(Some(&key), Some(&value));
+            record.value.unwrap().map(drop)
+        };
+        assert_eq!(decode(1), Ok(()));
+        let null = Malformed("an item of a list is null");
+        assert_eq!(decode(0), Err(Undecoded::Malformed(null)));
+    }
+
+    #[test]
     fn the_future_is_unknown_and_a_cut_record_malformed() {
         assert_eq!(
             metadata(&[1, 120, 0]).unwrap_err(),

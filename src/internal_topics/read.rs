@@ -152,11 +152,14 @@ impl Interpreter {
                     return Err(Malformed("a list has more items than there are bytes"));
                 }
                 self.spend(count)?;
-                Value::List(
-                    (0..count)
-                        .map(|_| self.value(item, input))
-                        .collect::<Result<_, _>>()?,
-                )
+                let mut items = Vec::new();
+                for _ in 0..count {
+                    match self.value(item, input)? {
+                        Value::Null => return Err(Malformed("an item of a list is null")),
+                        value => items.push(value),
+                    }
+                }
+                Value::List(items)
             }
         })
     }
