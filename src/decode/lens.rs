@@ -145,11 +145,11 @@ impl<'a> Lens<'a> {
         let Some(payload) = record.payload(self.side) else {
             return false;
         };
-        if let Decoding::Registry(registry) = self.decoding
+        if matches!(self.decoding, Decoding::Registry(_))
             && Framing::possible(payload).is_empty()
             && record.headers().next().is_none()
         {
-            registry.tallies[self.side as usize].note(Seen::Unframed);
+            self.note(Seen::Unframed);
             return false;
         }
         !self.is_clear()

@@ -29,6 +29,12 @@ struct Places<'a> {
     is_complete: bool,
 }
 
+/// The `min.insync.replicas` that the metadata gives a topic on all brokers, if it gives one.
+pub fn min_in_sync(topic: &str, cluster: &Cluster) -> Option<usize> {
+    let found = Places::new(topic, cluster, None, None).find("min.insync.replicas")?;
+    found.text.parse().ok()
+}
+
 impl<'a> Places<'a> {
     fn new(
         topic: &str,

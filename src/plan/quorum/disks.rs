@@ -12,6 +12,7 @@ use crate::format::names;
 use crate::internal_topics::view::metadata::Record;
 use crate::internal_topics::view::quorum::Subject;
 use crate::state::cluster::Assignment;
+use crate::state::settings::min_in_sync;
 use crate::types::{LeaderEpoch, NodeId, ProducerId, TopicPartition, Uuid};
 
 /// Elections that wrote nothing to a partition may be lost, and clients remember their epochs.
@@ -442,13 +443,9 @@ fn candidates(assignment: &Assignment) -> Vec<NodeId> {
 /// The topics whose `min.insync.replicas` is more than they have, each with its fewest replicas.
 fn below_min_in_sync(image: &Image) -> Vec<(String, usize)> {
     let cluster = &image.cluster;
-    let of_brokers = cluster.broker_settings.get("");
     let mut topics = Vec::new();
     for topic in cluster.topics.values() {
-        let own = cluster.topic_settings.get(&topic.name);
-        let mut settings = own.into_iter().chain(of_brokers);
-        let stated = settings.find_map(|it| it.get("min.insync.replicas"));
-        let wanted = stated.and_then(|it| it.trim().parse::<usize>().ok());
+        let wanted = min_in_sync(&topic.name, cluster);
         let fewest = topic.partitions.values().map(|it| it.replicas.len()).min();
         if let (Some(wanted), Some(fewest)) = (wanted, fewest)
             && wanted > fewest
