@@ -70,7 +70,7 @@ pub fn target(log_dirs: &[PathBuf], setup: &Setup, reading: &Reading) -> Result<
             return Err(Error::refused(&log_dir.path, no_log_dir));
         };
         if first.meta.parsed().map(|it| it.node_id) != Some(meta.node_id) {
-            let reason = "This is another node's log directory. restore into one node at a time.";
+            let reason = "This is another node's log directory. Restore into one node at a time.";
             return Err(Error::refused(&log_dir.path, reason));
         }
         if let Some(error) = log_dir.unusable_checkpoints().next() {
@@ -369,7 +369,7 @@ impl<'a> Restorer<'a> {
         for present in self.present.get(name).into_iter().flatten() {
             let has_bytes = |number| present.store.len_of(&present.path(number, FileKind::Log)) > 0;
             if present.selected().any(has_bytes) || present.log_start() > Offset(0) {
-                let reason = "This partition has or had records, which would be lost. restore into \
+                let reason = "This partition has or had records, which would be lost. Restore into \
                     a topic that is new and empty.";
                 return Err(Error::refused(&present.dir, reason));
             }

@@ -236,7 +236,7 @@ impl Report for Summary {
                 0,
                 format!(
                     "kdump could still parse {records} in the corrupt bytes. The undo directory \
- has what it found, in files named unverified-*.jsonl."
+                     has what it found, in files named unverified-*.jsonl."
                 ),
             );
         }

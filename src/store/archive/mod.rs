@@ -337,7 +337,7 @@ impl Archive {
 
     fn leads_outside(path: &Path, target: &Path) -> Error {
         let reason = format!(
-            "It is a link to {}, which is not in the archive. Tar -h follows links.",
+            "It is a link to {}, which is not in the archive. `tar -h` follows links.",
             target.display()
         );
         Error::refused(path, reason)
