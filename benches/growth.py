@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import batches
 from batches import GZIP, TRANSACTIONAL, batch, marker, record
-from measuring import cost
+from measuring import costs
 
 FIRST_LOG = f"{0:020}.log"
 
@@ -145,7 +145,13 @@ DIMENSIONS = [
 ]
 
 
-def rows(kdump: Path, data: Path, only: str = "") -> Iterator[str]:
+def cell(figures: list[str]) -> str:
+    return figures[0] + "".join(f" ({figure})" for figure in figures[1:])
+
+
+def rows(kdump: Path, data: Path, only: str = "", baseline: Path | None = None) -> Iterator[str]:
+    """With a baseline, which is another kdump, each figure is followed by that one's in brackets."""
+    binaries = [kdump, baseline.resolve()] if baseline else [kdump]
     yield "| Command | Input | s | Ten times, s | MiB | Ten times, MiB |\n|---|---|--:|--:|--:|--:|"
     for dimension in (dimension for dimension in DIMENSIONS if re.search(only, dimension.what)):
         dirs = [data / f"{dimension.make.__name__}{size}" for size in (dimension.small, 10 * dimension.small)]
@@ -157,10 +163,11 @@ def rows(kdump: Path, data: Path, only: str = "") -> Iterator[str]:
                 folder.with_suffix(".done").touch()
         os.sync()
         for command in dimension.commands:
-            words = ["sh", "-c", f'exec "$0" {command} 2>/dev/null', str(kdump)]
-            small, large = (cost(words, folder, statuses=(0, 1), written="out") for folder in dirs)
-            yield (f"| `{command.split()[0]}` | {dimension.small:,} {dimension.what} | {small.seconds:.2f} | {large.seconds:.2f} "
-                   f"| {small.peak_mib:.0f} | {large.peak_mib:.0f} |")
+            lines = [["sh", "-c", f'exec "$0" {command} 2>/dev/null', str(binary)] for binary in binaries]
+            sizes = [costs(lines, folder, statuses=(0, 1), written="out") for folder in dirs]
+            times = [cell([f"{cost.seconds:.3f}" for cost in size]) for size in sizes]
+            peaks = [cell([f"{cost.peak_mib:.0f}" for cost in size]) for size in sizes]
+            yield f"| `{command.split()[0]}` | {dimension.small:,} {dimension.what} | {' | '.join(times + peaks)} |"
 
 
 if __name__ == "__main__":
@@ -168,6 +175,7 @@ if __name__ == "__main__":
     parser.add_argument("kdump", type=Path)
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir()) / "kdump-bench" / "growth")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the inputs whose name matches")
+    parser.add_argument("--baseline", type=Path, metavar="FILE", help="run this other kdump in turn, and print its figures in brackets")
     options = parser.parse_args()
-    for line in rows(options.kdump.resolve(), options.data.resolve(), options.only):
+    for line in rows(options.kdump.resolve(), options.data.resolve(), options.only, options.baseline):
         print(line, flush=True)

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+FEWEST_TURNS, MOST_TURNS, ENOUGH_SECONDS = 2, 15, 2
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -24,20 +26,23 @@ def peak_mib(process: subprocess.Popen) -> float:
     return peak / 1024
 
 
-def cost(command: list[str], folder: Path, statuses: Iterable[int], written: str) -> Cost:
-    """One run for the memory, and the best of two more for the time. `written` is removed before each."""
-    def start() -> tuple[float, subprocess.Popen]:
+def costs(commands: list[list[str]], folder: Path, statuses: Iterable[int], written: str) -> list[Cost]:
+    """One run of each for the memory. Then they take turns, and the best time counts. `written` is removed before each run."""
+    def start(command: list[str]) -> tuple[float, subprocess.Popen]:
         shutil.rmtree(folder / written, ignore_errors=True)
         return time.perf_counter(), subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
 
-    def seconds() -> float:
-        began, process = start()
+    def seconds(command: list[str]) -> float:
+        began, process = start(command)
         if process.wait() not in statuses:
             raise SystemExit(f"{' '.join(command)} failed in {folder}")
         return time.perf_counter() - began
 
-    peak = peak_mib(start()[1])
-    return Cost(min(seconds(), seconds()), peak)
+    peaks = [peak_mib(start(command)[1]) for command in commands]
+    turns: list[list[float]] = []
+    while len(turns) < FEWEST_TURNS or (len(turns) < MOST_TURNS and sum(map(sum, turns)) < ENOUGH_SECONDS):
+        turns.append([seconds(command) for command in commands])
+    return [Cost(min(times), peak) for times, peak in zip(zip(*turns, strict=True), peaks, strict=True)]
 
 
 def evict(files: Iterable[Path]) -> None:

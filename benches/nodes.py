@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import cost
+from measuring import costs
 
 FLEET_NODES, FLEET_REPLICAS = 100, 4000
 
@@ -41,5 +41,5 @@ def fleet_rows(kdump: Path, folder: Path) -> Iterator[str]:
     yield f"| Digests of {FLEET_REPLICAS:,} replicas each | s | MiB |\n|--:|--:|--:|"
     digests = sorted(map(str, folder.glob("*.kdump")))
     for count in FLEET_NODES // 10, FLEET_NODES:
-        spent = cost([str(kdump), "verify", *digests[:count]], folder, statuses=(0,), written="out")
+        [spent] = costs([[str(kdump), "verify", *digests[:count]]], folder, statuses=(0,), written="out")
         yield f"| {count} | {spent.seconds:.2f} | {spent.peak_mib:.0f} |"
