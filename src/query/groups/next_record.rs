@@ -12,13 +12,13 @@ use crate::codec::Inflater;
 use crate::decode::registry::Registry;
 use crate::decode::{Decoding, Lens, Side, looks_framed};
 use crate::error::Result;
-use crate::format::batch::Header;
 use crate::format::payload::Payload;
 use crate::format::record::Record;
 use crate::log::Reading;
 use crate::log::outcomes::Outcome;
 use crate::log::partition::Partition;
 use crate::log::scan::{Depth, Entry};
+use crate::log::seek::Extent;
 use crate::query::schemas;
 use crate::rules::transactions::Tracker;
 use crate::types::{Offset, OffsetRange};
@@ -27,6 +27,7 @@ use crate::types::{Offset, OffsetRange};
 const NEIGHBOURS: i64 = 16;
 /// With fewer neighbours that agree, nothing is concluded.
 const FEWEST_ALIKE: usize = 3;
+const MOST_OFFSETS_IN_A_READ: i64 = 4096;
 
 /// A record that does not decode as its neighbours do.
 #[derive(Clone, Debug)]
@@ -83,7 +84,7 @@ enum Content {
 
 struct Sample {
     offset: Offset,
-    batch: Header,
+    outcome: Outcome,
     content: Content,
 }
 
@@ -129,6 +130,8 @@ fn samples(
     reading: &Reading,
 ) -> Result<Vec<Sample>> {
     let mut samples = Vec::new();
+    // The place of each sample that is part of a transaction, with its batch.
+    let mut in_transactions = Vec::new();
     let mut inflater = Inflater::new(reading.inflate_limit_bytes);
     for number in partition.segment_of(range.first)..=partition.segment_of(range.last) {
         let log = partition.open(number, reading)?;
@@ -148,13 +151,17 @@ fn samples(
                         Payload::open(&header, scanner.bytes(&batch)?, &mut inflater)
                 {
                     for record in payload.records().flatten() {
-                        if range.contains(record.offset) {
-                            samples.push(Sample {
-                                offset: record.offset,
-                                batch: header,
-                                content: content_of(&record, partition.topic(), schemas, reading),
-                            });
+                        if !range.contains(record.offset) {
+                            continue;
                         }
+                        if header.is_transactional() {
+                            in_transactions.push((samples.len(), header));
+                        }
+                        samples.push(Sample {
+                            offset: record.offset,
+                            outcome: Outcome::Committed,
+                            content: content_of(&record, partition.topic(), schemas, reading),
+                        });
                     }
                 }
                 if header.last_offset() >= range.last {
@@ -164,59 +171,133 @@ fn samples(
             Ok(())
         })?;
     }
+    if !in_transactions.is_empty() {
+        let outcomes = partition.outcomes(range, &Tracker::default(), reading)?;
+        for (place, header) in in_transactions {
+            samples[place].outcome = outcomes.of(&header);
+        }
+    }
+    // Only a batch that was made to mislead has its records out of order.
+    samples.sort_by_key(|sample| sample.offset);
     Ok(samples)
 }
 
 /// What all of these are, if there are enough of them and they agree.
 fn usual(samples: &[Sample]) -> Option<&Content> {
-    let mut contents: Vec<_> = samples.iter().map(|sample| &sample.content).collect();
-    contents.retain(|content| **content != Content::Neutral);
-    if contents.len() < FEWEST_ALIKE || contents.iter().any(|it| *it != contents[0]) {
-        return None;
+    let mut usual = None;
+    let mut count = 0;
+    for Sample { content, .. } in samples {
+        if *content == Content::Neutral {
+            continue;
+        }
+        if *usual.get_or_insert(content) != content {
+            return None;
+        }
+        count += 1;
     }
-    Some(contents[0])
+    if count < FEWEST_ALIKE { None } else { usual }
 }
 
-/// Looks at the first record from `offset` on. `readable` are the offsets that consumers can get.
-pub fn check(
-    partition: &Partition,
-    offset: Offset,
-    readable: OffsetRange,
-    schemas: &Schemas,
-    reading: &Reading,
-) -> Result<Option<Undecodable>> {
-    let around = OffsetRange {
-        first: offset - NEIGHBOURS,
-        last: offset + NEIGHBOURS,
-    };
-    let Some(range) = around.intersect(readable) else {
-        return Ok(None);
-    };
-    let samples = samples(partition, range, schemas, reading)?;
-    let (before, rest) = samples.split_at(samples.partition_point(|it| it.offset < offset));
-    let Some((next, after)) = rest.split_first() else {
-        return Ok(None);
-    };
+/// Judges the first of `rest` by the records around it.
+fn undecodable(before: &[Sample], rest: &[Sample]) -> Option<Undecodable> {
+    let (next, after) = rest.split_first()?;
+    if next.outcome != Outcome::Committed {
+        return None;
+    }
     // The records that the group has read are the best evidence of what it can read.
     let neighbours = if before.is_empty() { after } else { before };
-    let cause = match (usual(neighbours), &next.content) {
-        (Some(Content::Framed), Content::Broken(cause)) => cause.clone(),
-        (Some(Content::Framed), Content::Json | Content::Other) => {
+    let cause = match (usual(neighbours)?, &next.content) {
+        (Content::Framed, Content::Broken(cause)) => cause.clone(),
+        (Content::Framed, Content::Json | Content::Other) => {
             "its value names no schema, and its neighbours' values do".into()
         }
-        (Some(Content::Json), Content::Framed | Content::Broken(_) | Content::Other) => {
+        (Content::Json, Content::Framed | Content::Broken(_) | Content::Other) => {
             "its value is not JSON, and its neighbours' values are".into()
         }
-        _ => return Ok(None),
+        _ => return None,
     };
-    if next.batch.is_transactional() {
-        let outcomes = partition.outcomes(next.batch.offsets(), &Tracker::default(), reading)?;
-        if outcomes.of(&next.batch) != Outcome::Committed {
-            return Ok(None);
-        }
-    }
-    Ok(Some(Undecodable {
+    Some(Undecodable {
         offset: next.offset,
         cause,
-    }))
+    })
+}
+
+/// What lies just ahead of a group.
+#[derive(Default)]
+pub struct Next {
+    /// Whether a record that was not aborted is near. If none is, one may still lie further on.
+    pub has_record: bool,
+    /// The first record, if that does not decode.
+    pub undecodable: Option<Undecodable>,
+}
+
+/// Looks at the records around the offsets of a partition's groups. Offsets that lie close together
+/// share one read, if they are asked for in rising order.
+pub struct NextRecords<'a> {
+    partition: &'a Partition,
+    schemas: &'a Schemas<'a>,
+    reading: &'a Reading,
+    /// The offsets that will be asked for, rising.
+    places: &'a [Offset],
+    /// The offsets that consumers can get.
+    readable: Option<OffsetRange>,
+    /// The offsets that `samples` cover.
+    sampled: Option<OffsetRange>,
+    samples: Vec<Sample>,
+}
+
+impl<'a> NextRecords<'a> {
+    /// Nothing is read until an offset is asked for.
+    pub fn new(
+        partition: &'a Partition,
+        extent: &Extent,
+        places: &'a [Offset],
+        schemas: &'a Schemas<'a>,
+        reading: &'a Reading,
+    ) -> Self {
+        Self {
+            partition,
+            schemas,
+            reading,
+            places,
+            readable: OffsetRange::until(extent.start, extent.high_watermark),
+            sampled: None,
+            samples: Vec::new(),
+        }
+    }
+
+    /// Looks at the first record from `offset` on.
+    pub fn at(&mut self, offset: Offset) -> Result<Next> {
+        let Some(readable) = self.readable.filter(|readable| readable.contains(offset)) else {
+            return Ok(Next::default());
+        };
+        let first = readable.first.max(offset - NEIGHBOURS);
+        let last = readable.last.min(offset + NEIGHBOURS);
+        let has_samples = |it: OffsetRange| it.contains(first) && it.contains(last);
+        if !self.sampled.is_some_and(has_samples) {
+            let last = readable.last.min(self.last_of_cluster(offset) + NEIGHBOURS);
+            let range = OffsetRange { first, last };
+            self.samples = samples(self.partition, range, self.schemas, self.reading)?;
+            self.sampled = Some(range);
+        }
+        let place_of = |offset| self.samples.partition_point(|it| it.offset < offset);
+        let before = &self.samples[place_of(first)..place_of(offset)];
+        let rest = &self.samples[place_of(offset)..place_of(last + 1)];
+        Ok(Next {
+            has_record: rest.iter().any(|it| it.outcome != Outcome::Aborted),
+            undecodable: undecodable(before, rest),
+        })
+    }
+
+    /// The last of the places from `offset` on that follow each other closely.
+    fn last_of_cluster(&self, offset: Offset) -> Offset {
+        let mut last = offset;
+        for place in &self.places[self.places.partition_point(|it| *it <= offset)..] {
+            if *place - last > 2 * NEIGHBOURS || *place - offset > MOST_OFFSETS_IN_A_READ {
+                break;
+            }
+            last = *place;
+        }
+        last
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::damage::{Ahead, Damage};
-use super::next_record::{self, Schemas, Undecodable};
+use super::next_record::{NextRecords, Schemas, Undecodable};
 use crate::error::Result;
 use crate::format::names::Checkpoint;
 use crate::log::Reading;
@@ -117,12 +117,17 @@ impl Inquiry<'_> {
             ahead: Ahead::check(partition, &places, extent.end, self.deep, self.reading)?,
             blocking,
         };
-        let mut standings = Vec::new();
-        for commit in commits {
-            if commit.is_for(topic_id) {
-                standings.push(Some(log.standing(commit.offset)?));
-            } else {
-                standings.push(None);
+        let mut next_records =
+            NextRecords::new(partition, &extent, &places, self.schemas, self.reading);
+        let mut by_offset = Vec::from_iter(0..commits.len());
+        by_offset.retain(|number| commits[*number].is_for(topic_id));
+        by_offset.sort_by_key(|number| commits[*number].offset);
+        let mut standings = vec![None; commits.len()];
+        for alike in by_offset.chunk_by(|one, other| commits[*one].offset == commits[*other].offset)
+        {
+            let standing = log.standing(commits[alike[0]].offset, &mut next_records)?;
+            for number in alike {
+                standings[*number] = Some(standing.clone());
             }
         }
         Ok(standings)
@@ -130,7 +135,7 @@ impl Inquiry<'_> {
 }
 
 impl<'a> Log<'a, '_> {
-    fn standing(&self, offset: Offset) -> Result<Standing<'a>> {
+    fn standing(&self, offset: Offset, next_records: &mut NextRecords) -> Result<Standing<'a>> {
         let mut standing = Standing {
             partition: self.partition,
             extent: self.extent,
@@ -154,12 +159,17 @@ impl<'a> Log<'a, '_> {
             standing.has_arrived = true;
             standing.reset = Some(self.reset(offset, self.extent.end));
         } else {
-            self.look_ahead(offset, &mut standing)?;
+            self.look_ahead(offset, next_records, &mut standing)?;
         }
         Ok(standing)
     }
 
-    fn look_ahead(&self, offset: Offset, standing: &mut Standing) -> Result<()> {
+    fn look_ahead(
+        &self,
+        offset: Offset,
+        next_records: &mut NextRecords,
+        standing: &mut Standing,
+    ) -> Result<()> {
         let damage = self.ahead.first_after(offset);
         // A group that is past the transaction's start reads uncommitted records, and does not
         // wait.
@@ -188,17 +198,10 @@ impl<'a> Log<'a, '_> {
         if offset < self.extent.start {
             return Ok(());
         }
-        standing.is_caught_up = self.has_nothing_between(offset, self.extent.high_watermark)?;
-        if !standing.is_caught_up
-            && let Some(readable) =
-                OffsetRange::until(self.extent.start, self.extent.high_watermark)
-        {
-            let Inquiry {
-                schemas, reading, ..
-            } = self.inquiry;
-            standing.undecodable =
-                next_record::check(self.partition, offset, readable, schemas, reading)?;
-        }
+        let next = next_records.at(offset)?;
+        standing.undecodable = next.undecodable;
+        standing.is_caught_up =
+            !next.has_record && self.has_nothing_between(offset, self.extent.high_watermark)?;
         Ok(())
     }
 

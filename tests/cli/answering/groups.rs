@@ -405,6 +405,33 @@ fn a_next_record_that_is_unlike_those_before_it_is_named() {
 }
 
 #[test]
+fn groups_that_stand_close_together_each_get_their_own_next_record() {
+    let root = tempfile::tempdir().unwrap();
+    let is_odd = |offset: i64| offset % 97 == 50;
+    let value = |offset| json!({ "value": if is_odd(offset) { "{oops" } else { "{}" } });
+    let lines = Vec::from_iter((0..6000).map(|offset| value(offset).to_string()));
+    let flags = ["--batch-records=7", "--segment-bytes=20000"];
+    kdump_with!(lines.join("\n"); "write", root.path().join("t-0"), flags[0], flags[1]).exits(0);
+    // More than one read takes, then some far apart, and two groups at each of those.
+    let far_apart = (4706..=6000).step_by(97).chain([6000]);
+    let offsets = Vec::from_iter((0..4500).chain(far_apart.clone()).chain(far_apart));
+    let mut commits = Vec::new();
+    for (number, offset) in offsets.iter().enumerate() {
+        commits.push(record(&format!("g{number}"), "t", Some(*offset), THEN).to_string());
+    }
+    kdump_with!(commits.join("\n"); "write", root.path().join("__consumer_offsets-0")).exits(0);
+
+    let found = kdump!("groups", root.path(), "--json").lines("group_offset");
+    assert_eq!(found.len(), offsets.len());
+    for line in found {
+        let offset = line["offset"].as_i64().unwrap();
+        let undecodable = line["undecodable_offset"].as_i64();
+        assert_eq!(undecodable, is_odd(offset).then_some(offset), "{line}");
+        assert_eq!(line["caught_up"], offset == 6000, "{line}");
+    }
+}
+
+#[test]
 fn a_next_record_that_its_schema_refuses_is_named() {
     let root = tempfile::tempdir().unwrap();
     let key = json!({ "keytype": "SCHEMA", "subject": "t-value", "version": 1, "magic": 1 });
