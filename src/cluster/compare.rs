@@ -151,7 +151,7 @@ impl Work<'_> {
                 outlines[0].epoch_at(tail.last) > outlines[1].epoch_at(tail.last)
             }
             None => false,
-            Some(offsets) => match read_records(copies, offsets, self.reading)? {
+            Some(offsets) => match read_records(copies, &[offsets], self.reading)?.pop() {
                 Some(diff) => {
                     let first = diff.differing.first().map(|it| it.first);
                     if let Some(first) = first {

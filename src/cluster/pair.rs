@@ -161,10 +161,7 @@ impl Pair {
         self.is_exact = true;
         self.differing.clear();
         self.absent = Default::default();
-        for offsets in suspect {
-            let Some(diff) = read_records(copies, *offsets, reading)? else {
-                continue;
-            };
+        for diff in read_records(copies, suspect, reading)? {
             self.differing.extend(diff.differing);
             self.problems.extend(diff.problems);
             for (side, absent) in diff.absent.into_iter().enumerate() {
@@ -179,14 +176,15 @@ impl Pair {
     }
 }
 
-/// Compares the records of some offsets. `None` if a copy's files are not at hand.
+/// Compares the records of each of these rising ranges. It gives nothing if a copy's files are not
+/// at hand.
 pub(super) fn read_records(
     copies: [LogCopy; 2],
-    offsets: OffsetRange,
+    offsets: &[OffsetRange],
     reading: &Reading,
-) -> Result<Option<RecordDiff>> {
+) -> Result<Vec<RecordDiff>> {
     let (Some(one), Some(other)) = (copies[0].partition, copies[1].partition) else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     let mut result = RecordDiff::read([one, other], offsets, reading);
     for _ in 1..LISTINGS_OF_A_LIVE_PARTITION {
@@ -198,7 +196,7 @@ pub(super) fn read_records(
             _ => break,
         }
     }
-    result.map(Some)
+    result
 }
 
 /// The newest records of one copy's keys that another copy should have too, and does not.

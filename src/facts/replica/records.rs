@@ -16,9 +16,13 @@ use crate::log::file::LogFile;
 use crate::log::partition::Partition;
 use crate::log::scan::{Batch, Cursor, Depth, Entry};
 use crate::problem::Problem;
-use crate::types::{Offset, OffsetRange};
+use crate::types::{Offset, OffsetRange, Position};
 
 const BATCHES_AT_A_TIME: usize = 256;
+/// Reading on over this many offsets costs no more than a search in the index.
+const NEAR_OFFSETS: i64 = 100;
+/// Pages that were read are let go in steps of this size.
+const RELEASE_STEP_BYTES: u64 = 1 << 20;
 /// Further ranges are merged into the last one.
 const MOST_RANGES: usize = 1000;
 
@@ -54,16 +58,32 @@ pub struct RecordDiff {
 }
 
 impl RecordDiff {
-    /// Reads both copies. Batches with the same checksum are not parsed.
-    pub fn read(copies: [&Partition; 2], offsets: OffsetRange, reading: &Reading) -> Result<Self> {
+    /// Reads both copies once, and gives a result for each of the rising ranges.
+    pub fn read(
+        copies: [&Partition; 2],
+        ranges: &[OffsetRange],
+        reading: &Reading,
+    ) -> Result<Vec<Self>> {
         // Retention may have moved a start since the outlines were made.
-        let starts = copies.map(Partition::log_start);
-        let from = offsets.first.max(starts[0]).max(starts[1]);
+        let start = copies[0].log_start().max(copies[1].log_start());
+        let mut streams = copies.map(|copy| Stream::new(copy, reading));
+        let mut diffs = Vec::new();
+        for range in ranges {
+            let Some(offsets) = OffsetRange::new(range.first.max(start), range.last) else {
+                diffs.push(Self::default());
+                continue;
+            };
+            for stream in &mut streams {
+                stream.aim_at(offsets)?;
+            }
+            diffs.push(Self::compare(&mut streams)?);
+        }
+        Ok(diffs)
+    }
+
+    /// Batches with the same checksum are not parsed.
+    fn compare(streams: &mut [Stream; 2]) -> Result<Self> {
         let mut diff = Self::default();
-        let Some(offsets) = OffsetRange::new(from, offsets.last) else {
-            return Ok(diff);
-        };
-        let mut streams = copies.map(|copy| Stream::new(copy, offsets, reading));
         loop {
             if let Some(one) = streams[0].whole_batch()?
                 && let Some(other) = streams[1].whole_batch()?
@@ -96,7 +116,7 @@ impl RecordDiff {
             }
         }
         for stream in streams {
-            diff.problems.extend(stream.problems);
+            diff.problems.append(&mut stream.problems);
         }
         Ok(diff)
     }
@@ -126,13 +146,22 @@ struct HashedRecord {
     hash: u32,
 }
 
+/// The segment that a stream is reading.
+struct OpenSegment<'a> {
+    log: LogFile<'a>,
+    /// Where reading goes on. The last batch of a range is read again, as it may start the next.
+    cursor: Cursor,
+    /// The pages before this were let go.
+    released: Position,
+}
+
 /// Some offsets of one copy, pulled batch by batch, and record by record where batches differ.
 struct Stream<'a> {
     partition: &'a Partition,
     reading: &'a Reading,
     wanted: OffsetRange,
     next_segment: usize,
-    open: Option<(LogFile<'a>, Cursor)>,
+    open: Option<OpenSegment<'a>>,
     /// Whether a batch beyond the wanted offsets was met.
     is_past: bool,
     batches: VecDeque<Batch>,
@@ -143,20 +172,48 @@ struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    fn new(partition: &'a Partition, wanted: OffsetRange, reading: &'a Reading) -> Self {
-        let first_segment = partition.segment_of(wanted.first);
+    /// It gives nothing until it is aimed.
+    fn new(partition: &'a Partition, reading: &'a Reading) -> Self {
         Self {
             partition,
             reading,
-            wanted,
-            next_segment: first_segment.max(partition.selected().start),
+            wanted: OffsetRange::ALL,
+            next_segment: 0,
             open: None,
-            is_past: false,
+            is_past: true,
             batches: VecDeque::new(),
             records: VecDeque::new(),
             inflater: reading.inflater(),
             problems: Vec::new(),
         }
+    }
+
+    /// Goes on to offsets that lie after all that it has given.
+    fn aim_at(&mut self, wanted: OffsetRange) -> Result<()> {
+        assert!(self.batches.is_empty() && self.records.is_empty());
+        self.wanted = wanted;
+        self.is_past = false;
+        let first_selected = self.partition.selected().start;
+        let number = self.partition.segment_of(wanted.first).max(first_selected);
+        let Some(open) = &mut self.open else {
+            self.next_segment = number;
+            return Ok(());
+        };
+        if number + 1 != self.next_segment {
+            self.open = None;
+            self.next_segment = number;
+            return Ok(());
+        }
+        let reached = open.cursor.last_offset;
+        if reached.is_none_or(|reached| wanted.first - reached > NEAR_OFFSETS) {
+            let entrance = self
+                .partition
+                .enter_at_offset(number, &open.log, wanted.first)?;
+            if entrance.cursor.position > open.cursor.position {
+                open.cursor = entrance.cursor;
+            }
+        }
+        Ok(())
     }
 
     /// Whether the offset lies in a batch that could not be parsed.
@@ -171,7 +228,7 @@ impl<'a> Stream<'a> {
     /// Reads on until there is a batch, or none is left.
     fn fill(&mut self) -> Result<()> {
         while self.batches.is_empty() && !self.is_past {
-            let Some((log, cursor)) = &mut self.open else {
+            let Some(open) = &mut self.open else {
                 let number = self.next_segment;
                 if number >= self.partition.selected().end {
                     return Ok(());
@@ -180,29 +237,40 @@ impl<'a> Stream<'a> {
                 let entrance = self
                     .partition
                     .enter_at_offset(number, &log, self.wanted.first)?;
-                self.open = Some((log, entrance.cursor));
+                self.open = Some(OpenSegment {
+                    log,
+                    cursor: entrance.cursor,
+                    released: entrance.cursor.position,
+                });
                 self.next_segment += 1;
                 continue;
             };
-            let start = *cursor;
-            *cursor = log.scan(start, Depth::Checksums, |scanner| {
-                while self.batches.len() < BATCHES_AT_A_TIME
-                    && !self.is_past
-                    && let Some(entry) = scanner.next_entry()?
-                {
+            let start = open.cursor;
+            open.cursor = open.log.scan(start, Depth::Checksums, |scanner| {
+                while self.batches.len() < BATCHES_AT_A_TIME {
+                    let before = scanner.cursor();
+                    let Some(entry) = scanner.next_entry()? else {
+                        break;
+                    };
                     if let Entry::Sound(batch) = entry
                         && batch.header.last_offset() >= self.wanted.first
                     {
-                        self.is_past = batch.header.last_offset() >= self.wanted.last;
                         self.batches.push_back(batch);
+                        if batch.header.last_offset() >= self.wanted.last {
+                            self.is_past = true;
+                            return Ok(before);
+                        }
                     }
                 }
                 Ok(scanner.cursor())
             })?;
-            log.source.release(start.position, cursor.position);
-            let pace = self.reading.store.pace();
-            pace.passed(cursor.position - start.position);
-            if *cursor == start {
+            let reached = open.cursor.position;
+            if reached - open.released >= RELEASE_STEP_BYTES {
+                open.log.source.release(open.released, reached);
+                open.released = reached;
+            }
+            self.reading.store.pace().passed(reached - start.position);
+            if open.cursor == start && !self.is_past {
                 self.open = None;
             }
         }
@@ -222,7 +290,9 @@ impl<'a> Stream<'a> {
     fn record(&mut self) -> Result<Option<HashedRecord>> {
         while self.records.is_empty() {
             self.fill()?;
-            let (Some(batch), Some((log, _))) = (self.batches.pop_front(), &self.open) else {
+            let (Some(batch), Some(OpenSegment { log, .. })) =
+                (self.batches.pop_front(), &self.open)
+            else {
                 break;
             };
             let header = &batch.header;

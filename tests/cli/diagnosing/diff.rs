@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::cases::Dir;
 use super::{fields, write};
-use crate::support::{copy_of, files, fixture};
+use crate::support::{copy_of, files, fixture, flip, frames};
 
 fn records(offsets: impl Iterator<Item = i64>) -> impl Iterator<Item = Value> {
     offsets.map(|offset| json!({"offset": offset, "timestamp": 1000 + offset, "key": "k", "value": offset.to_string()}))
@@ -97,6 +97,35 @@ fn the_first_record_that_differs_is_named_with_each_sides_epoch() {
         json!([line["state"], line["offset"], sides]),
         json!(["diverged", 55, [[1, 90], [1, 90], [2, 56]]])
     );
+}
+
+#[test]
+fn a_record_that_differs_is_found_between_any_two_corrupt_batches() {
+    let scratch = tempfile::tempdir().unwrap();
+    let damaged = scratch.path().join("damaged/t-0");
+    let flags = ["--batch-records=2", "--segment-bytes=10000"];
+    write(&damaged, records(0..1000), &flags);
+    for log in files(&damaged, "log") {
+        // Some lie close together, and some so far apart that the index is asked.
+        for frame in frames(&log) {
+            if [10, 20, 30, 180].contains(&(frame.first % 200)) {
+                flip(&log, frame.position + 70, 1);
+            }
+        }
+    }
+    // The other copy's batches reach over several of the corrupt ones.
+    for odd in [9, 12, 25, 32, 179, 182, 412, 999, 1000] {
+        let other = scratch.path().join(format!("other{odd}/t-0"));
+        let mut lines = Vec::from_iter(records(0..1000));
+        let mut wanted = json!(["identical", null]);
+        if let Some(line) = lines.get_mut(odd) {
+            line["value"] = "other".into();
+            wanted = json!(["diverged", odd]);
+        }
+        write(&other, lines, &["--batch-records=45"]);
+        assert_eq!(state(&damaged, &other, 1), wanted);
+        assert_eq!(state(&other, &damaged, 1), wanted);
+    }
 }
 
 #[test]
