@@ -59,20 +59,22 @@ impl<'a> Reader<'a> {
             [low, high @ ..0x80, rest @ ..] => {
                 (u64::from(low & 0x7f) | u64::from(*high) << 7, rest)
             }
-            _ => return self.long_base128(max_bytes),
+            _ => self.clone().long_base128(max_bytes)?,
         };
         self.0 = rest;
         Ok(value)
     }
 
+    /// Gives the number and the rest. It takes a copy of the reader, so that the caller's own can
+    /// stay in registers.
     #[inline]
-    fn long_base128(&mut self, max_bytes: u32) -> Result<u64, Malformed> {
+    fn long_base128(mut self, max_bytes: u32) -> Result<(u64, &'a [u8]), Malformed> {
         let mut value = 0;
         for n in 0..max_bytes {
             let byte = self.u8()?;
             value |= u64::from(byte & 0x7f) << (7 * n);
             if byte < 0x80 {
-                return Ok(value);
+                return Ok((value, self.0));
             }
         }
         Err(Malformed("a varint is too long"))

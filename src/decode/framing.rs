@@ -197,7 +197,7 @@ pub struct Frame<'a> {
     pub body: Option<&'a [u8]>,
 }
 
-#[inline]
+#[inline(always)]
 fn split(bytes: &[u8]) -> Option<(Tag, &[u8])> {
     match bytes.split_first()? {
         (0, rest) => rest
@@ -211,7 +211,7 @@ fn split(bytes: &[u8]) -> Option<(Tag, &[u8])> {
 }
 
 /// `None` for a null, and for bytes that name no schema.
-#[inline]
+#[inline(always)]
 pub fn frame<'a>(record: &'a impl Carrier, side: Side) -> Option<Result<Frame<'a>>> {
     let payload = record.payload(side)?;
     // Of several headers with the name, the last counts, as for Kafka's `lastHeader`.

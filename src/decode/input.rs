@@ -2,6 +2,7 @@
 
 use super::fault::{Fault, Result, fail};
 use super::sink::{Scalar, Sink};
+use crate::vector::as_text;
 
 /// Levels of JSON. With the line around it, a value stays within the 128 that common parsers take.
 pub const MOST_LEVELS: usize = 120;
@@ -79,9 +80,9 @@ pub fn unzigzag(value: u64) -> i64 {
 /// cost the whole record.
 #[inline(always)]
 pub fn tell_text(bytes: &[u8], sink: &mut impl Sink) -> Result<()> {
-    match simdutf8::basic::from_utf8(bytes) {
-        Ok(text) => sink.scalar(Scalar::Text(text)),
-        Err(_) => tell_mended_text(bytes, sink),
+    match as_text(bytes) {
+        Some(text) => sink.scalar(Scalar::Text(text)),
+        None => tell_mended_text(bytes, sink),
     }
 }
 
@@ -94,7 +95,7 @@ fn tell_mended_text(bytes: &[u8], sink: &mut impl Sink) -> Result<()> {
 /// The bytes as text, if they are.
 #[inline(always)]
 pub fn utf8(bytes: &[u8]) -> Result<&str> {
-    simdutf8::basic::from_utf8(bytes).map_err(|_| Fault::new("a string is not UTF-8"))
+    as_text(bytes).ok_or_else(|| Fault::new("a string is not UTF-8"))
 }
 
 /// How much one body may still grow. Names, defaults and nulls take no bytes of it, so a short body

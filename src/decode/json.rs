@@ -3,6 +3,7 @@
 use super::fault::Result;
 use super::sink::{Name, Nest, Scalar, Sink};
 use super::text;
+use crate::vector::{Special, put_plain, put_short_bytes};
 
 /// A sink that appends JSON text to a buffer.
 pub struct Json<'a>(pub &'a mut Vec<u8>);
@@ -16,6 +17,17 @@ impl Json<'_> {
 
     #[inline(always)]
     fn string(&mut self, text: &str) {
+        self.0.push(b'"');
+        if put_plain(self.0, text.as_bytes(), Special::EscapedInJson) {
+            self.0.push(b'"');
+        } else {
+            self.0.pop();
+            self.escaped_string(text);
+        }
+    }
+
+    #[inline(never)]
+    fn escaped_string(&mut self, text: &str) {
         // The fast one reserves six times the text, which a huge value must not cost.
         if text.len() < 64 << 10 {
             json_escape_simd::escape_into(text, self.0);
@@ -64,7 +76,7 @@ impl Sink for Json<'_> {
     #[inline(always)]
     fn field(&mut self, name: &Name) -> Result<()> {
         let from = usize::from(self.is_first());
-        self.0.extend_from_slice(&name.json[from..]);
+        put_short_bytes(self.0, &name.json[from..]);
         Ok(())
     }
 

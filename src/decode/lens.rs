@@ -156,7 +156,7 @@ impl<'a> Lens<'a> {
     }
 
     /// `None` for a null, and for what is not framed.
-    #[inline]
+    #[inline(always)]
     fn body<'r>(
         self,
         registry: &'a Registry,

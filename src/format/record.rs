@@ -83,7 +83,7 @@ fn read_bytes<'a>(input: &mut Reader<'a>) -> Result<Option<&'a [u8]>, Malformed>
     input.nullable(len)
 }
 
-#[inline]
+#[inline(always)]
 fn read_header<'a>(input: &mut Reader<'a>) -> Result<RecordHeader<'a>, Malformed> {
     let key = read_bytes(input)?.ok_or(Malformed("a header's key is null"))?;
     Ok(RecordHeader {

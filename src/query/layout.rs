@@ -16,7 +16,10 @@ use crate::log::parallel::{Part, Yield};
 use crate::log::scan::{Batch, Cursor};
 use crate::problem::{Kind, Problem};
 use crate::types::{Offset, Timestamp};
+use crate::vector::prefetch_beyond;
 use crate::wire::Malformed;
+
+const MOST_PREFETCHED_BYTES: usize = 16 << 10;
 
 /// A batch with what the scan learned of it.
 #[derive(Clone, Copy)]
@@ -222,6 +225,8 @@ impl<T> Printed<T> {
         bytes: &'a [u8],
         inflater: &'a mut Inflater,
     ) -> Option<Payload<'a>> {
+        // The next batch arrives from memory while the records of this one are laid out.
+        prefetch_beyond(bytes, bytes.len(), bytes.len().min(MOST_PREFETCHED_BYTES));
         match Payload::open(&shown.batch.header, bytes, inflater) {
             Ok(payload) => Some(payload),
             Err(error) => {
@@ -275,7 +280,7 @@ impl<T> Printed<T> {
 
 impl<T: Item> Yield<'_, Printed<T>> {
     /// Gives whether the record was laid out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(
         &mut self,
         layout: &impl Layout<T>,

@@ -13,6 +13,7 @@ use crate::decode::{Carrier, Side};
 use crate::format::record::{Record, RecordHeader};
 use crate::log::outcomes::Outcome;
 use crate::types::{Offset, Timestamp};
+use crate::vector::{prefetch_beyond, put_short_bytes};
 
 const NULL: u32 = u32::MAX;
 
@@ -22,10 +23,10 @@ const MOST_HEADERS: usize = 1_000_000;
 /// Writes records as rows.
 pub struct RowLayout;
 
-#[inline]
+#[inline(always)]
 fn put(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
     out.extend_from_slice(&bytes.map_or(NULL, |bytes| bytes.len() as u32).to_le_bytes());
-    out.extend_from_slice(bytes.unwrap_or_default());
+    put_short_bytes(out, bytes.unwrap_or_default());
 }
 
 impl Layout for RowLayout {
@@ -84,8 +85,10 @@ impl<'a> Rows<'a> {
 impl<'a> Iterator for Rows<'a> {
     type Item = Row<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Row<'a>> {
+        // Rows wait in their millions, so they have left the cache.
+        prefetch_beyond(self.0, 2048, 256);
         Some(Row {
             offset: Offset(i64::from_le_bytes(self.array()?)),
             timestamp: Timestamp(i64::from_le_bytes(self.array()?)),

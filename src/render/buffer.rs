@@ -47,28 +47,38 @@ impl<T: Piece> Piece for Option<T> {
     }
 }
 
-/// The eight decimal digits of a number below 100,000,000, the first in the lowest byte.
-///
-/// Dividing by a constant is a multiplication, and one multiplication divides every part of a word
-/// at once. So the number is split in two halves, each half in two pairs, and each pair in two.
+const EIGHT_DIGITS: u64 = 100_000_000;
+
+/// The four digits of each number below 10,000, the first in the lowest byte.
+static FOUR_DIGITS: [u32; 10_000] = {
+    let mut texts = [0; 10_000];
+    let mut number = 0;
+    while number < 10_000 {
+        texts[number] = u32::from_le_bytes([
+            b'0' + (number / 1000) as u8,
+            b'0' + (number / 100 % 10) as u8,
+            b'0' + (number / 10 % 10) as u8,
+            b'0' + (number % 10) as u8,
+        ]);
+        number += 1;
+    }
+    texts
+};
+
+/// The eight digits of a number below 100,000,000, the first in the lowest byte.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
-    let halves = (number / 10_000) | (number % 10_000) << 32;
-    let hundreds = (halves * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let pairs = hundreds | (halves - 100 * hundreds) << 16;
-    let tens = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
-    tens | (pairs - 10 * tens) << 8
+    let first = FOUR_DIGITS[number as usize / 10_000];
+    let last = FOUR_DIGITS[number as usize % 10_000];
+    u64::from(first) | u64::from(last) << 32
 }
-
-const EIGHT_DIGITS: u64 = 100_000_000;
-const ASCII_ZEROS: u64 = u64::from_le_bytes(*b"00000000");
 
 /// The text of a number from 1 to 99,999,999 in eight bytes, and how many of those it takes.
 #[inline(always)]
 fn leading_digits(number: u64) -> ([u8; 8], usize) {
-    // The length does not wait for the digits, so the processor can go on with the next piece.
-    let zeros = 7 - (number as u32 | 1).ilog10();
-    let text = (eight_digits(number) | ASCII_ZEROS).wrapping_shr(8 * zeros);
+    let digits = eight_digits(number);
+    let zeros = (digits ^ u64::from_le_bytes(*b"00000000")).trailing_zeros() / 8;
+    let text = digits.wrapping_shr(8 * zeros);
     (text.to_le_bytes(), 8 - zeros as usize)
 }
 
@@ -128,7 +138,7 @@ pub trait Out {
             long @ ..SIXTEEN_DIGITS => {
                 let (text, len) = leading_digits(long / EIGHT_DIGITS);
                 self.put_first(&text, len);
-                self.text(&(eight_digits(long % EIGHT_DIGITS) | ASCII_ZEROS).to_le_bytes());
+                self.text(&eight_digits(long % EIGHT_DIGITS).to_le_bytes());
             }
             _ => {
                 let (text, len) = rare_number(number);
@@ -234,34 +244,6 @@ pub fn put_all<T>(
     put!(out, brackets[1]);
 }
 
-/// `is_ascii`, shaped for short slices: whole blocks that the compiler vectorises, the last one
-/// overlapping.
-#[inline(always)]
-pub fn is_ascii(bytes: &[u8]) -> bool {
-    #[inline(always)]
-    fn is_ascii_block<const N: usize>(block: &[u8; N]) -> bool {
-        let mut bits = 0;
-        for word in block.as_chunks().0 {
-            bits |= u64::from_ne_bytes(*word);
-        }
-        bits & u64::from_ne_bytes([0x80; 8]) == 0
-    }
-    #[inline(always)]
-    fn in_blocks<const N: usize>(bytes: &[u8]) -> bool {
-        for block in bytes.as_chunks::<N>().0 {
-            if !is_ascii_block(block) {
-                return false;
-            }
-        }
-        bytes.last_chunk::<N>().is_some_and(is_ascii_block)
-    }
-    match bytes.len() {
-        32.. => in_blocks::<32>(bytes),
-        8.. => in_blocks::<8>(bytes),
-        _ => bytes.is_ascii(),
-    }
-}
-
 /// The length of a key or a value, as Kafka and kcat give it: -1 for null.
 #[inline]
 pub fn size_of_field(bytes: Option<&[u8]>) -> i32 {
@@ -303,8 +285,20 @@ pub fn is_harmful(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Most text is, and needs no closer look. With no early exit, the loop takes many bytes a step.
+fn is_printable_ascii(bytes: &[u8]) -> bool {
+    let mut is_printable = true;
+    for byte in bytes {
+        is_printable &= (b' '..=b'~').contains(byte);
+    }
+    is_printable
+}
+
 impl Piece for Harmless<'_> {
     fn put(self, out: &mut Vec<u8>) {
+        if is_printable_ascii(self.0) {
+            return self.0.put(out);
+        }
         for chunk in self.0.utf8_chunks() {
             for c in chunk.valid().chars() {
                 match c {
@@ -320,9 +314,9 @@ impl Piece for Harmless<'_> {
 
 /// The text with every harmful character escaped.
 pub fn harmless(text: &str) -> String {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(text.len());
     Harmless(text.as_bytes()).put(&mut out);
-    String::from_utf8_lossy(&out).into_owned()
+    String::from_utf8(out).expect("escapes are ASCII, and the rest was text")
 }
 
 #[cfg(test)]
@@ -342,19 +336,6 @@ mod tests {
             put!(&mut out, number);
             put_short(&mut out, |room| room.number(number));
             assert_eq!(out, format!("{number}{number}").as_bytes());
-        }
-    }
-
-    #[test]
-    fn one_byte_beyond_ascii_is_seen_at_any_place() {
-        for len in 0..80 {
-            let mut bytes = vec![b'a'; len];
-            assert!(is_ascii(&bytes));
-            for place in 0..len {
-                bytes[place] = 0x80;
-                assert!(!is_ascii(&bytes));
-                bytes[place] = b'a';
-            }
         }
     }
 

@@ -70,8 +70,13 @@ impl Screen {
     }
 
     fn wrapped(&mut self, start: &str, hang: usize, text: &str) {
+        let Some(width) = self.width else {
+            let mut line = [start, text].concat();
+            line.truncate(line.trim_end().len());
+            return self.lines.push(line);
+        };
         let hang = " ".repeat(hang);
-        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
+        let options = textwrap::Options::new(width)
             .initial_indent(start)
             .subsequent_indent(&hang)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)

@@ -17,8 +17,10 @@ pub fn date(time: Timestamp) -> String {
 
 fn formatted(time: Timestamp, chars: usize) -> String {
     let date = date(time);
-    date.get(..chars)
-        .map_or(date.clone(), |start| start.replace('T', " "))
+    match date.get(..chars) {
+        Some(start) => start.replace('T', " "),
+        None => date,
+    }
 }
 
 /// `2021-01-14 12:58`, in UTC, for a column whose title says so.
@@ -96,10 +98,10 @@ pub fn file_name(path: &Path) -> String {
 
 /// `topic-partition`, or the path if that does not tell.
 pub fn partition_name(partition: &Partition) -> String {
-    harmless(&partition.topic_partition().map_or_else(
-        || partition.label().display().to_string(),
-        ToString::to_string,
-    ))
+    match partition.topic_partition() {
+        Some(name) => harmless(&name.to_string()),
+        None => harmless(&partition.label().to_string_lossy()),
+    }
 }
 
 /// The name that an enum's value has in JSON.
@@ -127,7 +129,11 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
         .take(most)
         .map(|item| item.to_string())
         .collect();
-    let more = items.count();
+    // To count the rest one by one would also word each of them.
+    let more = match items.size_hint() {
+        (least, Some(most)) if least == most => least,
+        _ => items.count(),
+    };
     if more > 0 {
         words.push(format!("{more} more"));
     }

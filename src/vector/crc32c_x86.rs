@@ -4,14 +4,14 @@
 //! only from 768 bytes on, which most batches of a real cluster never reach.
 
 use std::arch::x86_64::{
-    __m128i, _MM_HINT_T0, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128,
-    _mm_cvtsi128_si64, _mm_prefetch, _mm_xor_si128,
+    __m128i, _mm_clmulepi64_si128, _mm_crc32_u8, _mm_crc32_u64, _mm_cvtsi64_si128,
+    _mm_cvtsi128_si64, _mm_xor_si128,
 };
+
+use super::prefetch;
 
 const POLYNOMIAL: u32 = 0x82f6_3b78;
 const MOST_WORDS_OF_A_STREAM: usize = 32;
-/// A log is read straight on, but the processor's own prefetching stops at the end of each page.
-const PREFETCH_BYTES: usize = 3072;
 
 /// Multiplying by entry n, and then reducing, is like appending n words of zeros. It is x to the
 /// power of 64 n - 33.
@@ -54,7 +54,10 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
     let mut words = bytes[16 - padding..].as_chunks::<8>().0;
     while words.len() >= 3 {
         let len = (words.len() / 3).min(MOST_WORDS_OF_A_STREAM);
-        let ahead = words.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES);
+        let ahead = words
+            .as_ptr()
+            .cast::<u8>()
+            .wrapping_add(prefetch::NEAR_BYTES);
         let mut second = 0;
         let mut third = 0;
         for (number, ((a, b), c)) in words[..len]
@@ -63,11 +66,7 @@ pub(super) fn append(crc: u32, bytes: &[u8]) -> u32 {
             .zip(&words[2 * len..3 * len])
             .enumerate()
         {
-            #[allow(unused_unsafe, reason = "older compilers ask for it")]
-            // SAFETY: a prefetch reads nothing, and never faults.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(32 * number))
-            };
+            prefetch::line_at(ahead.wrapping_add(32 * number));
             state = step(state, a);
             second = step(second, b);
             third = step(third, c);

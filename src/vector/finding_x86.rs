@@ -5,17 +5,16 @@
 //! This tests four bytes, spread over the string, at 64 places in each step.
 
 use std::arch::x86_64::{
-    __m256i, _MM_HINT_T0, _mm_prefetch, _mm256_and_si256, _mm256_cmpeq_epi8, _mm256_loadu_si256,
-    _mm256_movemask_epi8, _mm256_or_si256, _mm256_set1_epi8, _mm256_setzero_si256,
-    _mm256_xor_si256,
+    __m256i, _mm256_and_si256, _mm256_cmpeq_epi8, _mm256_loadu_si256, _mm256_movemask_epi8,
+    _mm256_or_si256, _mm256_set1_epi8, _mm256_setzero_si256, _mm256_xor_si256,
 };
+
+use super::prefetch;
 
 /// In fewer bytes, the loop gains nothing.
 pub(super) const FEWEST_BYTES: usize = 96;
 const VECTOR_BYTES: usize = 32;
 const STEP_BYTES: usize = 2 * VECTOR_BYTES;
-/// A log is read straight on, but the processor's own prefetching stops at the end of each page.
-const PREFETCH_BYTES: usize = 3072;
 
 /// The first place at which the bytes equal `needle` in the bits of `mask`.
 #[target_feature(enable = "avx2")]
@@ -50,12 +49,7 @@ pub(super) fn find(bytes: &[u8], needle: &[u8], mask: u8) -> Option<usize> {
     while next < places {
         // The last step overlaps the one before it.
         let start = next.min(places - STEP_BYTES);
-        let ahead = bytes.as_ptr().wrapping_add(start + PREFETCH_BYTES);
-        #[allow(unused_unsafe, reason = "older compilers ask for it")]
-        // SAFETY: a prefetch reads nothing, and never faults.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(ahead.cast())
-        };
+        prefetch::line_at(bytes.as_ptr().wrapping_add(start + prefetch::NEAR_BYTES));
         let mut set = candidates(start) | candidates(start + VECTOR_BYTES) << VECTOR_BYTES;
         while set != 0 {
             let place = start + set.trailing_zeros() as usize;

@@ -1,5 +1,5 @@
-//! The three loops that the benchmark shows to be worth writing for one processor. Each is chosen at
-//! run time, and has a library that gives the same result on any other.
+//! The loops that the benchmark shows to be worth writing by hand. Three are for one processor. Each
+//! of those is chosen at run time, and has a library that gives the same result on any other.
 //!
 //! With the variable `KDUMP_PORTABLE_LOOPS` set, the libraries are always used. That is how the
 //! benchmark measures what the loops are worth.
@@ -10,8 +10,13 @@
 mod crc32c_x86;
 #[cfg(target_arch = "x86_64")]
 mod finding_x86;
+mod plain;
+mod prefetch;
 #[cfg(target_arch = "x86_64")]
 mod quoting_x86;
+
+pub use plain::{Special, as_text, put_plain, put_short_bytes};
+pub use prefetch::prefetch_beyond;
 
 /// Whether the processor has the instructions of all the loops.
 #[cfg(target_arch = "x86_64")]

@@ -156,7 +156,7 @@ impl<L: Layout> Layout for Watched<'_, L> {
         self.0.batch(out, batch);
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         if let Some(framed) = self.1
             && !shown.batch.header.is_control()

@@ -4,6 +4,7 @@ use crate::decode::json::Json;
 use crate::decode::shape::Shape;
 use crate::decode::sink::{Scalar, Sink};
 use crate::decode::{Fault, text};
+use crate::vector::put_short_bytes;
 
 /// How many of the optional and repeated fields above a value are there, or at which of the
 /// repeated ones it starts a new item.
@@ -122,7 +123,7 @@ impl Column {
     fn push_bytes(&mut self, bytes: &[u8]) {
         self.bytes
             .extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-        self.bytes.extend_from_slice(bytes);
+        put_short_bytes(&mut self.bytes, bytes);
         self.ends.push(self.bytes.len());
     }
 

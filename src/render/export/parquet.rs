@@ -127,7 +127,7 @@ impl<'a> Parquet<'a> {
             unreachable!("every export has these fields");
         };
         let mut rest = rest;
-        offset.flat_row(Some(Scalar::Integer(row.offset.0)));
+        offset.long_row(row.offset.0);
         key.flat_row(row.payload(Side::Key).map(Scalar::Bytes));
         value.flat_row(row.payload(Side::Value).map(Scalar::Bytes));
         if row.headers().next().is_none() {
@@ -154,7 +154,7 @@ impl<'a> Parquet<'a> {
         }
         let time = Instant::new(row.timestamp.0, Unit::Millis, Zone::Utc);
         if is_readable_time(time) {
-            timestamp.flat_row(Some(Scalar::Instant(time)));
+            timestamp.long_row(row.timestamp.0);
         } else {
             timestamp.flat_row(None);
             let fault = unreadable_time(time).within("timestamp");

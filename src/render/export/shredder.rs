@@ -213,6 +213,15 @@ impl Shredder {
         self.rows += 1;
     }
 
+    /// Adds a row to a field that is one column of 64-bit numbers, or of times in their unit.
+    #[inline(always)]
+    pub fn long_row(&mut self, number: i64) {
+        let column = &mut self.columns[0];
+        column.longs.push(number);
+        column.levels(column.defined, 0);
+        self.rows += 1;
+    }
+
     /// Adds a row that is null.
     #[inline]
     pub fn null_row(&mut self) {

@@ -1,7 +1,8 @@
 //! How Java and Jackson print strings, numbers and JSON.
 
 use crate::internal_topics::Value;
-use crate::render::buffer::{Base64, Piece, is_ascii, put, put_all};
+use crate::render::buffer::{Base64, Piece, put, put_all};
+use crate::vector::{Special, put_plain};
 
 /// Bytes through `new String(bytes, UTF_8)`.
 pub struct JavaString<'a>(pub &'a [u8]);
@@ -9,9 +10,7 @@ pub struct JavaString<'a>(pub &'a [u8]);
 impl Piece for JavaString<'_> {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if is_ascii(self.0) {
-            put!(out, self.0);
-        } else {
+        if !put_plain(out, self.0, Special::BeyondAscii) {
             self.put_beyond_ascii(out);
         }
     }

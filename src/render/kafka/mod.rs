@@ -133,7 +133,7 @@ impl Layout for KafkaLayout {
         put!(out, " crc: ", header.crc, " isvalid: ", crc_valid, "\n");
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self, out: &mut Vec<u8>, shown: Shown, record: &Record) -> Result<(), Misread> {
         let header = &shown.batch.header;
         let result = put_text(
