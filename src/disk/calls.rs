@@ -52,6 +52,19 @@ pub(super) fn write<T>(
     change(path, || act(file))
 }
 
+/// Has the kernel start to write a file's pages, and does not wait. It makes nothing last.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(super) fn start_flush(file: &File) {
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    // SAFETY: the call takes no pointer, and the descriptor is open. Its result is not needed,
+    // since the sync that follows reports any write that failed.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE)
+    };
+}
+
 /// Changes a file's owner, times or extended attributes.
 pub(super) fn set_attribute(path: &Path, act: impl FnOnce() -> io::Result<()>) -> Result<()> {
     #[cfg(debug_assertions)]

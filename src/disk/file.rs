@@ -12,6 +12,8 @@ use crate::format::names::Stage;
 use crate::store::{Owner, Stat, or_current, parent_of};
 use crate::types::Position;
 
+const FLUSH_STEP_BYTES: usize = 8 << 20;
+
 /// A directory into which the files of a partition are written. They appear there only later,
 /// together.
 pub trait Destination {
@@ -107,6 +109,8 @@ impl Ownership {
 pub struct WriteFile {
     pub(super) file: File,
     pub(super) path: PathBuf,
+    /// What was written since the disk was last told to start on it.
+    unflushed_bytes: usize,
 }
 
 impl WriteFile {
@@ -115,15 +119,23 @@ impl WriteFile {
         let mut resumed = Self {
             file: File::options().write(true).open(path).at(path)?,
             path: path.into(),
+            unflushed_bytes: 0,
         };
         resumed.resize(at)?;
         resumed.file.seek(SeekFrom::Start(at.0)).at(path)?;
         Ok(resumed)
     }
 
-    /// Appends these bytes.
+    /// Appends these bytes. The disk starts on them while the work goes on, so that the sync at the
+    /// end has little left to wait for.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        calls::write(&self.path, &self.file, |mut file| file.write_all(bytes))
+        calls::write(&self.path, &self.file, |mut file| file.write_all(bytes))?;
+        self.unflushed_bytes += bytes.len();
+        if self.unflushed_bytes >= FLUSH_STEP_BYTES {
+            self.unflushed_bytes = 0;
+            calls::start_flush(&self.file);
+        }
+        Ok(())
     }
 
     /// How far the writes got.
@@ -165,6 +177,7 @@ pub fn create(path: &Path, owner: Ownership) -> Result<WriteFile> {
     Ok(WriteFile {
         file,
         path: path.into(),
+        unflushed_bytes: 0,
     })
 }
 
