@@ -187,8 +187,9 @@ struct CloseOnDrop<'a, 'b, I: Iterator, T>(&'a Shared<'b, I, T>);
 
 impl<I: Iterator, T> Drop for CloseOnDrop<'_, '_, I, T> {
     fn drop(&mut self) {
-        self.0.lock().closed = true;
-        self.0.changed.notify_all();
+        let mut queue = self.0.lock();
+        queue.closed = true;
+        self.0.wake(&queue);
     }
 }
 

@@ -142,6 +142,8 @@ impl Indexes {
                 problem
             });
         }
+        // A problem is large, and after a crash every partition may have one.
+        found.shrink_to_fit();
         found
     }
 }
@@ -200,13 +202,7 @@ impl<'a, E: IndexEntry> Walk<'a, E> {
         if problem.severity == Severity::Error {
             self.next = None;
         }
-        if self
-            .problem
-            .as_ref()
-            .is_none_or(|earlier| earlier.severity < problem.severity)
-        {
-            self.problem = Some(problem);
-        }
+        keep_worse(&mut self.problem, Some(problem));
     }
 
     /// An entry that is left at the log's end points beyond it.
@@ -256,6 +252,15 @@ pub fn is_unfinished<E: IndexEntry>(
 ) -> bool {
     let is_padded = file.is_some_and(|file| file.slots() > file.len);
     partition.may_be_unfinished(number) && (is_padded || partition.context().is_some())
+}
+
+/// Of two problems that are equally severe, the first stays.
+fn keep_worse(kept: &mut Option<Problem>, other: Option<Problem>) {
+    if let Some(other) = other
+        && kept.as_ref().is_none_or(|it| it.severity < other.severity)
+    {
+        *kept = Some(other);
+    }
 }
 
 /// Holds a segment's indexes against its batches, while those are read in order.
@@ -470,42 +475,32 @@ impl<'a> IndexCheck<'a> {
         }
         let incomplete = self.incomplete_times()?;
         let may_be_padded = self.partition.may_be_unfinished(self.number);
-        let worst = |found: [Option<Problem>; 3]| {
-            found
-                .into_iter()
-                .flatten()
-                .rev()
-                .max_by_key(|problem| problem.severity)
-        };
-        // A ragged end does no harm by itself, so it must not hide what does.
-        let shape = self
-            .times
-            .file
-            .and_then(|file| wrong_shape(file, may_be_padded));
-        let (ragged, padded) = if shape
-            .as_ref()
-            .is_some_and(|it| it.code() == Code::IndexBadLength)
-        {
-            (shape, None)
-        } else {
-            (None, shape)
-        };
-        let problems = [
-            worst([
-                self.offsets.problem,
-                self.offsets
-                    .file
-                    .and_then(|file| wrong_shape(file, may_be_padded)),
-                None,
-            ]),
-            worst([padded, self.times.problem, incomplete]).or(ragged),
-            worst([
-                self.aborts.problem,
-                self.missing_abort,
-                self.aborts.file.and_then(|file| wrong_shape(file, true)),
-            ]),
-        ];
-        Ok(problems.into_iter().flatten().collect())
+        let mut of_offsets = self.offsets.problem;
+        if let Some(file) = self.offsets.file {
+            keep_worse(&mut of_offsets, wrong_shape(file, may_be_padded));
+        }
+
+        let mut of_times = None;
+        let mut ragged = None;
+        if let Some(file) = self.times.file {
+            of_times = wrong_shape(file, may_be_padded);
+            // A ragged end does no harm by itself, so it must not hide what does.
+            ragged = of_times.take_if(|problem| problem.code() == Code::IndexBadLength);
+        }
+        keep_worse(&mut of_times, self.times.problem);
+        keep_worse(&mut of_times, incomplete);
+
+        let mut of_aborts = self.aborts.problem;
+        keep_worse(&mut of_aborts, self.missing_abort);
+        if let Some(file) = self.aborts.file {
+            keep_worse(&mut of_aborts, wrong_shape(file, true));
+        }
+
+        let mut problems = Vec::new();
+        problems.extend(of_offsets);
+        problems.extend(of_times.or(ragged));
+        problems.extend(of_aborts);
+        Ok(problems)
     }
 
     /// A time index ends with its segment's largest timestamp, from the moment when the segment is

@@ -38,7 +38,7 @@ pub struct Look {
     /// Empty if nothing was found, so that a large and healthy broker takes little memory.
     pub segments: Vec<SegmentFacts>,
     /// `None` unless all of the log was read, and a broker will load it.
-    pub rehearsal: Option<Rehearsal>,
+    pub rehearsal: Option<Box<Rehearsal>>,
     /// What concerns the log as a whole: its epochs, its gaps, its end and its accepted losses.
     pub problems: Vec<Problem>,
     /// The offsets that a consumer can read of it.
@@ -97,7 +97,7 @@ impl Look {
                 .extend(segment.facts.accepted_losses(partition));
         }
         match load::rehearse(checker, partition, &scanned) {
-            Ok(rehearsal) => look.rehearsal = rehearsal,
+            Ok(rehearsal) => look.rehearsal = rehearsal.map(Box::new),
             Err(error) => look.errors.push(error),
         }
         look.segments = scanned.into_iter().map(|segment| segment.facts).collect();
@@ -106,6 +106,7 @@ impl Look {
         if look.is_calm() && look.segments.iter().all(SegmentFacts::is_flawless) {
             look.segments = Vec::new();
         }
+        look.segments.shrink_to_fit();
         look
     }
 
@@ -117,7 +118,7 @@ impl Look {
         carried: &mut Continuity,
         observer: &mut impl Observer,
     ) -> Vec<ScannedSegment> {
-        let mut scanned = Vec::new();
+        let mut scanned = Vec::with_capacity(partition.selected().len());
         let mut follows_skipped = false;
         for number in partition.selected() {
             if is_unchanged(checker, partition, number) {
@@ -169,7 +170,10 @@ impl Look {
         self.found()
             .all(|problem| problem.severity == Severity::Note)
             && self.files.parse()
-            && self.rehearsal.as_ref().is_none_or(Rehearsal::is_uneventful)
+            && self
+                .rehearsal
+                .as_deref()
+                .is_none_or(Rehearsal::is_uneventful)
             && !self.errors.iter().any(Error::is_change)
     }
 }

@@ -356,6 +356,8 @@ pub(super) fn scan(
         },
     )?;
     let mut facts = collector.facts;
+    facts.runs.shrink_to_fit();
+    facts.problems.shrink_to_fit();
     facts.largest_time = indexes.largest_time();
     facts.index_problems = files.for_broker(partition, number, size, indexes.finish()?);
     Ok(ScannedSegment {

@@ -128,7 +128,14 @@ impl FileKind {
 
     /// Its name, which starts with the offset in twenty digits.
     pub fn file_name(self, offset: Offset) -> String {
-        format!("{:020}{}", offset.0, self.suffix())
+        if offset.0 < 0 {
+            return format!("{:020}{}", offset.0, self.suffix());
+        }
+        // `format!` pads with one zero at a time, and a broker's check makes many thousand names.
+        const ZEROS: &str = "00000000000000000000";
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(offset.0);
+        [&ZEROS[digits.len()..], digits, self.suffix()].concat()
     }
 }
 
@@ -201,19 +208,26 @@ impl<'a> FileName<'a> {
 
     /// The offset of any name that starts as a broker's does, such as a copy's.
     pub fn leading_offset(&self) -> Option<Offset> {
-        let digits = self.stem.bytes().take_while(u8::is_ascii_digit).count();
-        if digits != OFFSET_DIGITS {
+        let (digits, rest) = self.stem.as_bytes().split_first_chunk::<OFFSET_DIGITS>()?;
+        // The largest offset has 19 digits, and any number of that length fits a `u64`.
+        if digits[0] != b'0' || rest.first().is_some_and(u8::is_ascii_digit) {
             return None;
         }
-        self.stem[..digits].parse().ok()
+        let mut number = 0_u64;
+        for digit in digits {
+            if !digit.is_ascii_digit() {
+                return None;
+            }
+            number = number * 10 + u64::from(digit - b'0');
+        }
+        number.try_into().ok().map(Offset)
     }
 
     /// The offset of tiered storage's `<offset>-<segment id>`.
     pub fn tiered_offset(&self) -> Option<Offset> {
-        let offset = self.leading_offset()?;
-        let id = self.stem[OFFSET_DIGITS..].strip_prefix('-')?;
+        let id = self.stem.get(OFFSET_DIGITS..)?.strip_prefix('-')?;
         if id.len() == ID_CHARS {
-            Some(offset)
+            self.leading_offset()
         } else {
             None
         }
@@ -358,6 +372,26 @@ mod tests {
                 .to_string(),
             "t-3"
         );
+    }
+
+    #[test]
+    fn a_name_has_its_offset_in_just_twenty_digits() {
+        for number in [0, 7, 583, i64::MAX] {
+            let name = FileKind::Log.file_name(Offset(number));
+            assert_eq!(name, format!("{number:020}.log"));
+            assert_eq!(FileName::parse(&name).exact_offset(), Some(Offset(number)));
+        }
+        for name in [
+            "0000000000000000583.log",
+            "000000000000000000583.log",
+            "09223372036854775808.log",
+            "99999999999999999999.log",
+            "0000000000000000058x.log",
+            "0000000000000000058é.log",
+        ] {
+            assert_eq!(FileName::parse(name).leading_offset(), None, "{name}");
+            assert_eq!(FileName::parse(name).tiered_offset(), None, "{name}");
+        }
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::remote::folder::{Folder, Layout, split_id};
 use crate::error::{Error, Result, did_you_mean};
 use crate::format::names::{self, DirName, DirState, FileKind, FileName};
 use crate::problem::shell_path;
-use crate::store::{Identity, Listing, is_tar_header, parent_of};
+use crate::store::{Identity, Listing, file_in, is_tar_header, parent_of};
 use crate::types::{TopicPartition, Uuid};
 
 /// One of several disjoint shares of the partitions. A partition's name alone decides its share, so
@@ -323,7 +323,7 @@ impl Walk<'_> {
         });
         let reading = self.reading;
         let list = |dir: &OsString| {
-            let child = path.join(dir);
+            let child = file_in(path, dir);
             (reading.store.list(&child), child)
         };
         reading.threads.each(dirs.iter(), list, |(listing, child)| {
@@ -422,7 +422,7 @@ impl Walk<'_> {
         names.retain(|(name, _)| self.selection.takes(Some(&name.partition)));
         names.sort_by(|a, b| a.0.partition.cmp(&b.0.partition));
         let read = |(_, dir): &(_, &OsString)| {
-            Partition::read(&path.join(dir), Some(log_dir.clone()), self.reading)
+            Partition::read(&file_in(path, dir), Some(log_dir.clone()), self.reading)
         };
         let keep = |partition: Result<Partition>| match partition {
             Ok(partition) => self.found.partitions.push(partition),

@@ -1,6 +1,9 @@
 //! The one table of Kafka's settings that bear on its files: their names for a topic and for a
 //! broker, their defaults, and the values that Kafka 4.4.0 refuses as it starts.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use super::indexing::DEFAULT_INTERVAL_BYTES;
 use super::retention::{DEFAULT_OFFSETS_RETENTION_MS, DEFAULT_RETENTION_MS};
 use super::rolling::{DEFAULT_INDEX_BYTES, DEFAULT_SEGMENT_MS};
@@ -231,17 +234,20 @@ fn find(key: &str, is_of_topic: bool) -> Option<&'static Setting> {
 
 /// The broker's settings that give a topic's its value, each with its unit. The first that is set
 /// counts, and that is the one with the finest unit.
-pub fn broker_defaults(topic_key: &str) -> Vec<(&'static str, i64)> {
-    let mut names = Vec::new();
-    for setting in SETTINGS {
-        if let (Some(name), Some((of_topic, unit))) = (setting.broker, setting.stands_for)
-            && of_topic == topic_key
-        {
-            names.push((name, unit));
+pub fn broker_defaults(topic_key: &str) -> &'static [(&'static str, i64)] {
+    // This is asked a dozen times for each partition of a broker.
+    static BY_TOPIC_KEY: LazyLock<BTreeMap<&str, Vec<(&str, i64)>>> = LazyLock::new(|| {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for setting in SETTINGS {
+            if let (Some(name), Some((of_topic, unit))) = (setting.broker, setting.stands_for) {
+                let names = all.entry(of_topic).or_default();
+                names.push((name, unit));
+                names.sort_by_key(|(_, unit)| *unit);
+            }
         }
-    }
-    names.sort_by_key(|(_, unit)| *unit);
-    names
+        all
+    });
+    BY_TOPIC_KEY.get(topic_key).map_or(&[], Vec::as_slice)
 }
 
 /// Kafka's default for a number. Panics if the table has none, which is a bug.

@@ -87,8 +87,9 @@ impl Account {
     fn of_log(log: &Partition, at: Option<Moment>, reading: &Reading) -> Self {
         let (mut cluster, history, mut problems) = metadata_log::load_until(log, at, reading);
         let deleted = std::mem::take(&mut cluster.deleted);
-        // The present state is the one that a node would load, from the newest snapshot.
-        if at.is_none() {
+        // The present state is the one that a node would load, from the newest snapshot. Without
+        // any snapshot, that is the state that was just replayed.
+        if at.is_none() && !log.kraft_snapshots().is_empty() {
             let (present, more) = metadata_log::load(log, reading);
             cluster = present;
             for met in more {

@@ -70,8 +70,11 @@ impl<'a> Places<'a> {
                 origin: Origin::Topic,
             });
         }
-        let mut names = broker_defaults(key).into_iter();
-        names.find_map(|(name, unit)| self.find_on_broker(name, unit))
+        if self.broker.is_empty() {
+            return None;
+        }
+        let mut names = broker_defaults(key).iter();
+        names.find_map(|(name, unit)| self.find_on_broker(name, *unit))
     }
 
     fn find_on_broker(&self, key: &str, unit: i64) -> Option<Found<'a>> {
@@ -96,7 +99,10 @@ impl<'a> Places<'a> {
     /// A value that is no number is unknown, and never becomes the default.
     fn number_and_origin(&self, key: &str) -> Option<(i64, Origin)> {
         let Some(found) = self.find(key) else {
-            return self.unset((default_number(key, true), Origin::Default));
+            if !self.is_complete {
+                return None;
+            }
+            return Some((default_number(key, true), Origin::Default));
         };
         let number: i64 = found.text.parse().ok()?;
         Some((number.saturating_mul(found.unit), found.origin))

@@ -25,10 +25,8 @@ pub fn is_url(path: &Path) -> bool {
 /// The paths at and above `path` that are named like archives, the outermost first.
 fn archive_names(path: &Path) -> Vec<&Path> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    if !bytes
-        .windows(3)
-        .any(|three| matches!(three, b".ta" | b".tg" | b".tz"))
-    {
+    let mut dots = memchr::memchr_iter(b'.', bytes);
+    if !dots.any(|at| matches!(bytes[at + 1..], [b't', b'a' | b'g' | b'z', ..])) {
         return Vec::new();
     }
     let mut named: Vec<_> = path
@@ -48,7 +46,7 @@ pub fn require_local(path: &Path) -> Result<()> {
             format!("kdump only reads from a URL and never writes to one. {advice}."),
         ));
     }
-    if path.starts_with(stdin::PATH) || archive_names(path).into_iter().any(|path| !path.is_dir()) {
+    if stdin::holds(path) || archive_names(path).into_iter().any(|path| !path.is_dir()) {
         return Err(Error::refused(
             path,
             format!("kdump only reads an archive and never writes to one. {advice}."),
@@ -71,7 +69,7 @@ impl Anywhere {
 
     /// The archive that a path is or lies in. It is read when first asked for.
     pub fn archive(&self, path: &Path) -> Result<Option<Arc<Archive>>> {
-        if path.starts_with(stdin::PATH) {
+        if stdin::holds(path) {
             return stdin::archive().map(Some);
         }
         for named in archive_names(path) {

@@ -106,6 +106,15 @@ pub fn or_current(dir: &Path) -> &Path {
     }
 }
 
+/// `dir.join(name)` with one allocation, for the paths that are made for each file of a broker.
+pub fn file_in(dir: &Path, name: impl AsRef<Path>) -> PathBuf {
+    let name = name.as_ref();
+    let mut path = PathBuf::with_capacity(dir.as_os_str().len() + 1 + name.as_os_str().len());
+    path.push(dir);
+    path.push(name);
+    path
+}
+
 /// The directory above, as reached from `path`.
 pub fn parent_of(path: &Path) -> PathBuf {
     match path.file_name().and(path.parent()) {

@@ -53,9 +53,9 @@ pub trait FarFiles: Debug + Send + Sync {
 impl Store {
     /// The same store, which also reaches the files of other hosts.
     pub fn with_far(&self, far: Arc<dyn FarFiles>) -> Self {
-        let near = self.backend.clone();
+        let near = self.0.backend.clone();
         let mut store = self.clone();
-        store.backend = Arc::new(NearAndFar { near, far });
+        Arc::make_mut(&mut store.0).backend = Arc::new(NearAndFar { near, far });
         store
     }
 }

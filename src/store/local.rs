@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use rustix::fs::{FileType, fstat};
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use super::guard::GuardedMap;
@@ -159,19 +160,21 @@ impl Drop for OwnLock {
 }
 
 pub(super) fn source_of(path: &Path, file: File, access: Access) -> Result<Source> {
-    let opened = file.metadata().at(path)?;
-    if !opened.is_file() {
+    // This is cheaper than `File::metadata`, and most of a broker's files are small.
+    let stat = fstat(&file).map_err(std::io::Error::from).at(path)?;
+    if !FileType::from_raw_mode(stat.st_mode).is_file() {
         return Err(Error::refused(
             path,
             "This is not a regular file. To read a pipe, give - and redirect standard input.",
         ));
     }
-    let len = opened.len();
+    let len = stat.st_size as u64;
     if len <= SMALL_FILE_BYTES {
         let mut bytes = vec![0; len as usize];
         return read_exact(&file, path, Position::START, &mut bytes)
             .map(|()| Source::from_bytes(path, bytes));
     }
+    let modified = (stat.st_mtime as i64, stat.st_mtime_nsec as i64);
     // The file system, or a limit on address space, may allow no map.
     let map = (access == Access::Map)
         .then(|| GuardedMap::new(&file, 0, len).ok())
@@ -180,7 +183,12 @@ pub(super) fn source_of(path: &Path, file: File, access: Access) -> Result<Sourc
     Ok(Source::new(
         path,
         len,
-        LargeFile { file, opened, tail },
+        LargeFile {
+            file,
+            len,
+            modified,
+            tail,
+        },
         map,
     ))
 }
@@ -205,7 +213,9 @@ fn tail_before(file: &File, path: &Path, end: u64) -> Result<[u8; TAIL_BYTES]> {
 /// An open file, and how it looked when it was opened.
 struct LargeFile {
     file: File,
-    opened: Metadata,
+    len: u64,
+    /// In seconds and nanoseconds.
+    modified: (i64, i64),
     tail: [u8; TAIL_BYTES],
 }
 
@@ -221,11 +231,12 @@ impl Bytes for LargeFile {
     /// A writer that only appends, or fills the zeros that it preallocated, leaves what was read
     /// true.
     fn has_changed(&self, path: &Path) -> Result<bool> {
-        let (now, len) = (self.file.metadata().at(path)?, self.opened.len());
+        let now = self.file.metadata().at(path)?;
+        let len = self.len;
         if now.len() < len {
             return Ok(true);
         }
-        if now.modified().ok() == self.opened.modified().ok() || self.tail == [0; TAIL_BYTES] {
+        if (now.mtime(), now.mtime_nsec()) == self.modified || self.tail == [0; TAIL_BYTES] {
             return Ok(false);
         }
         if now.len() == len {

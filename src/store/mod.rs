@@ -36,7 +36,7 @@ use std::sync::Arc;
 use anywhere::Anywhere;
 pub use anywhere::{is_url, require_local};
 pub use archive::is_tar_header;
-pub use backend::{Access, Identity, Listing, Owner, Stat, or_current, parent_of};
+pub use backend::{Access, Identity, Listing, Owner, Stat, file_in, or_current, parent_of};
 use backend::{Backend, SMALL_FILE_BYTES, locked};
 pub use chunks::{BadChunks, Chunking, Stored};
 pub use guard::{is_interrupted, note_interruptions, survive_file_size_limit};
@@ -53,14 +53,17 @@ use without_remote as keys;
 use without_remote as s3;
 
 use crate::error::{Error, Result};
-use crate::types::Position;
 
 /// The most that is read of a file that is parsed in one piece, such as a checkpoint.
 const WHOLE_FILE_LIMIT_BYTES: u64 = 256 << 20;
 
 /// Lists names and gives bytes, wherever the files lie.
 #[derive(Clone, Debug)]
-pub struct Store {
+pub struct Store(Arc<Parts>);
+
+/// What the clones of a store share. Each partition and each open segment has such a clone.
+#[derive(Clone, Debug)]
+struct Parts {
     backend: Arc<dyn Backend>,
     /// The back end again, if it is the one that has archives and buckets.
     anywhere: Option<Arc<Anywhere>>,
@@ -71,23 +74,25 @@ pub struct Store {
 
 impl Store {
     fn new(backend: Arc<dyn Backend>, access: Access) -> Self {
-        Self {
+        Self(Arc::new(Parts {
             backend,
             anywhere: None,
             access,
             pace: Arc::default(),
             keys: Arc::default(),
-        }
+        }))
     }
 
     /// The local disks, buckets, and archives on either. An archive is a directory to it.
     pub fn anywhere(access: Access, keys: Keys) -> Self {
         let anywhere = Arc::new(Anywhere::default());
-        Self {
+        Self(Arc::new(Parts {
+            backend: anywhere.clone(),
+            anywhere: Some(anywhere),
+            access,
+            pace: Arc::default(),
             keys: Arc::new(keys),
-            anywhere: Some(anywhere.clone()),
-            ..Self::new(anywhere, access)
-        }
+        }))
     }
 
     /// A store of just these files.
@@ -122,11 +127,11 @@ impl Store {
 
     /// The private keys for encrypted tiered storage.
     pub fn keys(&self) -> &Keys {
-        &self.keys
+        &self.0.keys
     }
 
     fn archive(&self, path: &Path) -> Option<Arc<archive::Archive>> {
-        self.anywhere.as_ref()?.archive(path).ok()?
+        self.0.anywhere.as_ref()?.archive(path).ok()?
     }
 
     /// What is wrong with the archive that a path lies in, though some of it can be read.
@@ -148,17 +153,17 @@ impl Store {
     /// The first request to a bucket that failed. A run with one is not complete, whoever made do
     /// without it.
     pub fn first_failure(&self) -> Option<Error> {
-        self.anywhere.as_ref()?.buckets.first_failure()
+        self.0.anywhere.as_ref()?.buckets.first_failure()
     }
 
     /// The limit on how fast is read.
     pub fn pace(&self) -> &Pace {
-        &self.pace
+        &self.0.pace
     }
 
     /// The names in a directory, sorted.
     pub fn list(&self, dir: &Path) -> Result<Listing> {
-        let mut listing = self.backend.list(dir)?;
+        let mut listing = self.0.backend.list(dir)?;
         listing.files.sort_unstable();
         listing.dirs.sort_unstable();
         Ok(listing)
@@ -166,7 +171,7 @@ impl Store {
 
     /// The size, the time and the kind of a file or directory.
     pub fn stat(&self, path: &Path) -> Result<Stat> {
-        self.backend.stat(path)
+        self.0.backend.stat(path)
     }
 
     /// False also if the question fails. Use [`Self::stat`] where that must be told apart.
@@ -200,17 +205,17 @@ impl Store {
 
     /// The absolute path, with every link followed.
     pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
-        self.backend.real_path(path)
+        self.0.backend.real_path(path)
     }
 
     /// Whether another process holds an fcntl lock on the file. This asks without taking the lock.
     pub fn is_locked(&self, path: &Path) -> bool {
-        self.backend.is_locked(path)
+        self.0.backend.is_locked(path)
     }
 
     /// Opens a file that is read from end to end, such as a segment.
     pub fn open(&self, path: &Path) -> Result<Source> {
-        self.open_for(path, self.access)
+        self.open_for(path, self.0.access)
     }
 
     /// Opens a file that a broker may trim at any moment, or of which only a little is wanted.
@@ -220,10 +225,10 @@ impl Store {
 
     fn open_for(&self, path: &Path, access: Access) -> Result<Source> {
         let mut cold = None;
-        if self.pace.is_sparing_cache() {
+        if self.0.pace.is_sparing_cache() {
             cold = cache::ColdPages::of(path);
         }
-        Ok(self.backend.open(path, access)?.evicting(cold))
+        Ok(self.0.backend.open(path, access)?.evicting(cold))
     }
 
     /// Opens what can be read only once, from start to end. `-` names standard input.
@@ -232,7 +237,7 @@ impl Store {
         if name == Path::new(stdin::PATH) {
             head = stdin::hand_over();
         }
-        Stream::new(name, head, reader, self.access)
+        Stream::new(name, head, reader, self.0.access)
     }
 
     /// All of a file that is parsed in one piece.
@@ -245,7 +250,7 @@ impl Store {
                 format!("With {len} bytes, it is too large for a file of this kind."),
             ));
         }
-        source.copy(Position::START, len as usize)
+        source.into_bytes()
     }
 }
 

@@ -177,6 +177,17 @@ impl Source {
         self.peek_into(at, len, &mut bytes).map(|()| bytes)
     }
 
+    /// All of the file.
+    pub(super) fn into_bytes(self) -> Result<Vec<u8>> {
+        match self.backing {
+            Backing::Memory(mut bytes) => {
+                bytes.truncate(self.len as usize);
+                Ok(bytes)
+            }
+            Backing::Map(..) | Backing::Read(_) => self.copy(Position::START, self.len as usize),
+        }
+    }
+
     fn peek_into(&self, at: Position, len: usize, buffer: &mut Vec<u8>) -> Result<()> {
         let len = (self.end() - at).min(len as u64) as usize;
         crate::memory::reserve(buffer, len).map_err(|cause| Error::Read {

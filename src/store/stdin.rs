@@ -16,6 +16,15 @@ use crate::error::{At, Error, Result};
 /// The path that stands for standard input.
 pub const PATH: &str = "-";
 
+/// Whether a path names standard input, or a file in the archive that comes on it.
+pub fn holds(path: &Path) -> bool {
+    let rest = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .strip_prefix(PATH.as_bytes());
+    matches!(rest, Some([] | [b'/', ..]))
+}
+
 enum State {
     Unread,
     Archive(Arc<Archive>),

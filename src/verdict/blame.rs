@@ -351,7 +351,11 @@ impl Blame<'_> {
     }
 
     fn finish(self) -> Vec<Problem> {
-        let mut problems = Vec::new();
+        let in_segments = self.suspects.iter();
+        let count: usize = in_segments
+            .map(|it| it.in_log.len() + it.in_indexes.len())
+            .sum();
+        let mut problems = Vec::with_capacity(count + self.others.len());
         for suspects in self.suspects {
             let drops_records = suspects.in_log.iter().any(|suspect| suspect.lost.is_some());
             for suspect in suspects.in_log {

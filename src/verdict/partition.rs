@@ -35,8 +35,7 @@ pub(super) fn judge(
     found.extend(of_topic_id);
 
     let mut stranded = facts.stranded.as_ref();
-    let mut problems = Vec::new();
-    for problem in found {
+    let complete = |problem: Problem| {
         let mut problem = replicas::judged(problem.within(facts.name.as_ref()), facts);
         // The coordinator gives up at the first such place that the start leaves in the log.
         if problem.consequence == Some(Consequence::FailsReads)
@@ -44,8 +43,10 @@ pub(super) fn judge(
         {
             problem.stranded.clone_from(&stranded.names);
         }
-        problems.push(problem);
-    }
+        problem
+    };
+    let mut problems: Vec<_> = found.into_iter().map(complete).collect();
+    problems.shrink_to_fit();
     let mut checked = Checked {
         problems,
         errors: Vec::new(),
@@ -88,8 +89,10 @@ fn problems_in(
     for problem in &look.problems {
         problems.extend(consequences::judged(problem, release));
     }
-    problems.extend(blame::judge(look, facts));
-    problems
+    // These can be thousands, so the few others join them, and they are not moved.
+    let mut in_segments = blame::judge(look, facts);
+    in_segments.splice(..0, problems);
+    in_segments
 }
 
 /// On a running broker an alarm counts only if it comes every time. This keeps those that an

@@ -119,7 +119,7 @@ fn with_cut_tail(standing: Standing) -> NodeFacts {
         log,
         ..SegmentFacts::default()
     }];
-    partition.look.rehearsal = Some(Rehearsal {
+    partition.look.rehearsal = Some(Box::new(Rehearsal {
         load: Some(Box::new(Load {
             removals: vec![Removal::Cut {
                 spot,
@@ -130,7 +130,7 @@ fn with_cut_tail(standing: Standing) -> NodeFacts {
             failure: None,
         })),
         ..Rehearsal::default()
-    });
+    }));
     node
 }
 

@@ -28,7 +28,7 @@ use crate::rules::indexing::DEFAULT_INTERVAL_BYTES;
 use crate::rules::loader;
 use crate::rules::placement::Bounds;
 use crate::rules::settings::TopicSettings;
-use crate::store::{Store, or_current};
+use crate::store::{Store, file_in, or_current};
 use crate::types::{Offset, TopicPartition, Uuid};
 
 /// How often in a row a reader lists a directory again, because its broker has changed it.
@@ -264,7 +264,7 @@ impl Partition {
     pub fn path(&self, number: usize, kind: FileKind) -> PathBuf {
         match &self.segments[number].tiered {
             Some(tiered) => tiered.segment.object(tiered.segment.suffix_of(kind)),
-            None => self.dir.join(self.segments[number].file_name(kind)),
+            None => file_in(&self.dir, self.segments[number].file_name(kind)),
         }
     }
 
@@ -334,7 +334,7 @@ impl Partition {
 
     /// The path of the producer snapshot for this offset.
     pub fn snapshot_path(&self, offset: Offset) -> PathBuf {
-        self.dir.join(FileKind::ProducerSnapshot.file_name(offset))
+        file_in(&self.dir, FileKind::ProducerSnapshot.file_name(offset))
     }
 
     /// `None` if there is no intact snapshot at that offset: a broker then does without, too.
@@ -362,7 +362,7 @@ impl Partition {
         parse: impl FnOnce(&str) -> Result<T, checkpoint::MalformedText>,
     ) -> Found<T> {
         if self.others.iter().any(|file| file == name) {
-            Found::read(&self.store, &self.dir.join(name), parse)
+            Found::read(&self.store, &file_in(&self.dir, name), parse)
         } else {
             Found::Absent
         }
