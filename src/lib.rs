@@ -22,6 +22,7 @@ mod format;
 pub mod fuzzing;
 mod hosts;
 mod internal_topics;
+mod lines;
 mod log;
 mod memory;
 mod pipeline;

@@ -136,8 +136,10 @@ impl LeaderEpoch {
 /// A run of offsets, both ends included. Never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct OffsetRange {
+    /// The first offset.
     #[serde(rename = "first_offset")]
     pub first: Offset,
+    /// The last offset, which is part of the range.
     #[serde(rename = "last_offset")]
     pub last: Offset,
 }

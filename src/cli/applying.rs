@@ -61,10 +61,8 @@ impl Watcher for Printer<'_> {
             terminal::show(session, |screen| report.show(screen))?;
             return session.flush();
         }
-        for line in report.json_lines() {
-            session.write(&for_terminal(format!("{line}\n").as_bytes()))?;
-        }
-        Ok(())
+        report
+            .print_json(|line| session.write(&for_terminal((String::from(line) + "\n").as_bytes())))
     }
 
     fn unverified_line(
@@ -74,7 +72,7 @@ impl Watcher for Printer<'_> {
         position: Position,
         record: &Record,
     ) -> String {
-        unverified_line(name, file, position, record).to_string()
+        unverified_line(name, file, position, record).into()
     }
 }
 

@@ -21,6 +21,7 @@ use crate::state::setup::Setup;
 use crate::store::{Access, Keys, Store};
 use crate::types::{Offset, OffsetRange};
 
+/// The forms that a result can be printed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
@@ -54,6 +55,7 @@ fn formats(extra: u8) -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false))
 }
 
+// `--format` and `--json`. A doc comment on a group of flags would become the command's help.
 #[derive(Args, Debug)]
 pub struct Output<const EXTRA: u8 = PLAIN> {
     /// The form of the results
@@ -73,6 +75,7 @@ impl<const EXTRA: u8> Output<EXTRA> {
 
 const MOST_DEFAULT_THREADS: usize = 8;
 
+// The flags that every command takes.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Reading")]
 pub struct Global {
@@ -140,6 +143,7 @@ impl Global {
     }
 }
 
+// Which partitions are wanted.
 #[derive(Args, Clone, Debug)]
 pub struct Select {
     /// Only this topic; may be repeated
@@ -175,6 +179,7 @@ impl Select {
     }
 }
 
+// The paths to read, and what tells about their brokers.
 #[derive(Args, Debug)]
 pub struct Input {
     /// A segment, a partition, a log directory, a directory above those, or tiered storage; also in
@@ -272,6 +277,7 @@ impl BrokerInput {
     }
 }
 
+// Which offsets are wanted.
 #[derive(Args, Debug)]
 pub struct Offsets {
     /// The first offset wanted

@@ -15,6 +15,9 @@ use super::session::Session;
 use super::{Run, terminal};
 use crate::error::Result;
 use crate::internal_topics::InternalTopic;
+use crate::lines::JsonLine;
+use crate::lines::changing::{Erased, Revived};
+use crate::lines::common::{InDir, InFile};
 use crate::log::Reading;
 use crate::log::partition::{Partition, Scope};
 use crate::plan::Plan;
@@ -22,7 +25,7 @@ use crate::plan::erase::{Content, Erasure, Revivals, Spared, Survey, Target};
 use crate::plan::execution::Outlook;
 use crate::plan::step::{Action, Step};
 use crate::query::grep::{self, Boundary, Copies, Matcher, Syntax, TopicGlobs};
-use crate::render::erase::{Ending, ErasedLine, RevivedLine, describe};
+use crate::render::erase::{Ending, describe};
 use crate::types::{Offset, OffsetRange};
 
 /// Take records out of a stopped broker
@@ -134,7 +137,7 @@ impl Run for Erase {
                 self.list(erasure, revivals, session)?;
             }
             for remains in ending.remains() {
-                session.json(&remains)?;
+                session.json(JsonLine::of(&remains))?;
             }
         } else if !erasures.is_empty() {
             session.text("")?;
@@ -257,25 +260,20 @@ impl Erase {
 
     /// Prints the JSON lines of one directory's records.
     fn list(&self, erasure: &Erasure, revivals: &Revivals, session: &mut Session) -> Result<()> {
-        let topic = erasure.partition.topic();
-        let partition = erasure.partition.topic_partition().map(|it| it.partition);
+        let name = erasure.partition.topic_partition();
         for (file, offset) in erasure.erased() {
-            session.json(&ErasedLine {
-                topic,
-                partition,
-                file,
+            session.json(JsonLine::of(&Erased {
+                place: InFile::new(name, file),
                 offset,
                 applied: self.consent.apply,
-            })?;
+            }))?;
         }
         for revival in &revivals.found {
-            session.json(&RevivedLine {
-                topic,
-                partition,
-                dir: &erasure.partition.dir,
+            session.json(JsonLine::of(&Revived {
+                place: InDir::new(name, &erasure.partition.dir),
                 offset: revival.older,
                 erased_offset: revival.erased,
-            })?;
+            }))?;
         }
         Ok(())
     }

@@ -148,6 +148,7 @@ pub struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
+    /// A feed that has delivered no record yet.
     pub fn new(choice: &'a Choice, query: &'a Query) -> Self {
         Self {
             query,

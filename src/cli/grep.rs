@@ -16,11 +16,14 @@ use super::session::{Session, Status};
 use crate::decode::{Decoding, Lens};
 use crate::error::{At, Result};
 use crate::format::names::DirName;
+use crate::lines::JsonLine;
+use crate::lines::common::{InDir, InFile};
+use crate::lines::finding::{DamagedMatch, MatchCount, SearchSummary};
 use crate::log::partition::Partition;
 use crate::query::grep::{
     self, Boundary, Copies, Found, Hit, Matcher, Note, Search, Syntax, TopicGlobs,
 };
-use crate::render::grep::{DamagedMatch, HIT_COLUMNS, Hits, MatchCount, SearchSummary};
+use crate::render::grep::{Counted, HIT_COLUMNS, Hits};
 use crate::render::words::{counted, partition_name};
 
 /// The most that is read of patterns on standard input.
@@ -130,11 +133,11 @@ impl Run for Grep {
             }
             let is_alone = self.count && partitions.len() == 1;
             if (self.count || self.list) && (matches > 0 || is_alone) {
-                session.report(&MatchCount {
-                    topic: partition.topic(),
-                    partition: partition.topic_partition().map(|name| name.partition),
-                    dir: &partition.dir,
-                    matches: if self.list { None } else { Some(matches) },
+                session.report(&Counted {
+                    count: MatchCount {
+                        place: InDir::new(partition.topic_partition(), &partition.dir),
+                        matches: if self.list { None } else { Some(matches) },
+                    },
                     label: if is_alone { None } else { Some(&label) },
                 })?;
             }
@@ -301,9 +304,7 @@ impl Grep {
                     Note::MatchInDamage { file, position } => {
                         matches += 1;
                         let damaged = DamagedMatch {
-                            topic: partition.topic(),
-                            partition: hits.name.map(|name| name.partition),
-                            file: &file,
+                            place: InFile::new(hits.name, &file),
                             position,
                         };
                         if prints_hits {
@@ -323,7 +324,7 @@ impl Grep {
     /// Says what was not searched, and sets the exit status.
     fn finish(&self, summary: &SearchSummary, session: &mut Session) -> Result<()> {
         if self.format() == Format::Json && !self.quiet {
-            session.json(summary)?;
+            session.json(JsonLine::of(summary))?;
         }
         session.flush()?;
         if summary.damaged > 0 {

@@ -8,10 +8,11 @@ use super::args::{Format, Input, Output};
 use super::session::{Session, Status};
 use super::{Run, values};
 use crate::error::Result;
+use crate::lines::changing::RebuildSummary;
 use crate::log::partition::Partition;
 use crate::plan::rebuild::{self, Destination, Event, State};
 use crate::problem::{Severity, shell_path};
-use crate::render::rebuild::{IndexLine, Totals};
+use crate::render::rebuild::IndexLine;
 use crate::state::Brokers;
 use crate::state::setup::Setup;
 
@@ -70,7 +71,7 @@ impl Run for RebuildIndex {
             None if self.in_place => Destination::InPlace { all: self.force },
             None => Destination::Nowhere,
         };
-        let mut totals = Totals::default();
+        let mut totals = RebuildSummary::default();
         let mut show =
             |partition: &Partition, event: Event| self.show(partition, event, &mut totals, session);
         rebuild::run(
@@ -102,7 +103,7 @@ impl RebuildIndex {
         &self,
         partition: &Partition,
         event: Event,
-        totals: &mut Totals,
+        totals: &mut RebuildSummary,
         session: &mut Session,
     ) -> Result<()> {
         match event {

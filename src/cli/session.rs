@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use super::args::Format;
 use super::streams::{columns_of, say, screen_of};
 use crate::error::{Error, Result};
+use crate::lines::JsonLine;
 use crate::log::Reading;
 use crate::log::discover::{Discovery, Selection, discover};
 use crate::log::partition::Partition;
@@ -55,6 +56,7 @@ pub struct Session {
 }
 
 impl Session {
+    /// A run that prints to standard output, and has found nothing wrong yet.
     pub fn new(reading: Reading, format: Format) -> Self {
         let stdout = io::stdout();
         // A larger pipe means fewer trips between us and the reader. Anything else refuses.
@@ -112,10 +114,10 @@ impl Session {
     }
 
     /// One JSON line.
-    pub fn json(&mut self, line: &impl serde::Serialize) -> Result<()> {
-        let mut bytes = serde_json::to_vec(line).map_err(|cause| Error::Output(cause.into()))?;
-        bytes.push(b'\n');
-        self.laid_out(&bytes)
+    pub fn json(&mut self, line: JsonLine) -> Result<()> {
+        let mut text = String::from(line);
+        text.push('\n');
+        self.laid_out(text.as_bytes())
     }
 
     /// Finds what is physically in the paths, and reports those that hold nothing.
@@ -299,7 +301,7 @@ impl Session {
     /// One result, in the format that was asked for.
     pub fn report(&mut self, report: &impl Report) -> Result<()> {
         if self.format == Format::Json {
-            return self.json(&report.json());
+            return self.json(report.json());
         }
         if self.format == Format::Table {
             let (titles, cells): (Vec<_>, Vec<_>) = report.cells().into_iter().unzip();

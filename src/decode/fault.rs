@@ -22,6 +22,7 @@ struct Detail {
 }
 
 impl Fault {
+    /// A fault whose field and byte are not known yet.
     #[cold]
     pub fn new(cause: impl Into<String>) -> Self {
         Self(Box::new(Detail {

@@ -27,7 +27,7 @@ pub mod trial;
 pub use branches::Branches;
 pub use encoding::Encoding;
 pub use fault::Fault;
-pub use framing::{Carrier, Framing, Named, Side, looks_framed};
+pub use framing::{Carrier, Framing, Named, SchemaId, Side, looks_framed};
 #[cfg(feature = "parquet")]
 pub use lens::Used;
 pub use lens::{Decoding, Failure, Lens, Unshown};

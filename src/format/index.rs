@@ -41,8 +41,9 @@ fn relative(offset: Offset, base: Offset) -> [u8; 4] {
 /// An entry of an offset index: where the batch that ends with this offset lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OffsetEntry {
+    /// No batch before `position` reaches this offset.
     pub offset: Offset,
-    /// Kafka's field is signed; a negative one reads as a position beyond any segment.
+    /// Where a batch starts. A negative number in the file reads as one beyond any segment.
     pub position: Position,
 }
 
@@ -77,7 +78,9 @@ impl IndexEntry for OffsetEntry {
 /// An entry of a time index: the largest time so far, and the last offset of its batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimeEntry {
+    /// The largest time in the segment so far.
     pub timestamp: Timestamp,
+    /// An offset of the batch that has that time.
     pub offset: Offset,
 }
 

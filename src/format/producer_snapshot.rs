@@ -20,14 +20,21 @@ const ENTRY_BYTES: usize = 46;
 /// What a broker remembers of one producer, to refuse duplicates and to follow its transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct ProducerState {
+    /// The producer's id.
     pub producer_id: ProducerId,
+    /// Its epoch.
     pub producer_epoch: i16,
+    /// The sequence number of its last record.
     pub last_sequence: i32,
-    /// Of its last batch of data, if it has one.
+    /// That record's offset, if it has written data.
     pub last_offset: Option<Offset>,
+    /// From the first offset of that record's batch to the last.
     pub offset_delta: i32,
+    /// The time of its last write.
     pub timestamp: Timestamp,
+    /// The epoch of its transactions' coordinator, or -1.
     pub coordinator_epoch: i32,
+    /// Where its open transaction began, if it has one.
     pub transaction_first_offset: Option<Offset>,
 }
 
@@ -62,20 +69,20 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<ProducerState>, Malformed> {
             None
         }
     };
-    (0..count)
-        .map(|_| {
-            Ok(ProducerState {
-                producer_id: ProducerId(input.i64()?),
-                producer_epoch: input.i16()?,
-                last_sequence: input.i32()?,
-                last_offset: offset(input.i64()?),
-                offset_delta: input.i32()?,
-                timestamp: Timestamp(input.i64()?),
-                coordinator_epoch: input.i32()?,
-                transaction_first_offset: offset(input.i64()?),
-            })
-        })
-        .collect()
+    let mut states = Vec::with_capacity(count);
+    for _ in 0..count {
+        states.push(ProducerState {
+            producer_id: ProducerId(input.i64()?),
+            producer_epoch: input.i16()?,
+            last_sequence: input.i32()?,
+            last_offset: offset(input.i64()?),
+            offset_delta: input.i32()?,
+            timestamp: Timestamp(input.i64()?),
+            coordinator_epoch: input.i32()?,
+            transaction_first_offset: offset(input.i64()?),
+        });
+    }
+    Ok(states)
 }
 
 /// The bytes of a producer snapshot.

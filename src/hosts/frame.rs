@@ -20,7 +20,7 @@ use super::service::Service;
 use crate::wire::field;
 
 /// Raise this whenever a request or a reply changes. Both sides must have the same.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 const GREETING_START: &str = "kdump-serve ";
 /// A login script may print this much before the greeting.
 const MOST_NOISE_BYTES: u64 = 64 << 10;

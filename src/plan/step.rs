@@ -110,8 +110,8 @@ impl Step {
             lost.extend(&work.lost);
         }
         for loss in self.most_harmed().iter().flat_map(|log| &log.lost) {
-            if loss.gap.last.is_some() {
-                lost.push(loss.gap.offsets());
+            if loss.last.is_some() {
+                lost.push(loss.offsets());
             }
         }
         lost.iter()

@@ -24,10 +24,12 @@ const SAMPLED_VALUES: usize = 8;
 /// So many entries are passed at most, on the way to a first record.
 const SAMPLED_ENTRIES: usize = 256;
 
-/// The times of a log's first and last records. Those between may lie outside.
+/// The times of a log's first and last records.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct TimeSpan {
+    /// The time of the first record.
     pub first_timestamp: Option<Timestamp>,
+    /// The time of the last. Those between may lie outside the two.
     pub last_timestamp: Option<Timestamp>,
 }
 
@@ -78,26 +80,23 @@ impl Looks {
 /// What the first few values of a log look like.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Sample {
-    /// Each kind once.
+    /// What the first few values look like, each kind once.
     pub payloads: Vec<Looks>,
     /// How their batch is compressed.
     pub codec: Option<&'static str>,
 }
 
 /// One copy of a partition.
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "type", rename = "partition")]
+#[derive(Clone, Debug)]
 pub struct PartitionRow {
     pub topic: Option<String>,
     pub partition: Option<i32>,
-    #[serde(serialize_with = "super::path_as_text")]
     pub dir: PathBuf,
     pub log_start_offset: Offset,
     pub log_end_offset: Offset,
     pub segments: usize,
     /// Of its `.log` files.
     pub bytes: u64,
-    #[serde(flatten)]
     pub times: TimeSpan,
 }
 
@@ -108,8 +107,7 @@ impl PartitionRow {
 }
 
 /// All that is here of a topic.
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(tag = "type", rename = "topic")]
+#[derive(Clone, Debug, Default)]
 pub struct TopicRow {
     /// `None` for files whose paths do not tell their topic.
     pub topic: Option<String>,
@@ -122,19 +120,15 @@ pub struct TopicRow {
     pub offsets: u64,
     /// Of the `.log` files of all copies.
     pub bytes: u64,
-    #[serde(flatten)]
     pub times: TimeSpan,
-    #[serde(flatten)]
     pub sample: Sample,
 }
 
 /// One `.log` file.
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "type", rename = "segment")]
+#[derive(Clone, Debug)]
 pub struct SegmentRow {
     pub topic: Option<String>,
     pub partition: Option<i32>,
-    #[serde(serialize_with = "super::path_as_text")]
     pub file: PathBuf,
     pub base_offset: Offset,
     /// `None` if it has no batch.
@@ -142,7 +136,6 @@ pub struct SegmentRow {
     pub bytes: u64,
     pub active: bool,
     pub remote: bool,
-    #[serde(flatten)]
     pub times: TimeSpan,
 }
 

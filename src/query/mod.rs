@@ -21,11 +21,3 @@ pub mod stats;
 pub mod transactions;
 pub mod undecoded;
 pub mod visibility;
-
-/// For `#[serde(serialize_with)]`: a path as every JSON line spells it.
-pub fn path_as_text<S: serde::Serializer>(
-    path: &std::path::Path,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&crate::store::or_current(path).to_string_lossy())
-}

@@ -6,18 +6,33 @@ pub mod offline;
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-
 use super::Report;
 use super::buffer::harmless;
-use super::json::{Place, line, merged, path};
 use super::words::{counted, joined, minute, or_dash, second};
-use crate::format::meta::Properties;
+use crate::format::meta::{Mode, Properties};
+use crate::lines::common::{InDir, PathText};
+use crate::lines::{JsonLine, cluster as line};
 use crate::query::remains::Remains;
 use crate::state::account::Account;
 use crate::state::cluster::{Assignment, DeletedTopic, Registration, Topic, Voter};
 use crate::state::secrets::is_public;
 use crate::types::{NodeId, TopicPartition, Uuid};
+
+/// What a node has registered as.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Broker,
+    Controller,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Broker => "broker",
+            Self::Controller => "controller",
+        }
+    }
+}
 
 /// One part of the state.
 pub enum Item<'a> {
@@ -25,7 +40,7 @@ pub enum Item<'a> {
     Voter(&'a Voter),
     Feature(&'a str, i64),
     Node {
-        role: &'static str,
+        role: Role,
         id: NodeId,
         node: &'a Registration,
         settings: Option<&'a Properties>,
@@ -50,16 +65,15 @@ pub struct Deleted<'a> {
 }
 
 impl Report for Deleted<'_> {
-    fn json(&self) -> Value {
-        json!({
-            "type": "deleted_topic",
-            "topic": self.deleted.topic.name,
-            "topic_id": self.id,
-            "partitions": self.deleted.topic.partitions.len(),
-            "settings": public(Some(&self.deleted.settings), true),
-            "deleted_at": self.deleted.deleted_at,
-            "recreated": self.is_recreated,
-            "dirs": self.remains.iter().map(|remains| path(&remains.dir)).collect::<Vec<_>>(),
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&line::DeletedTopic {
+            topic: &self.deleted.topic.name,
+            topic_id: self.id,
+            partitions: self.deleted.topic.partitions.len(),
+            settings: public(Some(&self.deleted.settings), true),
+            deleted_at: self.deleted.deleted_at,
+            recreated: self.is_recreated,
+            dirs: self.remains.iter().map(|it| PathText(&it.dir)).collect(),
         })
     }
 
@@ -95,7 +109,7 @@ impl Report for Deleted<'_> {
 }
 
 /// A hidden value is `None`.
-fn public(settings: Option<&Properties>, is_topic: bool) -> BTreeMap<&str, Option<&str>> {
+fn public(settings: Option<&Properties>, is_topic: bool) -> line::Settings<'_> {
     let mut shown = BTreeMap::new();
     for (key, value) in settings.into_iter().flatten() {
         if is_public(key, value, is_topic) {
@@ -117,56 +131,44 @@ fn settings_text(settings: Option<&Properties>, is_topic: bool) -> String {
 }
 
 impl Report for Item<'_> {
-    fn json(&self) -> Value {
-        match self {
-            Self::Voter(voter) => merged([json!({ "type": "voter" }), json!(voter)]),
-            Self::Cluster(Account {
-                label,
-                cluster,
-                history,
-                ..
-            }) => json!({
-                "type": "cluster",
-                "dir": path(label),
-                "mode": if cluster.from_zookeeper { "zookeeper" } else { "kraft" },
-                "snapshot_offset": cluster.snapshot_offset,
-                "last_offset": cluster.last_offset,
-                "last_timestamp": history.last.map(|(_, time)| time),
-                "history_from_offset": history.first.map(|(offset, _)| offset),
-                "history_from_timestamp": history.first.map(|(_, time)| time),
-                "settings": public(cluster.broker_settings.get(""), false),
-            }),
-            Self::Feature(name, level) => {
-                json!({ "type": "feature", "name": name, "level": level })
-            }
+    fn json(&self) -> JsonLine {
+        match *self {
+            Self::Voter(voter) => JsonLine::of(&line::Voter { voter: *voter }),
+            Self::Cluster(account) => cluster_line(account),
+            Self::Feature(name, level) => JsonLine::of(&line::Feature { name, level }),
             Self::Node {
                 role,
                 id,
                 node,
                 settings,
-            } => merged([
-                json!({ "type": format!("cluster_{role}"), "node_id": id }),
-                json!(node),
-                json!({ "settings": public(*settings, false) }),
-            ]),
+            } => {
+                let member = line::Member {
+                    node_id: id,
+                    registration: node,
+                    settings: public(settings, false),
+                };
+                match role {
+                    Role::Broker => JsonLine::of(&line::Broker { member }),
+                    Role::Controller => JsonLine::of(&line::Controller { member }),
+                }
+            }
             Self::Topic {
                 id,
                 topic,
                 settings,
                 is_being_deleted,
-            } => json!({
-                "type": "topic",
-                "topic": topic.name,
-                "topic_id": id,
-                "partitions": topic.partitions.len(),
-                "settings": public(*settings, true),
-                "being_deleted": is_being_deleted,
+            } => JsonLine::of(&line::Topic {
+                topic: &topic.name,
+                topic_id: id,
+                partitions: topic.partitions.len(),
+                settings: public(settings, true),
+                being_deleted: is_being_deleted,
             }),
-            Self::Partition(account, name, assignment) => {
-                let offline = json!({ "offline": !account.cluster.serves(assignment) });
-                let fields = merged([json!(assignment), offline]);
-                line("assignment", Some(name), Place::Dir(&account.dir), fields)
-            }
+            Self::Partition(account, ref name, assignment) => JsonLine::of(&line::Assignment {
+                place: InDir::new(Some(name), &account.dir),
+                assignment,
+                offline: !account.cluster.serves(assignment),
+            }),
         }
     }
 
@@ -188,7 +190,7 @@ impl Report for Item<'_> {
                 node,
                 settings,
             } => vec![
-                ("role", role.to_string()),
+                ("role", role.name().into()),
                 ("node", id.to_string()),
                 ("endpoints", joined(&node.endpoints, " ")),
                 ("rack", or_dash(node.rack.as_ref())),
@@ -232,7 +234,7 @@ impl Report for Item<'_> {
                 id,
                 node,
                 settings,
-            } => format!("{role} {id}: {}", node_text(node, *settings)),
+            } => format!("{} {id}: {}", role.name(), node_text(node, *settings)),
             Self::Topic {
                 id,
                 topic,
@@ -254,6 +256,26 @@ impl Report for Item<'_> {
         };
         harmless(text.trim_end())
     }
+}
+
+fn cluster_line(account: &Account) -> JsonLine {
+    let Account {
+        cluster, history, ..
+    } = account;
+    JsonLine::of(&line::Cluster {
+        dir: PathText(&account.label),
+        mode: if cluster.from_zookeeper {
+            Mode::Zookeeper
+        } else {
+            Mode::Kraft
+        },
+        snapshot_offset: cluster.snapshot_offset,
+        last_offset: cluster.last_offset,
+        last_timestamp: history.last.map(|(_, time)| time),
+        history_from_offset: history.first.map(|(offset, _)| offset),
+        history_from_timestamp: history.first.map(|(_, time)| time),
+        settings: public(cluster.broker_settings.get(""), false),
+    })
 }
 
 fn cluster_text(account: &Account) -> String {

@@ -1,12 +1,11 @@
 //! Transactions, and how much of the coordinators' topics is at hand.
 
-use serde_json::{Value, json};
-
-use super::json::{Place, line};
 use super::screen::Screen;
 use super::words::{counted, duration, name_of, or_dash, partition_name, second};
 use super::{Report, kafka_tools};
 use crate::format::index::AbortedTransaction;
+use crate::lines::common::InDir;
+use crate::lines::{JsonLine, consumers};
 use crate::log::partition::Partition;
 use crate::problem::shell_path;
 use crate::query::transactions::{Open, State};
@@ -153,30 +152,27 @@ impl OpenIn<'_> {
 }
 
 impl Report for OpenIn<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let Self(partition, open) = self;
-        let fields = json!({
-            "producer_id": open.transaction.producer_id,
-            "producer_epoch": open.transaction.producer_epoch,
-            "coordinator_epoch": open.coordinator_epoch,
-            "first_offset": open.transaction.first_offset,
-            "last_timestamp": open.transaction.last_timestamp,
-            "age_ms": open.age_ms,
-            "last_stable_offset": open.last_stable_offset,
-            "high_watermark": open.extent.high_watermark,
-            "high_watermark_source": open.extent.high_watermark_source(),
-            "transactional_id": open.transactional_id,
-            "state": open.state,
-            "times_out_at": open.times_out_at(),
-            "outcome": open.was_aborted().map(|aborted| if aborted { "abort" } else { "commit" }),
-            "abort_command": self.abort_command(),
-        });
-        line(
-            "open_transaction",
-            partition.topic_partition(),
-            Place::Dir(&partition.dir),
-            fields,
-        )
+        JsonLine::of(&consumers::OpenTransaction {
+            place: InDir::new(partition.topic_partition(), &partition.dir),
+            producer_id: open.transaction.producer_id,
+            producer_epoch: open.transaction.producer_epoch,
+            coordinator_epoch: open.coordinator_epoch,
+            first_offset: open.transaction.first_offset,
+            last_timestamp: open.transaction.last_timestamp,
+            age_ms: open.age_ms,
+            last_stable_offset: open.last_stable_offset,
+            high_watermark: open.extent.high_watermark,
+            high_watermark_source: open.extent.high_watermark_source(),
+            transactional_id: open.transactional_id.as_deref(),
+            state: open.state,
+            times_out_at: open.times_out_at(),
+            outcome: open
+                .was_aborted()
+                .map(|aborted| if aborted { "abort" } else { "commit" }),
+            abort_command: self.abort_command(),
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -203,19 +199,14 @@ impl Report for OpenIn<'_> {
 pub struct AbortedIn<'a>(pub &'a Partition, pub AbortedTransaction);
 
 impl Report for AbortedIn<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let Self(partition, abort) = self;
-        let fields = json!({
-            "producer_id": abort.producer_id,
-            "first_offset": abort.first_offset,
-            "last_offset": abort.last_offset,
-        });
-        line(
-            "aborted_transaction",
-            partition.topic_partition(),
-            Place::Dir(&partition.dir),
-            fields,
-        )
+        JsonLine::of(&consumers::AbortedTransaction {
+            place: InDir::new(partition.topic_partition(), &partition.dir),
+            producer_id: abort.producer_id,
+            first_offset: abort.first_offset,
+            last_offset: abort.last_offset,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

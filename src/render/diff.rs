@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::Report;
 use super::buffer::harmless;
-use super::json::{Place, line};
 use super::screen::Screen;
 use super::words::{counted, joined, listed, name_of, or_dash};
+use crate::lines::JsonLine;
+use crate::lines::common::InDir;
+use crate::lines::verifying::{DiffSummary, Replicas};
 use crate::problem::shell_path;
 use crate::query::diff::{Compared, CopyLine, State};
 
@@ -22,9 +21,15 @@ pub const STATES: [State; 4] = [
 ];
 
 impl Report for Compared {
-    fn json(&self) -> Value {
-        let dir = Place::Dir(Path::new(&self.copies[0].dir));
-        line("replicas", self.name.as_ref(), dir, json!(self))
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&Replicas {
+            place: InDir::new(self.name.as_ref(), Path::new(&self.copies[0].dir)),
+            state: self.state,
+            offset: self.offset,
+            offset_is_exact: self.offset_is_exact,
+            differs_by_compaction: self.differs_by_compaction,
+            copies: &self.copies,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -113,20 +118,6 @@ pub struct Summary<'a> {
     pub unshared: usize,
 }
 
-/// The `summary` line.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "summary")]
-struct SummaryLine {
-    partitions: usize,
-    diverged: usize,
-    behind: usize,
-    missing: usize,
-    identical: usize,
-    damaged: usize,
-    unreadable: usize,
-    unshared: usize,
-}
-
 impl Summary<'_> {
     /// The comparisons that came to this state.
     pub fn in_state(&self, state: State) -> impl Iterator<Item = &Compared> {
@@ -147,8 +138,8 @@ impl Summary<'_> {
 }
 
 impl Report for Summary<'_> {
-    fn json(&self) -> Value {
-        json!(SummaryLine {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&DiffSummary {
             partitions: self.comparisons.len() + self.failed,
             diverged: self.in_state(State::Diverged).count(),
             behind: self.in_state(State::Behind).count(),

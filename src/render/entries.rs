@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-
 use super::buffer::put;
-use super::json::{Place, line};
 use super::words::{date, or_dash};
 use super::{Report, kafka};
 use crate::format::index::{AbortedTransaction, OffsetEntry, TimeEntry};
 use crate::format::producer_snapshot::ProducerState;
+use crate::lines::common::InFile;
+use crate::lines::{JsonLine, records};
 use crate::types::{Offset, TopicPartition};
 
 /// How an entry of an index or a snapshot is shown as JSON and in a table.
@@ -149,13 +148,11 @@ pub struct Producer<'a> {
 }
 
 impl Report for Producer<'_> {
-    fn json(&self) -> Value {
-        line(
-            "producer",
-            self.name,
-            Place::File(self.file),
-            json!(self.state),
-        )
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&records::Producer {
+            place: InFile::new(self.name, self.file),
+            state: self.state,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -179,8 +176,8 @@ impl Report for Producer<'_> {
 pub struct Count(pub usize);
 
 impl Report for Count {
-    fn json(&self) -> Value {
-        json!({ "type": "count", "count": self.0 })
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&records::Count { count: self.0 })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -3,16 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::Report;
 use super::screen::Screen;
 use super::words::{bytes, counted, listed};
+use crate::lines::JsonLine;
+use crate::lines::changing::{Proof, Remains};
 use crate::plan::erase::{Erasure, Remnant, Revival, Revivals, Spared};
 use crate::plan::files::{Cost, FileWork};
 use crate::problem::shell_path;
-use crate::query::path_as_text;
-use crate::types::{Offset, Position};
 
 /// A step names this many offsets, and the summary this many files.
 const MOST_LISTED: usize = 8;
@@ -61,44 +59,6 @@ pub fn describe(erasure: &Erasure, revivals: &Revivals) -> FileWork {
         lost: Vec::new(),
         changes: Vec::new(),
     }
-}
-
-/// The JSON line of a record that is erased, or would be.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "erased")]
-pub struct ErasedLine<'a> {
-    pub topic: Option<&'a str>,
-    pub partition: Option<i32>,
-    #[serde(serialize_with = "path_as_text")]
-    pub file: &'a Path,
-    pub offset: Offset,
-    pub applied: bool,
-}
-
-/// The JSON line of an older value that comes back.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "revived")]
-pub struct RevivedLine<'a> {
-    pub topic: Option<&'a str>,
-    pub partition: Option<i32>,
-    #[serde(serialize_with = "path_as_text")]
-    pub dir: &'a Path,
-    pub offset: Offset,
-    pub erased_offset: Offset,
-}
-
-/// A place where a copy remains, or may.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "remains")]
-pub struct Remains {
-    /// What kind of place it is.
-    place: &'static str,
-    file: Option<String>,
-    position: Option<Position>,
-    /// How many records are known to match there.
-    records: Option<u64>,
-    message: String,
-    command: Option<String>,
 }
 
 impl Remains {
@@ -183,16 +143,6 @@ pub struct Ending {
     pub undo_dir: Option<PathBuf>,
 }
 
-/// The JSON line of the search that ends an erasure.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "proof")]
-struct Proof {
-    erased: u64,
-    /// The records and the damaged places that match and stay.
-    left: u64,
-    complete: bool,
-}
-
 impl Ending {
     /// How many records and damaged places are known to match, and cannot be erased.
     fn left(&self) -> u64 {
@@ -272,8 +222,8 @@ impl Ending {
 }
 
 impl Report for Ending {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(Proof {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&Proof {
             erased: if self.is_proven { self.records } else { 0 },
             left: self.left(),
             complete: self.is_complete,

@@ -1,11 +1,10 @@
 //! What a pasted error means, and what to run.
 
-use std::borrow::Cow;
-
-use serde::Serialize;
-
 use super::Report;
 use super::screen::Screen;
+use crate::lines::JsonLine;
+use crate::lines::common::PathText;
+use crate::lines::verifying::Cause;
 use crate::problem::pasted::{Clue, Diagnosis, Known, Line};
 
 /// So much of a line is quoted.
@@ -15,25 +14,6 @@ const QUOTED_CHARS: usize = 220;
 pub struct Explanation<'a> {
     pub diagnosis: &'a Diagnosis,
     pub clue: &'a Clue,
-}
-
-/// The JSON line of an [`Explanation`].
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "cause")]
-struct CauseJson<'a> {
-    /// A kind of message, or the class of an exception.
-    name: &'a str,
-    /// The number of the line that tells it, from 1.
-    line: u64,
-    /// That line.
-    text: &'a str,
-    meaning: &'a str,
-    /// `None` if kdump cannot help.
-    command: Option<String>,
-    /// As the broker saw them.
-    log_dirs: Vec<Cow<'a, str>>,
-    /// Whether it is from a start before the last one in the text.
-    earlier: bool,
 }
 
 fn meaning(known: Known) -> &'static str {
@@ -58,15 +38,15 @@ impl Explanation<'_> {
 }
 
 impl Report for Explanation<'_> {
-    fn json(&self) -> serde_json::Value {
+    fn json(&self) -> JsonLine {
         let log_dirs = self.diagnosis.log_dirs.iter();
-        serde_json::json!(CauseJson {
+        JsonLine::of(&Cause {
             name: self.clue.known.name(),
             line: self.clue.line.number,
             text: &self.clue.line.text,
             meaning: meaning(self.clue.known),
             command: self.diagnosis.command(self.clue),
-            log_dirs: log_dirs.map(|dir| dir.to_string_lossy()).collect(),
+            log_dirs: log_dirs.map(|dir| PathText(dir)).collect(),
             earlier: self.is_earlier(),
         })
     }

@@ -1,10 +1,8 @@
 //! The records that a search found, and what it says besides.
 
 use std::ops::Range;
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use serde::Serialize;
 
 use super::Report;
 use super::buffer::{Harmless, put};
@@ -13,9 +11,11 @@ use super::json::{line_start, put_exact, put_headers};
 use super::words::{date, name_of};
 use crate::decode::{Carrier, Lens, Side};
 use crate::internal_topics::InternalTopic;
+use crate::lines::JsonLine;
+use crate::lines::finding::{DamagedMatch, MatchCount};
 use crate::query::grep::{Hidden, Hit, Matcher};
 use crate::query::outlet::Outlet;
-use crate::types::{Position, TopicPartition};
+use crate::types::TopicPartition;
 
 /// On a terminal, a field that is longer than this is cut down to the part around its first match.
 const LONGEST_SHOWN_BYTES: usize = 240;
@@ -289,23 +289,15 @@ pub fn excerpt(bytes: &[u8], first_match: Option<&Range<usize>>) -> Range<usize>
 }
 
 /// How many records of a directory match: the answer to `-c` and `-l`.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "match_count")]
-pub struct MatchCount<'a> {
-    pub topic: Option<&'a str>,
-    pub partition: Option<i32>,
-    #[serde(serialize_with = "crate::query::path_as_text")]
-    pub dir: &'a Path,
-    /// `None` if the search ended at the first.
-    pub matches: Option<u64>,
+pub struct Counted<'a> {
+    pub count: MatchCount<'a>,
     /// `None` if only one directory was searched, so that a count needs no name.
-    #[serde(skip)]
     pub label: Option<&'a str>,
 }
 
-impl Report for MatchCount<'_> {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+impl Report for Counted<'_> {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&self.count)
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -313,7 +305,7 @@ impl Report for MatchCount<'_> {
         if let Some(label) = self.label {
             cells.push(("partition", label.into()));
         }
-        if let Some(matches) = self.matches {
+        if let Some(matches) = self.count.matches {
             cells.push(("matches", matches.to_string()));
         }
         cells
@@ -325,20 +317,9 @@ impl Report for MatchCount<'_> {
     }
 }
 
-/// Damaged bytes that match, and from which no record can be read.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "damaged_match")]
-pub struct DamagedMatch<'a> {
-    pub topic: Option<&'a str>,
-    pub partition: Option<i32>,
-    #[serde(serialize_with = "crate::query::path_as_text")]
-    pub file: &'a Path,
-    pub position: Position,
-}
-
 impl Report for DamagedMatch<'_> {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+    fn json(&self) -> JsonLine {
+        JsonLine::of(self)
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -348,24 +329,8 @@ impl Report for DamagedMatch<'_> {
     fn text(&self) -> String {
         format!(
             "{}: The damaged bytes at byte {} match. No record can be read from them.",
-            self.file.display(),
+            self.place.file.0.display(),
             self.position
         )
     }
-}
-
-/// The last JSON line of a search.
-#[derive(Default, Serialize)]
-#[serde(tag = "type", rename = "summary")]
-pub struct SearchSummary {
-    /// Records, and places in damaged bytes.
-    pub matches: u64,
-    /// The directories that were searched.
-    pub partitions: usize,
-    /// The places that could be searched only as raw bytes.
-    pub damaged: u64,
-    /// The keys and values that their schemas did not decode.
-    pub undecoded: u64,
-    /// Whether every record was searched, in every form that was asked for.
-    pub complete: bool,
 }

@@ -4,11 +4,10 @@ pub mod answer;
 mod cases;
 mod copies;
 
-use serde_json::{Value, json};
-
-use super::json::{Place, line};
 use super::words::{counted, minute, or_dash, second};
 use super::{Report, kafka_tools};
+use crate::lines::common::InDir;
+use crate::lines::{JsonLine, consumers};
 use crate::query::groups::standing::Obstacle;
 use crate::query::groups::{GroupOffset, RemovedOffset};
 use crate::render::buffer::harmless;
@@ -61,7 +60,7 @@ impl GroupOffset<'_> {
 }
 
 impl Report for GroupOffset<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let standing = self.standing.as_ref();
         let extent = standing.map(|it| it.extent);
         let reset = standing.and_then(|it| it.reset);
@@ -82,41 +81,36 @@ impl Report for GroupOffset<'_> {
             _ => (None, None),
         };
         let stable_offset = open.map(|open| open.last_stable_offset);
-        let fields = json!({
-            "group": self.key.group,
-            "offset": self.commit.offset,
-            "lag": self.lag(),
-            "commit_timestamp": self.commit.time,
-            "metadata": self.commit.metadata,
-            "high_watermark": extent.map(|extent| extent.high_watermark),
-            "high_watermark_source": extent.map(|extent| extent.high_watermark_source()),
-            "problem": self.problem().map(|(name, _)| name),
-            "stuck": stuck,
-            "stranded": self.is_stranded,
-            "caught_up": standing.map(|standing| standing.is_caught_up),
-            "undecodable_offset": undecodable.map(|record| record.offset),
-            "undecodable_cause": undecodable.map(|record| &record.cause),
-            "problem_offset": stable_offset.or(damage.map(|damage| damage.offsets.first)),
-            "producer_id": open.map(|open| open.transaction.producer_id),
-            "transactional_id": open.and_then(|open| open.transactional_id.as_ref()),
-            "times_out_at": open.and_then(|open| open.times_out_at()),
-            "reset_offset": reset.map(|reset| reset.to),
-            "reset_command": self.reset_command(),
-            "skipped_offsets": skipped,
-            "skipped_from_timestamp": reset.and_then(|reset| reset.from_time),
-            "skipped_to_timestamp": reset.and_then(|reset| reset.to_time),
-            "unchecked_from_offset": standing.and_then(|standing| standing.unchecked_from),
-            "pending_producer_id": self.pending.map(|(producer, _)| producer),
-            "idle_since": idle_since,
-            "expires_at": self.expires_at,
-            "topic_deleted": self.is_for_deleted_topic,
-        });
-        line(
-            "group_offset",
-            Some(&self.key.partition),
-            Place::Dir(&self.commit.source.dir),
-            fields,
-        )
+        JsonLine::of(&consumers::GroupOffset {
+            place: InDir::new(Some(&self.key.partition), &self.commit.source.dir),
+            group: &self.key.group,
+            offset: self.commit.offset,
+            lag: self.lag(),
+            commit_timestamp: self.commit.time,
+            metadata: &self.commit.metadata,
+            high_watermark: extent.map(|extent| extent.high_watermark),
+            high_watermark_source: extent.map(|extent| extent.high_watermark_source()),
+            problem: self.problem().map(|(name, _)| name),
+            stuck,
+            stranded: self.is_stranded,
+            caught_up: standing.map(|standing| standing.is_caught_up),
+            undecodable_offset: undecodable.map(|record| record.offset),
+            undecodable_cause: undecodable.map(|record| record.cause.as_str()),
+            problem_offset: stable_offset.or(damage.map(|damage| damage.offsets.first)),
+            producer_id: open.map(|open| open.transaction.producer_id),
+            transactional_id: open.and_then(|open| open.transactional_id.as_deref()),
+            times_out_at: open.and_then(|open| open.times_out_at()),
+            reset_offset: reset.map(|reset| reset.to),
+            reset_command: self.reset_command(),
+            skipped_offsets: skipped,
+            skipped_from_timestamp: reset.and_then(|reset| reset.from_time),
+            skipped_to_timestamp: reset.and_then(|reset| reset.to_time),
+            unchecked_from_offset: standing.and_then(|standing| standing.unchecked_from),
+            pending_producer_id: self.pending.map(|(producer, _)| producer),
+            idle_since,
+            expires_at: self.expires_at,
+            topic_deleted: self.is_for_deleted_topic,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -149,22 +143,17 @@ impl RemovedOffset<'_> {
 }
 
 impl Report for RemovedOffset<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let Removed { commit, at } = self.removed;
-        let fields = json!({
-            "group": self.key.group,
-            "offset": commit.offset,
-            "commit_timestamp": commit.time,
-            "topic_id": commit.topic_id,
-            "removed_at": at,
-            "cause": self.cause,
-        });
-        line(
-            "removed_offset",
-            Some(&self.key.partition),
-            Place::Dir(&commit.source.dir),
-            fields,
-        )
+        JsonLine::of(&consumers::RemovedOffset {
+            place: InDir::new(Some(&self.key.partition), &commit.source.dir),
+            group: &self.key.group,
+            offset: commit.offset,
+            commit_timestamp: commit.time,
+            topic_id: commit.topic_id,
+            removed_at: *at,
+            cause: self.cause,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -192,15 +181,14 @@ impl Report for RemovedOffset<'_> {
 pub struct Group<'a>(pub &'a str, pub &'a Activity);
 
 impl Report for Group<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let Self(name, activity) = self;
-        json!({
-            "type": "group",
-            "group": name,
-            "members": activity.members(),
-            "commits": activity.commits,
-            "commits_per_minute": activity.commits_per_minute(),
-            "coordinator_partition": activity.coordinator,
+        JsonLine::of(&consumers::Group {
+            group: name,
+            members: activity.members(),
+            commits: activity.commits,
+            commits_per_minute: activity.commits_per_minute(),
+            coordinator_partition: activity.coordinator,
         })
     }
 

@@ -1,13 +1,14 @@
-//! What all JSON lines share: their first fields, and how bytes and paths are spelled.
+//! The pieces of the JSON lines that come by the million, and are too many to go through serde.
 
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::buffer::{Base64, Piece, is_harmful, put};
 use crate::format::record::RecordHeader;
+use crate::lines::JsonLine;
+use crate::lines::common::InFile;
 use crate::query::outlet::{Outlet, PIECE_BYTES};
-use crate::store::or_current;
 use crate::types::TopicPartition;
 use crate::vector::put_json_string;
 
@@ -69,50 +70,18 @@ pub fn put_headers<'a>(
     out.push(b']');
 }
 
-/// A path as a JSON string. The empty path is the current directory.
-pub fn path(path: &Path) -> Value {
-    or_current(path).to_string_lossy().into()
-}
-
-/// The fields of each object in turn, as one object.
-pub fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
-    let fields = objects.into_iter().filter_map(|object| {
-        if let Value::Object(fields) = object {
-            Some(fields)
-        } else {
-            None
-        }
-    });
-    Value::Object(fields.flatten().collect::<Map<_, _>>())
-}
-
-/// Where a line's subject lies.
-#[derive(Clone, Copy)]
-pub enum Place<'a> {
-    File(&'a Path),
-    Dir(&'a Path),
-}
-
-/// A line about a partition.
-pub fn line(kind: &str, name: Option<&TopicPartition>, place: Place, fields: Value) -> Value {
-    let place = match place {
-        Place::File(file) => json!({ "file": path(file) }),
-        Place::Dir(dir) => json!({ "dir": path(dir) }),
-    };
-    merged([
-        json!({
-            "type": kind,
-            "topic": name.map(|name| &name.topic),
-            "partition": name.map(|name| name.partition),
-        }),
-        place,
-        fields,
-    ])
-}
-
-/// The start of such a line, without its closing brace, for lines that are built by the million.
+/// The fields that start a line about a file, without the closing brace.
 pub fn line_start(kind: &str, name: Option<&TopicPartition>, file: &Path) -> String {
-    let mut text = line(kind, name, Place::File(file), Value::Null).to_string();
+    #[derive(Serialize)]
+    struct Start<'a> {
+        r#type: &'a str,
+        #[serde(flatten)]
+        place: InFile<'a>,
+    }
+    let mut text = String::from(JsonLine::of(&Start {
+        r#type: kind,
+        place: InFile::new(name, file),
+    }));
     text.pop();
     text
 }

@@ -1,6 +1,6 @@
 //! The commands of Kafka's own tools that we suggest. The tests run each against a real broker.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::words::joined;
 use crate::problem::shell_word;
@@ -89,17 +89,48 @@ pub fn add_partitions(topic: &str, count: usize) -> String {
     format!("kafka-topics.sh {SERVER} --alter {topic} --partitions {count}")
 }
 
+/// The JSON file in which Kafka's tools take a list of partitions.
+#[derive(Serialize)]
+struct PartitionsFile<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<u32>,
+    partitions: &'a [T],
+}
+
+impl<T: Serialize> PartitionsFile<'_, T> {
+    /// Its text, quoted for a shell.
+    fn as_word(version: Option<u32>, partitions: &[T]) -> String {
+        let file = PartitionsFile {
+            version,
+            partitions,
+        };
+        shell_word(serde_json::to_string(&file).expect("it has only strings for keys"))
+    }
+}
+
+/// One partition of a reassignment.
+#[derive(Serialize)]
+struct Move<'a> {
+    #[serde(flatten)]
+    name: &'a TopicPartition,
+    replicas: &'a [NodeId],
+}
+
+/// One partition whose first records are deleted.
+#[derive(Serialize)]
+struct Cut<'a> {
+    #[serde(flatten)]
+    name: &'a TopicPartition,
+    offset: Offset,
+}
+
 /// Gives each partition these replicas. The first of them is the one that an election prefers.
 pub fn reassign(moves: &[(TopicPartition, Vec<NodeId>)]) -> String {
     let mut partitions = Vec::new();
     for (name, replicas) in moves {
-        partitions.push(json!({
-            "topic": name.topic,
-            "partition": name.partition,
-            "replicas": replicas,
-        }));
+        partitions.push(Move { name, replicas });
     }
-    let file = shell_word(json!({ "version": 1, "partitions": partitions }).to_string());
+    let file = PartitionsFile::as_word(Some(1), &partitions);
     format!(
         "echo {file} | kafka-reassign-partitions.sh {SERVER} --execute \
          --reassignment-json-file /dev/stdin"
@@ -126,7 +157,7 @@ pub fn elect(election: Election, partitions: &[TopicPartition]) -> String {
         let topic = flag("topic", &only.topic);
         return format!("{start} {topic} --partition {}", only.partition);
     }
-    let file = shell_word(json!({ "partitions": partitions }).to_string());
+    let file = PartitionsFile::as_word(None, partitions);
     format!("echo {file} | {start} --path-to-json-file /dev/stdin")
 }
 
@@ -202,15 +233,8 @@ pub fn describe_replicas(topic: &str) -> String {
 pub fn delete_records<'a>(cuts: impl IntoIterator<Item = (&'a TopicPartition, Offset)>) -> String {
     let mut partitions = Vec::new();
     for (name, offset) in cuts {
-        partitions.push(json!({
-            "topic": name.topic,
-            "partition": name.partition,
-            "offset": offset,
-        }));
+        partitions.push(Cut { name, offset });
     }
-    let file = json!({ "version": 1, "partitions": partitions });
-    format!(
-        "echo {} | kafka-delete-records.sh {SERVER} --offset-json-file /dev/stdin",
-        shell_word(file.to_string())
-    )
+    let file = PartitionsFile::as_word(Some(1), &partitions);
+    format!("echo {file} | kafka-delete-records.sh {SERVER} --offset-json-file /dev/stdin")
 }

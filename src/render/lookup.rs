@@ -1,23 +1,17 @@
 //! A lookup's answer, and the steps that led to it.
 
-use std::borrow::Cow;
-
-use serde::Serialize;
-use serde_json::Value;
-
 use super::Report;
 use super::buffer::{Harmless, put};
 use super::grep::excerpt;
 use super::screen::Screen;
 use super::words::{date, file_name, joined, name_of, or_dash, partition_name};
 use crate::decode::{Carrier, Lens, Side};
-use crate::format::index::{OffsetEntry, TimeEntry};
 use crate::internal_topics::InternalTopic;
+use crate::lines::common::{Bytes, Header, InDir, PathText};
+use crate::lines::{JsonLine, finding};
 use crate::log::partition::Partition;
 use crate::query::kept::KeptRecord;
 use crate::query::lookup::{Answer, Reason, Target};
-use crate::store::or_current;
-use crate::types::{LeaderEpoch, Offset, Position, Timestamp};
 
 /// So many of a record's headers are shown in text.
 const SHOWN_HEADERS: usize = 8;
@@ -28,62 +22,6 @@ pub struct Lookup<'a> {
     pub answer: &'a Answer,
     /// How text shows the record's key and value.
     pub lenses: [Lens<'a>; 2],
-}
-
-/// Bytes, exactly: a string if they are UTF-8.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Exact<'a> {
-    Text(&'a str),
-    Binary { base64: String },
-}
-
-impl<'a> From<&'a [u8]> for Exact<'a> {
-    fn from(bytes: &'a [u8]) -> Self {
-        match str::from_utf8(bytes) {
-            Ok(text) => Self::Text(text),
-            Err(_) => Self::Binary {
-                base64: base64::Engine::encode(&base64::prelude::BASE64_STANDARD, bytes),
-            },
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct HeaderJson<'a> {
-    key: Exact<'a>,
-    value: Option<Exact<'a>>,
-}
-
-/// The JSON line of a lookup. What tells of the record is null if none was found.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "lookup")]
-struct LookupJson<'a> {
-    topic: Option<&'a str>,
-    partition: Option<i32>,
-    dir: Cow<'a, str>,
-    offset: Option<Offset>,
-    timestamp: Option<Timestamp>,
-    file: Option<Cow<'a, str>>,
-    /// Of the record's batch.
-    position: Option<Position>,
-    leader_epoch: Option<LeaderEpoch>,
-    /// Whether it has just the offset or the time that was asked for.
-    exact: bool,
-    /// The first of `reasons`.
-    reason: Option<Reason>,
-    reasons: &'a [Reason],
-    segment: Option<Cow<'a, str>>,
-    timeindex_entry: Option<TimeEntry>,
-    index_entry: Option<OffsetEntry>,
-    scanned_bytes: u64,
-    log_start_offset: Offset,
-    high_watermark: Offset,
-    high_watermark_source: &'static str,
-    log_end_offset: Offset,
-    key: Option<Exact<'a>>,
-    value: Option<Exact<'a>>,
-    headers: Option<Vec<HeaderJson<'a>>>,
 }
 
 fn explain(reason: Reason, answer: &Answer) -> String {
@@ -203,30 +141,21 @@ impl Lookup<'_> {
 }
 
 impl Report for Lookup<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let answer = self.answer;
         let hit = answer.hit.as_ref();
         let record = self.record();
-        let headers = record.map(|record| {
-            let headers = record.headers().map(|header| HeaderJson {
-                key: header.key.into(),
-                value: header.value.map(Exact::from),
-            });
-            headers.collect()
-        });
-        serde_json::json!(LookupJson {
-            topic: self.partition.topic(),
-            partition: self.partition.topic_partition().map(|name| name.partition),
-            dir: or_current(&self.partition.dir).to_string_lossy(),
+        JsonLine::of(&finding::Lookup {
+            place: InDir::new(self.partition.topic_partition(), &self.partition.dir),
             offset: answer.offset,
             timestamp: hit.map(|hit| hit.timestamp),
-            file: hit.map(|hit| hit.file.to_string_lossy()),
+            file: hit.map(|hit| PathText(&hit.file)),
             position: hit.map(|hit| hit.batch.position),
             leader_epoch: hit.map(|hit| hit.batch.header.leader_epoch),
             exact: answer.exact,
             reason: answer.reasons.first().copied(),
             reasons: &answer.reasons,
-            segment: answer.segment.as_ref().map(|path| path.to_string_lossy()),
+            segment: answer.segment.as_deref().map(PathText),
             timeindex_entry: answer.time_entry,
             index_entry: answer.offset_entry,
             scanned_bytes: answer.scanned_bytes,
@@ -234,9 +163,9 @@ impl Report for Lookup<'_> {
             high_watermark: answer.extent.high_watermark,
             high_watermark_source: answer.extent.high_watermark_source(),
             log_end_offset: answer.extent.end,
-            key: record.and_then(|it| it.key.as_deref()).map(Exact::from),
-            value: record.and_then(|it| it.value.as_deref()).map(Exact::from),
-            headers,
+            key: record.and_then(|it| it.key.as_deref()).map(Bytes::from),
+            value: record.and_then(|it| it.value.as_deref()).map(Bytes::from),
+            headers: record.map(|it| it.headers().map(Header::from).collect()),
         })
     }
 

@@ -5,6 +5,8 @@ use super::screen::Align::{Left, Right};
 use super::screen::Screen;
 use super::words::{counted, duration, file_name, joined, minute, or_dash, short_bytes};
 use crate::format::meta::Mode;
+use crate::lines::common::{InDir, InFile, PathText};
+use crate::lines::{JsonLine, finding};
 use crate::query::ls::{Looks, PartitionRow, Sample, SegmentRow, TimeSpan, TopicRow};
 use crate::state::Node;
 
@@ -243,8 +245,17 @@ fn time_cells(times: TimeSpan) -> [(&'static str, String); 2] {
 }
 
 impl Report for TopicRow {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&finding::Topic {
+            topic: self.topic.as_deref(),
+            internal: self.internal,
+            partitions: self.partitions,
+            copies: self.copies,
+            offsets: self.offsets,
+            bytes: self.bytes,
+            times: self.times,
+            sample: &self.sample,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -265,8 +276,19 @@ impl Report for TopicRow {
 }
 
 impl Report for PartitionRow {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&finding::Partition {
+            place: InDir {
+                topic: self.topic.as_deref(),
+                partition: self.partition,
+                dir: PathText(&self.dir),
+            },
+            log_start_offset: self.log_start_offset,
+            log_end_offset: self.log_end_offset,
+            segments: self.segments,
+            bytes: self.bytes,
+            times: self.times,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -287,8 +309,20 @@ impl Report for PartitionRow {
 }
 
 impl Report for SegmentRow {
-    fn json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&finding::Segment {
+            place: InFile {
+                topic: self.topic.as_deref(),
+                partition: self.partition,
+                file: PathText(&self.file),
+            },
+            base_offset: self.base_offset,
+            last_offset: self.last_offset,
+            bytes: self.bytes,
+            active: self.active,
+            remote: self.remote,
+            times: self.times,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -41,7 +41,7 @@ pub mod write;
 /// One result of a command, in each of its forms.
 pub trait Report {
     /// Its JSON line.
-    fn json(&self) -> serde_json::Value;
+    fn json(&self) -> crate::lines::JsonLine;
     /// Its text, laid out for a terminal.
     fn show(&self, screen: &mut screen::Screen) {
         for line in self.text().lines() {

@@ -1,11 +1,10 @@
 //! Findings, and the pages of their codes.
 
-use serde_json::{Value, json};
-
 use super::Report;
-use super::json::{Place, line};
 use super::screen::Screen;
 use super::words::{name_of, or_dash};
+use crate::lines::common::InFile;
+use crate::lines::{JsonLine, verifying};
 use crate::problem::exceptions::Exception;
 use crate::problem::{Code, Consequence, Fate, Problem};
 use crate::render::remedy::remedy;
@@ -80,28 +79,23 @@ fn next_start(problem: &Problem) -> Option<String> {
 }
 
 impl Report for Problem {
-    fn json(&self) -> Value {
-        let fields = json!({
-            "code": self.code().name(),
-            "severity": self.severity.name(),
-            "position": self.position,
-            "first_offset": self.first_offset,
-            "last_offset": self.last_offset,
-            "resume_offset": self.resume_offset,
-            "lost_first_offset": self.lost.map(|lost| lost.first),
-            "lost_last_offset": self.lost.map(|lost| lost.last),
-            "consequence": self.consequence,
-            "stranded": self.stranded,
-            "groups_yet_to_cross": self.groups_yet_to_cross,
-            "message": self.message(),
-            "remedy": remedy(self),
-        });
-        line(
-            "finding",
-            self.partition.as_ref(),
-            Place::File(&self.file),
-            fields,
-        )
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&verifying::Finding {
+            place: InFile::new(self.partition.as_ref(), &self.file),
+            code: self.code().name(),
+            severity: self.severity,
+            position: self.position,
+            first_offset: self.first_offset,
+            last_offset: self.last_offset,
+            resume_offset: self.resume_offset,
+            lost_first_offset: self.lost.map(|lost| lost.first),
+            lost_last_offset: self.lost.map(|lost| lost.last),
+            consequence: self.consequence,
+            stranded: &self.stranded,
+            groups_yet_to_cross: &self.groups_yet_to_cross,
+            message: self.message(),
+            remedy: remedy(self),
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -172,13 +166,12 @@ impl Report for Problem {
 }
 
 impl Report for Code {
-    fn json(&self) -> Value {
-        json!({
-            "type": "code",
-            "code": self.name(),
-            "severity": self.severity().name(),
-            "meaning": self.meaning(),
-            "remedy": self.remedy(),
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&verifying::Code {
+            code: self.name(),
+            severity: self.severity(),
+            meaning: self.meaning(),
+            remedy: &self.remedy(),
         })
     }
 
@@ -209,12 +202,11 @@ impl Report for Code {
 }
 
 impl Report for Exception {
-    fn json(&self) -> Value {
-        json!({
-            "type": "exception",
-            "name": self.name,
-            "meaning": self.meaning,
-            "command": self.command,
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&verifying::Exception {
+            name: self.name,
+            meaning: self.meaning,
+            command: self.command,
         })
     }
 

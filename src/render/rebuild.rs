@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::Report;
 use super::buffer::harmless;
-use super::json::{Place, line, path};
 use super::words::{counted, file_name, name_of, partition_name};
+use crate::lines::JsonLine;
+use crate::lines::changing::{IndexFile, RebuildSummary};
+use crate::lines::common::{InFile, PathText};
 use crate::log::partition::Partition;
 use crate::plan::rebuild::{Rebuilt, State};
 
@@ -20,31 +19,16 @@ pub struct IndexLine<'a> {
     pub written_to: Option<&'a Path>,
 }
 
-#[derive(Serialize)]
-struct IndexFields<'a> {
-    state: State,
-    written: bool,
-    written_to: Option<Value>,
-    bytes: usize,
-    reason: Option<&'a str>,
-}
-
 impl Report for IndexLine<'_> {
-    fn json(&self) -> Value {
-        let fields = IndexFields {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&IndexFile {
+            place: InFile::new(self.partition.topic_partition(), &self.file.path),
             state: self.file.state,
             written: self.written_to.is_some(),
-            written_to: self.written_to.map(path),
+            written_to: self.written_to.map(PathText),
             bytes: self.file.bytes.len(),
             reason: self.file.reason.as_deref(),
-        };
-        let name = self.partition.topic_partition();
-        line(
-            "index_file",
-            name,
-            Place::File(&self.file.path),
-            json!(fields),
-        )
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -75,19 +59,7 @@ impl Report for IndexLine<'_> {
     }
 }
 
-/// How many index files were found in each state.
-#[derive(Default, Serialize)]
-#[serde(tag = "type", rename = "summary")]
-pub struct Totals {
-    identical: u64,
-    sound: u64,
-    wrong: u64,
-    missing: u64,
-    pub written: u64,
-    pub refused_segments: u64,
-}
-
-impl Totals {
+impl RebuildSummary {
     /// Counts one more index.
     pub fn count(&mut self, state: State) {
         match state {
@@ -104,9 +76,9 @@ impl Totals {
     }
 }
 
-impl Report for Totals {
-    fn json(&self) -> Value {
-        json!(self)
+impl Report for RebuildSummary {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(self)
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -22,6 +22,7 @@ pub struct JsonLayout<'a> {
 }
 
 impl<'a> JsonLayout<'a> {
+    /// For the lines about one file.
     pub fn new(name: Option<&TopicPartition>, file: &Path, decoder: Decoder<'a>) -> Self {
         let start = |kind| line_start(kind, name, file);
         Self {

@@ -2,21 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::Report;
-use super::json::merged;
 use super::kafka_tools::{self, BOOTSTRAP_HINT, Election};
 use super::remedy::remedy;
 use super::screen::Screen;
 use super::words::{counted, listed, minute};
 use crate::cluster::digest::Finding;
 use crate::cluster::verdict::{ClusterVerdict, NewLeader, Quorum, Reason, StartOrder};
+use crate::lines::{JsonLine, verifying};
 use crate::problem::cluster::nodes;
 use crate::problem::{Code, Problem};
 use crate::rules::quorum::{Forms, Voter};
-use crate::types::{NodeId, Offset, Timestamp};
+use crate::types::Timestamp;
 
 /// One command changes at most this many partitions, so that a terminal still takes the line.
 const PARTITIONS_PER_COMMAND: usize = 40;
@@ -66,7 +63,7 @@ pub fn finding_of(problem: &Problem, audience: Audience) -> Finding {
 
 /// The verdict on a node, as another kdump has worded it.
 pub struct RelayedVerdict {
-    pub json: Value,
+    pub json: serde_json::Value,
     pub text: String,
     /// The digest's file, or the host.
     pub source: String,
@@ -74,9 +71,15 @@ pub struct RelayedVerdict {
 }
 
 impl Report for RelayedVerdict {
-    fn json(&self) -> Value {
-        let added = json!({ "type": "broker", "source": self.source, "checked_at": self.taken_at });
-        merged([self.json.clone(), added])
+    fn json(&self) -> JsonLine {
+        let mut told = self.json.as_object().cloned().unwrap_or_default();
+        // A digest is not trusted to leave these to us.
+        told.retain(|name, _| !["type", "source", "checked_at"].contains(&name.as_str()));
+        JsonLine::of(&verifying::RelayedBroker {
+            told,
+            source: &self.source,
+            checked_at: self.taken_at,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -98,64 +101,23 @@ impl Report for RelayedVerdict {
     }
 }
 
-/// The `cluster` line.
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "cluster")]
-struct ClusterLine<'a> {
-    cluster_id: &'a str,
-    nodes: &'a [NodeId],
-    nodes_not_given: &'a [NodeId],
-    quorum: Option<QuorumLine>,
-    partitions_compared: usize,
-    partitions_not_compared: usize,
-    partitions_behind: usize,
-    partitions_differing: usize,
-    partitions_lacking_records: usize,
-    partitions_without_leader: usize,
-    partitions_at_risk: usize,
-    offsets_at_risk: u64,
-    offsets_lost_on_all_copies: u64,
-    /// Groups of nodes, each to be started once every partition has a leader. Null if none is safe.
-    start_order: Option<Vec<&'a [NodeId]>>,
-    commands: Vec<String>,
-    assumed: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct QuorumLine {
-    voters: Vec<NodeId>,
-    /// Null if that depends on voters that were not given.
-    forms: Option<bool>,
-    /// The voters that can be elected, with the worst first.
-    winners: Vec<WinnerLine>,
-    loses_metadata: bool,
-}
-
-#[derive(Serialize)]
-struct WinnerLine {
-    node_id: NodeId,
-    log_end_offset: Offset,
-}
-
-impl QuorumLine {
-    fn of(quorum: &Quorum) -> Self {
-        let mut winners = Vec::new();
-        for winner in &quorum.election.winners {
-            winners.push(WinnerLine {
-                node_id: winner.node,
-                log_end_offset: winner.end.offset,
-            });
-        }
-        Self {
-            voters: quorum.voters.keys().copied().collect(),
-            forms: match quorum.election.forms {
-                Forms::Yes => Some(true),
-                Forms::No => Some(false),
-                Forms::Unknown => None,
-            },
-            winners,
-            loses_metadata: quorum.harmful_winner.is_some(),
-        }
+fn quorum_line(quorum: &Quorum) -> verifying::Quorum {
+    let mut winners = Vec::new();
+    for winner in &quorum.election.winners {
+        winners.push(verifying::Winner {
+            node_id: winner.node,
+            log_end_offset: winner.end.offset,
+        });
+    }
+    verifying::Quorum {
+        voters: quorum.voters.keys().copied().collect(),
+        forms: match quorum.election.forms {
+            Forms::Yes => Some(true),
+            Forms::No => Some(false),
+            Forms::Unknown => None,
+        },
+        winners,
+        loses_metadata: quorum.harmful_winner.is_some(),
     }
 }
 
@@ -399,17 +361,17 @@ const ADVISED: [(Reason, Election); 2] = [
 ];
 
 impl Report for ClusterVerdict {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let counts = &self.counts;
         let mut all_commands = Vec::new();
         for (reason, election) in ADVISED {
             all_commands.extend(commands(&self.new_leaders(reason), election));
         }
-        json!(ClusterLine {
+        JsonLine::of(&verifying::Cluster {
             cluster_id: &self.cluster_id,
             nodes: &self.nodes,
             nodes_not_given: &self.not_given,
-            quorum: self.quorum.as_ref().map(QuorumLine::of),
+            quorum: self.quorum.as_ref().map(quorum_line),
             partitions_compared: counts.compared,
             partitions_not_compared: counts.unread,
             partitions_behind: counts.behind + counts.behind_in_doubt,

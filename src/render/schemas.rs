@@ -1,30 +1,29 @@
 //! A registry's subjects and schemas, and what is said of the records that they did not decode.
 
-use serde_json::json;
-
 use super::Report;
 use super::words::counted;
 use crate::decode::registry::Version;
 use crate::decode::{Seen, Side, Tally};
+use crate::lines::JsonLine;
+use crate::lines::records::Schema;
 use crate::query::undecoded::{Group, Undecoded};
 
 /// One line of `kdump schemas`.
 pub struct Listed<'a>(pub &'a Version);
 
 impl Report for Listed<'_> {
-    fn json(&self) -> serde_json::Value {
+    fn json(&self) -> JsonLine {
         let version = self.0;
-        json!({
-            "type": "schema",
-            "subject": version.subject,
-            "context": format!(".{}", version.context()),
-            "version": version.version,
-            "id": version.id,
-            "guid": version.guid().to_string(),
-            "schema_type": version.schema_type(),
-            "deleted": version.deleted,
-            "references": version.references(),
-            "schema": version.text,
+        JsonLine::of(&Schema {
+            subject: &version.subject,
+            context: format!(".{}", version.context()),
+            version: version.version,
+            id: version.id,
+            guid: version.guid().to_string(),
+            schema_type: version.schema_type(),
+            deleted: version.deleted,
+            references: version.references(),
+            schema: &version.text,
         })
     }
 

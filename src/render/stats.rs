@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod answer;
 pub mod items;
+mod lines;
 mod words;

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::Report;
-use super::json::{merged, path};
 use super::problem::one_line;
 use super::screen::{Align, Screen};
 use super::words::{bytes, counted, joined, listed, or_dash, partition_name};
 use crate::format::meta::Mode;
+use crate::lines::JsonLine;
+use crate::lines::common::PathText;
+use crate::lines::verifying::{self, VerifySummary, WhichBroker};
 use crate::log::partition::Partition;
 use crate::problem::{Consequence, Fate, Fix, Problem, Severity};
 use crate::state::Broker;
@@ -56,25 +55,23 @@ pub fn broker_title(broker: &Broker) -> String {
 }
 
 /// The fields that name a broker in JSON, for `verify` and `stats`.
-pub fn broker_fields(broker: &Broker) -> Value {
+pub fn which_broker(broker: &Broker) -> WhichBroker<'_> {
     let mut directory_ids = Vec::new();
     let mut paths = Vec::new();
     for log_dir in &broker.node.log_dirs {
         directory_ids.push(log_dir.meta.parsed().and_then(|meta| meta.directory_id));
-        paths.push(path(&log_dir.path));
+        paths.push(PathText(&log_dir.path));
     }
-
-    json!({
-        "type": "broker",
-        "node_id": broker.node.id(),
-        "cluster_id": broker.node.cluster_id(),
-        "directory_ids": directory_ids,
-        "mode": broker.node.mode(),
-        "log_dirs": paths,
-        "running": broker.node.is_live(),
-        "lock_holder": lock_holder(broker),
-        "clean_shutdown": broker.stopped_cleanly(),
-    })
+    WhichBroker {
+        node_id: broker.node.id(),
+        cluster_id: broker.node.cluster_id(),
+        directory_ids,
+        mode: broker.node.mode(),
+        log_dirs: paths,
+        running: broker.node.is_live(),
+        lock_holder: lock_holder(broker),
+        clean_shutdown: broker.stopped_cleanly(),
+    }
 }
 
 /// What `verify` says last of a broker.
@@ -345,26 +342,11 @@ fn briefly(problem: &Problem) -> String {
     words.into()
 }
 
-/// What the JSON line of a broker has beyond the fields that name it.
-#[derive(Serialize)]
-struct VerdictFields<'a> {
-    kafka_version: String,
-    starts: bool,
-    offsets_lost: u64,
-    offsets_fetched_again: u64,
-    partitions_in_doubt: usize,
-    rescan_bytes: u64,
-    metadata_rescan_bytes: u64,
-    partial: bool,
-    offsets_expired: u64,
-    assumed: Vec<&'static str>,
-    repair_command: Option<&'a str>,
-}
-
 impl Report for BrokerVerdict<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let verdict = &self.verdict;
-        let fields = VerdictFields {
+        JsonLine::of(&verifying::Broker {
+            broker: which_broker(self.broker),
             kafka_version: verdict.release.to_string(),
             starts: verdict.starts,
             offsets_lost: verdict.offsets_lost,
@@ -380,8 +362,7 @@ impl Report for BrokerVerdict<'_> {
                 .map(Unchecked::sentence)
                 .collect(),
             repair_command: self.repair_command.as_deref(),
-        };
-        merged([broker_fields(self.broker), json!(fields)])
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -406,28 +387,9 @@ impl Report for BrokerVerdict<'_> {
     }
 }
 
-/// How much `verify` has checked and found.
-#[derive(Debug, Default, Serialize)]
-pub struct Summary {
-    pub errors: usize,
-    pub warnings: usize,
-    pub notes: usize,
-    pub ignored: usize,
-    pub partitions: usize,
-    pub segments: usize,
-    pub bytes: u64,
-    /// The partitions of the log directories that were not asked for.
-    pub skipped_partitions: usize,
-    /// The segments that have not changed since the time given.
-    pub skipped_segments: usize,
-    pub deep: bool,
-    /// Whether all that was asked for could be read.
-    pub complete: bool,
-}
-
-impl Report for Summary {
-    fn json(&self) -> Value {
-        merged([json!({ "type": "summary" }), json!(self)])
+impl Report for VerifySummary {
+    fn json(&self) -> JsonLine {
+        JsonLine::of(self)
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -476,23 +438,46 @@ pub fn is_routine(problem: &Problem) -> bool {
     problem.severity == Severity::Note && problem.fix() == Fix::Nothing
 }
 
+/// The notes that need no action. Text only counts them.
+#[derive(Default)]
+pub struct RoutineNotes {
+    count: usize,
+    codes: BTreeSet<&'static str>,
+}
+
+impl RoutineNotes {
+    /// Counts one more.
+    pub fn add(&mut self, note: &Problem) {
+        self.count += 1;
+        self.codes.insert(note.code().name());
+    }
+
+    /// Says in one line what there is, if there is any.
+    pub fn show(&self, screen: &mut Screen) {
+        if self.count == 0 {
+            return;
+        }
+        let notes = counted(self.count, "note");
+        let codes = listed(self.codes.iter().copied(), MOST_ALIKE);
+        let words =
+            format!("Nothing has to be done about {notes} ({codes}). --all shows every note.");
+        screen.say(0, words);
+    }
+}
+
 /// Shows problems with the worst last, nearest the prompt. Unless `in_full`, it shows the first few
 /// of many that are alike, gives a note one line, and only counts the notes that need no action.
 pub fn digest(problems: &[&Problem], in_full: bool, screen: &mut Screen) {
-    let is_only_counted = |problem: &&Problem| !in_full && is_routine(problem);
-    let (routine, mut rest): (Vec<&Problem>, Vec<_>) =
-        problems.iter().copied().partition(is_only_counted);
-    if !routine.is_empty() {
-        let codes: BTreeSet<_> = routine.iter().map(|note| note.code().name()).collect();
-        screen.say(
-            0,
-            format!(
-                "Nothing has to be done about {} ({}). --all shows every note.",
-                counted(routine.len(), "note"),
-                listed(codes, MOST_ALIKE)
-            ),
-        );
+    let mut routine = RoutineNotes::default();
+    let mut rest = Vec::new();
+    for &problem in problems {
+        if !in_full && is_routine(problem) {
+            routine.add(problem);
+        } else {
+            rest.push(problem);
+        }
     }
+    routine.show(screen);
     let order = |problem: &Problem| (problem.severity, problem.consequence, problem.code());
     rest.sort_by_key(|problem| order(problem));
     for alike in rest.chunk_by(|one, other| order(one) == order(other)) {

@@ -1,12 +1,12 @@
 //! What `write` did.
 
-use serde_json::{Value, json};
-
 use super::Report;
-use super::json::{Place, line};
 use super::words::{bytes, counted, file_name, name_of, partition_name};
 use crate::append::input;
 use crate::append::progress::{Change, Closed, Fate};
+use crate::lines::JsonLine;
+use crate::lines::changing::{DeletedSegment, WriteSummary, WrittenSegment};
+use crate::lines::common::{InDir, InFile};
 use crate::log::partition::Partition;
 use crate::rules::rolling::RollReason;
 
@@ -36,20 +36,27 @@ impl Changed<'_> {
 }
 
 impl Report for Changed<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let Self(partition, change) = self;
-        let (kind, field, reason) = match change.fate {
-            Fate::Closed => ("segment", "rolled_by", Value::Null),
-            Fate::Rolled(reason) => ("segment", "rolled_by", json!(reason)),
-            Fate::Deleted(reason) => ("deleted_segment", "deleted_by", json!(reason)),
+        let place = InFile::new(partition.topic_partition(), &change.file);
+        let rolled_by = match change.fate {
+            Fate::Closed => None,
+            Fate::Rolled(reason) => Some(reason),
+            Fate::Deleted(deleted_by) => {
+                return JsonLine::of(&DeletedSegment {
+                    place,
+                    base_offset: change.base,
+                    bytes: change.bytes,
+                    deleted_by,
+                });
+            }
         };
-        let fields = json!({ "base_offset": change.base, "bytes": change.bytes, field: reason });
-        line(
-            kind,
-            partition.topic_partition(),
-            Place::File(&change.file),
-            fields,
-        )
+        JsonLine::of(&WrittenSegment {
+            place,
+            base_offset: change.base,
+            bytes: change.bytes,
+            rolled_by,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -79,28 +86,23 @@ pub struct Summary<'a> {
 }
 
 impl Report for Summary<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let written = &self.closed.written;
         let last_line = match written.place {
             Some(input::Place::Line(number)) => Some(number),
             _ => None,
         };
-        let fields = json!({
-            "records": written.records,
-            "batches": written.batches,
-            "bytes": written.bytes,
-            "first_offset": written.offsets.map(|offsets| offsets.first),
-            "last_offset": written.offsets.map(|offsets| offsets.last),
-            "last_line": last_line,
-            "ignored_lines": self.ignored_lines,
-            "complete": self.complete,
-        });
-        line(
-            "summary",
-            self.partition.topic_partition(),
-            Place::Dir(&self.partition.dir),
-            fields,
-        )
+        JsonLine::of(&WriteSummary {
+            place: InDir::new(self.partition.topic_partition(), &self.partition.dir),
+            records: written.records,
+            batches: written.batches,
+            bytes: written.bytes,
+            first_offset: written.offsets.map(|offsets| offsets.first),
+            last_offset: written.offsets.map(|offsets| offsets.last),
+            last_line,
+            ignored_lines: self.ignored_lines,
+            complete: self.complete,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -168,55 +168,6 @@ fn the_command_for_each_exception_runs() {
 }
 
 #[test]
-fn the_json_reference_has_every_type_and_field_that_is_printed() {
-    let reference = fs::read_to_string(root().join("docs/json.md")).unwrap();
-    let commands = [
-        "dump fixtures/kraft/payments-0 fixtures/kraft/__cluster_metadata-0 --print-data-log",
-        "dump fixtures/kraft/payments-0/00000000000000000576.snapshot fixtures/kraft/payments-0/00000000000000000576.txnindex",
-        "index fixtures/kraft/payments-0",
-        "timeindex fixtures/kraft/payments-0",
-        "cat fixtures/kraft/payments-0 --isolation none",
-        "lookup fixtures/kraft/payments-0 --offset 5",
-        "verify fixtures/kraft",
-        "diff fixtures/kraft/payments-0 fixtures/kraft/payments-0",
-        "stats fixtures/kraft --segments --deep",
-        "groups fixtures/kraft",
-        "transactions fixtures/kraft --aborted",
-        "metadata fixtures/kraft",
-        "explain",
-        "ls fixtures/kraft/orders-0",
-        "grep refund fixtures/kraft/orders-0",
-        "grep -c refund fixtures/kraft/orders-0",
-        "verify fixtures/trio",
-        "metadata fixtures/trio",
-        "rebuild-index fixtures/kraft/payments-0",
-        "repair fixtures/undo-v2/before",
-        "repair fixtures/kraft --free 9000000G",
-        "erase fixtures/kraft/accounts-0 --grep 7",
-    ];
-    let mut names = std::collections::BTreeSet::new();
-    for command in commands {
-        let arguments: Vec<_> = command
-            .split(' ')
-            .chain(["--json"])
-            .map(AsRef::as_ref)
-            .collect();
-        let run = crate::support::run(&arguments, &[]);
-        assert!(run.status < 2, "{command}: {}", run.stderr);
-        for line in run.text().lines() {
-            let line: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
-            names.extend(
-                line.keys()
-                    .cloned()
-                    .chain([line["type"].as_str().unwrap().into()]),
-            );
-        }
-    }
-    names.retain(|name| !reference.contains(&format!("`{name}`")));
-    assert!(names.is_empty(), "{names:?}");
-}
-
-#[test]
 fn links_lead_somewhere() {
     for page in pages() {
         for link in fs::read_to_string(&page).unwrap().split("](").skip(1) {

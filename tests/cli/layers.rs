@@ -245,6 +245,7 @@ const NEVER: &[(&[&str], &[&str])] = &[
     ),
     (&["decode"], &["crate::log", "format::batch"]),
     (&["facts"], &["Consequence"]),
+    (&["lines", "render", "cli"], &["json!"]),
     (&["disk"], &["Problem", "crate::verdict", "crate::facts"]),
     (
         &["render"],

@@ -18,6 +18,7 @@ mod docs;
 mod erasing;
 mod finding;
 mod hosts;
+mod json_page;
 mod layers;
 mod quorum;
 mod reading;

@@ -17,7 +17,7 @@ use crate::problem::shell_path;
 use crate::query::remains;
 use crate::render::cluster::answer::Answer;
 use crate::render::cluster::offline::{Offline, Successors};
-use crate::render::cluster::{Deleted, Item};
+use crate::render::cluster::{Deleted, Item, Role};
 use crate::render::words::second;
 use crate::state::Brokers;
 use crate::state::account::Account;
@@ -220,8 +220,8 @@ fn items<'a>(account: &'a Account, selection: &Selection) -> Vec<Item<'a>> {
         }
         items.extend(cluster.voters.iter().map(Item::Voter));
         let roles = [
-            ("controller", &cluster.controllers),
-            ("broker", &cluster.brokers),
+            (Role::Controller, &cluster.controllers),
+            (Role::Broker, &cluster.brokers),
         ];
         for (role, nodes) in roles {
             for (id, node) in nodes {

@@ -216,7 +216,7 @@ impl Check {
                 totals: section.totals,
                 offsets_lost: section.offsets_lost,
                 can_repair: section.can_repair,
-                verdict_json: section.verdict.json(),
+                verdict_json: section.verdict.json().to_value(),
                 verdict_text: section.verdict.text(),
             });
         }

@@ -9,12 +9,14 @@ use crate::cli::terminal;
 use crate::cluster::verdict::ClusterVerdict;
 use crate::error::{Error, Result};
 use crate::format::names::FileKind;
+use crate::lines::JsonLine;
+use crate::lines::verifying::VerifySummary;
 use crate::problem::{Code, Problem, Severity};
 use crate::render::Report;
 use crate::render::junit::{self, Case, Suite};
 use crate::render::metrics::{self, Metrics};
 use crate::render::screen::Screen;
-use crate::render::verdict::{Summary, digest, is_routine};
+use crate::render::verdict::{RoutineNotes, digest, is_routine};
 use crate::render::words::or_dash;
 use crate::state::Broker;
 use crate::types::{NodeId, Timestamp};
@@ -30,11 +32,11 @@ pub struct Printer<'a> {
     pub shows_all: bool,
     /// The least severity that makes the exit status 1.
     pub fail_on: Severity,
-    pub summary: Summary,
+    pub summary: VerifySummary,
     /// The verdicts that close the text.
     verdicts: Vec<Box<dyn Report + 'a>>,
     /// The notes that need no action. Text counts those of all nodes in one line.
-    routine: Vec<Problem>,
+    routine: RoutineNotes,
     has_loose_partitions: bool,
     can_repair: bool,
     suites: Vec<Suite>,
@@ -45,7 +47,7 @@ pub struct Printer<'a> {
 struct Boxed<'a>(&'a dyn Report);
 
 impl Report for Boxed<'_> {
-    fn json(&self) -> serde_json::Value {
+    fn json(&self) -> JsonLine {
         self.0.json()
     }
 
@@ -59,14 +61,15 @@ impl Report for Boxed<'_> {
 }
 
 impl<'a> Printer<'a> {
+    /// A printer that has been given no result yet.
     pub fn new(ignore: &'a [Code], shows_all: bool, fail_on: Severity) -> Self {
         Self {
             ignore,
             shows_all,
             fail_on,
-            summary: Summary::default(),
+            summary: VerifySummary::default(),
             verdicts: Vec::new(),
-            routine: Vec::new(),
+            routine: RoutineNotes::default(),
             has_loose_partitions: false,
             can_repair: false,
             suites: Vec::new(),
@@ -97,8 +100,8 @@ impl<'a> Printer<'a> {
         add(&mut summary.skipped_segments, totals.skipped_segments);
         summary.bytes = summary.bytes.saturating_add(totals.bytes);
         self.can_repair |= section.can_repair;
-        for case in &section.cases {
-            for problem in &case.problems {
+        if session.format == Format::Prometheus {
+            for problem in section.cases.iter().flat_map(|case| &case.problems) {
                 self.measure_fault(section.node_id, problem);
             }
         }
@@ -128,7 +131,9 @@ impl<'a> Printer<'a> {
         self.can_repair |= verdict.needs_repair();
         self.gauges.add_cluster(&verdict);
         for found in std::mem::take(&mut verdict.problems) {
-            self.measure_fault(Some(found.node), &found.problem);
+            if session.format == Format::Prometheus {
+                self.measure_fault(Some(found.node), &found.problem);
+            }
             let name = or_dash(found.problem.partition.as_ref());
             add_to_cases(&mut cases, name, found.problem);
         }
@@ -192,7 +197,7 @@ impl<'a> Printer<'a> {
                 let mut shown = Vec::new();
                 for problem in problems {
                     if !self.shows_all && is_routine(problem) {
-                        self.routine.push(problem.clone());
+                        self.routine.add(problem);
                     } else {
                         shown.push(problem);
                     }
@@ -240,8 +245,7 @@ impl<'a> Printer<'a> {
             }
             _ if self.verdicts.is_empty() && !self.has_loose_partitions => Ok(()),
             _ => {
-                let routine = Vec::from_iter(&self.routine);
-                terminal::show(session, |screen| digest(&routine, false, screen))?;
+                terminal::show(session, |screen| self.routine.show(screen))?;
                 // The verdict comes last, and stands apart.
                 if summary.errors + summary.warnings + summary.notes > 0 {
                     session.text("")?;

@@ -57,6 +57,7 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     PossibleValuesParser::new(choices.map(|choice| choice.0)).try_map(chosen)
 }
 
+// The settings of the log. A doc comment on a group of flags would become the command's help.
 #[derive(Args)]
 #[command(next_help_heading = "The log")]
 pub struct LogFlags {
@@ -125,6 +126,7 @@ impl LogFlags {
     }
 }
 
+// How the lines of the input become records.
 #[derive(Args)]
 #[command(next_help_heading = "JSON lines")]
 #[group(conflicts_with_all = ["raw", "generate"])]
@@ -156,6 +158,7 @@ impl LineFlags {
     }
 }
 
+// How records are put into batches.
 #[derive(Args)]
 #[command(next_help_heading = "Batches (not with --raw)")]
 #[group(conflicts_with = "raw")]
@@ -228,6 +231,7 @@ impl BatchFlags {
     }
 }
 
+// What `--generate` makes up.
 #[derive(Args)]
 #[command(next_help_heading = "Generated records")]
 #[group(conflicts_with = "raw")]

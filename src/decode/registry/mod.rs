@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use replay::split_subject;
-pub use replay::{Replay, Version};
+pub use replay::{Reference, Replay, Version};
 
 use super::fault::{Fault, Result, fail};
 use super::framing::{Guid, SchemaId, Side, Tag};

@@ -32,8 +32,11 @@ pub struct Version {
 /// A version whose types a schema uses, and the name by which it does.
 #[derive(Debug, Deserialize, serde::Serialize)]
 pub struct Reference {
+    /// What the schema calls it.
     pub name: String,
+    /// Its subject.
     pub subject: String,
+    /// Its version there.
     pub version: i32,
 }
 

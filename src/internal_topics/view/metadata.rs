@@ -17,8 +17,11 @@ const LEADER_RECOVERING: i8 = 1;
 pub struct Assignment {
     /// `None` while it has none.
     pub leader: Option<NodeId>,
+    /// Counts the changes of leader.
     pub leader_epoch: LeaderEpoch,
+    /// The brokers that hold it. An election prefers the first.
     pub replicas: Vec<NodeId>,
+    /// The replicas that are in sync.
     pub isr: Vec<NodeId>,
     /// The eligible leader replicas: out of the ISR, but known to have every acknowledged record.
     pub elr: Vec<NodeId>,
@@ -55,9 +58,11 @@ pub struct PartitionChange {
 pub struct Registration {
     /// Each as `LISTENER://host:port`.
     pub endpoints: Vec<String>,
+    /// Its `broker.rack`.
     pub rack: Option<String>,
     /// A fenced broker has stopped or lost contact, and cannot be elected.
     pub fenced: bool,
+    /// Whether it is handing its partitions over, to stop.
     pub in_controlled_shutdown: bool,
     /// Whether it is a ZooKeeper broker in a migration to KRaft.
     pub is_migrating: bool,
@@ -80,7 +85,9 @@ pub struct BrokerChange {
 /// A member of the KRaft quorum. It is known by its node id and the id of its metadata directory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Voter {
+    /// The node's id.
     pub node_id: NodeId,
+    /// The id of its metadata directory.
     pub directory_id: Uuid,
 }
 

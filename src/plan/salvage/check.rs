@@ -117,7 +117,7 @@ struct Consumer<'a> {
 
 /// No transaction that reaches across a loss may end otherwise than the old indexes say.
 fn outcomes_stay(log: &NewLog, reading: &Reading) -> Result<Result<(), Violation>> {
-    let first_lost = log.lost[0].gap.first;
+    let first_lost = log.lost[0].first;
     // Only the segment with the first loss, and the one before it, are read before that loss.
     let begun = log.segments.partition_point(|it| it.base <= first_lost);
     let segments = &log.segments[begun.saturating_sub(2)..];
@@ -168,8 +168,8 @@ impl Consumer<'_> {
             return Ok(());
         };
         let lost = &self.log.lost;
-        let next_loss = lost.get(lost.partition_point(|it| it.gap.first < pending.first));
-        let crosses_a_loss = next_loss.is_some_and(|it| it.gap.first <= offset);
+        let next_loss = lost.get(lost.partition_point(|it| it.first < pending.first));
+        let crosses_a_loss = next_loss.is_some_and(|it| it.first <= offset);
         // The coordinator outweighs an index, and an abort without evidence needs consent.
         let evidence = self.evidence.get(&offset);
         if !crosses_a_loss || matches!(evidence, Some(Evidence::Coordinator | Evidence::None)) {

@@ -31,19 +31,20 @@ pub mod markers;
 mod mend;
 pub mod new_log;
 mod old_aborts;
+pub mod open_at_losses;
 mod place;
 pub mod remains;
 pub mod run;
 mod stand_ins;
 pub mod unverified;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use borrow::check_source;
 use cut::Cut;
 use markers::{Endings, OpenAtEnd};
-use new_log::{Lost, NewLog};
+use new_log::NewLog;
 use remains::Remains;
 use run::end_of;
 use stand_ins::StandIns;
@@ -259,19 +260,6 @@ fn finish(
     // must not claim to know that leader, or it would not ask where their logs part.
     epochs.truncate_end(if cut.is_some() { end } else { end + 1 });
 
-    let open_at_loss: HashMap<_, _> = endings
-        .open_at_loss
-        .iter()
-        .map(|(at, it)| (*at, it))
-        .collect();
-    let mut lost = Vec::new();
-    for gap in &remains.gaps {
-        let open = open_at_loss.get(&gap.first);
-        lost.push(Lost {
-            gap: *gap,
-            open_producers: open.map_or_else(Vec::new, |open| open.to_vec()),
-        });
-    }
     let mut markers = endings.markers.clone();
     markers.retain(|it| {
         remains
@@ -287,7 +275,8 @@ fn finish(
         epochs,
         lengths: remains.lengths,
         dropped: remains.dropped,
-        lost,
+        lost: remains.gaps,
+        open_at_losses: endings.open_at_losses.clone(),
         markers,
         cut,
         diverged: remains.diverged,

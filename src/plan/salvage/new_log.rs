@@ -1,8 +1,7 @@
 //! A partition's log as it will be. It says where each batch comes from, and holds none of them.
 
 use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 use super::correction::Odds;
 use super::cut::Cut;
@@ -10,12 +9,13 @@ use super::dropped::{Dropped, Reason};
 use super::gaps::Gap;
 use super::layout::NewSegment;
 use super::markers::{Evidence, NewMarker};
+use super::open_at_losses::OpenAtLosses;
 use super::run::{Origin, Run};
 use crate::format::names::FileKind;
 use crate::log::partition::Partition;
 use crate::problem::Problem;
 use crate::rules::epochs::Epochs;
-use crate::types::{Offset, OffsetRange, Position, ProducerId};
+use crate::types::{Offset, OffsetRange, Position};
 
 /// One copy's new log, and all that is needed to explain it.
 #[derive(Clone)]
@@ -30,8 +30,9 @@ pub struct NewLog {
     /// The length of each of the original's `.log` files.
     pub lengths: Vec<Position>,
     pub dropped: Vec<Dropped>,
-    /// In order.
-    pub lost: Vec<Lost>,
+    /// The offsets that stay lost, in order.
+    pub lost: Vec<Gap>,
+    pub open_at_losses: Arc<OpenAtLosses>,
     pub markers: Vec<NewMarker>,
     pub cut: Option<Cut>,
     /// The `--from` copies, by their number, that could not be used for a gap.
@@ -44,14 +45,6 @@ pub struct NewLog {
     pub is_compared: bool,
     /// Whether it may have transactions, so that indexes and snapshots depend on earlier segments.
     pub has_transactions: bool,
-}
-
-/// Offsets that stay lost.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lost {
-    pub gap: Gap,
-    /// The producers whose transaction was open where the loss starts.
-    pub open_producers: Vec<ProducerId>,
 }
 
 impl NewLog {

@@ -20,9 +20,10 @@ use crate::log::partition::Partition;
 use crate::plan::rewrite::LogChange;
 use crate::plan::salvage::copy::Options;
 use crate::plan::salvage::cut::Cut;
+use crate::plan::salvage::gaps::Gap;
 use crate::plan::salvage::layout::NewSegment;
 use crate::plan::salvage::markers::NewMarker;
-use crate::plan::salvage::new_log::{Lost, NewLog};
+use crate::plan::salvage::new_log::NewLog;
 use crate::plan::salvage::run::{Origin, Run};
 use crate::rules::epochs::Epochs;
 use crate::store::parent_of;
@@ -86,7 +87,7 @@ pub struct ShippedLog {
     segments: Vec<NewSegment>,
     epochs: Vec<EpochEntry>,
     lengths: Vec<Position>,
-    lost: Vec<Lost>,
+    lost: Vec<Gap>,
     markers: Vec<NewMarker>,
     cut: Option<Cut>,
     differs_from: Option<Offset>,
@@ -204,6 +205,7 @@ impl ShippedLog {
             lengths,
             dropped: Vec::new(),
             lost: self.lost,
+            open_at_losses: Default::default(),
             markers: self.markers,
             cut: self.cut,
             diverged: Vec::new(),

@@ -29,20 +29,25 @@ pub enum State {
 /// One copy, in the `replicas` line.
 #[derive(Debug, Serialize)]
 pub struct CopyLine {
+    /// Its directory.
     pub dir: String,
+    /// The first offset that it serves.
     pub log_start_offset: Offset,
+    /// Consumers read only below it.
     pub high_watermark: Offset,
+    /// `checkpoint` or `log_end`.
     pub high_watermark_source: &'static str,
+    /// The offset that its next record gets.
     pub log_end_offset: Offset,
-    /// Of its record at the first offset that differs, if it has one from there on.
+    /// The epoch of its record at the first offset that differs, if it has one from there on.
     pub leader_epoch: Option<LeaderEpoch>,
+    /// The epoch of its last batch.
     pub last_leader_epoch: Option<LeaderEpoch>,
 }
 
 /// The comparison of one partition's copies.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Compared {
-    #[serde(skip)]
     pub name: Option<TopicPartition>,
     pub state: State,
     /// The first that is not the same on all.
@@ -53,9 +58,7 @@ pub struct Compared {
     pub differs_by_compaction: bool,
     pub copies: Vec<CopyLine>,
     /// The copy with records that the others lack: its place, and its path on its own host.
-    #[serde(skip)]
     pub richest: Option<(usize, String)>,
-    #[serde(skip)]
     pub problems: Vec<Problem>,
 }
 

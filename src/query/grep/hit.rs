@@ -70,6 +70,7 @@ pub struct Test<'a> {
 }
 
 impl<'a> Test<'a> {
+    /// It searches keys and values through these lenses.
     pub fn new(matcher: &'a Matcher, lenses: [Lens<'a>; 2]) -> Self {
         Self {
             matcher,

@@ -40,13 +40,17 @@ pub enum Unit {
 /// A cause, with the place where it lies.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Hold {
+    /// What it is.
     pub cause: Cause,
+    /// Where it lies.
     pub offset: Offset,
+    /// The producer behind it, if one is.
     pub producer_id: Option<ProducerId>,
+    /// The time that is at fault, if one is.
     pub timestamp: Option<Timestamp>,
-    /// In which the timestamp would be a likely one.
+    /// The unit in which that would be a likely time.
     pub unit: Option<Unit>,
-    /// Of the segments that it keeps.
+    /// The size of the segments that it keeps.
     pub bytes: u64,
 }
 

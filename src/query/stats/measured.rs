@@ -71,6 +71,17 @@ impl Stats<'_> {
             .partition_point(|segment| segment.expired.is_some())
     }
 
+    /// What a broker would delete now. `None` if the retention is unknown.
+    pub fn deletable_bytes(&self) -> Option<u64> {
+        self.settings.retention()?;
+        Some(self.bytes_in(0..self.expired_count()))
+    }
+
+    /// When the age of the first segment that stays lets it go.
+    pub fn next_deletable_at(&self) -> Option<Timestamp> {
+        self.segments.get(self.expired_count())?.deletable_at
+    }
+
     /// Its hold with this cause, if it has one.
     pub fn hold(&self, cause: Cause) -> Option<&Hold> {
         self.holds.iter().find(|hold| hold.cause == cause)

@@ -36,13 +36,17 @@ pub struct Leftover {
 /// The room that each kind of file really takes: the holes of a preallocated file do not count.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Usage {
+    /// The size of the `.log` files.
     pub segment_bytes: u64,
+    /// That of the indexes.
     pub index_bytes: u64,
-    /// Of producers and of the metadata log.
+    /// That of the snapshots, of producers and of the metadata log.
     pub snapshot_bytes: u64,
+    /// That of what the broker has set aside or is about to delete.
     pub leftover_bytes: u64,
+    /// That of what is not Kafka's.
     pub foreign_bytes: u64,
-    /// Checkpoints and the like.
+    /// That of checkpoints and the like.
     pub other_bytes: u64,
 }
 

@@ -1,13 +1,13 @@
 //! One change to a cluster.
 
-use serde_json::{Value, json};
-
+use crate::lines::JsonLine;
+use crate::lines::cluster::{self as line, ChangeDetails};
 use crate::render::Report;
 use crate::render::buffer::harmless;
-use crate::render::json::merged;
 use crate::render::words::{duration, joined, second};
 use crate::state::history::{Change, What};
 use crate::state::secrets::is_public;
+use crate::types::{NodeId, Uuid};
 
 /// A setting's value, with a time also in words.
 fn value_text(key: &str, value: Option<&str>) -> String {
@@ -101,15 +101,22 @@ impl Change {
 }
 
 impl Report for Change {
-    fn json(&self) -> Value {
-        let (event, fields) = match &self.what {
-            What::TopicCreated { id, .. } => ("topic_created", json!({ "topic_id": id })),
-            What::TopicDeleted { id, .. } => ("topic_deleted", json!({ "topic_id": id })),
-            What::PartitionAdded(_) => ("partition_added", Value::Null),
-            What::Reassigned { from, to, .. } => ("reassigned", json!({ "old": from, "new": to })),
-            What::UncleanElection { leader, .. } => {
-                ("unclean_election", json!({ "node_id": leader }))
-            }
+    fn json(&self) -> JsonLine {
+        let node = |node_id: &NodeId| Some(ChangeDetails::Node { node_id: *node_id });
+        let topic = |topic_id: &Option<Uuid>| {
+            Some(ChangeDetails::Topic {
+                topic_id: *topic_id,
+            })
+        };
+        let (event, details) = match &self.what {
+            What::TopicCreated { id, .. } => ("topic_created", topic(id)),
+            What::TopicDeleted { id, .. } => ("topic_deleted", topic(id)),
+            What::PartitionAdded(_) => ("partition_added", None),
+            What::Reassigned { from, to, .. } => (
+                "reassigned",
+                Some(ChangeDetails::Replicas { old: from, new: to }),
+            ),
+            What::UncleanElection { leader, .. } => ("unclean_election", node(leader)),
             What::Setting {
                 is_topic,
                 resource,
@@ -117,29 +124,35 @@ impl Report for Change {
                 ..
             } => {
                 let [old, new] = self.public_values().unwrap_or_default();
-                let mut node: Option<i32> = None;
+                let mut node_id = None;
                 if !is_topic {
-                    node = resource.parse().ok();
+                    node_id = resource.parse().ok().map(NodeId);
                 }
-                (
-                    "setting",
-                    json!({ "node_id": node, "name": key, "old": old, "new": new }),
-                )
+                let details = ChangeDetails::Setting {
+                    node_id,
+                    name: key,
+                    old,
+                    new,
+                };
+                ("setting", Some(details))
             }
-            What::Feature { name, level } => ("feature", json!({ "name": name, "new": level })),
-            What::BrokerRegistered(id) => ("broker_registered", json!({ "node_id": id })),
-            What::BrokerUnregistered(id) => ("broker_unregistered", json!({ "node_id": id })),
-            What::BrokerFenced(id) => ("broker_fenced", json!({ "node_id": id })),
+            What::Feature { name, level } => (
+                "feature",
+                Some(ChangeDetails::Feature { name, new: *level }),
+            ),
+            What::BrokerRegistered(id) => ("broker_registered", node(id)),
+            What::BrokerUnregistered(id) => ("broker_unregistered", node(id)),
+            What::BrokerFenced(id) => ("broker_fenced", node(id)),
         };
-        let start = json!({
-            "type": "change",
-            "offset": self.offset,
-            "timestamp": self.time,
-            "event": event,
-            "topic": self.what.topic(),
-            "partition": self.what.partition().map(|name| name.partition),
-        });
-        merged([start, fields, json!({ "message": self.sentence() })])
+        JsonLine::of(&line::Change {
+            offset: self.offset,
+            timestamp: self.time,
+            event,
+            topic: self.what.topic(),
+            partition: self.what.partition().map(|name| name.partition),
+            details,
+            message: self.sentence(),
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -16,11 +16,10 @@ mod shredder;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::Report;
-use super::json::{Place, line, path};
 use super::words::{bytes, counted};
+use crate::lines::common::{InFile, PathText};
+use crate::lines::{JsonLine, records};
 use crate::log::outcomes::Outcome;
 use crate::query::export::Exported;
 use crate::types::TopicPartition;
@@ -50,13 +49,12 @@ pub fn hive_dir(name: Option<&TopicPartition>) -> PathBuf {
 }
 
 impl Report for Exported {
-    fn json(&self) -> serde_json::Value {
-        line(
-            "exported",
-            self.name.as_ref(),
-            Place::File(&self.file),
-            json!({ "records": self.records, "bytes": self.bytes }),
-        )
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&records::Exported {
+            place: InFile::new(self.name.as_ref(), &self.file),
+            records: self.records,
+            bytes: self.bytes,
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -92,16 +90,15 @@ impl Summary<'_> {
 }
 
 impl Report for Summary<'_> {
-    fn json(&self) -> serde_json::Value {
+    fn json(&self) -> JsonLine {
         let (records, bytes) = self.totals();
-        json!({
-            "type": "summary",
-            "dir": path(self.dir),
-            "files": self.files.len(),
-            "records": records,
-            "bytes": bytes,
-            "undecoded": self.undecoded,
-            "complete": self.is_complete,
+        JsonLine::of(&records::ExportSummary {
+            dir: PathText(self.dir),
+            files: self.files.len(),
+            records,
+            bytes,
+            undecoded: self.undecoded,
+            complete: self.is_complete,
         })
     }
 

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
-
+use crate::lines::common::{InDir, PathText};
+use crate::lines::{JsonLine, consumers};
 use crate::log::partition::Partition;
 use crate::problem::shell_path;
 use crate::query::groups::damaged_copy::DamagedCopy;
 use crate::render::Report;
 use crate::render::buffer::harmless;
-use crate::render::json::{Place, line, path};
 use crate::render::kafka_tools::{self, Election};
 use crate::render::screen::Screen;
 use crate::render::words::{joined, listed, or_dash, partition_name};
@@ -110,18 +109,17 @@ impl DamagedCopy<'_> {
 }
 
 impl Report for DamagedCopy<'_> {
-    fn json(&self) -> Value {
-        let fields = json!({
-            "node_id": node_of(self.copy),
-            "code": self.problem.code().name(),
-            "served": self.is_served,
-            "stranded": self.stranded,
-            "intact_dir": self.intact.map(|copy| path(&copy.dir)),
-            "intact_node_id": self.intact.and_then(node_of),
-            "commands": self.leadership_commands(),
-        });
-        let dir = Place::Dir(&self.copy.dir);
-        line("damaged_copy", self.copy.topic_partition(), dir, fields)
+    fn json(&self) -> JsonLine {
+        JsonLine::of(&consumers::DamagedCopy {
+            place: InDir::new(self.copy.topic_partition(), &self.copy.dir),
+            node_id: node_of(self.copy),
+            code: self.problem.code().name(),
+            served: self.is_served,
+            stranded: self.stranded.as_deref(),
+            intact_dir: self.intact.map(|copy| PathText(&copy.dir)),
+            intact_node_id: self.intact.and_then(node_of),
+            commands: self.leadership_commands(),
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

@@ -1,9 +1,7 @@
 //! What a person has to do besides the steps, with the commands to paste.
 
-use serde::Serialize;
-use serde_json::Value;
-
 use crate::format::meta::Properties;
+use crate::lines::{JsonLine, changing};
 use crate::plan::advice::Advice;
 use crate::problem::{Fix, Problem, shell_word};
 use crate::render::screen::Screen;
@@ -13,16 +11,6 @@ use crate::types::NodeId;
 
 /// Some sentences, and the commands that they lead up to.
 type Paragraph = (String, Vec<String>);
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "advice")]
-struct AdviceLine {
-    advice: &'static str,
-    blocking: bool,
-    message: String,
-    /// Several commands stand on a line each.
-    command: Option<String>,
-}
 
 fn name(advice: &Advice) -> &'static str {
     match advice {
@@ -180,13 +168,13 @@ fn expires(topic: &str, is_certain: bool) -> Paragraph {
 }
 
 impl Report for Advice {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let paragraphs = paragraphs(self);
         let commands: Vec<_> = paragraphs
             .iter()
             .flat_map(|(_, commands)| commands)
             .collect();
-        serde_json::json!(AdviceLine {
+        JsonLine::of(&changing::Advice {
             advice: name(self),
             blocking: self.is_blocking(),
             message: joined(paragraphs.iter().map(|(words, _)| words), " "),

@@ -53,7 +53,7 @@ fn of_logs(step: &Step) -> Vec<String> {
     if let Some(log) = step.most_harmed()
         && !log.lost.is_empty()
     {
-        let gaps = log.lost.iter().map(|lost| gap_words(&lost.gap));
+        let gaps = log.lost.iter().map(gap_words);
         costs.push(format!("{} stay lost", listed(gaps, MOST_LOSSES)));
     }
     if logs().any(NewLog::aborts_on_a_guess) {

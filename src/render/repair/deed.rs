@@ -155,7 +155,7 @@ pub fn also(step: &Step, is_applied: bool) -> Vec<Also> {
     }
     // All replicas get the same markers.
     for detail in step.most_harmed().iter().flat_map(|log| details(log, None)) {
-        if matches!(detail.fact, Fact::Ended { .. }) {
+        if matches!(detail.fact, Fact::Ended(..)) {
             lines.push(Also::Sentence(detail.brief()));
         }
     }
@@ -215,9 +215,9 @@ fn also_of_log(change: &LogChange, lines: &mut Vec<Also>) {
     let fills = log.borrowed().count();
     for detail in details(log, None) {
         let is_shown = match detail.fact {
-            Fact::Repaired { .. } | Fact::Diverged { .. } => true,
-            Fact::Filled { .. } => fills <= MOST_FILLS,
-            Fact::Dropped { .. } | Fact::Lost { .. } | Fact::Ended { .. } => false,
+            Fact::Repaired(..) | Fact::Diverged(..) => true,
+            Fact::Filled(..) => fills <= MOST_FILLS,
+            Fact::Dropped(..) | Fact::Lost(..) | Fact::Ended(..) => false,
         };
         if is_shown {
             lines.push(Also::Sentence(detail.brief()));

@@ -1,19 +1,18 @@
 //! One numbered step, as text and as JSON.
 
-use serde::Serialize;
-use serde_json::Value;
-
 use super::cost::cost;
 use super::deed::{self, Also};
+use crate::error::Result;
+use crate::lines::JsonLine;
+use crate::lines::changing::{self, LostWithFiles};
+use crate::lines::common::{InDir, InFile};
 use crate::plan::execution::Fate;
 use crate::plan::step::{Action, Step};
 use crate::problem::Problem;
 use crate::render::Report;
-use crate::render::json::{Place, line};
 use crate::render::salvage::{Fact, details};
 use crate::render::screen::Screen;
 use crate::render::words::file_name;
-use crate::types::OffsetRange;
 
 /// A step of many problems lists this many of them in text.
 const MOST_REASONS: usize = 3;
@@ -25,32 +24,10 @@ pub struct StepReport<'a> {
     pub fate: Fate,
 }
 
-#[derive(Serialize)]
-struct StepLine<'a> {
-    number: usize,
-    /// Of the problem that the step puts right.
-    code: Option<&'static str>,
-    action: &'static str,
-    applied: bool,
-    needs_accept_loss: bool,
-    message: &'a str,
-    /// What the text prints after "also".
-    details: &'a [String],
-    cost: &'a str,
-}
-
-/// Offsets that a step gives up together with their files.
-#[derive(Serialize)]
-struct LostLine<'a> {
-    #[serde(flatten)]
-    offsets: OffsetRange,
-    message: &'a str,
-}
-
 impl StepReport<'_> {
-    /// A line for each problem that the step puts right, and one for each thing that it mends or
-    /// loses.
-    pub fn json_lines(&self) -> Vec<Value> {
+    /// Prints a line for each problem that the step puts right, and one for each thing that it
+    /// mends or loses.
+    pub fn print_json(&self, mut print: impl FnMut(JsonLine) -> Result<()>) -> Result<()> {
         let step = self.step;
         let message = deed::deed(step);
         let needs_accept_loss = step.needs_consent();
@@ -61,7 +38,12 @@ impl StepReport<'_> {
             also.push(words);
         }
         let line_for = |problem: Option<&Problem>| {
-            let fields = StepLine {
+            let name = problem
+                .and_then(|it| it.partition.as_ref())
+                .or(step.partition.as_ref());
+            let file = problem.map_or(&step.path, |problem| &problem.file);
+            JsonLine::of(&changing::Step {
+                place: InFile::new(name, file),
                 number: self.number,
                 code: problem.map(|problem| problem.code().name()),
                 action: deed::name(step),
@@ -70,23 +52,21 @@ impl StepReport<'_> {
                 message: &message,
                 details: &also,
                 cost: &cost,
-            };
-            let name = problem
-                .and_then(|it| it.partition.as_ref())
-                .or(step.partition.as_ref());
-            let file = problem.map_or(&step.path, |problem| &problem.file);
-            line("step", name, Place::File(file), serde_json::json!(fields))
+            })
         };
-        let mut lines: Vec<_> = step.reasons.iter().map(Some).map(line_for).collect();
-        if lines.is_empty() {
-            lines.push(line_for(None));
+        if step.reasons.is_empty() {
+            print(line_for(None))?;
+        }
+        for problem in &step.reasons {
+            print(line_for(Some(problem)))?;
         }
         if let Action::Files(work) = &step.action {
             for offsets in work.lost.iter().copied() {
-                let message = &cost;
-                let fields = serde_json::json!(LostLine { offsets, message });
-                let dir = Place::Dir(&step.path);
-                lines.push(line("lost", step.partition.as_ref(), dir, fields));
+                print(JsonLine::of(&LostWithFiles {
+                    place: InDir::new(step.partition.as_ref(), &step.path),
+                    offsets,
+                    message: &cost,
+                }))?;
             }
         }
         for change in step.log_changes() {
@@ -95,13 +75,12 @@ impl StepReport<'_> {
                 .most_harmed()
                 .is_some_and(|it| std::ptr::eq(it, &change.log));
             for detail in details(&change.log, None) {
-                if speaks_for_all || !matches!(detail.fact, Fact::Lost { .. } | Fact::Ended { .. })
-                {
-                    lines.push(detail.json());
+                if speaks_for_all || !matches!(detail.fact, Fact::Lost(_) | Fact::Ended(_)) {
+                    print(detail.json())?;
                 }
             }
         }
-        lines
+        Ok(())
     }
 
     /// What it does, why, and what it costs.

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-use serde_json::Value;
-
+use crate::lines::JsonLine;
+use crate::lines::changing::PlanSummary;
 use crate::plan::execution::{Outlook, Tally};
 use crate::problem::shell_path;
 use crate::render::Report;
@@ -49,22 +48,6 @@ pub enum Next {
         undo_dir: Option<String>,
     },
     Undo(PathBuf),
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "summary")]
-struct SummaryLine {
-    steps: usize,
-    applied: usize,
-    needing_accept_loss: usize,
-    unfixed: usize,
-    lost_offsets: u64,
-    unverified_records: u64,
-    /// The least that brokers fetch again for the replicas that are cut.
-    fetched_bytes: u64,
-    guarded: bool,
-    /// What applies the whole plan, or what takes it back.
-    command: Option<String>,
 }
 
 fn applying(typed: &str, undo_dir: Option<&str>) -> String {
@@ -205,9 +188,9 @@ impl Summary {
 }
 
 impl Report for Summary {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let tally = &self.tally;
-        serde_json::json!(SummaryLine {
+        JsonLine::of(&PlanSummary {
             steps: tally.steps,
             applied: tally.applied,
             needing_accept_loss: tally.needing_accept_loss,

@@ -2,93 +2,54 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde_json::Value;
-
+use crate::lines::common::{InDir, InFile, InFileOrDir, PathText};
+use crate::lines::{JsonLine, changing};
 use crate::plan::salvage::copy::unreadable;
 use crate::plan::salvage::correction::{Correction, Odds};
 use crate::plan::salvage::dropped::{Dropped, Reason};
 use crate::plan::salvage::gaps::{Gap, Loss};
 use crate::plan::salvage::markers::{Evidence, NewMarker};
-use crate::plan::salvage::new_log::{Lost, NewLog};
+use crate::plan::salvage::new_log::NewLog;
 use crate::plan::salvage::run::Run;
 use crate::render::Report;
-use crate::render::json::{Place, line, path};
 use crate::render::screen::Screen;
 use crate::render::words::{bytes, file_name, joined, or_dash};
-use crate::types::{Offset, OffsetRange, Position, ProducerId};
+use crate::types::Position;
 
 /// A fact about a new log, with its place and its words.
-#[derive(Serialize)]
 pub struct Detail<'a> {
-    #[serde(skip)]
     log: &'a NewLog,
     /// The file that it is about, if not the whole partition.
-    #[serde(skip)]
     file: Option<PathBuf>,
     position: Option<Position>,
-    #[serde(flatten)]
     pub fact: Fact<'a>,
     /// The offsets that it is about, in words.
-    #[serde(skip)]
     offsets: Option<String>,
     message: String,
 }
 
-/// The fields of each kind of line.
-#[derive(Serialize)]
-#[serde(untagged)]
+/// What a line is about.
 pub enum Fact<'a> {
-    Repaired {
-        #[serde(flatten)]
-        offsets: OffsetRange,
-        #[serde(flatten)]
-        correction: Correction,
-        /// The correction is false once in so many times. Null if it is no guess.
-        odds: Option<Odds>,
-    },
-    Dropped {
-        bytes: u64,
-        reason: Reason,
-        kept_as: Option<Value>,
-        #[serde(flatten)]
-        offsets: Option<OffsetRange>,
-    },
-    Filled {
-        #[serde(flatten)]
-        offsets: OffsetRange,
-        bytes: u64,
-    },
-    Diverged {
-        first_offset: Offset,
-        last_offset: Option<Offset>,
-        replica: Value,
-    },
-    Lost {
-        first_offset: Offset,
-        last_offset: Option<Offset>,
-        may_hold_marker: bool,
-        open_producer_ids: &'a [ProducerId],
-    },
-    Ended {
-        offset: Offset,
-        producer_id: ProducerId,
-        first_offset: Offset,
-        outcome: &'static str,
-        evidence: Evidence,
-    },
+    Repaired(&'a Run, Correction),
+    /// With the file that keeps the bytes, if one does.
+    Dropped(&'a Dropped, Option<PathBuf>),
+    Filled(&'a Run),
+    /// With the directory of the copy that could not be used.
+    Diverged(&'a Gap, &'a Path),
+    Lost(&'a Gap),
+    Ended(&'a NewMarker),
 }
 
 impl Fact<'_> {
     /// The `type` of its line.
     fn name(&self) -> &'static str {
         match self {
-            Self::Repaired { .. } => "repaired",
-            Self::Dropped { .. } => "dropped",
-            Self::Filled { .. } => "filled",
-            Self::Diverged { .. } => "diverged",
-            Self::Lost { .. } => "lost",
-            Self::Ended { .. } => "ended",
+            Self::Repaired(..) => "repaired",
+            Self::Dropped(..) => "dropped",
+            Self::Filled(..) => "filled",
+            Self::Diverged(..) => "diverged",
+            Self::Lost(..) => "lost",
+            Self::Ended(..) => "ended",
         }
     }
 }
@@ -121,7 +82,7 @@ pub fn gap_words(gap: &Gap) -> String {
     }
 }
 
-fn repaired<'a>(log: &'a NewLog, run: &Run, correction: Correction) -> Detail<'a> {
+fn repaired<'a>(log: &'a NewLog, run: &'a Run, correction: Correction) -> Detail<'a> {
     let mut message = match correction {
         Correction::FlippedBit { byte, mask } => {
             let bit = mask.trailing_zeros();
@@ -141,25 +102,20 @@ fn repaired<'a>(log: &'a NewLog, run: &Run, correction: Correction) -> Detail<'a
             format!("the leader epoch was {stated}, and only {actual} fits")
         }
     };
-    let odds = correction.odds(run.bytes());
-    if let Some(Odds(odds)) = odds {
+    if let Some(Odds(odds)) = correction.odds(run.bytes()) {
         message += &format!(". That is a guess: heavier damage looks the same 1 time in {odds}");
     }
     Detail {
         log,
         file: Some(log.file(run.origin)),
         position: Some(run.from),
-        fact: Fact::Repaired {
-            offsets: run.offsets,
-            correction,
-            odds,
-        },
+        fact: Fact::Repaired(run, correction),
         offsets: Some(run.offsets.to_string()),
         message,
     }
 }
 
-fn dropped<'a>(log: &'a NewLog, dropped: &Dropped, aside: Option<&Path>) -> Detail<'a> {
+fn dropped<'a>(log: &'a NewLog, dropped: &'a Dropped, aside: Option<&Path>) -> Detail<'a> {
     let mut message = match dropped.reason {
         Reason::Unreadable | Reason::Duplicate | Reason::Tail => dropped.cause.clone(),
         Reason::Replaced => "another copy has the real batches".into(),
@@ -171,49 +127,37 @@ fn dropped<'a>(log: &'a NewLog, dropped: &Dropped, aside: Option<&Path>) -> Deta
     if let (Some(dir), Some(name)) = (aside, unreadable::name_for(log, dropped)) {
         let file = dir.join(name);
         message += &format!("; kept as {}", file.display());
-        kept_as = Some(path(&file));
+        kept_as = Some(file);
     }
     Detail {
         log,
         file: Some(log.file(dropped.origin)),
         position: Some(dropped.from),
-        fact: Fact::Dropped {
-            bytes: dropped.bytes(),
-            reason: dropped.reason,
-            kept_as,
-            offsets: dropped.offsets,
-        },
+        fact: Fact::Dropped(dropped, kept_as),
         offsets: dropped.offsets.map(|offsets| offsets.to_string()),
         message,
     }
 }
 
-fn filled<'a>(log: &'a NewLog, run: &Run) -> Detail<'a> {
+fn filled<'a>(log: &'a NewLog, run: &'a Run) -> Detail<'a> {
     Detail {
         log,
         file: Some(log.file(run.origin)),
         position: Some(run.from),
-        fact: Fact::Filled {
-            offsets: run.offsets,
-            bytes: run.bytes(),
-        },
+        fact: Fact::Filled(run),
         offsets: Some(run.offsets.to_string()),
         message: format!("{} taken from the replica", bytes(run.bytes())),
     }
 }
 
-fn diverged<'a>(log: &'a NewLog, copy: usize, gap: &Gap) -> Detail<'a> {
+fn diverged<'a>(log: &'a NewLog, copy: usize, gap: &'a Gap) -> Detail<'a> {
     let replica = &log.copies[copy];
     let label = replica.label();
     Detail {
         log,
         file: None,
         position: None,
-        fact: Fact::Diverged {
-            first_offset: gap.first,
-            last_offset: gap.last,
-            replica: path(&replica.dir),
-        },
+        fact: Fact::Diverged(gap, &replica.dir),
         offsets: Some(gap_words(gap)),
         message: format!(
             "{} has diverged here, or cannot be shown to be the same log",
@@ -222,21 +166,16 @@ fn diverged<'a>(log: &'a NewLog, copy: usize, gap: &Gap) -> Detail<'a> {
     }
 }
 
-fn lost<'a>(log: &'a NewLog, lost: &'a Lost) -> Detail<'a> {
+fn lost<'a>(log: &'a NewLog, gap: &'a Gap) -> Detail<'a> {
     let mut detail = Detail {
         log,
         file: None,
         position: None,
-        fact: Fact::Lost {
-            first_offset: lost.gap.first,
-            last_offset: lost.gap.last,
-            may_hold_marker: !lost.open_producers.is_empty(),
-            open_producer_ids: &lost.open_producers,
-        },
-        offsets: Some(gap_words(&lost.gap)),
+        fact: Fact::Lost(gap),
+        offsets: Some(gap_words(gap)),
         message: "no file holds them".into(),
     };
-    if let Some(Loss::Unreadable(number)) = lost.gap.loss {
+    if let Some(Loss::Unreadable(number)) = gap.loss {
         let dropped = &log.dropped[number];
         detail.file = Some(log.file(dropped.origin));
         detail.position = Some(dropped.from);
@@ -245,11 +184,11 @@ fn lost<'a>(log: &'a NewLog, lost: &'a Lost) -> Detail<'a> {
     detail
 }
 
-fn ended<'a>(log: &'a NewLog, new: &NewMarker) -> Detail<'a> {
-    let (outcome, done) = if new.marker.aborts {
-        ("abort", "aborted")
+fn ended<'a>(log: &'a NewLog, new: &'a NewMarker) -> Detail<'a> {
+    let done = if new.marker.aborts {
+        "aborted"
     } else {
-        ("commit", "committed")
+        "committed"
     };
     let why = match new.evidence {
         Evidence::TransactionIndex => "as the transaction index shows",
@@ -265,13 +204,7 @@ fn ended<'a>(log: &'a NewLog, new: &NewMarker) -> Detail<'a> {
         log,
         file: None,
         position: None,
-        fact: Fact::Ended {
-            offset: new.offset,
-            producer_id: producer,
-            first_offset: first,
-            outcome,
-            evidence: new.evidence,
-        },
+        fact: Fact::Ended(new),
         offsets: Some(format!("offset {}", new.offset)),
         message: format!(
             "the transaction of producer {producer} from offset {first} is {done}, {why}"
@@ -288,18 +221,70 @@ impl Detail<'_> {
 }
 
 impl Report for Detail<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let own = self.log.own();
         let place = match &self.file {
-            Some(file) => Place::File(file),
-            None => Place::Dir(&own.dir),
+            Some(file) => InFileOrDir::File(InFile::new(own.topic_partition(), file)),
+            None => InFileOrDir::Dir(InDir::new(own.topic_partition(), &own.dir)),
         };
-        line(
-            self.fact.name(),
-            own.topic_partition(),
-            place,
-            serde_json::json!(self),
-        )
+        let position = self.position;
+        let message = &self.message;
+        match &self.fact {
+            Fact::Repaired(run, correction) => JsonLine::of(&changing::Repaired {
+                place,
+                position,
+                offsets: run.offsets,
+                correction: *correction,
+                odds: correction.odds(run.bytes()),
+                message,
+            }),
+            Fact::Dropped(dropped, kept_as) => JsonLine::of(&changing::Dropped {
+                place,
+                position,
+                bytes: dropped.bytes(),
+                reason: dropped.reason,
+                kept_as: kept_as.as_deref().map(PathText),
+                offsets: dropped.offsets,
+                message,
+            }),
+            Fact::Filled(run) => JsonLine::of(&changing::Filled {
+                place,
+                position,
+                offsets: run.offsets,
+                bytes: run.bytes(),
+                message,
+            }),
+            Fact::Diverged(gap, replica) => JsonLine::of(&changing::Diverged {
+                place,
+                position,
+                first_offset: gap.first,
+                last_offset: gap.last,
+                replica: PathText(replica),
+                message,
+            }),
+            Fact::Lost(gap) => {
+                let open_producer_ids = self.log.open_at_losses.producers_at(gap.first);
+                JsonLine::of(&changing::Lost {
+                    place,
+                    position,
+                    first_offset: gap.first,
+                    last_offset: gap.last,
+                    may_hold_marker: !open_producer_ids.is_empty(),
+                    open_producer_ids,
+                    message,
+                })
+            }
+            Fact::Ended(new) => JsonLine::of(&changing::Ended {
+                place,
+                position,
+                offset: new.offset,
+                producer_id: new.producer_id,
+                first_offset: new.first_offset,
+                outcome: if new.marker.aborts { "abort" } else { "commit" },
+                evidence: new.evidence,
+                message,
+            }),
+        }
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {

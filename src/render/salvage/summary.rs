@@ -3,18 +3,16 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde_json::Value;
-
+use crate::lines::JsonLine;
+use crate::lines::changing::SalvageSummary;
+use crate::lines::common::{InDir, PathText};
 use crate::plan::salvage::copy::Copied;
 use crate::plan::salvage::new_log::NewLog;
 use crate::problem::shell_path;
 use crate::render::Report;
-use crate::render::json::{Place, line, path};
 use crate::render::screen::Screen;
 use crate::render::words::{bytes, counted, joined, partition_name};
 use crate::store::or_current;
-use crate::types::Offset;
 
 /// What `salvage` has made of a partition.
 pub struct Summary<'a> {
@@ -28,21 +26,6 @@ pub struct Summary<'a> {
     pub damaged_only: bool,
 }
 
-#[derive(Serialize)]
-struct SummaryLine {
-    out: Option<Value>,
-    written: bool,
-    segments: usize,
-    changed_segments: usize,
-    bytes: u64,
-    needed_bytes: u64,
-    log_end_offset: Offset,
-    lost_offsets: Option<u64>,
-    superseded: Vec<Value>,
-    left_behind: Vec<Value>,
-    command: Option<String>,
-}
-
 /// Why the copy must not simply take the original's place.
 enum Objection {
     /// Under the original's name a broker would erase the copy, or leave it aside.
@@ -51,6 +34,10 @@ enum Objection {
     MetadataIsLost,
     /// Kafka never fetches what a replica has padded.
     HasOtherReplicas,
+}
+
+fn paths(names: &[OsString]) -> Vec<PathText<'_>> {
+    names.iter().map(|name| PathText(name.as_ref())).collect()
 }
 
 fn absolute(path: &Path) -> PathBuf {
@@ -63,8 +50,8 @@ impl Summary<'_> {
     fn lost_offsets(&self) -> Option<u64> {
         let mut count = 0;
         for lost in &self.log.lost {
-            lost.gap.last?;
-            count += lost.gap.offsets().count();
+            lost.last?;
+            count += lost.offsets().count();
         }
         Some(count)
     }
@@ -145,11 +132,11 @@ impl Summary<'_> {
 }
 
 impl Report for Summary<'_> {
-    fn json(&self) -> Value {
+    fn json(&self) -> JsonLine {
         let log = self.log;
-        let paths = |names: &[OsString]| names.iter().map(|it| path(Path::new(it))).collect();
-        let fields = SummaryLine {
-            out: self.out.map(path),
+        JsonLine::of(&SalvageSummary {
+            place: InDir::new(log.own().topic_partition(), &log.own().dir),
+            out: self.out.map(PathText),
             written: self.is_written,
             segments: log.segments.len(),
             changed_segments: log.changed_segments(),
@@ -160,14 +147,7 @@ impl Report for Summary<'_> {
             superseded: paths(&self.copied.superseded),
             left_behind: paths(&self.copied.left_behind),
             command: self.command(),
-        };
-        let own = log.own();
-        line(
-            "summary",
-            own.topic_partition(),
-            Place::Dir(&own.dir),
-            serde_json::json!(fields),
-        )
+        })
     }
 
     fn cells(&self) -> Vec<(&'static str, String)> {
@@ -192,7 +172,7 @@ impl Report for Summary<'_> {
             format!("{name}: {segments}, {changed} changed; {lost} lost"),
         );
         let end = log.end();
-        if log.lost.last().is_some_and(|lost| lost.gap.first >= end) {
+        if log.lost.last().is_some_and(|lost| lost.first >= end) {
             screen.say(
                 0,
                 format!(

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use serde_json::{Value, json};
-
 use super::advice::{Advice, brief};
-use super::words::{bar, disk_text, hold_text, key_text, leftover_advice, leftover_kind, policy};
+use super::lines;
+use super::words::{bar, disk_text, hold_text, key_text, leftover_advice, policy, ratio};
 use crate::format::names::FileKind;
+use crate::lines::JsonLine;
 use crate::query::stats::holds::Hold;
 use crate::query::stats::measured::{SegmentStats, Stats};
 use crate::query::stats::reason::Kept;
@@ -15,9 +15,8 @@ use crate::query::stats::totals::Totals;
 use crate::query::stats::traffic::Producer;
 use crate::query::stats::usage::{Disk, Leftover};
 use crate::render::Report;
-use crate::render::buffer::{Piece, harmless};
-use crate::render::json::{Exact, Place, line, merged, path};
-use crate::render::verdict::{broker_fields, broker_title};
+use crate::render::buffer::harmless;
+use crate::render::verdict::broker_title;
 use crate::render::words::{
     self, counted, file_name, joined, name_of, or_dash, partition_name, short_bytes,
 };
@@ -41,39 +40,6 @@ pub enum Item<'a> {
     Segment(&'a Stats<'a>, &'a SegmentStats, u64),
     Hold(&'a Stats<'a>, &'a Hold),
     Leftover(&'a Leftover),
-}
-
-/// To two decimals.
-fn ratio(over: u64, under: u64) -> Option<f64> {
-    if under == 0 {
-        return None;
-    }
-    Some((over as f64 / under as f64 * 100.0).round() / 100.0)
-}
-
-fn totals_json(totals: &Totals) -> Value {
-    let sums = json!({
-        "segments": totals.segments,
-        "bytes": totals.bytes,
-        "batches": totals.batches,
-        "records": totals.records,
-        "records_estimated": totals.records_are_estimated,
-        "records_per_batch": ratio(totals.records, totals.batches),
-        "min_timestamp": totals.oldest.map(|stamp| stamp.time),
-        "max_timestamp": totals.newest.map(|stamp| stamp.time),
-        "magics": totals.magics().collect::<Vec<_>>(),
-        "codecs": totals.codecs().collect::<Vec<_>>(),
-    });
-    let deep = totals.contents.map(|contents| {
-        json!({
-            "uncompressed_bytes": contents.plain_bytes,
-            "compression_ratio": ratio(contents.plain_bytes, totals.bytes),
-            "mean_record_bytes": ratio(contents.record_bytes, contents.records),
-            "max_record_bytes": contents.largest_record_bytes,
-            "tombstones": contents.tombstones,
-        })
-    });
-    merged([sums, deep.unwrap_or_default()])
 }
 
 fn minute(time: Option<Timestamp>) -> String {
@@ -155,42 +121,6 @@ fn totals_text(totals: &Totals) -> String {
     parts.join(", ")
 }
 
-/// When the age of the first segment that stays lets it go.
-fn next_deletable_at(stats: &Stats) -> Option<Timestamp> {
-    stats.segments.get(stats.expired_count())?.deletable_at
-}
-
-/// What a broker would delete now. `None` if the retention is unknown.
-fn deletable_bytes(stats: &Stats) -> Option<u64> {
-    stats.settings.retention()?;
-    Some(stats.bytes_in(0..stats.expired_count()))
-}
-
-fn partition_json(stats: &Stats) -> Value {
-    let settings = stats.settings;
-    let mut retention_ms = None;
-    let mut retention_bytes = None;
-    if settings.policy.is_some_and(|policy| policy.deletes) {
-        retention_ms = settings.retention_ms.and_then(|(limit, _)| limit.0);
-        retention_bytes = settings.retention_bytes.and_then(|limit| limit.0);
-    }
-    let fields = json!({
-        "log_start_offset": stats.extent.start,
-        "high_watermark": stats.extent.high_watermark,
-        "high_watermark_source": stats.extent.high_watermark_source(),
-        "log_end_offset": stats.extent.end,
-        "compacted": settings.policy.map(|policy| policy.compacts),
-        "retention_ms": retention_ms,
-        "retention_ms_source": settings.retention_ms.map(|(_, origin)| origin),
-        "retention_bytes": retention_bytes,
-        "deletable_segments": settings.retention().map(|_| stats.expired_count()),
-        "deletable_bytes": deletable_bytes(stats),
-        "next_deletable_at": next_deletable_at(stats),
-        "estimated_keys": stats.keys.as_ref().map(|keys| keys.distinct),
-    });
-    merged([totals_json(&stats.totals), fields])
-}
-
 fn broker_text(broker: &Broker, totals: &Totals) -> String {
     let title = harmless(&broker_title(broker));
     let size = short_bytes(totals.bytes);
@@ -223,7 +153,7 @@ fn partition_text(stats: &Stats) -> String {
         let size = short_bytes(stats.bytes_in(0..expired));
         text += &format!("; a broker would now delete {segments}, {size}");
     }
-    if let Some(time) = next_deletable_at(stats) {
+    if let Some(time) = stats.next_deletable_at() {
         text += &format!("; the next is deletable at {} UTC", words::minute(time));
     }
     text
@@ -261,114 +191,18 @@ impl Item<'_> {
 }
 
 impl Report for Item<'_> {
-    fn json(&self) -> Value {
-        let about = |kind, stats: &Stats, fields| {
-            line(
-                kind,
-                stats.partition.topic_partition(),
-                Place::Dir(&stats.partition.dir),
-                fields,
-            )
-        };
+    fn json(&self) -> JsonLine {
         match self {
-            Self::Broker(broker, totals) => merged([
-                broker_fields(broker),
-                json!({ "partitions": broker.partitions.len() }),
-                totals_json(totals),
-            ]),
-            Self::Disk(Disk {
-                log_dir,
-                space,
-                usage,
-            }) => {
-                let fields = json!({
-                    "type": "log_dir",
-                    "dir": path(&log_dir.path),
-                    "disk_bytes": space.map(|space| space.total_bytes),
-                    "disk_free_bytes": space.map(|space| space.free_bytes),
-                    "bytes": usage.map(|usage| usage.total_bytes()),
-                });
-                merged([fields, json!(usage)])
-            }
-            Self::Topic(topic, _) => {
-                let fields = json!({
-                    "bytes_per_hour": topic.bytes_per_hour,
-                    "producer_ids": topic.traffic.producer_ids(),
-                    "producer_flood": topic.traffic.is_flooded(),
-                    "estimated_superseded_bytes": topic.superseded_bytes(),
-                });
-                let start = json!({
-                    "type": "topic",
-                    "topic": topic.name,
-                    "partitions": topic.partitions.len(),
-                });
-                merged([start, totals_json(&topic.totals), fields])
-            }
-            Self::Reason(topic, kept, advice) => json!({
-                "type": "kept",
-                "topic": topic.name,
-                "cause": kept.reason,
-                "bytes": kept.bytes,
-                "message": advice.cause,
-                "remedy": advice.remedy,
-                "command": advice.command,
-                "frees_bytes": kept.remedy.as_ref().map(|remedy| remedy.frees_bytes),
-                "unread_by": topic.clients.readers.as_ref().map(|readers| &readers.behind),
-            }),
-            Self::Producer(topic, producer, transactional_id) => json!({
-                "type": "top_producer",
-                "topic": topic.name,
-                "producer_id": producer.id,
-                "transactional_id": transactional_id,
-                "bytes": producer.bytes,
-                "estimated": topic.traffic.is_estimated(),
-            }),
-            Self::Key(stats, key, bytes) => {
-                let mut exact = Vec::new();
-                Exact(key).put(&mut exact);
-                let key: Value = serde_json::from_slice(&exact).expect("we wrote it as JSON");
-                about(
-                    "top_key",
-                    stats,
-                    json!({ "key": key, "bytes": bytes, "estimated": true }),
-                )
-            }
-            Self::Partition(stats, _) => about("partition", stats, partition_json(stats)),
-            Self::Segment(stats, segment, _) => {
-                let offsets = segment.totals.offsets;
-                let file = stats.partition.path(segment.number, FileKind::Log);
-                let fields = json!({
-                    "base_offset": segment.base,
-                    "first_offset": offsets.map(|offsets| offsets.first),
-                    "last_offset": offsets.map(|offsets| offsets.last),
-                    "expired_by": segment.expired,
-                    "deletable_at": segment.deletable_at,
-                });
-                line(
-                    "segment",
-                    stats.partition.topic_partition(),
-                    Place::File(&file),
-                    merged([fields, totals_json(&segment.totals)]),
-                )
-            }
-            Self::Hold(stats, hold) => about(
-                "hold",
-                stats,
-                merged([json!(hold), json!({ "message": hold_text(stats, hold) })]),
-            ),
-            Self::Leftover(Leftover {
-                path,
-                partition,
-                kind,
-                bytes,
-            }) => {
-                let fields = json!({
-                    "kind": leftover_kind(*kind),
-                    "bytes": bytes,
-                    "message": leftover_advice(*kind),
-                });
-                line("leftover", partition.as_ref(), Place::File(path), fields)
-            }
+            Self::Broker(broker, totals) => lines::broker(broker, totals),
+            Self::Disk(disk) => lines::log_dir(disk),
+            Self::Topic(topic, _) => lines::topic(topic),
+            Self::Reason(topic, kept, advice) => lines::kept(topic, kept, advice),
+            Self::Producer(topic, producer, name) => lines::top_producer(topic, producer, *name),
+            Self::Key(stats, key, bytes) => lines::top_key(stats, key, *bytes),
+            Self::Partition(stats, _) => lines::partition(stats),
+            Self::Segment(stats, segment, _) => lines::segment(stats, segment),
+            Self::Hold(stats, hold) => lines::hold(stats, hold),
+            Self::Leftover(leftover) => lines::leftover(leftover),
         }
     }
 
@@ -404,7 +238,7 @@ impl Report for Item<'_> {
                 let own = vec![
                     (
                         "deletable",
-                        or_dash(deletable_bytes(stats).map(short_bytes)),
+                        or_dash(stats.deletable_bytes().map(short_bytes)),
                     ),
                     ("segments", stats.totals.segments.to_string()),
                     (

@@ -27,6 +27,14 @@ pub(super) fn key_text(key: &[u8]) -> String {
 }
 
 /// The suffix that makes it a leftover, without its dot or hyphen.
+/// To two decimals.
+pub(super) fn ratio(over: u64, under: u64) -> Option<f64> {
+    if under == 0 {
+        return None;
+    }
+    Some((over as f64 / under as f64 * 100.0).round() / 100.0)
+}
+
 pub(super) fn leftover_kind(kind: Kind) -> String {
     match kind {
         Kind::Dir(state) => name_of(state),

@@ -91,7 +91,7 @@ pub fn write<'a>(
 impl Copier<'_> {
     /// The first offset at which the new log may end its transactions otherwise than the original.
     fn first_change(&self) -> Option<Offset> {
-        let first_lost = self.log.lost.first().map(|lost| lost.gap.first);
+        let first_lost = self.log.lost.first().map(|lost| lost.first);
         let markers = self.log.markers.iter().map(|marker| marker.offset);
         markers.chain(first_lost).chain(self.log.differs_from).min()
     }

@@ -11,6 +11,7 @@ use survey::{Interrupted, Survey, has_ended};
 
 use super::gaps::Gap;
 use super::old_aborts::{OldAborts, Proof};
+use super::open_at_losses::{OpenAtLosses, Span};
 use super::remains::Remains;
 use super::run::end_of;
 use crate::error::Result;
@@ -60,8 +61,7 @@ pub struct NewMarker {
 #[derive(Default)]
 pub struct Endings {
     pub markers: Vec<NewMarker>,
-    /// For the first offset of each loss, the producers whose transaction is open there.
-    pub open_at_loss: Vec<(Offset, Vec<ProducerId>)>,
+    pub open_at_losses: Arc<OpenAtLosses>,
 }
 
 /// What the old transaction indexes say of an interrupted transaction.
@@ -130,6 +130,10 @@ pub fn decide(
     let last_base = surveyed.bases(own).last().copied();
     let end = end_of(&surveyed.kept).max(lost_end).max(last_base);
     let end = end.unwrap_or_default();
+    let mut last_snapshot = Vec::new();
+    if !survey.interrupted.is_empty() {
+        last_snapshot = own.producers_at(end)?.unwrap_or_default();
+    }
     let mut judge = Judge {
         own,
         lost,
@@ -138,7 +142,7 @@ pub fn decide(
         coordinators: TransactionLog::load(log_dirs, producers, reading),
         open_at_end,
         end,
-        last_snapshot: own.producers_at(end)?.unwrap_or_default(),
+        last_snapshot,
         taken: BTreeSet::new(),
     };
 
@@ -155,10 +159,18 @@ pub fn decide(
         let coordinator_epoch = survey.coordinator_epochs.get(&producer).copied();
         markers.extend(judge.marker(interrupted, indexed, coordinator_epoch.unwrap_or(0).max(0)));
     }
-    let firsts = lost.iter().map(|gap| gap.first);
+    let mut spans = Vec::new();
+    for interrupted in survey.interrupted {
+        spans.push(Span {
+            producer_id: interrupted.transaction.producer_id,
+            first_offset: interrupted.transaction.first_offset,
+            losses: interrupted.gaps,
+        });
+    }
+    let starts = lost.iter().map(|gap| gap.first).collect();
     Ok(Endings {
         markers,
-        open_at_loss: firsts.zip(survey.open_at_loss).collect(),
+        open_at_losses: Arc::new(OpenAtLosses::new(starts, spans)),
     })
 }
 

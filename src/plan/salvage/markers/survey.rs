@@ -32,8 +32,6 @@ pub struct Survey {
     /// The offset at which the pass began.
     pub from: Offset,
     pub interrupted: Vec<Interrupted>,
-    /// For each loss, the producers whose transaction is open where it starts.
-    pub open_at_loss: Vec<Vec<ProducerId>>,
     /// The epoch of each producer's coordinator, as last seen.
     pub coordinator_epochs: HashMap<ProducerId, i32>,
     /// The offsets of the abort markers that are left and that end a transaction.
@@ -48,6 +46,8 @@ pub fn has_ended(open: &OpenTransaction, next: &Header) -> bool {
 
 struct Pass<'a> {
     lost: &'a [Gap],
+    /// How many of the losses lie before the batch that comes next.
+    losses: usize,
     tracker: Tracker,
     /// For each producer, how many losses lay before its last batch.
     losses_passed: HashMap<ProducerId, usize>,
@@ -82,6 +82,7 @@ impl Survey {
         let (from, states) = snapshot.unwrap_or((Offset::MIN, Vec::new()));
         let mut pass = Pass {
             lost: &remains.gaps,
+            losses: 0,
             tracker: Tracker::from_snapshot(&states),
             losses_passed: HashMap::new(),
             awaiting_marker: HashMap::new(),
@@ -94,35 +95,24 @@ impl Survey {
         }
         let mut batches = Batches::new(copies, reading);
         for (first, run) in remains.kept.range(from..) {
-            pass.pass_losses_before(*first);
+            pass.losses = pass.lost.partition_point(|gap| gap.first < *first);
             batches.read(run, |header, _, marker| {
                 pass.batch(header, marker);
                 Ok(())
             })?;
         }
-        pass.pass_losses_before(Offset::MAX);
         Ok(pass.finish())
     }
 }
 
 impl Pass<'_> {
-    fn pass_losses_before(&mut self, offset: Offset) {
-        for gap in &self.lost[self.survey.open_at_loss.len()..] {
-            if gap.first >= offset {
-                break;
-            }
-            let open = self.tracker.open().map(|open| open.producer_id);
-            self.survey.open_at_loss.push(open.collect());
-        }
-    }
-
     fn batch(&mut self, header: &Header, marker: Option<Marker>) {
         let producer = header.producer_id;
         let open = self.tracker.get(producer).copied();
         if !header.is_transactional() && open.is_none() {
             return;
         }
-        let losses = self.survey.open_at_loss.len();
+        let losses = self.losses;
         let losses_before = self.losses_passed.insert(producer, losses).unwrap_or(0);
         if let Some(transaction) = open
             && losses_before < losses
