@@ -37,13 +37,14 @@ pub fn properties() -> WriterProperties {
         .build()
 }
 
-/// Gives the column's pages, and what the file's footer says of them.
+/// Appends the column's pages, and gives what the file's footer says of them.
 pub fn encode(
     column: &Column,
     described: &ColumnDescPtr,
     properties: &Arc<WriterProperties>,
-) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut out = TrackedWrite::new(Vec::with_capacity(column.held_bytes() / 2));
+    out: &mut Vec<u8>,
+) -> Result<ColumnCloseResult> {
+    let mut out = TrackedWrite::new(out);
     let pages = SerializedPageWriter::new(&mut out);
     let closed = if described.physical_type() == Physical::BYTE_ARRAY {
         byte_pages::write(column, described, pages)?
@@ -55,7 +56,8 @@ pub fn encode(
         closed.metadata = metadata.set_compression(Compression::SNAPPY).build()?;
         closed
     };
-    Ok((out.into_inner()?.into(), closed))
+    out.into_inner()?;
+    Ok(closed)
 }
 
 /// Compresses the library's pages with our own Snappy, which gives up sooner on random numbers.

@@ -26,6 +26,7 @@ const MOST_GROUP_BYTES: usize = 32 << 20;
 pub struct Parquet<'a> {
     /// The columns of finished pieces, for the next ones.
     spare: Mutex<Vec<Vec<Shredder>>>,
+    spare_pages: SparePages,
     extras: Extras<'a>,
     shapes: Vec<Shape>,
     /// What `shapes` would be for this topic alone. It is empty if they are just that.
@@ -36,6 +37,39 @@ pub struct Parquet<'a> {
 }
 
 type RowGroup = Vec<(Bytes, ColumnCloseResult)>;
+
+/// The buffers of row groups that were written. They go round, so that they stay mapped.
+type SparePages = Arc<Mutex<Vec<Vec<u8>>>>;
+
+/// The pages of one row group, in a buffer that goes back to the spare ones.
+struct Pages {
+    bytes: Vec<u8>,
+    spare: SparePages,
+}
+
+impl Pages {
+    fn new(spare: &SparePages) -> Self {
+        let used = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Self {
+            bytes: used.unwrap_or_default(),
+            spare: spare.clone(),
+        }
+    }
+}
+
+impl AsRef<[u8]> for Pages {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        self.bytes.clear();
+        let mut spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        spare.push(std::mem::take(&mut self.bytes));
+    }
+}
 
 /// The top-level fields, in the order in which [`Parquet::shred`] fills them.
 fn fields(extras: &Extras, decoded: Vec<Shape>) -> Vec<(String, Shape)> {
@@ -82,6 +116,7 @@ impl<'a> Parquet<'a> {
             .build()?;
         Ok(Self {
             spare: Mutex::default(),
+            spare_pages: SparePages::default(),
             extras,
             shapes,
             own_shapes: Vec::new(),
@@ -166,12 +201,20 @@ impl<'a> Parquet<'a> {
     /// Encodes the columns, and leaves them empty.
     fn row_group(&self, fields: &mut [Shredder]) -> Result<RowGroup> {
         let columns = fields.iter().flat_map(|field| &field.columns);
-        let mut group = Vec::new();
+        let mut pages = Pages::new(&self.spare_pages);
+        let mut chunks = Vec::new();
         for (column, described) in columns.zip(self.schema.columns()) {
-            group.push(chunk::encode(column, described, &self.properties)?);
+            let start = pages.bytes.len();
+            let closed = chunk::encode(column, described, &self.properties, &mut pages.bytes)?;
+            chunks.push((start..pages.bytes.len(), closed));
         }
         for field in fields {
             field.clear();
+        }
+        let bytes = Bytes::from_owner(pages);
+        let mut group = Vec::new();
+        for (range, closed) in chunks {
+            group.push((bytes.slice(range), closed));
         }
         Ok(group)
     }
