@@ -145,6 +145,12 @@ DIMENSIONS = [
 ]
 
 
+def is_refused(command: list[str], folder: Path) -> bool:
+    """An older kdump may lack a command, or not take its input."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    return subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False).returncode == 2
+
+
 def cell(figures: list[str]) -> str:
     return figures[0] + "".join(f" ({figure})" for figure in figures[1:])
 
@@ -164,6 +170,8 @@ def rows(kdump: Path, data: Path, only: str = "", baseline: Path | None = None) 
         os.sync()
         for command in dimension.commands:
             lines = [["sh", "-c", f'exec "$0" {command} 2>/dev/null', str(binary)] for binary in binaries]
+            if baseline and is_refused(lines[1], dirs[0]):
+                lines.pop()
             sizes = [costs(lines, folder, statuses=(0, 1), written="out") for folder in dirs]
             times = [cell([f"{cost.seconds:.3f}" for cost in size]) for size in sizes]
             peaks = [cell([f"{cost.peak_mib:.0f}" for cost in size]) for size in sizes]
