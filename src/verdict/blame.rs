@@ -1,5 +1,7 @@
 //! Puts each thing that happens in a partition's load down to the problem that caused it.
 
+use std::borrow::Cow;
+
 use std::path::PathBuf;
 
 use crate::facts::load::{Failure, Load, Part, Rehearsal, Removal};
@@ -47,14 +49,14 @@ enum Effect {
 }
 
 /// A problem as it was found, and what has been put down to it so far.
-struct Suspect {
-    found: Problem,
+struct Suspect<'a> {
+    found: Cow<'a, Problem>,
     effect: Effect,
     lost: Option<OffsetRange>,
 }
 
-impl Suspect {
-    fn new(found: Problem) -> Self {
+impl<'a> Suspect<'a> {
+    fn new(found: Cow<'a, Problem>) -> Self {
         Self {
             found,
             effect: Effect::Unnoticed,
@@ -79,7 +81,7 @@ impl Suspect {
     fn judged(self, if_unnoticed: impl FnOnce(Problem) -> Problem) -> Problem {
         let problem = Problem {
             lost: self.lost,
-            ..self.found
+            ..self.found.into_owned()
         };
         match self.effect {
             Effect::Unnoticed => if_unnoticed(problem),
@@ -97,23 +99,19 @@ impl Suspect {
 }
 
 /// The problems of one segment.
-struct Suspects {
-    in_log: Vec<Suspect>,
-    in_indexes: Vec<Suspect>,
+struct Suspects<'a> {
+    in_log: Vec<Suspect<'a>>,
+    in_indexes: Vec<Suspect<'a>>,
     /// Whether the broker writes its indexes anew, or deletes it.
     is_recovered: bool,
 }
 
-impl Suspects {
-    fn of(segment: &SegmentFacts) -> Self {
+impl<'a> Suspects<'a> {
+    fn of(segment: &'a SegmentFacts) -> Self {
+        let suspect = |problem| Suspect::new(Cow::Borrowed(problem));
         Self {
-            in_log: segment.problems.iter().cloned().map(Suspect::new).collect(),
-            in_indexes: segment
-                .index_problems
-                .iter()
-                .cloned()
-                .map(Suspect::new)
-                .collect(),
+            in_log: segment.problems.iter().map(suspect).collect(),
+            in_indexes: segment.index_problems.iter().map(suspect).collect(),
             is_recovered: segment.is_recovered,
         }
     }
@@ -123,12 +121,12 @@ struct Blame<'a> {
     facts: &'a PartitionFacts,
     /// A load is played only over all of them, so a segment's number is its place here.
     segments: &'a [SegmentFacts],
-    suspects: Vec<Suspects>,
+    suspects: Vec<Suspects<'a>>,
     /// Problems that lie in no segment's files, or that only the start brings to light.
-    others: Vec<Suspect>,
+    others: Vec<Suspect<'a>>,
 }
 
-impl Blame<'_> {
+impl<'a> Blame<'a> {
     fn explain(&mut self, load: &Load, rehearsal: &Rehearsal) {
         let start = rehearsal.checkpointed_start;
         let true_end = self.segments.last().map_or(Offset::MAX, SegmentFacts::end);
@@ -178,7 +176,7 @@ impl Blame<'_> {
         culprit.drops(intact.unwrap_or(hidden));
     }
 
-    fn cause_of(&mut self, failure: Failure) -> &mut Suspect {
+    fn cause_of(&mut self, failure: Failure) -> &mut Suspect<'a> {
         match failure {
             Failure::InLog(spot) => self.culprit(spot),
             // The size is the first thing that is noted of a segment.
@@ -223,12 +221,12 @@ impl Blame<'_> {
         }
     }
 
-    fn add(&mut self, problem: Problem) -> &mut Suspect {
-        self.others.push(Suspect::new(problem));
+    fn add(&mut self, problem: Problem) -> &mut Suspect<'a> {
+        self.others.push(Suspect::new(Cow::Owned(problem)));
         self.others.last_mut().expect("one was just added")
     }
 
-    fn false_start(&mut self, start: Offset, end: Offset) -> &mut Suspect {
+    fn false_start(&mut self, start: Offset, end: Offset) -> &mut Suspect<'a> {
         let file: PathBuf = parent_of(&self.facts.dir).join(Checkpoint::LogStart.file_name());
         self.add(Problem::new(Kind::LogStartBeyondEnd { start, end }, &file))
     }
@@ -306,7 +304,7 @@ impl Blame<'_> {
 
     /// The problem that made the broker stumble at a spot: the damage that its walk had last met,
     /// or else the index that sent it there, or else the nearest damage.
-    fn culprit(&mut self, spot: Spot) -> &mut Suspect {
+    fn culprit(&mut self, spot: Spot) -> &mut Suspect<'a> {
         let segment = &self.segments[spot.number];
         let suspects = &self.suspects[spot.number];
         let last_error_from = |from: Position| {
@@ -338,14 +336,14 @@ impl Blame<'_> {
     }
 
     /// The problem that is known of an index, or else a new one of this kind.
-    fn in_index(&mut self, number: usize, index: FileKind, kind: Kind) -> &mut Suspect {
+    fn in_index(&mut self, number: usize, index: FileKind, kind: Kind) -> &mut Suspect<'a> {
         let file = self.segments[number].file(index);
         let known = &mut self.suspects[number].in_indexes;
         let is_same =
             |suspect: &Suspect| suspect.found.file == file && suspect.found.code() == kind.code();
         let at = known.iter().position(is_same).unwrap_or(known.len());
         if at == known.len() {
-            known.push(Suspect::new(Problem::new(kind, &file)));
+            known.push(Suspect::new(Cow::Owned(Problem::new(kind, &file))));
         }
         &mut known[at]
     }

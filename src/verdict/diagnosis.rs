@@ -9,7 +9,7 @@ use crate::facts::{Sightings, failures};
 use crate::problem::{Consequence, Fate, Kind, Problem, Severity};
 use crate::rules::release::Release;
 use crate::state::Broker;
-use crate::types::{Offset, OffsetRange};
+use crate::types::{Offset, OffsetRange, Uuid};
 
 /// More faults than these do not fit on a last screen.
 const MOST_FAULTS: usize = 10;
@@ -30,6 +30,8 @@ pub struct Checked {
     pub sightings: Option<Box<Sightings>>,
     /// The offsets that a consumer can read of it.
     pub readable: Option<OffsetRange>,
+    /// The id in its `partition.metadata`, if all of the partition was checked.
+    pub topic_id: Option<Uuid>,
     /// Whether a topic setting that is unknown could make the start drop more of it.
     pub is_in_doubt: bool,
 }

@@ -56,6 +56,7 @@ pub(super) fn judge(
         rescan_bytes: look.totals.recovered_bytes,
         sightings: None,
         readable: look.readable,
+        topic_id: look.files.topic_id.parsed().copied(),
         is_in_doubt: !facts.is_metadata_log() && depends_on_unknown_settings(look),
     };
     if checked.alarms().next().is_some() && !look.segments.is_empty() {

@@ -171,7 +171,10 @@ fn copy_of<'a>(
         reasons: Vec::new(),
         accepted_losses: Vec::new(),
         sightings: checked.sightings.as_deref(),
-        topic_id: partition.topic_id().parsed().copied(),
+        topic_id: match partition.scope {
+            Scope::Whole => checked.topic_id,
+            Scope::Segment(_) | Scope::Detached => partition.topic_id().parsed().copied(),
+        },
         is_readable: is_readable && partition.scope == Scope::Whole,
     };
     for problem in &checked.problems {

@@ -5,7 +5,7 @@ use crate::plan::salvage::dropped::Reason;
 use crate::plan::step::{Action, Step, UncleanBecause};
 use crate::problem::shell_path;
 use crate::render::quorum;
-use crate::render::salvage::{Fact, details};
+use crate::render::salvage;
 use crate::render::words::{bytes, counted, joined, or_dash};
 use crate::types::OffsetRange;
 
@@ -154,10 +154,8 @@ pub fn also(step: &Step, is_applied: bool) -> Vec<Also> {
         _ => {}
     }
     // All replicas get the same markers.
-    for detail in step.most_harmed().iter().flat_map(|log| details(log, None)) {
-        if matches!(detail.fact, Fact::Ended(..)) {
-            lines.push(Also::Sentence(detail.brief()));
-        }
+    for detail in step.most_harmed().into_iter().flat_map(salvage::endings) {
+        lines.push(Also::Sentence(detail.brief()));
     }
     lines
 }
@@ -213,15 +211,13 @@ fn offer_to_save(
 fn also_of_log(change: &LogChange, lines: &mut Vec<Also>) {
     let log = &change.log;
     let fills = log.borrowed().count();
-    for detail in details(log, None) {
-        let is_shown = match detail.fact {
-            Fact::Repaired(..) | Fact::Diverged(..) => true,
-            Fact::Filled(..) => fills <= MOST_FILLS,
-            Fact::Dropped(..) | Fact::Lost(..) | Fact::Ended(..) => false,
-        };
-        if is_shown {
-            lines.push(Also::Sentence(detail.brief()));
-        }
+    let mut shown = Vec::from_iter(salvage::corrections(log));
+    if fills <= MOST_FILLS {
+        shown.extend(salvage::fills(log));
+    }
+    shown.extend(salvage::divergences(log));
+    for detail in shown {
+        lines.push(Also::Sentence(detail.brief()));
     }
     if fills > MOST_FILLS {
         let size = bytes(log.borrowed().map(|run| run.bytes()).sum());

@@ -56,22 +56,37 @@ impl Fact<'_> {
 
 /// All the lines of a new log. Its dropped bytes may have been kept in the directory `aside`.
 pub fn details<'a>(log: &'a NewLog, aside: Option<&Path>) -> Vec<Detail<'a>> {
-    let mut all = Vec::new();
-    for run in log.runs() {
-        for correction in &run.corrections {
-            all.push(repaired(log, run, *correction));
-        }
-    }
+    let mut all = Vec::from_iter(corrections(log));
     all.extend(log.dropped.iter().map(|it| dropped(log, it, aside)));
-    all.extend(log.borrowed().map(|run| filled(log, run)));
-    all.extend(
-        log.diverged
-            .iter()
-            .map(|(copy, gap)| diverged(log, *copy, gap)),
-    );
+    all.extend(fills(log));
+    all.extend(divergences(log));
     all.extend(log.lost.iter().map(|it| lost(log, it)));
-    all.extend(log.markers.iter().map(|marker| ended(log, marker)));
+    all.extend(endings(log));
     all
+}
+
+/// The lines of the batches that were corrected.
+pub fn corrections(log: &NewLog) -> impl Iterator<Item = Detail<'_>> {
+    log.runs().flat_map(move |run| {
+        let corrections = run.corrections.iter();
+        corrections.map(move |it| repaired(log, run, *it))
+    })
+}
+
+/// The lines of what was taken from other copies.
+pub fn fills(log: &NewLog) -> impl Iterator<Item = Detail<'_>> {
+    log.borrowed().map(|run| filled(log, run))
+}
+
+/// The lines of the copies that could not be used.
+pub fn divergences(log: &NewLog) -> impl Iterator<Item = Detail<'_>> {
+    let copies = log.diverged.iter();
+    copies.map(|(copy, gap)| diverged(log, *copy, gap))
+}
+
+/// The lines of the transactions that get a marker.
+pub fn endings(log: &NewLog) -> impl Iterator<Item = Detail<'_>> {
+    log.markers.iter().map(|marker| ended(log, marker))
 }
 
 /// The offsets of a gap, in words.

@@ -4,5 +4,5 @@
 mod detail;
 mod summary;
 
-pub use detail::{Fact, details, gap_words};
+pub use detail::{Fact, corrections, details, divergences, endings, fills, gap_words};
 pub use summary::Summary;
