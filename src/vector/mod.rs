@@ -1,5 +1,5 @@
-//! The loops that the benchmark shows to be worth writing by hand. Three are for one processor. Each
-//! of those is chosen at run time, and has a library that gives the same result on any other.
+//! The loops that the benchmark shows to be worth writing by hand. Three are for one processor.
+//! Each of those is chosen at run time, and has a library that gives the same result on any other.
 //!
 //! With the variable `KDUMP_PORTABLE_LOOPS` set, the libraries are always used. That is how the
 //! benchmark measures what the loops are worth.
