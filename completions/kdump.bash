@@ -226,12 +226,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__cat)
-            opts="-f -h --config --env --kafka-version --zookeeper-data --topic --partition --shard --template --format --json --count --raw --merge --no-decode --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-f -h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --template --format --json --count --raw --merge --no-decode --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -395,33 +422,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
-                    return 0
-                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -471,32 +471,12 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__diff)
-            opts="-h --fail-on --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --fail-on --topic --partition --shard --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --fail-on)
-                    COMPREPLY=($(compgen -W "behind missing" -- "${cur}"))
-                    return 0
-                    ;;
-                --topic)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --partition)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --shard)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --format)
-                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
-                    return 0
-                    ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -524,6 +504,26 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                --fail-on)
+                    COMPREPLY=($(compgen -W "behind missing" -- "${cur}"))
+                    return 0
+                    ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -532,12 +532,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__digest)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --out --deep --cluster-id --user --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --out --deep --cluster-id --user --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -599,6 +626,20 @@ _kdump() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__dump)
+            opts="-h -V --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --help --version"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -626,20 +667,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__dump)
-            opts="-h -V --files --print-data-log --deep-iteration --skip-record-metadata --max-bytes --max-message-size --verify-index-only --index-sanity-check --from-offset --to-offset --topic --partition --shard --format --json --key-decoder-class --value-decoder-class --offsets-decoder --transaction-log-decoder --cluster-metadata-decoder --remote-log-metadata-decoder --share-group-state-decoder --no-decode --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help --version"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --files)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -764,6 +791,20 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__erase)
+            opts="-i -F -w -h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --key --keys-from --grep --ignore-case --fixed-strings --word-regexp --from-offset --to-offset --topic --partition --shard --apply --undo-dir --format --json --accept-loss --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -791,20 +832,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__erase)
-            opts="-i -F -w -h --key --keys-from --grep --ignore-case --fixed-strings --word-regexp --from-offset --to-offset --topic --partition --shard --apply --undo-dir --format --json --accept-loss --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --key)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -859,33 +886,6 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
-                    return 0
-                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -894,16 +894,12 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__explain)
-            opts="-h --exceptions --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover loss-accepted disk-full too-many-indexes log-start-left-behind remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked replica-short replica-lacks-records replicas-differ tail-ruled-out partition-without-leader leader-damaged erasure-unfinished quorum-loses-metadata quorum-cannot-form AccessDeniedException ConfigException CorruptIndexException CorruptRecordException CorruptSnapshotException InconsistentBrokerIdException InconsistentClusterIdException InconsistentTopicIdException IndexOffsetOverflowException InvalidOffsetException InvalidRecordException KafkaStorageException LogSegmentOffsetOverflowException LogTruncationException NumberFormatException OffsetOutOfRangeException RecordDeserializationException UnstableOffsetCommitException"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --exceptions --format --json --help batch-crc-mismatch batch-bad-length batch-bad-magic batch-bad-header zeroed-bytes unreadable-bytes torn-tail zero-tail offset-out-of-order offset-outside-segment segment-unloadable offset-overflow segment-too-large batch-undecodable record-crc-mismatch record-offset-order batch-timestamp-mismatch record-undecodable leader-epoch-mismatch index-wrong-entry timeindex-wrong-entry timeindex-incomplete txnindex-wrong-entry txnindex-missing-abort index-bad-length index-padded index-missing index-orphaned offset-hole producer-snapshot-corrupt checkpoint-malformed checkpoint-beyond-log log-start-beyond-end cleaner-checkpoint-conflict partition-metadata-missing partition-metadata-malformed topic-id-mismatch partition-not-assigned partition-missing log-dir-missing log-dir-offline permission-denied metadata-log-missing metadata-replay-fails metadata-version-unsupported quorum-without-voters mode-mismatch setting-refused repair-unfinished retention-passed swap-deletes-segment transaction-hangs duplicate-partition bad-directory-name bad-file-name meta-properties-missing meta-properties-malformed meta-properties-mismatch kraft-snapshot-corrupt kraft-snapshot-missing quorum-state-malformed metadata-log-misplaced leftover loss-accepted disk-full too-many-indexes log-start-left-behind remote-object-missing remote-object-size remote-object-damaged remote-hole remote-orphan remote-pending remote-upload-stalled remote-unchecked replica-short replica-lacks-records replicas-differ tail-ruled-out partition-without-leader leader-damaged erasure-unfinished quorum-loses-metadata quorum-cannot-form AccessDeniedException ConfigException CorruptIndexException CorruptRecordException CorruptSnapshotException InconsistentBrokerIdException InconsistentClusterIdException InconsistentTopicIdException IndexOffsetOverflowException InvalidOffsetException InvalidRecordException KafkaStorageException LogSegmentOffsetOverflowException LogTruncationException NumberFormatException OffsetOutOfRangeException RecordDeserializationException UnstableOffsetCommitException"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --format)
-                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
-                    return 0
-                    ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -929,6 +925,10 @@ _kdump() {
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o filenames
                     fi
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -939,12 +939,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__export)
-            opts="-h --topic --partition --shard --out --format --json --keep-partial --type-per-topic --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --topic --partition --shard --out --format --json --keep-partial --type-per-topic --isolation --from-offset --to-offset --since --until --key --header --producer-id --grep --max-records --tail --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1081,6 +1108,20 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__grep)
+            opts="-e -f -i -F -w -x -v -c -l -o -q -m -g -h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --regexp --file --ignore-case --fixed-strings --word-regexp --field-regexp --invert-match --count --list --only-matching --quiet --max-count --glob --topic --partition --shard --no-decode --format --json --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1108,20 +1149,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__grep)
-            opts="-e -f -i -F -w -x -v -c -l -o -q -m -g -h --regexp --file --ignore-case --fixed-strings --word-regexp --field-regexp --invert-match --count --list --only-matching --quiet --max-count --glob --topic --partition --shard --no-decode --format --json --key-as --value-as --schemas --schema-context --key-schema --value-schema --key-message --value-message --key-frame --value-frame --schema-path --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --regexp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1261,6 +1288,20 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__groups)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --group --removed --deep --now --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1288,20 +1329,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__groups)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --group --removed --deep --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1350,33 +1377,6 @@ _kdump() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "text table json csv" -- "${cur}"))
-                    return 0
-                    ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
                     return 0
                     ;;
                 *)
@@ -1779,28 +1779,12 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__index)
-            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --topic --partition --shard --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --topic)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --partition)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --shard)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --format)
-                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
-                    return 0
-                    ;;
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1828,6 +1812,22 @@ _kdump() {
                     fi
                     return 0
                     ;;
+                --topic)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --partition)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1836,12 +1836,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__lookup)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --offset --timestamp --scan --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --offset --timestamp --scan --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1892,6 +1919,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json csv" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__ls)
+            opts="-a -h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --all --sort --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1919,20 +1960,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__ls)
-            opts="-a -h --config --env --kafka-version --zookeeper-data --topic --partition --shard --all --sort --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1977,33 +2004,6 @@ _kdump() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
-                    return 0
-                    ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
                     return 0
                     ;;
                 *)
@@ -2055,12 +2055,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__metadata)
-            opts="-h --at --history --config --env --kafka-version --zookeeper-data --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --at --history --config --env --kafka-version --zookeeper-data --topic --partition --shard --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --at)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2107,6 +2134,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__rebuild__subcmd__index)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --topic --partition --shard --out --in-place --force --index-interval-bytes --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2134,20 +2175,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__rebuild__subcmd__index)
-            opts="-h --topic --partition --shard --out --in-place --force --index-interval-bytes --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2175,6 +2202,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__repair)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --from --deep --replicas-gone --gone --voters --free --delete-for-good --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2202,20 +2243,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__repair)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --from --deep --replicas-gone --gone --voters --free --delete-for-good --cluster-id --user --apply --undo-dir --accept-loss --undo --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -2296,6 +2323,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__restore)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --into --config --env --kafka-version --zookeeper-data --topic --partition --shard --apply --undo-dir --accept-loss --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2323,20 +2364,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__restore)
-            opts="-h --into --config --env --kafka-version --zookeeper-data --topic --partition --shard --apply --undo-dir --accept-loss --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --into)
                     COMPREPLY=()
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2393,6 +2420,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__salvage)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --out --from --damaged-only --keep-unreadable --dry-run --index-interval-bytes --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2420,20 +2461,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__salvage)
-            opts="-h --out --from --damaged-only --keep-unreadable --dry-run --index-interval-bytes --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --out)
                     COMPREPLY=()
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2463,6 +2490,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__schemas)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --subject --version --id --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2490,20 +2531,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__schemas)
-            opts="-h --subject --version --id --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --subject)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2518,33 +2545,6 @@ _kdump() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
-                    return 0
-                    ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
                     return 0
                     ;;
                 *)
@@ -2596,12 +2596,39 @@ _kdump() {
             return 0
             ;;
         kdump__subcmd__stats)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --top --segments --deep --retention-ms --retention-bytes --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --top --segments --deep --retention-ms --retention-bytes --now --format --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --threads)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-bytes-per-second)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-inflate-bytes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote-key)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -2660,6 +2687,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json prometheus" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__timeindex)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --topic --partition --shard --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2687,20 +2728,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__timeindex)
-            opts="-h --topic --partition --shard --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --topic)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2717,6 +2744,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__transactions)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2744,20 +2785,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__transactions)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --aborted --timeout --state-partitions --now --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -2812,6 +2839,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__verify)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --config --env --kafka-version --zookeeper-data --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --since --format --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2839,20 +2880,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__verify)
-            opts="-h --config --env --kafka-version --zookeeper-data --topic --partition --shard --deep --cluster-id --user --fail-on --ignore --all --since --format --json --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --config)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -2915,6 +2942,20 @@ _kdump() {
                     COMPREPLY=($(compgen -W "text table json junit prometheus" -- "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kdump__subcmd__write)
+            opts="-h --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --raw --append --in-log-dir --max-input-bytes --format --json --base-offset --topic-id --segment-bytes --segment-ms --segment-index-bytes --index-interval-bytes --retention-bytes --retention-ms --flush-messages --preallocate --now --keep-offsets --allow-mixed-partitions --allow-uncommitted --allow-corrupt --codec --batch-bytes --batch-records --magic --log-append-time --leader-epoch --producer-id --transactions --transaction-records --generate --seed --record-bytes --keys --start-time --time-step-ms --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --threads)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2942,20 +2983,6 @@ _kdump() {
                     fi
                     return 0
                     ;;
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        kdump__subcmd__write)
-            opts="-h --raw --append --in-log-dir --max-input-bytes --format --json --base-offset --topic-id --segment-bytes --segment-ms --segment-index-bytes --index-interval-bytes --retention-bytes --retention-ms --flush-messages --preallocate --now --keep-offsets --allow-mixed-partitions --allow-uncommitted --allow-corrupt --codec --batch-bytes --batch-records --magic --log-append-time --leader-epoch --producer-id --transactions --transaction-records --generate --seed --record-bytes --keys --start-time --time-step-ms --threads --no-mmap --max-bytes-per-second --spare-cache --max-inflate-bytes --remote-key --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
                 --max-input-bytes)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -3058,33 +3085,6 @@ _kdump() {
                     ;;
                 --time-step-ms)
                     COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --threads)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-bytes-per-second)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --max-inflate-bytes)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --remote-key)
-                    local oldifs
-                    if [ -n "${IFS+x}" ]; then
-                        oldifs="$IFS"
-                    fi
-                    IFS=$'\n'
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    if [ -n "${oldifs+x}" ]; then
-                        IFS="$oldifs"
-                    fi
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o filenames
-                    fi
                     return 0
                     ;;
                 *)

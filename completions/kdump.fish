@@ -59,6 +59,10 @@ complete -c kdump -n "__fish_kdump_needs_command" -f -a "completions" -d 'Print 
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "man" -d 'Write the man pages, one for each subcommand'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "serve" -d 'Answer another kdump on stdin and stdout'
 complete -c kdump -n "__fish_kdump_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -71,16 +75,16 @@ time\t'The one that was written last comes first'"
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand ls" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -s a -l all -d 'Give each of Kafka\'s own topics a line too'
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand ls" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand ls" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -181,17 +185,17 @@ table\t''
 json\t''
 junit\t''
 prometheus\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand verify" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l deep -d 'Also decompress and parse every record'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l all -d 'In text, show every finding in full, however many are alike'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand verify" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand verify" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -209,10 +213,8 @@ complete -c kdump -n "__fish_kdump_using_subcommand repair" -l undo -d 'Take bac
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand repair" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l deep -d 'Also decompress and parse every record, and take out the batches that cannot be read'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l replicas-gone -d 'The replicas that were not given are gone for good, so nothing can be fetched from them'
@@ -220,9 +222,11 @@ complete -c kdump -n "__fish_kdump_using_subcommand repair" -l delete-for-good -
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l apply -d 'Carry out the plan; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l accept-loss -d 'Also take the steps that give up records'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand repair" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand repair" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l into -d 'The stopped broker\'s log directory. Repeat it for each of the broker\'s disks' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
@@ -234,17 +238,17 @@ complete -c kdump -n "__fish_kdump_using_subcommand restore" -l undo-dir -d 'Whe
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand restore" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l apply -d 'Carry out the plan; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l accept-loss -d 'Also take the steps that give up records'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand restore" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand restore" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -257,17 +261,17 @@ complete -c kdump -n "__fish_kdump_using_subcommand groups" -l format -d 'The fo
 table\t''
 json\t''
 csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand groups" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l removed -d 'Also print the offsets that expired or were deleted, as far as the log still has them'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l deep -d 'Look for damage in all that a group has yet to read, and not only in the next 16 MiB'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand groups" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand groups" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -282,17 +286,17 @@ complete -c kdump -n "__fish_kdump_using_subcommand stats" -l format -d 'The for
 table\t''
 json\t''
 prometheus\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand stats" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l segments -d 'Also print each segment'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l deep -d 'Also read the records, for compression, record sizes, the largest keys and what compaction would free'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand stats" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand stats" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -305,16 +309,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l now -d 'Mea
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l aborted -d 'Also print the aborted transactions'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand transactions" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand transactions" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l at -d 'The state as it was after this offset of the metadata log, or at this time' -r
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
@@ -325,16 +329,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l shard -d 'Only 
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l history -d 'List every change that the log still has, and not only the latest'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand metadata" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand metadata" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l fail-on -d 'Also exit with 1 for a partition in this state; may be repeated' -r -f -a "behind\t''
 missing\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l topic -d 'Only this topic; may be repeated' -r
@@ -343,14 +347,14 @@ complete -c kdump -n "__fish_kdump_using_subcommand diff" -l shard -d 'Only shar
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand diff" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -360,15 +364,15 @@ complete -c kdump -n "__fish_kdump_using_subcommand digest" -l shard -d 'Only sh
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l out -d 'The file to write, whose name ends in .kdump, or - for stdout. An older digest is replaced' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l cluster-id -d 'The cluster that the log directories should belong to' -r
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l user -d 'The user that the broker runs as, by name or number [default: the owner of the log directory]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
-complete -c kdump -n "__fish_kdump_using_subcommand digest" -l deep -d 'Also decompress and parse every record'
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
+complete -c kdump -n "__fish_kdump_using_subcommand digest" -l deep -d 'Also decompress and parse every record'
 complete -c kdump -n "__fish_kdump_using_subcommand digest" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s e -l regexp -d 'A pattern; may be repeated, and may start with a dash' -r
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s f -l file -d 'Take a pattern from each line of this file; - is standard input' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s m -l max-count -d 'Stop after this many records in each partition' -r
@@ -416,10 +420,8 @@ apicurio3\t''
 glue\t''
 single-object\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand grep" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s i -l ignore-case -d 'Take upper and lower case as the same'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s F -l fixed-strings -d 'Take patterns as plain text'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s w -l word-regexp -d 'Match only whole words'
@@ -431,9 +433,11 @@ complete -c kdump -n "__fish_kdump_using_subcommand grep" -s o -l only-matching 
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s q -l quiet -d 'Print nothing; the exit status is 0 if any record matches'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -l no-decode -d 'Search only the stored bytes, though the schemas are there'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand grep" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand grep" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l key -d 'Erase the records with exactly this key; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l keys-from -d 'The same for the key on each line of this file' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l grep -d 'Erase the records that `kdump grep PATTERN` finds; may be repeated' -r
@@ -446,19 +450,19 @@ complete -c kdump -n "__fish_kdump_using_subcommand erase" -l undo-dir -d 'Where
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand erase" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -s i -l ignore-case -d 'With --grep, take upper and lower case as the same'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -s F -l fixed-strings -d 'With --grep, take patterns as plain text'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -s w -l word-regexp -d 'With --grep, match only whole words'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l apply -d 'Carry out the plan; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -l accept-loss -d 'Also take the steps that give up records'
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand erase" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand erase" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -519,19 +523,19 @@ apicurio3\t''
 glue\t''
 single-object\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand cat" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l count -d 'Print only how many records match'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l raw -d 'Copy whole batches as they are stored, markers and aborted ones too'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l merge -d 'Interleave the partitions by time; each keeps its own order'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-decode -d 'In JSON and tables, do not decode the records of internal topics'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand cat" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand cat" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l config -d 'The broker\'s server.properties or its container\'s env file; repeat it for each node' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l kafka-version -d 'The Kafka release that will start next, such as 3.9 [default: the one that the disk tells]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l zookeeper-data -d 'ZooKeeper\'s dataDir, for topics, replicas and settings; repeat it for its dataLogDir' -r -f -a "(__fish_complete_directories)"
@@ -544,16 +548,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l format -d 'The fo
 table\t''
 json\t''
 csv\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l env -d 'Take the broker\'s settings from the KAFKA_ variables of kdump\'s own environment'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l scan -d 'Ignore the indexes'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand lookup" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand lookup" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l files -d 'The same, separated by commas' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes -d 'Only the batches within this many bytes from a file\'s start' -r
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-message-size -d 'Taken for compatibility: a batch of any size is read' -r
@@ -604,10 +608,8 @@ apicurio3\t''
 glue\t''
 single-object\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand dump" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l print-data-log -d 'Print each record with its key and value; every decoder flag implies it'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l deep-iteration -d 'Print each record. Text leaves out its key and value; JSON and tables have them'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l skip-record-metadata -d 'In text, leave out each record\'s offset, time and sizes, and control records'
@@ -620,38 +622,40 @@ complete -c kdump -n "__fish_kdump_using_subcommand dump" -l cluster-metadata-de
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l remote-log-metadata-decoder -d 'Decode the records of __remote_log_metadata'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l share-group-state-decoder -d 'Decode the records of __share_group_state'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-decode -d 'In JSON and tables, do not choose a decoder from the partition\'s name'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand dump" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kdump -n "__fish_kdump_using_subcommand dump" -s V -l version -d 'Print version'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand index" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand index" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand index" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand timeindex" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -708,30 +712,30 @@ apicurio3\t''
 glue\t''
 single-object\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l schema-path -d 'Another directory with files that a schema file uses; may be repeated' -r -f -a "(__fish_complete_directories)"
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand export" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l json -d 'Print a line of JSON for each file, and a summary'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l keep-partial -d 'Keep the export even if some of the input could not be read'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -l type-per-topic -d 'Give each topic the columns of its own schemas, and not those of all the topics'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand export" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand export" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l subject -d 'Only this subject' -r
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l version -d 'Print this version of the subject: a number, or `latest`' -r
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l id -d 'Print the schema with this id' -r
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand schemas" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand schemas" -s h -l help -d 'Print help'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l topic -d 'Only this topic; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l partition -d 'Only this partition number; may be repeated' -r
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l shard -d 'Only share I of N, counted from 0; the N shares are disjoint and hold every partition' -r
@@ -740,16 +744,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l index-inte
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l in-place -d 'Replace the indexes that are wrong or missing; the broker must be stopped'
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l force -d 'With --in-place, replace them all'
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand rebuild-index" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l out -d 'The new or empty directory that becomes the copy, outside every log directory' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l from -d 'Fill what is lost from this copy of the partition; may be repeated' -r -f -a "(__fish_complete_directories)"
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l keep-unreadable -d 'Save the bytes that are left out in this new or empty directory' -r -f -a "(__fish_complete_directories)"
@@ -757,16 +761,16 @@ complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l index-interval-b
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
 json\t''"
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l damaged-only -d 'Write only the files that replace damaged ones'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l dry-run -d 'Print the plan, and write nothing'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l json -d 'Short for --format json: one object a line'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand salvage" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand salvage" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-input-bytes -d 'Refuse a line, a raw batch or a generated value longer than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l format -d 'The form of the results' -r -f -a "text\t''
 table\t''
@@ -801,10 +805,8 @@ complete -c kdump -n "__fish_kdump_using_subcommand write" -l record-bytes -d 'T
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l keys -d 'How many different keys to draw from; 0 makes them null' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l start-time -d 'The first record\'s time' -r
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l time-step-ms -d 'The time from each record to the next' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .log files instead of mapping them'
+complete -c kdump -n "__fish_kdump_using_subcommand write" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l raw -d 'Read whole batches, and append them unchanged, offsets included'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l append -d 'Add to a partition that has data'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l in-log-dir -d 'Write inside a stopped broker\'s log directory'
@@ -815,20 +817,18 @@ complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-mixed-partit
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-uncommitted -d 'Take records of aborted and open transactions, as ordinary records'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l allow-corrupt -d 'Take records that are marked "crc_valid":false'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -l log-append-time -d 'Stamp batches with the clock\'s time, as LogAppendTime'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l no-mmap -d 'Read .log files instead of mapping them'
-complete -c kdump -n "__fish_kdump_using_subcommand write" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
 complete -c kdump -n "__fish_kdump_using_subcommand write" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kdump -n "__fish_kdump_using_subcommand explain" -l format -d 'The form of the results' -r -f -a "text\t''
-table\t''
-json\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l max-inflate-bytes -d 'Refuse a batch that decompresses to more than this' -r
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l remote-key -d 'A private key for encrypted tiered storage, in PEM or DER; may be repeated' -r -F
-complete -c kdump -n "__fish_kdump_using_subcommand explain" -l exceptions -d 'List the exceptions, each with the command to run'
-complete -c kdump -n "__fish_kdump_using_subcommand explain" -l json -d 'Short for --format json: one object a line'
+complete -c kdump -n "__fish_kdump_using_subcommand explain" -l format -d 'The form of the results' -r -f -a "text\t''
+table\t''
+json\t''"
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l no-mmap -d 'Read .log files instead of mapping them'
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -l spare-cache -d 'Leave the page cache as it was found [default: while a broker holds the log directory]'
+complete -c kdump -n "__fish_kdump_using_subcommand explain" -l exceptions -d 'List the exceptions, each with the command to run'
+complete -c kdump -n "__fish_kdump_using_subcommand explain" -l json -d 'Short for --format json: one object a line'
 complete -c kdump -n "__fish_kdump_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c kdump -n "__fish_kdump_using_subcommand completions" -l threads -d 'Threads to use; the output is the same for any number [default: the cores, up to 8]' -r
 complete -c kdump -n "__fish_kdump_using_subcommand completions" -l max-bytes-per-second -d 'Read segments no faster than this, to spare a running broker\'s disk' -r

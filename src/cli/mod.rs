@@ -99,7 +99,9 @@ fn long_version() -> &'static str {
 
 macro_rules! commands {
     ($($name:ident($args:ty),)*) => {
+        // A run sets up the flags of its own command only. Help and tips call `build` for all.
         #[derive(Subcommand)]
+        #[command(defer = true)]
         enum Command {
             $($name($args),)*
         }
@@ -157,13 +159,27 @@ fn arguments() -> Vec<OsString> {
 }
 
 // These two describe the whole command line, which only this file knows.
+/// clap lists the commands for `kdump help` before it sets them up, so they need their summaries
+/// beforehand.
+fn with_summaries() -> clap::Command {
+    let mut built = Cli::command();
+    built.build();
+    Cli::command().mut_subcommands(|command| {
+        let twin = built.find_subcommand(command.get_name());
+        match twin.and_then(clap::Command::get_about) {
+            Some(summary) => command.about(summary.clone()),
+            None => command,
+        }
+    })
+}
+
 impl Run for documents::Completions {
     fn format(&self) -> Format {
         Format::Text
     }
 
     fn run(&self, session: &mut Session) -> anyhow::Result<()> {
-        Ok(session.write(&self.script(Cli::command()))?)
+        Ok(session.write(&self.script(with_summaries()))?)
     }
 }
 
@@ -173,7 +189,7 @@ impl Run for documents::Man {
     }
 
     fn run(&self, _: &mut Session) -> anyhow::Result<()> {
-        self.write(Cli::command())
+        self.write(with_summaries())
     }
 }
 
