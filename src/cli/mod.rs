@@ -158,7 +158,6 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
-// These two describe the whole command line, which only this file knows.
 /// clap lists the commands for `kdump help` before it sets them up, so they need their summaries
 /// beforehand.
 fn with_summaries() -> clap::Command {
@@ -173,6 +172,7 @@ fn with_summaries() -> clap::Command {
     })
 }
 
+// These two describe the whole command line, which only this file knows.
 impl Run for documents::Completions {
     fn format(&self) -> Format {
         Format::Text
